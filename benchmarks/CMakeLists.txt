@@ -1,0 +1,16 @@
+if(NOT ferry_mpi_library)
+  message(FATAL_ERROR "The benchmarks compare ferry with MPI. Install Open MPI, or set FERRY_BUILD_BENCHMARKS=OFF.")
+endif()
+
+function(ferry_add_benchmark name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  ferry_enable_warnings(${name})
+endfunction()
+
+ferry_add_benchmark(with_ferry ferry::ferry)
+ferry_add_benchmark(with_mpi MPI::MPI_CXX)
+ferry_add_benchmark(cache_line_bounce Threads::Threads)
+ferry_add_benchmark(empty_with_ferry ferry::ferry)
+ferry_add_benchmark(empty_program)

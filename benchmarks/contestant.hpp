@@ -1,0 +1,48 @@
+// A contestant is a program that `run.py` starts once, and then asks for one short measurement at a time.
+//
+// It prints the IDs of its processes. Then, for each line "measure count size" on its input, it prints the seconds
+// that one of the `count` repetitions took.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct order {
+  std::string measure;
+  std::size_t count = 0;
+  std::size_t size = 0;
+};
+
+inline void announce(const std::vector<int>& process_ids) {
+  for (const int id : process_ids) std::cout << id << ' ';
+  std::cout << '\n' << std::flush;
+}
+
+inline std::optional<order> next_order() {
+  order next;
+  if (std::cin >> next.measure >> next.count >> next.size) return next;
+  return std::nullopt;
+}
+
+inline void answer(double seconds) { std::cout << seconds << '\n' << std::flush; }
+
+/// After a warm-up, which also wakes the other side.
+template <class Action>
+double seconds_each(std::size_t count, Action action) {
+  for (std::size_t i = 0; i < count / 4 + 1; ++i) action();
+  const auto start = std::chrono::steady_clock::now();
+  for (std::size_t i = 0; i < count; ++i) action();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  return elapsed.count() / static_cast<double>(count);
+}
+
+/// Calls or messages in flight, in the measures of rate.
+inline constexpr std::size_t window = 64;
+
+}  // namespace bench

@@ -1,0 +1,142 @@
+"""Starts contestants, interleaves their measurements, and prints the ratios."""
+
+import contextlib
+import os
+import re
+import signal
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Measurement = Callable[[], float]
+
+
+def environment(**settings: str) -> dict[str, str]:
+    """The caller's environment without its ferry settings, plus these."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("FERRY_")}
+    return inherited | settings
+
+
+class Contestant:
+    """A program that speaks the protocol of contestant.hpp. It is frozen between turns, so it disturbs no other."""
+
+    def __init__(self, command: Sequence[str | Path], **settings: str) -> None:
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment(**settings)
+        )
+        self.process_ids = [int(word) for word in self._read_line().split()]
+        self._signal_all(signal.SIGSTOP)
+
+    def __enter__(self) -> "Contestant":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._signal_all(signal.SIGCONT)
+        self._process.communicate(timeout=60)
+
+    def measure(self, name: str, count: int, size: int = 0) -> float:
+        """Seconds per repetition."""
+        assert self._process.stdin is not None
+        with self.running():
+            print(name, count, size, file=self._process.stdin, flush=True)
+            return float(self._read_line())
+
+    def measurement(self, name: str, count: int, size: int = 0) -> Measurement:
+        return lambda: self.measure(name, count, size)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self._signal_all(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            self._signal_all(signal.SIGSTOP)
+
+    def _read_line(self) -> str:
+        assert self._process.stdout is not None
+        line: str = self._process.stdout.readline()
+        if not line:
+            raise RuntimeError(f"{self._process.args!r} ended with status {self._process.wait()}")
+        return line
+
+    def _signal_all(self, which: signal.Signals) -> None:
+        for process_id in self.process_ids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process_id, which)
+
+
+def wall_time(command: Sequence[str | Path], **settings: str) -> Measurement:
+    def run() -> float:
+        start = time.perf_counter()
+        subprocess.run(command, check=True, env=environment(**settings))
+        return time.perf_counter() - start
+
+    return run
+
+
+def cpu_seconds(process_id: int) -> float:
+    """What all the threads of a process have run so far, to the nanosecond."""
+    threads = Path(f"/proc/{process_id}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+def touched_bytes(process_id: int) -> int:
+    """Private memory, and the process's share of shared memory. Code and other files are left out."""
+    summary = Path(f"/proc/{process_id}/smaps_rollup").read_text()
+    return sum(int(size) for size in re.findall(r"^Pss_(?:Anon|Shmem):\s+(\d+) kB", summary, re.MULTILINE)) * 1024
+
+
+def as_time(seconds: float) -> str:
+    for unit, scale in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
+        if seconds >= scale:
+            return f"{seconds / scale:.3g} {unit}"
+    return f"{seconds * 1e9:.3g} ns"
+
+
+def as_rate(seconds: float) -> str:
+    return f"{1e-6 / seconds:.3g} M/s"
+
+
+def as_bandwidth(size: int) -> Callable[[float], str]:
+    return lambda seconds: f"{size / seconds / 1e9:.3g} GB/s"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A bound on a figure. For a comparison, `at_most` bounds a ratio of times and `at_least` a ratio of speeds."""
+
+    at_most: float | None = None
+    at_least: float | None = None
+
+    def verdict(self, figure: float) -> str:
+        if self.at_most is not None:
+            return f"at most {self.at_most:g}: " + ("met" if figure <= self.at_most else "MISSED")
+        if self.at_least is not None:
+            return f"at least {self.at_least:g}: " + ("met" if figure >= self.at_least else "MISSED")
+        return ""
+
+
+def print_row(label: str, ours: str, baseline: str = "", ratio: str = "", verdict: str = "") -> None:
+    print(f"{label:<52}{ours:>11}{baseline:>11}  {ratio:<22}{verdict}".rstrip(), flush=True)
+
+
+def compare(
+    label: str,
+    ours: Measurement,
+    baseline: Measurement,
+    goal: Goal = Goal(),
+    rounds: int = 101,
+    show: Callable[[float], str] = as_time,
+) -> None:
+    """Takes the two in turn, swapping who goes first, and prints the median ratio of a round with its quartiles."""
+    pairs = []
+    for number in range(rounds):
+        pairs.append((ours(), baseline()) if number % 2 == 0 else (baseline(), ours())[::-1])
+    ratios = [theirs / own if goal.at_least is not None else own / theirs for own, theirs in pairs]
+    low, middle, high = statistics.quantiles(ratios, n=4)
+    own_median, their_median = (statistics.median(side) for side in zip(*pairs))
+    ratio = f"{middle:.2f} ({low:.2f} to {high:.2f})"
+    print_row(label, show(own_median), show(their_median), ratio, goal.verdict(middle))

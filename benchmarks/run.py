@@ -1,0 +1,148 @@
+"""Measures ferry beside its baselines. `./dev bench` builds the programs and runs this."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import (
+    Contestant,
+    Goal,
+    as_bandwidth,
+    as_rate,
+    compare,
+    cpu_seconds,
+    print_row,
+    touched_bytes,
+    wall_time,
+)
+
+ROOT = Path(__file__).resolve().parent.parent
+MIB = 1 << 20
+PINNED = {"FERRY_TARGETS": "1", "FERRY_BIND": "cores"}
+SHARED_MEMORY = ["--mca", "pml", "ob1", "--mca", "btl", "vader,self"]
+TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
+
+
+@dataclass(frozen=True)
+class Setup:
+    programs: Path
+    mpirun: str
+    compiler: str
+
+    def ferry(self, **settings: str) -> Contestant:
+        return Contestant([self.programs / "with_ferry"], **settings)
+
+    def ranks(self, program: str, network: list[str], count: int = 2, **settings: str) -> Contestant:
+        binding = ["--bind-to", "hwthread", "--map-by", "hwthread"] if count == 2 else ["--oversubscribe"]
+        return Contestant([self.mpirun, "-n", str(count), *binding, *network, self.programs / program], **settings)
+
+    def bounce(self) -> Contestant:
+        return Contestant([self.programs / "cache_line_bounce"])
+
+
+def calls(setup: Setup) -> None:
+    with setup.ferry(**PINNED) as ferry, setup.bounce() as bounce, setup.ranks("with_mpi", SHARED_MEMORY) as mpi:
+        trip = ("round_trip", 10_000)
+        ours = ferry.measurement(*trip)
+        compare("Round trip, against a cache-line bounce", ours, bounce.measurement(*trip), Goal(at_most=1.5), 301)
+        compare("Round trip, against an MPI ping-pong", ours, mpi.measurement(*trip), Goal(at_most=1), 301)
+        rate = ("pipelined", 500)
+        label = "Calls, 64 in flight, against MPI's message rate"
+        compare(label, ferry.measurement(*rate), mpi.measurement(*rate), Goal(at_least=2), 301, as_rate)
+
+
+def copies(setup: Setup) -> None:
+    with setup.ferry(**PINNED) as ferry:
+        for size, count in ((MIB, 100), (64 * MIB, 3)):
+            for direction in ("to", "from"):
+                compare(
+                    f"Copy of {size // MIB} MiB {direction} a target, against memcpy",
+                    ferry.measurement(f"copy_{direction}", count, size),
+                    ferry.measurement("memcpy", count, size),
+                    Goal(at_least=0.9),
+                    show=as_bandwidth(size),
+                )
+
+
+def tcp(setup: Setup) -> None:
+    with setup.ranks("with_ferry", TCP, FERRY_TRANSPORT="mpi") as ferry, setup.ranks("with_mpi", TCP) as mpi:
+        trip = ("round_trip", 1000)
+        compare("TCP: round trip", ferry.measurement(*trip), mpi.measurement(*trip), Goal(at_most=1.15), 201)
+        for direction in ("to", "from"):
+            copy = (f"copy_{direction}", 3, 64 * MIB)
+            label = f"TCP: copy of 64 MiB {direction} a target"
+            goal = Goal(at_least=0.95)
+            compare(label, ferry.measurement(*copy), mpi.measurement(*copy), goal, 51, as_bandwidth(64 * MIB))
+        ours, theirs = ferry.measurement("pipelined", 200), mpi.measurement("pipelined", 40)
+        compare("TCP: calls, 64 in flight, against the message rate", ours, theirs, Goal(at_least=5), show=as_rate)
+
+
+def report_idling(where: str, ferry: Contestant, percent_allowed: float) -> None:
+    watched = {"waiting host": ferry.process_ids[0], "idle target": ferry.process_ids[-1]}
+    before = {name: cpu_seconds(process) for name, process in watched.items()}
+    elapsed = ferry.measure("wait", 1, 5000)
+    for name, process in watched.items():
+        percent = 100 * (cpu_seconds(process) - before[name]) / elapsed
+        print_row(f"Core used by a {name}, {where}".replace(" a i", " an i"), f"{percent:.2f} %",
+                  verdict=Goal(at_most=percent_allowed).verdict(percent))
+
+
+def idle(setup: Setup) -> None:
+    with setup.ferry(FERRY_TARGETS="2") as ferry:
+        report_idling("shared memory", ferry, 1)
+    with setup.ranks("with_ferry", TCP, 3, FERRY_TRANSPORT="mpi") as ferry:
+        report_idling("MPI", ferry, 3)
+
+
+def compiling(setup: Setup) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        hello = Path(folder) / "hello.cpp"
+        hello.write_text('#include <iostream>\nint main() { std::cout << "hello\\n"; }\n')
+        command = [setup.compiler, "-std=c++20", "-O2", f"-I{ROOT}/include", "-c", "-o", f"{folder}/out.o"]
+        ours, theirs = wall_time([*command, ROOT / "examples/dot.cpp"]), wall_time([*command, hello])
+        compare("Compiling the README's example, against hello world", ours, theirs, Goal(at_most=5), 11)
+
+
+def defaults(setup: Setup) -> None:
+    trip = ("round_trip", 10_000)
+    with setup.ferry(**PINNED) as pinned, setup.ferry() as plain, setup.ferry(FERRY_TARGETS="16") as crowded:
+        compare("Round trip by default, against pinned", plain.measurement(*trip), pinned.measurement(*trip))
+        compare("Round trip with 16 targets, against pinned", crowded.measurement(*trip), pinned.measurement(*trip))
+        one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), setup.programs / "with_ferry"]
+        with Contestant(one_core) as shared:
+            ours = shared.measurement("round_trip", 1000)
+            compare("Round trip on one shared core, against pinned", ours, pinned.measurement(*trip))
+        for name, process in (("the host", plain.process_ids[0]), ("a target", plain.process_ids[1])):
+            print_row(f"Memory touched by {name}", f"{touched_bytes(process) // 1024} KiB")
+    ours = wall_time([setup.programs / "empty_with_ferry"], FERRY_TARGETS="2")
+    compare("Start and end, 2 targets, against empty programs", ours, wall_time([setup.programs / "empty_program", "2"]))
+
+
+GROUPS: dict[str, Callable[[Setup], None]] = {
+    group.__name__: group for group in (calls, copies, tcp, idle, compiling, defaults)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=Path, required=True, help="the folder of the built benchmarks")
+    parser.add_argument("--mpirun", default="mpirun", help="Open MPI's launcher")
+    parser.add_argument("--compiler", default="c++")
+    parser.add_argument("groups", nargs="*", metavar="group", help=f"of {', '.join(GROUPS)}; all by default")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(sorted(unknown))}. Choose from {', '.join(GROUPS)}")
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        parser.error("the benchmarks need two cores")
+
+    print_row("Measure", "ferry", "baseline", "ratio (quartiles)", "goal")
+    for name in arguments.groups or GROUPS:
+        GROUPS[name](Setup(arguments.programs, arguments.mpirun, arguments.compiler))
+
+
+if __name__ == "__main__":
+    main()

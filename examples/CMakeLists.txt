@@ -1,0 +1,5 @@
+foreach(name dot heat)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ferry::ferry)
+  ferry_enable_warnings(${name})
+endforeach()

@@ -1,0 +1,182 @@
+// The state behind a future, and the work that can follow it.
+#pragma once
+
+#include <ferry/detail/message/byte_buffer.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <new>
+
+namespace ferry::detail {
+
+class fiber;
+
+/// Is told once that a completion is done. All its members are used under the runtime's lock.
+class listener {
+ public:
+  listener() = default;
+  listener(const listener&) = delete;
+  listener& operator=(const listener&) = delete;
+
+  virtual void notify() noexcept = 0;
+
+  void join(listener*& list) noexcept;
+  void leave() noexcept;
+
+ protected:
+  ~listener() = default;
+
+ private:
+  friend class completion;
+
+  listener* next_ = nullptr;
+  listener** link_to_this_ = nullptr;
+};
+
+/// Something that finishes once, with or without an error.
+///
+/// Its owner deletes it when it is done, or abandons it; then whoever completes it deletes it.
+class completion {
+ public:
+  completion() = default;
+  completion(const completion&) = delete;
+  completion& operator=(const completion&) = delete;
+  virtual ~completion() = default;
+
+  /// Small ones come from a per-thread pool.
+  static void* operator new(std::size_t size);  // NOLINT(misc-new-delete-overloads): the sized delete matches it.
+  static void operator delete(void* memory, std::size_t size) noexcept;
+  static void* operator new(std::size_t size, std::align_val_t alignment) { return ::operator new(size, alignment); }
+  static void operator delete(void* memory, std::align_val_t alignment) noexcept {
+    ::operator delete(memory, alignment);
+  }
+
+  [[nodiscard]] bool is_done() const noexcept { return done_.load(std::memory_order_acquire); }
+
+  /// Returns when it is done. Other calls of this process may run meanwhile.
+  void wait();
+
+  /// Returns whether it is done.
+  bool wait_for(double seconds);
+  bool poll();
+
+  /// Waits, then throws its error if it has one.
+  void collect() {
+    wait();
+    if (error) std::rethrow_exception(error);
+  }
+
+  /// Gives up ownership. An error is then printed.
+  void abandon() noexcept;
+
+  /// Marks it done. The caller must not touch it again.
+  void complete() noexcept;
+
+  // These two need the runtime's lock.
+  void complete_locked() noexcept;
+  void add_listener(listener& follower) noexcept { follower.join(listeners_); }
+
+  std::exception_ptr error;
+  bool waits_when_abandoned = false;  ///< It uses memory that its owner may free next.
+  bool holds_user_values = false;     ///< Its destructor must run outside the runtime's lock.
+
+ private:
+  friend class disposal;
+
+  /// Returns whether it was abandoned, and so must be disposed of.
+  bool publish() noexcept;
+  void dispose() noexcept;
+
+  std::atomic<bool> done_{false};
+  bool abandoned_ = false;
+  listener* listeners_ = nullptr;
+};
+
+/// Completed by another process's reply.
+class request : public completion {
+ public:
+  request() noexcept {}  // NOLINT(modernize-use-equals-default): leaves `small_` uninitialised.
+
+  [[nodiscard]] bytes_view payload() const noexcept { return {payload_, payload_size_}; }
+
+ private:
+  friend class request_table;
+
+  const std::byte* payload_ = nullptr;
+  std::size_t payload_size_ = 0;
+  byte_buffer large_;
+  std::byte small_[48];
+};
+
+/// User code that waits for its turn on the process's one thread of calls.
+class job {
+ public:
+  job() = default;
+  job(const job&) = delete;
+  job& operator=(const job&) = delete;
+
+  /// Under the runtime's lock. False if it may not start yet, and has seen to being queued again.
+  virtual bool admit() noexcept { return true; }
+
+  /// On a stack of its own.
+  virtual void run() noexcept = 0;
+
+  /// Instead of `run`, when no stack is to be had.
+  virtual void refuse(std::exception_ptr why) noexcept = 0;
+
+  /// Under the runtime's lock, last. It may delete the job.
+  virtual void retire() noexcept = 0;
+
+  /// Operations of one strand keep their order. A thread is a strand, and so are the calls that one strand sent.
+  std::uint32_t strand = 0;
+
+ protected:
+  ~job() = default;
+
+ private:
+  friend class job_queue;
+  friend class scheduler;
+
+  job* next_ = nullptr;
+  fiber* stack_ = nullptr;
+};
+
+/// A job that is queued when a completion is done, in the strand that set it up.
+class continuation : public job, private listener {
+ public:
+  void run_after(completion& input);
+
+ protected:
+  ~continuation() = default;
+
+ private:
+  void notify() noexcept override;
+};
+
+/// Done when enough of its inputs are.
+class junction : public completion {
+ public:
+  /// Null inputs are passed over.
+  junction(std::span<completion* const> inputs, std::size_t needed);
+  ~junction() override;
+
+  /// Starts listening. Call it once the derived class is complete.
+  void start() noexcept;
+
+  /// The index of the input that made it done.
+  [[nodiscard]] std::size_t deciding_input() const noexcept { return deciding_input_; }
+
+ private:
+  class branch;
+
+  void note_done(std::size_t input) noexcept;
+
+  branch* branches_;
+  std::size_t count_;
+  std::size_t needed_;
+  std::size_t deciding_input_ = 0;
+};
+
+}  // namespace ferry::detail

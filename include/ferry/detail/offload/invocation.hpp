@@ -1,0 +1,119 @@
+// Both ends of a call, for one type of callable and list of parameters.
+#pragma once
+
+#include <ferry/detail/offload/call_messages.hpp>
+#include <ferry/detail/offload/callables.hpp>
+#include <ferry/detail/offload/future_states.hpp>
+#include <ferry/detail/offload/parameters.hpp>
+
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace ferry::detail {
+
+template <class P>
+using passed_as = decltype(std::declval<parameter<P>&>().get());
+
+template <class F, class Parameters>
+struct invocation;
+
+template <class F, class... Ps>
+struct invocation<F, type_list<Ps...>> {
+  using returned = std::invoke_result_t<F&, passed_as<Ps>...>;
+  using result = result_of<returned>;
+
+  static void run(incoming_call& call) {
+    F function = read_callable<F>(call);
+    // Braces, so that the parameters are read from left to right.
+    receiver{call, function, parameter<Ps>(call)...};
+  }
+
+  static constexpr handler entry{handler::expected_mark,     run,           &typeid(F),
+                                 &typeid(result (*)(Ps...)), __BASE_FILE__, opaque_callable<F>};
+  static inline const handler_registration registration{entry};
+
+  template <class... Arguments>
+  static void send(target where, request* reply, const F& function, Arguments&&... arguments) {
+    send_converted(where, reply, function, parameter<Ps>::convert(std::forward<Arguments>(arguments))...);
+  }
+
+ private:
+  struct receiver {
+    receiver(incoming_call& call, F& function, parameter<Ps>&&... parameters) {
+      call.arguments.expect_end();
+      if constexpr (is_future<returned>) {
+        answer(call, [&] { return function(parameters.get()...).get(); });
+      } else {
+        answer(call, [&]() -> returned { return function(parameters.get()...); });
+      }
+    }
+  };
+
+  template <class Compute>
+  static void answer(incoming_call& call, Compute compute) {
+    if constexpr (std::is_void_v<result>) {
+      compute();
+    } else {
+      const result& value = compute();
+      if (!call.wants_result) return;
+      outgoing_reply out(call);
+      write_value(out, value);
+      out.send();
+    }
+  }
+
+  template <class Converted>
+  static void note_use(buffer_use*& next, const Converted& converted) noexcept {
+    if constexpr (std::is_same_v<Converted, buffer_use>) *next++ = converted;
+  }
+
+  template <class... Converted>
+  static void send_converted(target where, request* reply, const F& function, const Converted&... converted) {
+    static_cast<void>(&registration);
+    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{std::is_same_v<Converted, buffer_use>});
+    buffer_use uses[use_count + 1];
+    [[maybe_unused]] buffer_use* next = uses;
+    (note_use(next, converted), ...);
+
+    outgoing_call out(where, {&entry, code_of(function)}, {use_count != 0 ? uses : nullptr, use_count});
+    write_callable(out, function);
+    (parameter<Ps>::write(out, converted), ...);
+    out.send(reply);
+  }
+};
+
+/// Stands in for a call that was refused, so that the compiler's first error is also its last.
+struct refused_invocation {
+  struct result {
+    template <class T>
+    operator T() const;
+  };
+
+  template <class... Anything>
+  static void send(Anything&&... /*anything*/) {}
+};
+
+template <class F, class... Arguments, class... Ps>
+auto check_invocation(type_list<Ps...> /*parameters*/) {
+  if constexpr (!check_callable<F>()) {
+    return refused_invocation{};
+  } else if constexpr (!(parameter<Ps>::template check<Arguments>() && ...)) {
+    return refused_invocation{};
+  } else if constexpr (!std::is_invocable_v<F&, passed_as<Ps>...>) {
+    static_assert(never<F>,
+                  "ferry: the callable does not take these arguments. Pass one per parameter; they arrive as copies, "
+                  "so no parameter can be a non-const reference.");
+    return refused_invocation{};
+  } else {
+    return invocation<F, type_list<Ps...>>{};
+  }
+}
+
+template <class F, class... Arguments>
+using invocation_for = decltype(check_invocation<F, Arguments...>(parameters_for<F, Arguments...>{}));
+
+template <class F, class... Arguments>
+using call_result = typename invocation_for<F, Arguments...>::result;
+
+}  // namespace ferry::detail

@@ -1,0 +1,14 @@
+// All of ferry, but for the opt-in <ferry/mpi.hpp>.
+#pragma once
+
+#include <ferry/buffer.hpp>
+#include <ferry/call.hpp>
+#include <ferry/copy.hpp>
+#include <ferry/error.hpp>
+#include <ferry/fn.hpp>
+#include <ferry/future.hpp>
+#include <ferry/options.hpp>
+#include <ferry/runtime.hpp>
+#include <ferry/send_as_bytes.hpp>
+#include <ferry/target.hpp>
+#include <ferry/when.hpp>

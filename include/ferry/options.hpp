@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace ferry {
+
+enum class transport_mode {
+  automatic,  ///< Shared memory within a node, MPI between nodes.
+  mpi,        ///< MPI for everything.
+};
+
+enum class bind_mode {
+  automatic,  ///< Pins to no single core, so that two jobs can share a machine.
+  cores,      ///< Pins every process, the host too.
+  none,
+};
+
+/// Settings of a runtime. The environment variable named beside a field overrides it.
+struct options {
+  /// `FERRY_TARGETS`: the number of local targets, by default one per usable core. 0 makes the host the only target.
+  /// Under a launcher the ranks are the targets, and this is ignored.
+  std::optional<int> targets{};
+
+  /// `FERRY_TARGET_COMMAND`: a shell command that starts a local target, instead of this program.
+  /// The program's arguments are appended.
+  std::string target_command{};
+
+  /// `FERRY_TRANSPORT`
+  transport_mode transport = transport_mode::automatic;
+
+  /// `FERRY_BIND`
+  bind_mode bind = bind_mode::automatic;
+
+  /// Bytes of stack for each call and continuation; at least 64 KiB. Only what is touched takes memory.
+  std::size_t stack_size = std::size_t{8} << 20U;
+};
+
+}  // namespace ferry

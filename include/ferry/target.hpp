@@ -1,0 +1,84 @@
+#pragma once
+
+#include <ferry/error.hpp>
+#include <ferry/send_as_bytes.hpp>
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>  // Declares std::hash.
+#include <vector>
+
+namespace ferry {
+
+namespace detail {
+class roster;
+}
+
+enum class device : std::uint16_t { cpu, cuda, opencl };
+
+struct target_info {
+  std::string host_name;
+  int cores = 0;           ///< The target's share of the cores that the job may use on its node.
+  std::size_t memory = 0;  ///< Bytes. The CPU targets of a node share them.
+  std::string isa;         ///< "x86-64" or "aarch64"
+};
+
+/// A device of a process. It is small, can be compared, hashed and sent, and is valid while its runtime lives.
+/// A default-constructed target is none, and using it throws `ferry::error`.
+class target {
+ public:
+  target() = default;
+
+  /// Unique in the job. The host's is 0, and under MPI a CPU target's is its rank.
+  [[nodiscard]] int id() const noexcept { return id_; }
+  [[nodiscard]] device kind() const noexcept { return kind_; }
+
+  /// Sends no message.
+  [[nodiscard]] target_info info() const;
+
+  friend auto operator<=>(const target&, const target&) = default;
+
+ private:
+  friend class detail::roster;
+
+  target(int id, std::uint16_t session) noexcept : id_(id), session_(session) {}
+
+  std::int32_t id_ = -1;
+  device kind_ = device::cpu;
+  std::uint16_t session_ = 0;  ///< Tells the targets of successive runtimes apart.
+};
+
+template <>
+inline constexpr bool send_as_bytes<target> = true;
+
+/// The targets of one kind, by ascending `id()`. Every process of the job gets the same list, lost targets included.
+std::vector<target> targets(device kind = device::cpu);
+
+/// The targets of every kind.
+std::vector<target> all_targets();
+
+/// The process that runs `main`. It can be called on, but is among `targets()` only if there is no other.
+target host();
+
+/// Where this code runs.
+target this_target();
+
+/// A target has died or exited. `what()` names the signal or the exit status.
+class target_lost : public error {
+ public:
+  target_lost(ferry::target lost, const std::string& what) : error(what), target_(lost) {}
+
+  [[nodiscard]] ferry::target target() const noexcept { return target_; }
+
+ private:
+  ferry::target target_;
+};
+
+}  // namespace ferry
+
+template <>
+struct std::hash<ferry::target> {
+  std::size_t operator()(const ferry::target& target) const noexcept { return static_cast<std::size_t>(target.id()); }
+};

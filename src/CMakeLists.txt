@@ -1,0 +1,79 @@
+add_library(
+  ferry
+  base/doorbell.cpp
+  base/error.cpp
+  base/fiber.cpp
+  base/idler.cpp
+  base/machine.cpp
+  base/quiet_thread.cpp
+  base/spin_lock.cpp
+  base/stack_switch.cpp
+  base/text.cpp
+  base/thread_context.cpp
+  device/cpu/block_allocator.cpp
+  device/cpu/node_memory.cpp
+  message/code_pointer.cpp
+  message/handler_registry.cpp
+  message/identity.cpp
+  message/long_double.cpp
+  message/modules.cpp
+  message/stream.cpp
+  message/symbols.cpp
+  offload/buffer_service.cpp
+  offload/buffers.cpp
+  offload/call_job.cpp
+  offload/call_messages.cpp
+  offload/completion.cpp
+  offload/completion_pool.cpp
+  offload/engine.cpp
+  offload/exceptions.cpp
+  offload/helper_thread.cpp
+  offload/inbox.cpp
+  offload/junction.cpp
+  offload/launch/child_process.cpp
+  offload/launch/cluster.cpp
+  offload/launch/launch.cpp
+  offload/launch/local_host.cpp
+  offload/launch/local_target.cpp
+  offload/launch/placement.cpp
+  offload/launch/settings.cpp
+  offload/ledger.cpp
+  offload/outbox.cpp
+  offload/request_table.cpp
+  offload/roster.cpp
+  offload/runtime.cpp
+  offload/scheduler.cpp
+  offload/target.cpp
+  offload/termination.cpp
+  offload/transfers.cpp
+  offload/worker.cpp
+  transport/network.cpp
+  transport/shared_file.cpp
+  transport/shm/shm_transport.cpp
+)
+add_library(ferry::ferry ALIAS ferry)
+
+target_compile_features(ferry PUBLIC cxx_std_20)
+target_include_directories(
+  ferry
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ferry PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(ferry PRIVATE -fno-semantic-interposition)
+set_target_properties(ferry PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
+                                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+ferry_enable_warnings(ferry)
+
+# Switching stacks does not keep a shadow stack, so the object must not claim that it does.
+set_source_files_properties(base/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto")
+
+# Only MPI's headers are used here: its library is loaded at run time.
+if(ferry_mpi_library)
+  set(mpi_sources transport/mpi/library.cpp transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND "-isystem" OUTPUT_VARIABLE mpi_flags)
+  target_sources(ferry PRIVATE ${mpi_sources})
+  set_source_files_properties(${mpi_sources} PROPERTIES COMPILE_OPTIONS "${mpi_flags}"
+                                                        COMPILE_DEFINITIONS "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
+else()
+  target_sources(ferry PRIVATE transport/mpi/no_mpi.cpp)
+endif()

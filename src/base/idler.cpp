@@ -1,0 +1,27 @@
+#include "base/idler.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace ferry::detail {
+
+void idler::read_clock() noexcept {
+  const time_point present = now();
+  if (idle_for_ == 0ns) idle_since_ = present;
+  idle_for_ = std::max<duration>(present - idle_since_, 1ns);
+}
+
+void idler::yield(thread_context& thread) noexcept {
+  constexpr duration two_context_switches = 1200ns;
+  constexpr duration time_slice = 500us;
+
+  const time_point before = now();
+  sched_yield();
+  const time_point after = now();
+  thread.shares_core = after - before > two_context_switches;
+  // Next to a thread that computes, a sleeper is woken at once, but a yielder waits for the end of a time slice.
+  if (after - before > time_slice) thread.no_yield_until = after + 20ms;
+}
+
+}  // namespace ferry::detail

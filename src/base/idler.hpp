@@ -1,0 +1,46 @@
+#pragma once
+
+#include "base/thread_context.hpp"
+#include "base/time.hpp"
+
+namespace ferry::detail {
+
+/// Paces a thread that polls and finds nothing: it spins, then yields, then says that it is time to sleep.
+/// A thread that shares its core skips the spinning, which would only hold up the process that it waits for.
+class idler {
+ public:
+  /// Call when a poll found work.
+  void reset() noexcept {
+    polls_ = 0;
+    idle_for_ = 0ns;
+  }
+
+  /// Whether to poll again at once. Cheap enough for every turn of a polling loop.
+  bool keep_spinning(const thread_context& thread) noexcept {
+    if (++polls_ % polls_per_clock_reading != 0 && !thread.shares_core && idle_for_ < spin_time) return true;
+    read_clock();
+    return idle_for_ < spin_time && !thread.shares_core;
+  }
+
+  [[nodiscard]] bool time_to_sleep(const thread_context& thread) const noexcept {
+    return idle_for_ >= yield_time || idle_since_ < thread.no_yield_until;
+  }
+
+  /// Yields, and learns from how long that took whether the core is shared.
+  static void yield(thread_context& thread) noexcept;
+
+  [[nodiscard]] duration idle_for() const noexcept { return idle_for_; }
+
+ private:
+  static constexpr unsigned polls_per_clock_reading = 16;
+  static constexpr duration spin_time = 20us;
+  static constexpr duration yield_time = 200us;
+
+  void read_clock() noexcept;
+
+  unsigned polls_ = 0;
+  time_point idle_since_{};
+  duration idle_for_{};
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,31 @@
+#include "base/spin_lock.hpp"
+
+#include "base/time.hpp"
+
+#include <thread>
+
+namespace ferry::detail {
+
+void spin_lock::lock_contended() noexcept {
+  constexpr int spins = 64;
+  constexpr int yields = 64;
+  contenders_.fetch_add(1, std::memory_order_relaxed);
+  for (int attempt = 0; held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire);) {
+    if (attempt == spins + yields) {
+      std::this_thread::sleep_for(20us);
+    } else if (attempt++ < spins) {
+      cpu_relax();
+    } else {
+      std::this_thread::yield();
+    }
+  }
+  contenders_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void spin_lock::step_aside() noexcept {
+  unlock();
+  std::this_thread::yield();
+  lock();
+}
+
+}  // namespace ferry::detail

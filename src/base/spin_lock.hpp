@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+
+namespace ferry::detail {
+
+inline void cpu_relax() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
+/// A lock for short sections: one atomic exchange to take, one store to release. Contenders spin, yield, then sleep.
+class spin_lock {
+ public:
+  void lock() noexcept {
+    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      lock_contended();
+    }
+  }
+
+  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+  /// In a forked child, where the threads that held it or waited for it are gone.
+  void reset() noexcept {
+    held_ = false;
+    contenders_ = 0;
+  }
+
+  /// For a holder that loops: hands the lock to a contender, if there is one, and takes it again.
+  void let_others_in() noexcept {
+    if (contenders_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      step_aside();
+    }
+  }
+
+ private:
+  void lock_contended() noexcept;
+  void step_aside() noexcept;
+
+  std::atomic<bool> held_{false};
+  std::atomic<int> contenders_{0};
+};
+
+/// Releases a held lock for a scope.
+class unlocked {
+ public:
+  explicit unlocked(spin_lock& lock) noexcept : lock_(lock) { lock_.unlock(); }
+  unlocked(const unlocked&) = delete;
+  unlocked& operator=(const unlocked&) = delete;
+  ~unlocked() { lock_.lock(); }
+
+ private:
+  spin_lock& lock_;
+};
+
+}  // namespace ferry::detail

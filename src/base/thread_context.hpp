@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/time.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ferry::detail {
+
+class fiber;
+
+/// What ferry knows about a thread.
+struct thread_context {
+  fiber* running_fiber = nullptr;
+  std::uint32_t strand = 0;                ///< Whose order the operations issued here keep; 0 until first used.
+  bool serves_calls = false;               ///< This is the thread that a target's calls share.
+  bool shares_core = false;                ///< Its last yield ran another thread.
+  time_point no_yield_until{};             ///< Set when a yield has cost it a whole time slice.
+  const std::byte* stack_floor = nullptr;  ///< The lowest address of the stack in use; null until first used.
+  void* exception_state = nullptr;         ///< The C++ runtime's record of exceptions in flight.
+};
+
+/// A fiber may resume on another thread, so never keep the result across a wait.
+thread_context& this_thread_context() noexcept;
+
+/// Bytes left on the stack in use.
+std::size_t stack_room() noexcept;
+
+}  // namespace ferry::detail

@@ -1,0 +1,72 @@
+#include "device/cpu/node_memory.hpp"
+
+namespace ferry::detail {
+
+block_record& node_memory::place_of_record(std::uint64_t offset) {
+  const std::uint64_t table = offset - offset % shared_file::granule;
+  const std::lock_guard lock(mutex_);
+  auto found = record_tables_.find(table);
+  if (found == record_tables_.end())
+    found = record_tables_.emplace(table, file_.map(table, shared_file::granule)).first;
+  return found->second.as<block_record>()[(offset - table) / sizeof(block_record)];
+}
+
+block_record* node_memory::record_at(std::uint64_t offset) {
+  if (offset % sizeof(block_record) != 0 || !file_.contains(offset, sizeof(block_record))) return nullptr;
+  block_record& record = place_of_record(offset);
+  return record.mark == block_record::mark_for(offset) ? &record : nullptr;
+}
+
+block_record& node_memory::make_record_at(std::uint64_t offset) {
+  block_record& record = place_of_record(offset);
+  record.mark = block_record::mark_for(offset);
+  return record;
+}
+
+pinned_block node_memory::pin(block_id block) {
+  block_record* record = record_at(block.record);
+  if (record == nullptr || !record->try_pin(block.generation)) return {};
+  try {
+    return {*record, map_segment(record->segment_offset, record->segment_size)};
+  } catch (...) {
+    record->unpin();
+    throw;
+  }
+}
+
+void node_memory::retire(block_id block) {
+  block_record* record = record_at(block.record);
+  if (record == nullptr || !record->try_pin(block.generation)) return;
+  if (record->size + shared_file::granule > record->segment_size) forget_segment(record->segment_offset);
+  record->retire(block.generation);
+  record->unpin();
+}
+
+void node_memory::discard_orphan(block_id block) {
+  const block_record* record = record_at(block.record);
+  if (record == nullptr || record->generation() != block.generation) return;
+  file_.discard(record->segment_offset + record->offset_in_segment, record->size);
+}
+
+std::shared_ptr<const mapping> node_memory::map_segment(std::uint64_t offset, std::size_t size) {
+  constexpr std::size_t idle_segments_kept = 1024;
+  const std::lock_guard lock(mutex_);
+  if (const auto found = segments_.find(offset); found != segments_.end()) return found->second;
+  // Nobody tells this process when a block that it once copied from is freed.
+  if (segments_.size() >= segments_before_pruning_) {
+    std::erase_if(segments_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    segments_before_pruning_ = segments_.size() + idle_segments_kept;
+  }
+  return segments_.emplace(offset, std::make_shared<const mapping>(file_.map(offset, size))).first->second;
+}
+
+void node_memory::forget_segment(std::uint64_t offset) {
+  std::shared_ptr<const mapping> unmapped_after_unlocking;
+  const std::lock_guard lock(mutex_);
+  const auto found = segments_.find(offset);
+  if (found == segments_.end()) return;
+  unmapped_after_unlocking = std::move(found->second);
+  segments_.erase(found);
+}
+
+}  // namespace ferry::detail

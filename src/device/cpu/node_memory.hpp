@@ -1,0 +1,67 @@
+#pragma once
+
+#include "device/cpu/block_record.hpp"
+#include "transport/shared_file.hpp"
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+namespace ferry::detail {
+
+/// Keeps a block's memory in place. Empty if the block was gone.
+class pinned_block {
+ public:
+  pinned_block() = default;
+  pinned_block(block_record& record, std::shared_ptr<const mapping> segment) noexcept
+      : record_(&record), segment_(std::move(segment)) {}
+
+  explicit operator bool() const noexcept { return record_ != nullptr; }
+
+  [[nodiscard]] std::span<std::byte> bytes() const noexcept {
+    return {segment_->data() + record_->offset_in_segment, record_->size};
+  }
+
+ private:
+  struct unpinner {
+    void operator()(block_record* record) const noexcept { record->unpin(); }
+  };
+
+  std::unique_ptr<block_record, unpinner> record_;
+  std::shared_ptr<const mapping> segment_;
+};
+
+/// This process's view of the blocks of all CPU targets on its node. Thread-safe.
+class node_memory {
+ public:
+  explicit node_memory(shared_file& file) : file_(file) {}
+
+  pinned_block pin(block_id block);
+
+  /// Makes `pin` fail from now on, in every process.
+  void retire(block_id block);
+
+  /// Frees the memory of a block whose owner has died.
+  void discard_orphan(block_id block);
+
+  /// Null if `offset` is not that of a record.
+  block_record* record_at(std::uint64_t offset);
+
+  // For the allocator.
+  [[nodiscard]] shared_file& file() const noexcept { return file_; }
+  block_record& make_record_at(std::uint64_t offset);
+  std::shared_ptr<const mapping> map_segment(std::uint64_t offset, std::size_t size);
+  void forget_segment(std::uint64_t offset);
+
+ private:
+  block_record& place_of_record(std::uint64_t offset);
+
+  shared_file& file_;
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, mapping> record_tables_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<const mapping>> segments_;
+  std::size_t segments_before_pruning_ = 0;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,91 @@
+#include "message/identity.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace ferry::detail {
+namespace {
+
+/// Lambdas are only numbered, and the same number may mean other code in another binary.
+bool is_unnamed(const portable_name& name) {
+  constexpr std::array marks{"{lambda", "'lambda", "$_", "{unnamed", "'unnamed"};
+  return std::any_of(marks.begin(), marks.end(), [&name](const char* mark) {
+    return name.callable.find(mark) != std::string::npos || name.signature.find(mark) != std::string::npos;
+  });
+}
+
+/// Demangling fails on some lambdas, and leaves a name that says nothing.
+bool is_unreadable(const handler& entry) { return demangle(entry.callable->name()) == entry.callable->name(); }
+
+[[gnu::no_sanitize_address]] bool has_mark(const handler* entry) { return entry->mark == handler::expected_mark; }
+
+const handler* find_by_place(const callable_identity& identity) {
+  const auto* entry = static_cast<const handler*>(find_address(identity.place, sizeof(handler), segment_kind::any));
+  if (entry == nullptr) return nullptr;
+  if (identity.place.offset % alignof(handler) != 0 || !has_mark(entry) || name_of(*entry) != identity.name) {
+    throw_corrupt("it names a callable at a place that holds none");
+  }
+  return entry;
+}
+
+const handler* find_by_name(const callable_identity& identity) {
+  const auto refusal = [&identity](const auto&... why) {
+    return make_error("cannot call ", display_name(identity), " in a process that runs another binary than ",
+                      identity.place.file, ": ", why...);
+  };
+  constexpr const char* name_it = "Make it a function f and call ferry::fn<f>; load a library in every process";
+  if (identity.code) require_loaded(*identity.code);
+  if (is_unnamed(identity.name)) throw refusal("a lambda has no name that both know. ", name_it);
+
+  const std::vector<const handler*> found = handler_registry::find(identity.name);
+  if (found.empty()) {
+    const std::string& file = identity.name.private_to;
+    throw refusal("that binary lacks it, with the signature ", identity.name.signature,
+                  file.empty() ? "" : concat(" and private to ", file),
+                  ". Define it there, and mention it in a call or as ferry::fn<f>");
+  }
+  if (found.size() > 1 || !identity.name_is_unique) {
+    throw refusal("the name is ambiguous, as several callables have it. Rename one, or put it in a namespace");
+  }
+  if (is_unreadable(*found[0])) throw refusal("it has no name that both know. ", name_it);
+  if (found[0]->crosses_as_bytes) {
+    throw refusal("its state is copied as raw bytes. Give it a serialize, or pass the state as arguments");
+  }
+  locate(found[0]);  // Keeps its library loaded.
+  return found[0];
+}
+
+}  // namespace
+
+callable_identity describe(const callable_ref& callable) {
+  callable_identity identity;
+  identity.place = locate(callable.entry).value_or(module_address{});
+  identity.name = name_of(*callable.entry);
+  if (callable.code != nullptr) {
+    identity.code = describe_code(callable.code, *callable.entry->callable);
+  } else if (!identity.name.private_to.empty() && !is_unnamed(identity.name)) {
+    identity.name_is_unique = handler_registry::find(identity.name).size() <= 1;
+  }
+  return identity;
+}
+
+callable_ref resolve(const callable_identity& identity) {
+  const handler* entry = find_by_place(identity);
+  if (entry == nullptr) entry = find_by_name(identity);
+  return {entry, identity.code ? resolve_code(*identity.code, *entry->callable) : nullptr};
+}
+
+std::string display_name(const callable_identity& identity) {
+  if (identity.code) return identity.code->name;
+  constexpr std::string_view wrapper = "ferry::detail::named_function<&";
+  std::string_view name = identity.name.callable;
+  if (!name.starts_with(wrapper)) return std::string(name);
+  name = name.substr(wrapper.size(), name.size() - wrapper.size() - 1);
+  if (name.starts_with('(') && name.ends_with("))")) name = name.substr(1, name.size() - 2);
+  return concat("ferry::fn<", name, ">");
+}
+
+}  // namespace ferry::detail

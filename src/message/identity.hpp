@@ -1,0 +1,31 @@
+// Tells another process which callable is meant, so that it runs that one or none.
+#pragma once
+
+#include "message/code_pointer.hpp"
+#include "message/handler_registry.hpp"
+#include "message/modules.hpp"
+
+#include <ferry/detail/message/handler.hpp>
+
+#include <optional>
+#include <string>
+
+namespace ferry::detail {
+
+struct callable_identity {
+  module_address place;  ///< Of the handler.
+  portable_name name;
+  bool name_is_unique = true;        ///< Among the sender's handlers.
+  std::optional<code_address> code;  ///< For a function pointer.
+};
+
+/// Slow; done once per callable and peer. Thread-safe.
+callable_identity describe(const callable_ref& callable);
+
+/// Throws a `ferry::error` that names the callable and the remedy if this process lacks it or has several.
+callable_ref resolve(const callable_identity& identity);
+
+/// For messages.
+std::string display_name(const callable_identity& identity);
+
+}  // namespace ferry::detail

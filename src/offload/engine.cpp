@@ -1,0 +1,187 @@
+#include "offload/engine.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+
+engine::engine(membership job, const options& settings)
+    : job_(std::move(job)),
+      peers(job_.processes->cards(), job_.rank, job_.session, job_.part == role::peer || job_.routes.size() == 1),
+      net(job_.routes, job_.near->alert_bell(), *this),
+      requests(net),
+      jobs(settings.stack_size, job_.near->arrival_bell()),
+      buffers(*job_.file, peers, net, requests, chores),
+      buffer_order([this](const resource& unused) { buffers.release(unused); }),
+      copies(peers, net, requests, buffer_order, buffers, chores),
+      calls_out(peers, net, requests, buffer_order),
+      calls_in(*this, peers.size(), net, jobs),
+      ending(*this),
+      arrivals_(job_.near->arrival_bell()),
+      helper_(*this, job_.near->alert_bell()) {
+  const runtime_guard helper_waits_for_instance(runtime_lock);
+  helper_.start();
+  instance.store(this, std::memory_order_release);
+}
+
+engine::~engine() {
+  helper_.stop();
+  chores.stop();
+  {
+    const runtime_guard lock(runtime_lock);
+    instance.store(nullptr, std::memory_order_release);
+  }
+  net.close();
+}
+
+void engine::throw_no_runtime() {
+  throw make_error("no runtime is alive. Start main with: ferry::runtime runtime(argc, argv);");
+}
+
+void engine::wait(completion& awaited, time_point deadline) {
+  thread_context& thread = this_thread_context();
+  if (thread.running_fiber != nullptr) {
+    if (!awaited.is_done()) jobs.suspend(*thread.running_fiber, awaited, deadline);
+    return;
+  }
+  const runtime_guard lock(runtime_lock);
+  drive_until([&awaited] { return awaited.is_done(); }, deadline);
+  if (jobs.queued() != 0) run_queued_jobs(thread);
+}
+
+void engine::make_progress(const completion& awaited) {
+  const runtime_guard lock(runtime_lock);
+  net.flush();
+  ++waiter_polls_;
+  while (!awaited.is_done() && poll()) runtime_lock.let_others_in();
+  run_queued_jobs(this_thread_context());
+}
+
+/// What a call posted back before it returned has run by the time its result is seen.
+void engine::run_queued_jobs(thread_context& thread) {
+  if (!may_run_jobs(thread)) return;
+  for (std::size_t left = std::max<std::size_t>(jobs.queued(), 1); left != 0 && jobs.run_next(thread);) --left;
+  net.flush();
+}
+
+void engine::slow_down(rest& state, thread_context& thread, time_point deadline) {
+  // A process that is killed while ringing can leave a sleeper unwoken.
+  constexpr duration longest_sleep = 500ms;
+  const attention needed = net.needs();
+  if (needed == attention::constant || !state.pace.time_to_sleep(thread)) {
+    const unlocked while_yielding(runtime_lock);
+    idler::yield(thread);
+  } else if (!state.ticket) {
+    state.ticket = arrivals_.arm();  // The caller looks once more before it comes back to sleep.
+    net.ask_for_room();
+  } else {
+    duration nap = longest_sleep;
+    if (needed != attention::when_rung) nap = std::clamp<duration>(state.pace.idle_for() / 8, 10us, 2ms);
+    const unlocked while_asleep(runtime_lock);
+    arrivals_.sleep(*std::exchange(state.ticket, std::nullopt), std::min<duration>(nap, deadline - now()));
+  }
+}
+
+bool engine::drain() {
+  constexpr int max_polls = 4096;
+  int polls = 0;
+  while (polls < max_polls && poll()) ++polls;
+  return polls != 0;
+}
+
+bool engine::idle() const noexcept { return jobs.idle() && calls_in.idle() && requests.empty() && copies.idle(); }
+
+void engine::on_message(const arrival& message) {
+  try {
+    reader in(message.bytes);
+    const auto head = read_value<header>(in);
+    if (head.kind == message_kind::call) {
+      calls_in.on_call(message, head);
+    } else if (head.kind == message_kind::result) {
+      requests.on_result(message, head.request);
+    } else {
+      on_rare_message(message.source, head, in);
+    }
+  } catch (const error& failure) {
+    on_garbage(message.source, failure.what());
+  }
+}
+
+void engine::on_rare_message(int source, const header& head, reader& in) {
+  switch (head.kind) {
+    case message_kind::introduce:
+      return calls_in.on_introduce(source, head.callable, in);
+    case message_kind::failure:
+      return requests.on_failure(source, head.request, in);
+    case message_kind::credit:
+      return calls_out.on_credit(source, read_value<std::uint64_t>(in));
+    case message_kind::pause:
+      return calls_out.on_pause(source, head.strand);
+    case message_kind::resume:
+      return calls_out.on_resume(source, head.strand);
+    case message_kind::open_gate:
+      return calls_in.on_open_gate(source, head.request);
+    case message_kind::allocate:
+      return buffers.on_allocate(source, head.request, read_value<std::uint64_t>(in));
+    case message_kind::release:
+      return buffers.on_release(read_value<resource>(in));
+    case message_kind::read:
+      return copies.on_read(source, head.request, in);
+    case message_kind::write:
+      return copies.on_write(source, head.request, in);
+    case message_kind::copy:
+      return copies.on_copy(source, head.request, in);
+    case message_kind::lost:
+      return new_losses_.push_back(read_value<loss>(in));
+    case message_kind::count:
+      return ending.on_count(head.request);
+    case message_kind::stop:
+      return ending.on_stop();
+    default:
+      throw_corrupt("it is of no known kind");
+  }
+}
+
+void engine::on_garbage(int source, const char* what_is_wrong) {
+  const std::string fate = concat("sent a message that cannot be read (", what_is_wrong, ")");
+  if (processes().kill(source)) {
+    new_losses_.push_back({source, fate + ", and was killed"});
+    garbled_.push_back(source);
+    return;
+  }
+  report(concat("process ", peers.own_rank(), " gives up: process ", source, " ", fate));
+  processes().abort();
+}
+
+void engine::on_death(int peer) { new_losses_.push_back({peer, "has died"}); }
+
+void engine::lose(const loss& lost) {
+  new_losses_.push_back(lost);
+  settle_losses();
+}
+
+void engine::settle_losses() {
+  while (!new_losses_.empty()) {
+    const loss lost = std::move(new_losses_.front());
+    new_losses_.erase(new_losses_.begin());
+    if (lost.rank < 0 || lost.rank >= peers.size() || peers.loss(lost.rank)) continue;
+
+    // What it sent before it died still counts. No ring holds more frames than this.
+    const bool is_trusted = std::find(garbled_.begin(), garbled_.end(), lost.rank) == garbled_.end();
+    for (std::size_t polls = 0; is_trusted && polls < ring::capacity / ring::line && net.poll();) ++polls;
+
+    peers.mark_lost(lost.rank, lost.fate);
+    net.forget(lost.rank);
+    requests.fail_all(lost.rank, peers.loss(lost.rank));
+    calls_out.on_loss(lost.rank);
+    calls_in.on_loss(lost.rank);
+    wake_waiters();
+    if (peers.own_rank() != roster::host_rank) continue;
+    for (int rank = roster::host_rank + 1; rank < peers.size(); ++rank) {
+      send_message(net, rank, urgency::prompt, {.kind = message_kind::lost}, lost);
+    }
+  }
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,161 @@
+#pragma once
+
+#include "base/idler.hpp"
+#include "offload/buffer_service.hpp"
+#include "offload/helper_thread.hpp"
+#include "offload/inbox.hpp"
+#include "offload/ledger.hpp"
+#include "offload/membership.hpp"
+#include "offload/outbox.hpp"
+#include "offload/request_table.hpp"
+#include "offload/runtime_lock.hpp"
+#include "offload/scheduler.hpp"
+#include "offload/termination.hpp"
+#include "offload/transfers.hpp"
+#include "offload/worker.hpp"
+
+#include <ferry/options.hpp>
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+namespace ferry::detail {
+
+/// The runtime of one process. It owns the parts, hands each its messages, and drives them from waiting threads.
+/// Needs the runtime's lock, except where noted.
+class engine final : private message_sink {
+  membership job_;  // First: the parts below refer to it.
+
+ public:
+  engine(membership job, const options& settings);
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+
+  /// Stops its threads and closes the transports. The job must have been ended through `ending`.
+  ~engine();
+
+  // These need no lock.
+  static engine* if_running() noexcept { return instance.load(std::memory_order_acquire); }
+  static engine& current() {
+    engine* running = if_running();
+    if (running == nullptr) [[unlikely]] {
+      throw_no_runtime();
+    }
+    return *running;
+  }
+  /// In a forked child: acts as if there were no runtime.
+  static void disown() noexcept {
+    instance = nullptr;
+    runtime_lock.reset();
+  }
+  [[nodiscard]] role part() const noexcept { return job_.part; }
+  [[nodiscard]] supervisor& processes() const noexcept { return *job_.processes; }
+
+  // These take the lock themselves.
+  void wait(completion& awaited, time_point deadline);
+  void make_progress(const completion& awaited);
+
+  /// Polls, runs jobs if this thread may, and sleeps, until `done()` or the deadline. Not for use in a job.
+  template <class Done>
+  void drive_until(Done done, time_point deadline = no_deadline);
+
+  /// Handles all that has arrived, within reason. Returns whether anything happened.
+  bool drain();
+
+  /// A thread that only sends must still see its replies and its credit.
+  void after_send() {
+    if (++sends_ % sends_per_drain == 0) [[unlikely]] {
+      drain();
+    }
+  }
+
+  /// For whoever changes something that a sleeping thread may be waiting for.
+  void wake_waiters() noexcept { arrivals_.ring(); }
+
+  void lose(const loss& lost);
+
+  /// Whether nothing that this process started or was asked for is unfinished.
+  [[nodiscard]] bool idle() const noexcept;
+
+  /// Changes whenever a waiting thread polls.
+  [[nodiscard]] std::uint64_t waiter_polls() const noexcept { return waiter_polls_; }
+
+  roster peers;
+  network net;
+  request_table requests;
+  scheduler jobs;
+  worker chores;
+  buffer_service buffers;
+  ledger buffer_order;
+  transfers copies;
+  outbox calls_out;
+  inbox calls_in;
+  termination ending;
+
+ private:
+  static constexpr unsigned sends_per_drain = 1024;
+  static constexpr unsigned jobs_per_poll = 256;
+
+  /// A waiting thread's progress towards sleep.
+  struct rest {
+    idler pace;
+    std::optional<doorbell::ticket> ticket;
+  };
+
+  [[noreturn]] static void throw_no_runtime();
+
+  [[nodiscard]] bool may_run_jobs(const thread_context& thread) const noexcept {
+    return thread.running_fiber == nullptr && (job_.part == role::host || thread.serves_calls);
+  }
+
+  bool poll() {
+    const bool happened = net.poll();
+    if (!new_losses_.empty()) [[unlikely]] {
+      settle_losses();
+    }
+    return happened;
+  }
+
+  void run_queued_jobs(thread_context& thread);
+  void slow_down(rest& state, thread_context& thread, time_point deadline);
+  void settle_losses();
+
+  void on_message(const arrival& message) override;
+  void on_rare_message(int source, const header& head, reader& in);
+  void on_garbage(int source, const char* what_is_wrong) override;
+  void on_death(int peer) override;
+
+  static inline constinit std::atomic<engine*> instance{nullptr};
+
+  doorbell& arrivals_;
+  std::vector<loss> new_losses_;  ///< Heard of within a poll, and settled after it.
+  std::vector<int> garbled_;      ///< Peers whose remaining messages must not be read.
+  std::uint64_t waiter_polls_ = 0;
+  unsigned sends_ = 0;
+  helper_thread helper_;
+};
+
+template <class Done>
+void engine::drive_until(Done done, time_point deadline) {
+  thread_context& thread = this_thread_context();
+  const bool runs_jobs = may_run_jobs(thread);
+  rest state;
+  for (unsigned jobs_run = 0; !done(); runtime_lock.let_others_in()) {
+    bool worked = runs_jobs && jobs.run_next(thread);
+    if (!worked) net.flush();
+    if (!worked || ++jobs_run % jobs_per_poll == 0) {
+      ++waiter_polls_;
+      worked |= poll();
+    }
+    if (deadline != no_deadline && now() >= deadline) break;
+    if (worked) {
+      state.pace.reset();
+      state.ticket.reset();
+    } else if (!state.pace.keep_spinning(thread)) {
+      slow_down(state, thread, runs_jobs ? std::min(deadline, jobs.next_deadline()) : deadline);
+    }
+  }
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,77 @@
+#include "offload/helper_thread.hpp"
+
+#include "base/quiet_thread.hpp"
+#include "offload/engine.hpp"
+#include "offload/runtime_lock.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+/// Also bounds how long a call that was kept back for packing can stay behind.
+constexpr duration short_nap = 100us;
+constexpr duration longest_polling_nap = 5ms;
+
+}  // namespace
+
+void helper_thread::start() {
+  thread_ = start_quiet_thread("ferry-helper", [this] { run(); });
+}
+
+void helper_thread::stop() {
+  if (!thread_.joinable()) return;
+  {
+    const runtime_guard lock(runtime_lock);
+    stopping_ = true;
+  }
+  bell_.ring();
+  thread_.join();
+}
+
+void helper_thread::run() {
+  next_supervision_ = now() + engine_.processes().interval();
+  while (true) {
+    if (now() >= next_supervision_) supervise();
+    const doorbell::ticket ticket = bell_.arm();
+    duration nap{};
+    {
+      const runtime_guard lock(runtime_lock);
+      if (stopping_) return;
+      nap = tend();
+    }
+    bell_.sleep(ticket, std::min<duration>(nap, next_supervision_ - now()));
+  }
+}
+
+duration helper_thread::tend() {
+  network& net = engine_.net;
+  const bool others_poll = std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls();
+  const bool worked = engine_.drain();
+  net.flush();
+  net.ask_for_room();
+
+  const time_point present = now();
+  if (net.take_hurry() || (worked && !others_poll)) last_needed_ = present;
+  const duration unneeded_for = present - last_needed_;
+  const attention needed = net.needs();
+  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
+
+  duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_polling_nap);
+  if (needed == attention::constant) nap = others_poll ? 1ms : 10us;
+  if (worked && !others_poll) nap = 0ns;
+  if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
+  net.set_helper_attentive(nap <= short_nap);
+  return nap;
+}
+
+void helper_thread::supervise() {
+  for (const loss& each : engine_.processes().find_losses()) {
+    const runtime_guard lock(runtime_lock);
+    engine_.lose(each);
+  }
+  engine_.buffers.sweep();
+  next_supervision_ = now() + engine_.processes().interval();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,171 @@
+#include "offload/inbox.hpp"
+
+#include "offload/ledger.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+constexpr std::size_t max_spare_jobs = 256;
+constexpr std::size_t max_kept_message = 4096;
+
+/// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
+/// The top bit keeps these apart from the strands of threads.
+std::uint32_t strand_for(int source, std::uint32_t senders_strand) {
+  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | 1U << 31U;
+}
+
+bool any_conflict(const std::vector<buffer_use>& some, const std::vector<buffer_use>& others) {
+  return std::any_of(some.begin(), some.end(), [&others](const buffer_use& one) {
+    return std::any_of(others.begin(), others.end(), [&one](const buffer_use& other) { return conflict(one, other); });
+  });
+}
+
+}  // namespace
+
+inbox::inbox(engine& runtime, int job_size, network& net, scheduler& jobs)
+    : engine_(runtime), net_(net), jobs_(jobs), links_(index(job_size)) {}
+
+inbox::link& inbox::link_from(int source) {
+  std::unique_ptr<link>& from = links_[index(source)];
+  if (!from) [[unlikely]] {
+    from = std::make_unique<link>();
+  }
+  return *from;
+}
+
+std::unique_ptr<call_job> inbox::spare_job() {
+  if (spare_jobs_.empty()) return std::make_unique<call_job>(engine_, *this);
+  std::unique_ptr<call_job> spare = std::move(spare_jobs_.back());
+  spare_jobs_.pop_back();
+  return spare;
+}
+
+void inbox::on_introduce(int source, std::uint32_t number, reader& in) {
+  link& from = link_from(source);
+  if (number != from.callables.size()) throw_corrupt("it numbers a callable out of turn");
+  from.callables.push_back(std::make_unique<known_callable>(known_callable{read_value<callable_identity>(in)}));
+}
+
+void inbox::on_call(const arrival& message, const header& head) {
+  link& from = link_from(message.source);
+  if (head.callable >= from.callables.size()) throw_corrupt("it calls a callable that was never introduced");
+  std::unique_ptr<call_job> call = spare_job();
+  message.move_to(call->message);
+  if (head.use_count != 0) [[unlikely]] {
+    reader in(call->message.view().subspan(sizeof head));
+    for (std::size_t i = 0; i < head.use_count; ++i) call->uses.push_back(read_value<buffer_use>(in));
+    if ((head.flags & header::gated) != 0) closed_gates_.emplace(key{message.source, head.request}, head.strand);
+  }
+  call->source = message.source;
+  call->head = head;
+  call->callable = from.callables[head.callable].get();
+  call->strand = strand_for(message.source, head.strand);
+  call->answered = false;
+  call->credit_returned = false;
+  ++from.calls_received;
+  jobs_.enqueue(*call.release());
+}
+
+void inbox::return_credit(call_job& call) {
+  if (std::exchange(call.credit_returned, true)) return;
+  std::uint64_t& owed = links_[index(call.source)]->credit_owed;
+  owed += credit_cost(call.message.size());
+  if (owed < credit_quantum) return;
+  send_message(net_, call.source, urgency::normal, {.kind = message_kind::credit}, std::exchange(owed, 0));
+  net_.flush();  // The call may run for long.
+}
+
+bool inbox::admit_in_order(call_job& call) {
+  const key strand{call.source, call.head.strand};
+  const auto place = lanes_.find(strand);
+  if (std::exchange(call.heads_lane, false)) {
+    place->second.head_is_queued = false;
+    if (is_blocked(call)) return false;
+    leave_lane(place);
+  } else if (place != lanes_.end() || is_blocked(call)) {
+    join_lane(lanes_.try_emplace(strand).first, call);
+    return false;
+  }
+  if ((call.head.flags & header::gated) != 0 && links_[index(call.source)]->drops_gated_calls) {
+    retire(call);
+    return false;
+  }
+  if (!call.uses.empty()) using_buffers_.push_back(&call);
+  return true;
+}
+
+bool inbox::is_blocked(const call_job& call) const {
+  if (call.uses.empty()) return false;
+  if (closed_gates_.contains({call.source, call.head.request})) return true;
+  return std::any_of(using_buffers_.begin(), using_buffers_.end(), [&call](const call_job* earlier) {
+    return earlier->source == call.source && earlier->head.strand == call.head.strand &&
+           any_conflict(earlier->uses, call.uses);
+  });
+}
+
+/// A lane holds no credit, or it could starve the call back that its head waits for. Pausing bounds it instead.
+void inbox::join_lane(lane_map::iterator place, call_job& call) {
+  lane& joined = place->second;
+  joined.calls.push_back(&call);
+  joined.cost += credit_cost(call.message.size());
+  if (joined.cost < credit_window || std::exchange(joined.sender_paused, true)) return;
+  send_message(net_, call.source, urgency::prompt, {.kind = message_kind::pause, .strand = call.head.strand});
+}
+
+void inbox::leave_lane(lane_map::iterator place) {
+  const auto [source, strand] = place->first;
+  lane& left = place->second;
+  left.cost -= credit_cost(left.calls.front()->message.size());
+  left.calls.pop_front();
+  if (left.cost < credit_window / 2 && std::exchange(left.sender_paused, false)) {
+    send_message(net_, source, urgency::normal, {.kind = message_kind::resume, .strand = strand});
+  }
+  if (left.calls.empty()) {
+    lanes_.erase(place);
+  } else {
+    queue_lane_head(place);
+  }
+}
+
+void inbox::queue_lane_head(lane_map::iterator place) {
+  if (place == lanes_.end() || std::exchange(place->second.head_is_queued, true)) return;
+  call_job& head = *place->second.calls.front();
+  head.heads_lane = true;
+  jobs_.enqueue(head);
+}
+
+void inbox::on_open_gate(int source, std::uint32_t number) {
+  const auto gate = closed_gates_.extract({source, number});
+  if (gate.empty()) throw_corrupt("it opens a gate that is not closed");
+  queue_lane_head(lanes_.find({source, gate.mapped()}));
+}
+
+void inbox::on_loss(int peer) {
+  // The copies behind these gates died with their process, and the calls would run on half the data.
+  for (auto gate = closed_gates_.lower_bound({peer, 0}); gate != closed_gates_.end() && gate->first.first == peer;) {
+    const std::uint32_t strand = gate->second;
+    gate = closed_gates_.erase(gate);
+    links_[index(peer)]->drops_gated_calls = true;
+    queue_lane_head(lanes_.find({peer, strand}));
+  }
+}
+
+void inbox::retire(call_job& call) {
+  std::unique_ptr<call_job> finished(&call);
+  if (!call.uses.empty()) [[unlikely]] {
+    std::erase(using_buffers_, &call);
+    call.uses.clear();
+    call.pins.clear();
+    queue_lane_head(lanes_.find({call.source, call.head.strand}));
+  }
+  if (call.message.capacity() > max_kept_message) call.message = {};
+  if (spare_jobs_.size() < max_spare_jobs) spare_jobs_.push_back(std::move(finished));
+}
+
+std::uint64_t inbox::calls_received_from(int peer) const noexcept {
+  return links_[index(peer)] ? links_[index(peer)]->calls_received : 0;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "offload/call_job.hpp"
+#include "offload/protocol.hpp"
+#include "offload/scheduler.hpp"
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+namespace ferry::detail {
+
+/// Queues the calls that arrive, keeps their order, and returns credit as they start. Needs the runtime's lock.
+///
+/// A call is blocked while a copy that it follows is unfinished, or while an earlier call of its strand that it
+/// conflicts with is waiting. It then heads a lane, in which the strand's later calls queue. Other strands pass.
+class inbox {
+ public:
+  inbox(engine& runtime, int job_size, network& net, scheduler& jobs);
+
+  void on_introduce(int source, std::uint32_t number, reader& in);
+  void on_call(const arrival& message, const header& head);
+  void on_open_gate(int source, std::uint32_t number);
+  void on_loss(int peer);
+
+  bool admit(call_job& call) {
+    return_credit(call);
+    if (lanes_.empty() && call.head.use_count == 0) [[likely]] {
+      return true;
+    }
+    return admit_in_order(call);
+  }
+
+  void retire(call_job& call);
+
+  [[nodiscard]] std::uint64_t calls_received_from(int peer) const noexcept;
+  [[nodiscard]] bool idle() const noexcept { return lanes_.empty(); }
+
+ private:
+  struct link {
+    std::vector<std::unique_ptr<known_callable>> callables;
+    std::uint64_t credit_owed = 0;
+    std::uint64_t calls_received = 0;
+    bool drops_gated_calls = false;
+  };
+
+  struct lane {
+    std::deque<call_job*> calls;
+    std::uint64_t cost = 0;
+    bool head_is_queued = false;
+    bool sender_paused = false;
+  };
+
+  /// A source, and one of its strands or requests.
+  using key = std::pair<int, std::uint32_t>;
+  using lane_map = std::map<key, lane>;
+
+  link& link_from(int source);
+  std::unique_ptr<call_job> spare_job();
+  void return_credit(call_job& call);
+  bool admit_in_order(call_job& call);
+  [[nodiscard]] bool is_blocked(const call_job& call) const;
+  void join_lane(lane_map::iterator place, call_job& call);
+  void leave_lane(lane_map::iterator place);
+  void queue_lane_head(lane_map::iterator place);
+
+  engine& engine_;
+  network& net_;
+  scheduler& jobs_;
+  std::vector<std::unique_ptr<link>> links_;
+  std::vector<std::unique_ptr<call_job>> spare_jobs_;
+  lane_map lanes_;
+  std::map<key, std::uint32_t> closed_gates_;  ///< From a request to its strand.
+  std::vector<call_job*> using_buffers_;       ///< Started, and not yet retired.
+};
+
+}  // namespace ferry::detail

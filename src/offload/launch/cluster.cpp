@@ -1,0 +1,121 @@
+#include "offload/launch/cluster.hpp"
+
+#include "base/machine.hpp"
+#include "offload/launch/launch.hpp"
+#include "offload/launch/placement.hpp"
+#include "offload/launch/settings.hpp"
+#include "offload/protocol.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+/// What each rank tells the others first.
+struct greeting {
+  std::uint64_t node;  ///< Equal for ranks that may share memory.
+  std::uint64_t cpus;  ///< Equal for ranks with the same affinity mask.
+  shared_file::address file;
+  std::uint32_t session;
+  std::uint32_t only_mpi;
+};
+
+/// What each says once it has tried to reach the memory of its node's first rank.
+struct arrival_note {
+  process_card card;
+  std::uint64_t transport_area;  ///< In the memory of this rank, if it is the first of its node.
+  std::int64_t memory_of;        ///< The rank whose memory it uses.
+};
+
+class cluster final : public supervisor {
+ public:
+  cluster(std::unique_ptr<mpi_job> mpi, const seat& own_seat) : mpi_(std::move(mpi)), binding_(own_seat) {}
+
+  [[nodiscard]] duration interval() const noexcept override { return 1s; }
+  std::vector<loss> find_losses() override { return {}; }  // The launcher ends the job, or MPI tells the transport.
+  void expect_ends() override {}
+  bool kill(int /*rank*/) override { return false; }
+  void abort() noexcept override { mpi_->abort(); }
+  [[nodiscard]] std::span<const process_card> cards() const noexcept override { return cards_; }
+
+  void add_card(const process_card& card) { cards_.push_back(card); }
+
+ private:
+  std::unique_ptr<mpi_job> mpi_;
+  scoped_binding binding_;
+  std::vector<process_card> cards_;
+};
+
+greeting greet(const shared_file& file, const options& settings) {
+  const std::string node = host_name() + read_file("/proc/sys/kernel/random/boot_id");
+  const cpu_list cpus = allowed_cpus();
+  return {hash_bytes(0, std::as_bytes(std::span(node))), hash_bytes(0, std::as_bytes(std::span(cpus))), file.where(),
+          next_session(), settings.transport == transport_mode::mpi ? 1U : 0U};
+}
+
+template <class Predicate>
+std::vector<int> ranks_where(int job_size, Predicate matches) {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < job_size; ++rank) {
+    if (matches(index(rank))) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+/// Ranks that the launcher has bound apart are each alone in their pool, and stay where they are.
+seat find_seat(const std::vector<greeting>& greetings, int own_rank, role part, bind_mode mode) {
+  const greeting& own = greetings[index(own_rank)];
+  const std::vector<int> sharers = ranks_where(static_cast<int>(greetings.size()), [&](std::size_t rank) {
+    return greetings[rank].node == own.node && greetings[rank].cpus == own.cpus;
+  });
+  const bool has_host = part != role::peer && sharers.front() == roster::host_rank;
+  const core_pool pool{allowed_cpus(), usable_cores(), has_host, static_cast<int>(sharers.size()) - (has_host ? 1 : 0)};
+  const auto place = std::find(sharers.begin(), sharers.end(), own_rank) - sharers.begin();
+  return plan_placement(pool, mode)[static_cast<std::size_t>(place)];
+}
+
+}  // namespace
+
+membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const options& settings) {
+  mpi_job& mpi = *mpi_owner;
+  membership job;
+  job.rank = mpi.rank();
+  job.part = part;
+  job.file = shared_file::create();
+  if (job.rank == roster::host_rank) report_unknown_variables();
+
+  // First on its own, since the size of what follows may differ between versions.
+  const std::vector<std::uint32_t> protocols = mpi.gather(protocol_version);
+  for (int rank = 0; rank < mpi.size(); ++rank) check_protocol(protocols[index(rank)], rank);
+
+  const std::vector<greeting> greetings = mpi.gather(greet(*job.file, settings));
+  const seat own_seat = find_seat(greetings, job.rank, part, settings.bind);
+  job.session = static_cast<std::uint16_t>(greetings[roster::host_rank].session);
+  std::vector<int> node = ranks_where(mpi.size(), [&](std::size_t rank) {
+    if (greetings[roster::host_rank].only_mpi != 0) return rank == index(job.rank);
+    return greetings[rank].node == greetings[index(job.rank)].node;
+  });
+
+  std::unique_ptr<shared_file> first_ranks_file;
+  if (node.front() != job.rank) first_ranks_file = shared_file::open(greetings[index(node.front())].file);
+  if (node.front() != job.rank && !first_ranks_file) node = {job.rank};
+  const std::uint64_t own_area = first_ranks_file ? 0 : job.file->extend(shm_transport::area_size(node.size()));
+  if (first_ranks_file) job.file = std::move(first_ranks_file);
+
+  const std::vector<arrival_note> notes =
+      mpi.gather(arrival_note{process_card::make(own_seat.cores, total_memory()), own_area, node.front()});
+  job.near =
+      std::make_unique<shm_transport>(*job.file, notes[index(node.front())].transport_area, node, job.rank, mpi.size());
+  const auto is_near = [&](const arrival_note& note) { return note.memory_of == node.front(); };
+  if (!std::all_of(notes.begin(), notes.end(), is_near)) job.far = mpi.make_transport();
+
+  auto processes = std::make_unique<cluster>(std::move(mpi_owner), own_seat);
+  for (const arrival_note& note : notes) {
+    processes->add_card(note.card);
+    job.routes.push_back(is_near(note) ? job.near.get() : job.far.get());
+  }
+  job.processes = std::move(processes);
+  return job;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,97 @@
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "offload/launch/local.hpp"
+#include "offload/launch/local_job.hpp"
+#include "offload/launch/settings.hpp"
+#include "offload/protocol.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+namespace ferry::detail {
+namespace {
+
+class host_watch final : public supervisor {
+ public:
+  host_watch(mapping roll_memory, int lifeline) : roll_memory_(std::move(roll_memory)), lifeline_(lifeline) {
+    fcntl(lifeline_, F_SETFD, FD_CLOEXEC);
+  }
+
+  [[nodiscard]] duration interval() const noexcept override { return 250ms; }
+
+  /// The kernel kills a direct child of a dead host. This is for a target behind a wrapper.
+  std::vector<loss> find_losses() override {
+    pollfd watched{lifeline_, POLLIN, 0};
+    if (poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0) std::_Exit(EXIT_FAILURE);
+    return {};
+  }
+
+  void expect_ends() override {}
+  bool kill(int /*rank*/) override { return false; }
+  void abort() noexcept override { std::_Exit(EXIT_FAILURE); }
+
+  [[nodiscard]] std::span<const process_card> cards() const noexcept override {
+    return roll_memory_.as<roll_call>()->cards();
+  }
+
+ private:
+  mapping roll_memory_;
+  int lifeline_;
+};
+
+/// Takes it out of the environment, so that a ferry program started from here is a host.
+start_ticket take_ticket() {
+  start_ticket ticket;
+  const char* text = std::getenv(start_variable);
+  // NOLINTNEXTLINE(cert-err34-c)
+  const int fields = std::sscanf(text, "%" SCNu32 " %d %d %d %d %" SCNu64, &ticket.protocol, &ticket.rank,
+                                 &ticket.processes, &ticket.file, &ticket.lifeline, &ticket.roll_offset);
+  unsetenv(start_variable);
+  if (fields >= 1) check_protocol(ticket.protocol, roster::host_rank);
+  if (fields != 6 || ticket.rank <= 0 || ticket.rank >= ticket.processes || fcntl(ticket.file, F_GETFD) < 0) {
+    throw make_error(
+        "this target cannot reach its host. FERRY_TARGET_COMMAND must start it on the same machine, "
+        "with its open files, and ",
+        start_variable, " is not for users to set");
+  }
+  return ticket;
+}
+
+/// Ctrl-C reaches the whole process group. What it means is for the host to decide, and targets die with the host.
+void leave_interrupts_to_host() {
+  struct sigaction action{};
+  if (sigaction(SIGINT, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
+  action.sa_handler = [](int /*signal*/) {};  // Unlike SIG_IGN, a handler is not passed on to programs run from here.
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+}  // namespace
+
+bool is_local_target() { return std::getenv(start_variable) != nullptr; }
+
+membership join_local_host() {
+  const start_ticket ticket = take_ticket();
+  leave_interrupts_to_host();
+  membership job;
+  job.rank = ticket.rank;
+  job.part = role::target;
+  job.file = shared_file::inherit(ticket.file);
+  mapping roll_memory = job.file->map(ticket.roll_offset, roll_call::size_for(ticket.processes));
+  roll_call& roll = *roll_memory.as<roll_call>();
+  job.processes = std::make_unique<host_watch>(std::move(roll_memory), ticket.lifeline);
+  connect_locally(job, roll);
+
+  process_card& card = roll.cards()[index(job.rank)];
+  card = process_card::make(card.cores, card.memory);
+  if (++roll.targets_present == roll.processes - 1) roll.all_present.ring();
+  return job;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ferry/detail/offload/resource.hpp>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+namespace ferry::detail {
+
+/// Whether the two touch the same bytes, and either writes.
+bool conflict(const buffer_use& one, const buffer_use& other) noexcept;
+
+[[noreturn]] void throw_stale(const resource& what);
+
+/// Tracks the calls and copies that this process has in flight on each buffer. It says what a new one must wait for,
+/// and keeps a dropped buffer until the last has ended. It sends nothing itself. Needs the runtime's lock.
+///
+/// A call is never made to wait for another call here: their target orders them, which saves a round trip.
+class ledger {
+ public:
+  enum class activity : std::uint8_t { call, copy };
+
+  class operation;
+  using entry = std::shared_ptr<operation>;
+
+  /// `free_now` is called for a dropped resource when nothing uses it any more.
+  explicit ledger(std::function<void(const resource&)> free_now) : free_now_(std::move(free_now)) {}
+
+  /// Throws `ferry::error` if the resource's handle has been dropped.
+  void check_live(const resource& what) const;
+
+  entry enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses);
+  static bool is_blocked(const entry& entered) noexcept;
+
+  /// For a blocked operation: `action` runs when it may start, unless it has left by then.
+  static void when_clear(const entry& entered, std::function<void()> action);
+
+  void leave(const entry& entered);
+  void drop(const resource& what);
+
+ private:
+  struct claim {
+    operation* by;
+    const buffer_use* use;
+  };
+
+  struct account {
+    std::list<claim> claims;  ///< Oldest first.
+    std::size_t copies = 0;
+    bool dropped = false;
+  };
+
+  struct resource_hash {
+    std::size_t operator()(const resource& what) const noexcept;
+  };
+
+  static void follow_conflicts(const entry& entered, const buffer_use& use, const account& on);
+  void start_cleared();
+
+  std::function<void(const resource&)> free_now_;
+  std::unordered_map<resource, account, resource_hash> accounts_;
+  std::deque<entry> cleared_;
+  bool starting_cleared_ = false;
+};
+
+}  // namespace ferry::detail

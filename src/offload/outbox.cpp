@@ -1,0 +1,162 @@
+#include "offload/outbox.hpp"
+
+#include "base/text.hpp"
+#include "offload/runtime_lock.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+
+/// Lies on the stack of its sender, who waits until it has left.
+struct outbox::stored_call {
+  outgoing_call& call;
+  request* reply;
+  std::uint32_t strand;
+  std::vector<buffer_use> uses;
+  completion left{};
+};
+
+namespace {
+
+void add_holds(std::vector<buffer_use>& uses, bytes_view resources) {
+  for (reader in(resources); in.remaining() != 0;) uses.push_back({{read_value<resource>(in), 0, 0}, access::hold});
+}
+
+/// A call that is larger than the window goes when all before it have started, give or take unreturned credit.
+bool has_credit(std::uint64_t in_flight, std::size_t message_size) {
+  return in_flight + credit_cost(message_size) <= credit_window || in_flight < credit_quantum;
+}
+
+}  // namespace
+
+outbox::outbox(const roster& peers, network& net, request_table& requests, ledger& buffers)
+    : peers_(peers), net_(net), requests_(requests), ledger_(buffers), links_(index(peers.size())) {}
+
+outbox::link& outbox::link_to(int peer) {
+  std::unique_ptr<link>& to = links_[index(peer)];
+  if (!to) to = std::make_unique<link>();
+  return *to;
+}
+
+void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t strand) {
+  stored_call stored{call, reply, strand, {call.uses_.begin(), call.uses_.end()}};
+  add_holds(stored.uses, call.kept_alive_.view());
+  {
+    const runtime_guard lock(runtime_lock);
+    learn_identity(call.callable_);
+    for (const buffer_use& use : stored.uses) ledger_.check_live(use.where.buffer);
+    link& to = link_to(call.peer_);
+    if (to.is_open && !peers_.loss(call.peer_) && has_credit(to.in_flight, call.size())) {
+      depart(stored);
+      return;
+    }
+    to.held.push_back(&stored);
+    release_held(call.peer_);
+  }
+  if (!stored.left.is_done()) stored.left.wait();
+  if (!stored.left.error) return;
+  if (reply == nullptr) std::rethrow_exception(stored.left.error);
+  reply->error = stored.left.error;
+  reply->complete();
+}
+
+void outbox::learn_identity(const callable_ref& callable) {
+  if (identities_.contains(callable)) return;
+  callable_identity identity;
+  {
+    const unlocked while_asking_the_loader(runtime_lock);
+    identity = describe(callable);
+  }
+  identities_.emplace(callable, std::move(identity));
+}
+
+void outbox::release_held(int peer) {
+  link& to = link_to(peer);
+  const std::exception_ptr& loss = peers_.loss(peer);
+  for (auto next = to.held.begin(); next != to.held.end();) {
+    stored_call& stored = **next;
+    if (loss) {
+      stored.left.error = loss;
+    } else if (std::find(to.paused_strands.begin(), to.paused_strands.end(), stored.strand) !=
+               to.paused_strands.end()) {
+      ++next;
+      continue;
+    } else if (has_credit(to.in_flight, stored.call.size())) {
+      depart(stored);
+    } else {
+      break;
+    }
+    next = to.held.erase(next);
+    stored.left.complete_locked();
+  }
+  to.is_open = to.held.empty() && to.paused_strands.empty();
+}
+
+void outbox::depart(stored_call& stored) {
+  outgoing_call& call = stored.call;
+  header head{.kind = message_kind::call,
+              .use_count = static_cast<std::uint16_t>(call.uses_.size()),
+              .callable = number_for(call.peer_, call.callable_),
+              .strand = stored.strand};
+  if (stored.reply != nullptr) {
+    head.flags = header::wants_result;
+    head.request = requests_.open(*stored.reply, call.peer_);
+  }
+  if (!stored.uses.empty()) track_buffers(stored, head);
+  std::memcpy(call.data(), &head, sizeof head);
+  count(link_to(call.peer_), call.size());
+  net_.send(call.peer_, call);
+}
+
+void outbox::track_buffers(stored_call& stored, header& head) {
+  const int peer = stored.call.peer_;
+  const ledger::entry entered = ledger_.enter(ledger::activity::call, stored.strand, std::move(stored.uses));
+  if (stored.reply != nullptr) {
+    when_done(*stored.reply, [this, entered] { ledger_.leave(entered); });
+  } else {  // A post is answered too, to tell when its buffers are free.
+    head.request = requests_.open(peer, [this, entered](const request& /*receipt*/) { ledger_.leave(entered); });
+  }
+  if (!ledger::is_blocked(entered)) return;
+  head.flags |= header::gated;
+  ledger::when_clear(entered, [this, peer, number = head.request] {
+    send_message(net_, peer, urgency::normal, {.kind = message_kind::open_gate, .request = number});
+  });
+}
+
+std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {
+  link& to = link_to(peer);
+  const auto [found, is_new] = to.numbers.try_emplace(callable, static_cast<std::uint32_t>(to.numbers.size()));
+  if (is_new) {
+    send_message(net_, peer, urgency::normal, {.kind = message_kind::introduce, .callable = found->second},
+                 identities_.at(callable));
+  }
+  to.recent.at(recent_place(callable)) = {callable, found->second};
+  return found->second;
+}
+
+void outbox::on_credit(int source, std::uint64_t amount) {
+  link& to = link_to(source);
+  if (amount > to.in_flight) throw_corrupt("it returns credit that was never taken");
+  to.in_flight -= amount;
+  release_held(source);
+}
+
+void outbox::on_pause(int source, std::uint32_t strand) {
+  link_to(source).paused_strands.push_back(strand);
+  release_held(source);
+}
+
+void outbox::on_resume(int source, std::uint32_t strand) {
+  std::erase(link_to(source).paused_strands, strand);
+  release_held(source);
+}
+
+void outbox::on_loss(int peer) {
+  if (links_[index(peer)]) release_held(peer);
+}
+
+std::uint64_t outbox::calls_sent_to(int peer) const noexcept {
+  return links_[index(peer)] ? links_[index(peer)]->calls_sent : 0;
+}
+
+}  // namespace ferry::detail

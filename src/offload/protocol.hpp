@@ -1,0 +1,69 @@
+// The messages between the runtimes of a job. Each starts with a `header`.
+#pragma once
+
+#include "transport/network.hpp"
+
+#include <ferry/detail/message/values.hpp>
+#include <ferry/detail/offload/resource.hpp>
+
+#include <cstdint>
+
+namespace ferry::detail {
+
+/// Raise it with any change to messages, codecs or shared memory. Processes that differ in it refuse to start.
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// What follows the header is given beside each kind. A kind marked "asks" is answered by `result` or `failure`.
+enum class message_kind : std::uint8_t {
+  introduce,  ///< callable_identity: gives the callable its number on this link.
+  call,       ///< buffer_use[use_count], the callable's state, the arguments. Asks, unless it is a post.
+  result,     ///< The value.
+  failure,    ///< An exception.
+  credit,     ///< The cost of the calls that have started.
+  pause,      ///< The header's strand has a window of calls blocked, and must hold back the rest.
+  resume,     ///< That strand may go on.
+  open_gate,  ///< The copies that the header's request had to follow are done.
+  allocate,   ///< A size. Asks for a block_id.
+  release,    ///< resource
+  read,       ///< region. Asks for the bytes; if many, they follow in bulk.
+  write,      ///< region, then the bytes if few, else the request to answer when ready for them in bulk. Asks.
+  copy,       ///< Two regions, the first of the receiver. Asks.
+  lost,       ///< A rank, and what became of it.
+  count,      ///< Asks for call_counts, once the receiver is idle.
+  stop,
+};
+
+inline constexpr std::uint32_t no_request = 0;
+
+struct header {
+  static constexpr std::uint8_t wants_result = 1;
+  static constexpr std::uint8_t gated = 2;  ///< The call must not start before its `open_gate`.
+
+  message_kind kind{};
+  std::uint8_t flags = 0;
+  std::uint16_t use_count = 0;
+  std::uint32_t request = no_request;
+  std::uint32_t callable = 0;
+  std::uint32_t strand = 0;
+};
+
+static_assert(bitwise<header> && bitwise<buffer_use>);
+
+/// A sender may have this many bytes of calls to one receiver that have not started.
+inline constexpr std::uint64_t credit_window = std::uint64_t{4} << 20U;
+
+/// Credit is returned in amounts of at least this.
+inline constexpr std::uint64_t credit_quantum = credit_window / 8;
+
+/// A queued call takes more memory than its message.
+constexpr std::uint64_t credit_cost(std::size_t message_size) { return message_size + 128; }
+
+template <class... Fields>
+void send_message(network& net, int peer, urgency how, const header& head, const Fields&... fields) {
+  memory_writer message;
+  write_value(message, head);
+  (write_value(message, fields), ...);
+  net.send(peer, message, how);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,80 @@
+#include "offload/request_table.hpp"
+
+#include "offload/exceptions.hpp"
+
+#include <memory>
+
+namespace ferry::detail {
+namespace {
+
+class one_time_action final : public listener {
+ public:
+  explicit one_time_action(std::function<void()> action) : action_(std::move(action)) {}
+
+  void notify() noexcept override {
+    action_();
+    delete this;
+  }
+
+ private:
+  std::function<void()> action_;
+};
+
+}  // namespace
+
+void when_done(completion& pending, std::function<void()> action) {
+  pending.add_listener(*new one_time_action(std::move(action)));
+}
+
+std::uint32_t request_table::open(int peer, std::function<void(const request&)> then) {
+  const auto errand = std::make_shared<request>();
+  when_done(*errand, [errand, then = std::move(then)] { then(*errand); });
+  return open(*errand, peer);
+}
+
+request& request_table::close(int source, std::uint32_t number) {
+  if (number >= slots_.size() || slots_[number].pending == nullptr || slots_[number].peer != source) [[unlikely]] {
+    throw_corrupt("it answers no request");
+  }
+  slots_[number].next_free = std::exchange(first_free_, number);
+  --open_count_;
+  return *std::exchange(slots_[number].pending, nullptr);
+}
+
+void request_table::on_result(const arrival& message, std::uint32_t number) {
+  request& pending = close(message.source, number);
+  pending.payload_size_ = message.bytes.size() - sizeof(header);
+  if (pending.payload_size_ <= sizeof pending.small_) [[likely]] {
+    std::memcpy(pending.small_, message.bytes.data() + sizeof(header), pending.payload_size_);
+    pending.payload_ = pending.small_;
+  } else {
+    message.move_to(pending.large_);
+    pending.payload_ = pending.large_.data() + sizeof(header);
+  }
+  pending.complete_locked();
+}
+
+void request_table::on_failure(int source, std::uint32_t number, reader& in) {
+  std::exception_ptr error = read_exception(in);
+  request& pending = close(source, number);
+  pending.error = std::move(error);
+  pending.complete_locked();
+}
+
+void request_table::fail_all(int peer, const std::exception_ptr& why) {
+  for (std::uint32_t number = 0; number < slots_.size(); ++number) {
+    if (slots_[number].pending == nullptr || slots_[number].peer != peer) continue;
+    request& pending = close(peer, number);
+    pending.error = why;
+    pending.complete_locked();
+  }
+}
+
+void request_table::answer_with(int peer, std::uint32_t number, const std::exception_ptr& error) {
+  memory_writer message;
+  write_value(message, header{.kind = error ? message_kind::failure : message_kind::result, .request = number});
+  if (error) write_exception(message, error);
+  net_.send(peer, message);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,68 @@
+#include "offload/roster.hpp"
+
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "offload/protocol.hpp"
+
+#include <cstring>
+
+namespace ferry::detail {
+namespace {
+
+template <std::size_t Size>
+std::array<char, Size> to_field(const std::string& text) {
+  std::array<char, Size> field{};
+  text.copy(field.data(), Size - 1);
+  return field;
+}
+
+template <std::size_t Size>
+std::string from_field(const std::array<char, Size>& field) {
+  return {field.data(), strnlen(field.data(), Size)};
+}
+
+}  // namespace
+
+process_card process_card::make(int cores, std::size_t memory) {
+  return {memory, cores, to_field<sizeof isa>(instruction_set()), to_field<sizeof host_name>(detail::host_name())};
+}
+
+void check_protocol(std::uint32_t version, int rank) {
+  if (version == protocol_version) return;
+  throw make_error("process ", rank, " speaks version ", version, " of ferry's protocol, and this one version ",
+                   protocol_version, ". Build all binaries of a job with the same ferry");
+}
+
+roster::roster(std::span<const process_card> cards, int own_rank, std::uint16_t session, bool host_is_target)
+    : cards_(cards), own_rank_(own_rank), session_(session), host_is_target_(host_is_target), losses_(cards.size()) {}
+
+std::vector<target> roster::cpu_targets() const {
+  std::vector<target> found;
+  for (int rank = host_is_target_ ? host_rank : host_rank + 1; rank < size(); ++rank) found.push_back(target_of(rank));
+  return found;
+}
+
+target_info roster::info(int rank) const {
+  const process_card& card = cards_[index(rank)];
+  return {from_field(card.host_name), card.cores, card.memory, from_field(card.isa)};
+}
+
+void roster::check_alive(int rank) const {
+  if (loss(rank)) std::rethrow_exception(loss(rank));
+}
+
+void roster::mark_lost(int rank, const std::string& fate) {
+  const std::string what = concat("ferry: target ", rank, " on ", info(rank).host_name, " ", fate);
+  losses_[index(rank)] = std::make_exception_ptr(target_lost(target_of(rank), what));
+}
+
+void roster::throw_unknown(target where) {
+  if (where.id() < 0) {
+    throw make_error(
+        "a default-constructed or moved-from target, buffer or slice was used. "
+        "Take a target from ferry::targets()");
+  }
+  throw make_error("target ", where.id(), " belongs to a runtime that has ended. Get targets and buffers anew");
+}
+
+}  // namespace ferry::detail

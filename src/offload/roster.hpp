@@ -1,0 +1,75 @@
+#pragma once
+
+#include "base/bits.hpp"
+
+#include <ferry/target.hpp>
+
+#include <array>
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ferry::detail {
+
+/// What a process tells the others about itself.
+struct process_card {
+  /// The calling process's.
+  static process_card make(int cores, std::size_t memory);
+
+  std::uint64_t memory;
+  std::int32_t cores;
+  std::array<char, 12> isa;
+  std::array<char, 72> host_name;
+};
+
+/// Throws `ferry::error` if that process was built with a ferry that this one cannot talk to.
+void check_protocol(std::uint32_t version, int rank);
+
+/// The processes of the job. Only the losses need the runtime's lock.
+class roster {
+ public:
+  static constexpr int host_rank = 0;
+
+  roster(std::span<const process_card> cards, int own_rank, std::uint16_t session, bool host_is_target);
+
+  [[nodiscard]] int size() const noexcept { return static_cast<int>(cards_.size()); }
+  [[nodiscard]] int own_rank() const noexcept { return own_rank_; }
+  [[nodiscard]] target target_of(int rank) const noexcept { return {rank, session_}; }
+  [[nodiscard]] std::vector<target> cpu_targets() const;
+  [[nodiscard]] target_info info(int rank) const;
+  [[nodiscard]] bool same_isa(int one, int other) const noexcept {
+    return cards_[index(one)].isa == cards_[index(other)].isa;
+  }
+
+  [[nodiscard]] bool knows(target where) const noexcept {
+    return where.session_ == session_ && index(where.id_) < cards_.size();
+  }
+
+  /// Throws `ferry::error` for a target that is not of this runtime.
+  [[nodiscard]] int rank_of(target where) const {
+    if (!knows(where)) [[unlikely]] {
+      throw_unknown(where);
+    }
+    return where.id_;
+  }
+
+  /// A `target_lost`, or null while the process lives.
+  [[nodiscard]] const std::exception_ptr& loss(int rank) const noexcept { return losses_[index(rank)]; }
+  void check_alive(int rank) const;
+
+  /// `fate` is a predicate, as in "was killed by SIGSEGV".
+  void mark_lost(int rank, const std::string& fate);
+
+ private:
+  [[noreturn]] static void throw_unknown(target where);
+
+  std::span<const process_card> cards_;
+  int own_rank_;
+  std::uint16_t session_;
+  bool host_is_target_;
+  std::vector<std::exception_ptr> losses_;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,129 @@
+#include <ferry/runtime.hpp>
+
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+#include "offload/launch/launch.hpp"
+#include "offload/launch/settings.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+
+namespace ferry {
+namespace detail {
+namespace {
+
+/// The life of the one runtime of this process. It is on the heap, so that `exit` does not destroy it under its
+/// threads.
+class session {
+ public:
+  session(membership job, const options& settings) : engine_(std::move(job), settings) {
+    if (engine_.part() == role::peer) server_ = std::thread([this] { serve_beside_main(); });
+  }
+
+  [[nodiscard]] role part() const noexcept { return engine_.part(); }
+
+  /// Returns when no process of the job has work left.
+  void finish() {
+    if (engine_.part() != role::peer) {
+      take_part_in_ending();
+      return;
+    }
+    main_is_done_.complete();
+    server_.join();
+  }
+
+ private:
+  void serve_beside_main() {
+    pthread_setname_np(pthread_self(), "ferry-calls");
+    this_thread_context().serves_calls = true;
+    main_is_done_.wait();
+    take_part_in_ending();
+  }
+
+  void take_part_in_ending() {
+    this_thread_context().serves_calls = engine_.part() != role::host;
+    if (engine_.peers.own_rank() == roster::host_rank) {
+      engine_.ending.lead();
+    } else {
+      engine_.ending.follow();
+    }
+  }
+
+  engine engine_;
+  completion main_is_done_;
+  std::thread server_;
+};
+
+constinit std::atomic<bool> runtime_exists{false};
+constinit session* live_session = nullptr;
+
+void flush_output() {
+  std::cout.flush();
+  std::clog.flush();
+  std::fflush(nullptr);
+}
+
+void end_session() {
+  if (live_session == nullptr) return;
+  if (live_session->part() == role::host) flush_output();
+  live_session->finish();
+  flush_output();
+  delete std::exchange(live_session, nullptr);
+  runtime_exists = false;
+}
+
+/// `exit(0)` from `main` ends the job as a return would. A launcher would otherwise count it as a failure.
+void end_at_exit(int status, void* /*unused*/) {
+  if (status != EXIT_SUCCESS || live_session == nullptr || live_session->part() != role::host) return;
+  if (this_thread_context().running_fiber == nullptr) end_session();
+}
+
+/// A forked child has none of the runtime's threads, and must not write into its rings.
+void disown_after_fork() {
+  live_session = nullptr;
+  engine::disown();
+}
+
+template <class Launch>
+void start_session(const options& requested, Launch launch) {
+  if (runtime_exists.exchange(true)) {
+    throw make_error("this process already has a runtime. Keep one ferry::runtime, made at the start of main");
+  }
+  try {
+    const options settings = with_environment(requested);
+    live_session = new session(launch(settings), settings);
+  } catch (...) {
+    runtime_exists = false;
+    throw;
+  }
+  static const bool hooks_installed =
+      on_exit(end_at_exit, nullptr) == 0 && pthread_atfork(nullptr, nullptr, disown_after_fork) == 0;
+  static_cast<void>(hooks_installed);
+}
+
+}  // namespace
+}  // namespace detail
+
+runtime::runtime(int argc, char** argv, const options& settings) {
+  detail::start_session(settings, [=](const options& checked) { return detail::launch(argc, argv, checked); });
+  if (detail::live_session->part() != detail::role::target) return;
+  // Whole lines, so that the output of several targets does not mix, and a crash loses none.
+  std::fflush(stdout);
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  detail::end_session();
+  std::exit(EXIT_SUCCESS);
+}
+
+runtime::runtime(detail::communicator_handle communicator, const options& settings) {
+  detail::start_session(settings,
+                        [=](const options& checked) { return detail::join_program(communicator.bits, checked); });
+}
+
+runtime::~runtime() { detail::end_session(); }
+
+}  // namespace ferry

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "base/doorbell.hpp"
+#include "base/fiber.hpp"
+#include "base/thread_context.hpp"
+#include "base/time.hpp"
+
+#include <ferry/detail/offload/completion.hpp>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <vector>
+
+namespace ferry::detail {
+
+class job_queue {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
+
+  void push_back(job& added) noexcept {
+    added.next_ = nullptr;
+    (first_ != nullptr ? last_->next_ : first_) = &added;
+    last_ = &added;
+  }
+
+  job& pop_front() noexcept { return *std::exchange(first_, first_->next_); }
+
+ private:
+  job* first_ = nullptr;
+  job* last_ = nullptr;
+};
+
+/// Runs a process's calls and continuations in order, one at a time, each on a stack of its own. When one waits, the
+/// next runs. It has no thread: it borrows one that is waiting. Needs the runtime's lock, except where noted.
+class scheduler {
+ public:
+  /// `bell` wakes the threads that may lend themselves.
+  scheduler(std::size_t stack_size, doorbell& bell);
+
+  void enqueue(job& added) noexcept {
+    ready_.push_back(added);
+    queued_.store(queued() + 1, std::memory_order_relaxed);
+    bell_.ring();
+  }
+
+  /// Needs no lock.
+  [[nodiscard]] std::size_t queued() const noexcept { return queued_.load(std::memory_order_relaxed); }
+
+  /// Runs a job until it ends or waits, with the lock released. Returns false if none can run now.
+  bool run_next(thread_context& thread) {
+    if (running_ || (ready_.empty() && next_deadline_ == no_deadline)) return false;
+    return take_turn(thread);
+  }
+
+  /// Called from a job, without the lock: lets the others run until `awaited` is done or the deadline has passed.
+  void suspend(fiber& own_stack, completion& awaited, time_point deadline) noexcept;
+
+  /// When `run_next` may have work even if nothing is queued.
+  [[nodiscard]] time_point next_deadline() const noexcept { return running_ ? no_deadline : next_deadline_; }
+
+  [[nodiscard]] bool idle() const noexcept {
+    return queued() == 0 && stacks_in_use_ == 0 && !running_ && starved_.empty();
+  }
+
+ private:
+  struct suspension;
+
+  bool take_turn(thread_context& thread);
+  bool handle_deadlines(thread_context& thread);
+  void update_next_deadline() noexcept;
+  void start(job& next, thread_context& thread);
+  template <class Switch>
+  void run(job& next, thread_context& thread, Switch switch_to_job);
+  void park(job& suspended);
+  void refuse(job& next, thread_context& thread);
+  bool has_spare_stack();
+
+  std::size_t stack_size_;
+  doorbell& bell_;
+  job_queue ready_;
+  std::atomic<std::size_t> queued_{0};
+  bool running_ = false;
+  suspension* just_suspended_ = nullptr;
+  std::vector<std::unique_ptr<fiber>> spare_stacks_;
+  std::size_t stacks_in_use_ = 0;
+  std::size_t max_stacks_ = 0;  ///< 0 until it matters.
+  job_queue starved_;           ///< Jobs that found no stack.
+  time_point starved_until_{};
+  std::multimap<time_point, suspension*> timeouts_;
+  time_point next_deadline_ = no_deadline;
+};
+
+/// The strand of the calling thread or job.
+inline std::uint32_t current_strand() noexcept {
+  static constinit std::atomic<std::uint32_t> threads{0};
+  thread_context& thread = this_thread_context();
+  if (thread.strand == 0) [[unlikely]] {
+    thread.strand = ++threads;
+  }
+  return thread.strand;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,76 @@
+#include "offload/termination.hpp"
+
+#include "offload/engine.hpp"
+#include "offload/runtime_lock.hpp"
+
+#include <ferry/detail/offload/future_states.hpp>
+
+namespace ferry::detail {
+
+termination::call_counts termination::own_counts() const {
+  call_counts counts;
+  for (int rank = 0; rank < engine_.peers.size(); ++rank) {
+    if (engine_.peers.loss(rank)) continue;
+    counts.sent += engine_.calls_out.calls_sent_to(rank);
+    counts.received += engine_.calls_in.calls_received_from(rank);
+  }
+  return counts;
+}
+
+termination::call_counts termination::count_everywhere() {
+  call_counts total;
+  const auto add = [&total](const call_counts& part) {
+    total.sent += part.sent;
+    total.received += part.received;
+  };
+  const runtime_guard lock(runtime_lock);
+  for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
+    if (engine_.peers.loss(rank)) continue;
+    const std::uint32_t number = engine_.requests.open(rank, [&add](const request& reply) {
+      call_counts part;
+      if (!reply.error && reply.payload().size() == sizeof part)
+        std::memcpy(&part, reply.payload().data(), sizeof part);
+      add(part);
+    });
+    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::count, .request = number});
+  }
+  engine_.drive_until([this] { return engine_.idle(); });
+  add(own_counts());
+  return total;
+}
+
+void termination::lead() {
+  for (call_counts before, counts = count_everywhere(); counts != before || counts.sent != counts.received;) {
+    before = std::exchange(counts, count_everywhere());
+  }
+  const runtime_guard lock(runtime_lock);
+  engine_.drive_until([this] { return !engine_.net.has_backlog(); });
+  engine_.processes().expect_ends();
+  for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
+    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::stop});
+  }
+  engine_.drive_until([this] { return !engine_.net.has_backlog(); });
+}
+
+void termination::follow() {
+  const runtime_guard lock(runtime_lock);
+  engine_.drive_until([this] {
+    if (unanswered_count_ != no_request && engine_.idle()) [[unlikely]] {
+      engine_.requests.answer(roster::host_rank, std::exchange(unanswered_count_, no_request), urgency::normal,
+                              own_counts());
+    }
+    return stopped_;
+  });
+}
+
+void termination::on_count(std::uint32_t number) noexcept {
+  unanswered_count_ = number;
+  engine_.wake_waiters();
+}
+
+void termination::on_stop() noexcept {
+  stopped_ = true;
+  engine_.wake_waiters();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ferry::detail {
+
+class engine;
+
+/// Finds the moment when no call is left anywhere, though any call may post another.
+///
+/// The host asks every process, once that is idle, how many calls it has sent and received. The job is quiet when the
+/// sums agree and are those of the round before.
+class termination {
+ public:
+  explicit termination(engine& runtime) : engine_(runtime) {}
+
+  /// The host's part: returns when every process has been told to stop.
+  void lead();
+
+  /// Everyone else's part: serves calls until told to stop.
+  void follow();
+
+  // Under the runtime's lock.
+  void on_count(std::uint32_t number) noexcept;
+  void on_stop() noexcept;
+
+ private:
+  struct call_counts {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+
+    bool operator==(const call_counts&) const = default;
+  };
+
+  [[nodiscard]] call_counts own_counts() const;
+  call_counts count_everywhere();
+
+  engine& engine_;
+  std::uint32_t unanswered_count_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,40 @@
+// MPI is loaded when a job first needs it. A program that links ferry therefore starts as fast without a launcher,
+// and runs on a machine that has no MPI.
+#pragma once
+
+#define OMPI_SKIP_MPICXX 1
+#define MPICH_SKIP_MPICXX 1
+#include <mpi.h>
+
+// clang-format off
+#define FERRY_MPI_FUNCTIONS(each)                                                                               \
+  each(Abort) each(Allgather) each(Cancel) each(Comm_dup) each(Comm_free) each(Comm_rank)                       \
+  each(Comm_set_errhandler) each(Comm_size) each(Comm_test_inter) each(Error_class) each(Error_string)          \
+  each(Finalize) each(Finalized) each(Get_count) each(Ibarrier) each(Init_thread) each(Initialized) each(Irecv) \
+  each(Isend) each(Issend) each(Query_thread) each(Test) each(Wait)
+// clang-format on
+
+namespace ferry::detail {
+
+/// `MPI_Isend` is `Isend`, and so on. Use no `MPI_` handle constant directly: in Open MPI each is a linked symbol.
+struct mpi_library {
+  // NOLINTBEGIN(bugprone-macro-parentheses)
+#define FERRY_DECLARE(name) decltype(&MPI_##name) name = nullptr;
+  // NOLINTEND(bugprone-macro-parentheses)
+  FERRY_MPI_FUNCTIONS(FERRY_DECLARE)
+#undef FERRY_DECLARE
+
+  MPI_Comm world{};
+  MPI_Comm no_communicator{};
+  MPI_Datatype byte{};
+  MPI_Errhandler errors_return{};
+
+  /// Throws `ferry::error` if `code` is not success.
+  void check(int code, const char* doing) const;
+};
+
+/// The program's own MPI if it links one, else the one that ferry was built with.
+/// Throws `ferry::error` if that is missing, or of another make.
+const mpi_library& load_mpi();
+
+}  // namespace ferry::detail

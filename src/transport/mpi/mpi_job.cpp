@@ -1,0 +1,107 @@
+#include "transport/mpi/mpi_job.hpp"
+
+#include "base/text.hpp"
+#include "transport/mpi/library.hpp"
+#include "transport/mpi/mpi_transport.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace ferry::detail {
+namespace {
+
+class joined_job final : public mpi_job {
+ public:
+  joined_job(const mpi_library& mpi, MPI_Comm parent, bool finalises) : mpi_(mpi), finalises_(finalises) {
+    mpi_.check(mpi_.Comm_dup(parent, &communicator_), "duplicating the communicator");
+    mpi_.Comm_set_errhandler(communicator_, mpi_.errors_return);
+    mpi_.Comm_rank(communicator_, &rank_);
+    mpi_.Comm_size(communicator_, &size_);
+  }
+
+  ~joined_job() override {
+    mpi_.Comm_free(&communicator_);
+    if (finalises_) mpi_.Finalize();
+  }
+
+  [[nodiscard]] int rank() const noexcept override { return rank_; }
+  [[nodiscard]] int size() const noexcept override { return size_; }
+
+  std::unique_ptr<transport> make_transport() override {
+    return std::make_unique<mpi_transport>(mpi_, communicator_, size_);
+  }
+
+  void finalise_at_end() noexcept override { finalises_ = true; }
+
+  void abort() noexcept override {
+    mpi_.Abort(communicator_, EXIT_FAILURE);
+    std::_Exit(EXIT_FAILURE);
+  }
+
+ private:
+  void gather_bytes(const void* own, void* all, std::size_t size) override {
+    const auto count = static_cast<int>(size);
+    mpi_.check(mpi_.Allgather(own, count, mpi_.byte, all, count, mpi_.byte, communicator_), "starting up");
+  }
+
+  const mpi_library& mpi_;
+  MPI_Comm communicator_{};
+  int rank_ = 0;
+  int size_ = 0;
+  bool finalises_;
+};
+
+bool is_initialised(const mpi_library& mpi) {
+  int finalised = 0;
+  mpi.Finalized(&finalised);
+  if (finalised != 0) {
+    throw make_error(
+        "MPI has been finalised and cannot start again. Under a launcher, keep one ferry::runtime for "
+        "the whole of main");
+  }
+  int initialised = 0;
+  mpi.Initialized(&initialised);
+  return initialised != 0;
+}
+
+void require_thread_level(const mpi_library& mpi, int needed) {
+  int provided = 0;
+  mpi.Query_thread(&provided);
+  if (provided >= needed) return;
+  throw make_error(
+      "MPI's thread support is too low for the thread that moves ferry's data. Start MPI with "
+      "MPI_Init_thread and MPI_THREAD_MULTIPLE");
+}
+
+}  // namespace
+
+bool mpi_job::is_built_in() noexcept { return true; }
+
+std::unique_ptr<mpi_job> mpi_job::join_world() {
+  const mpi_library& mpi = load_mpi();
+  const bool program_owns_mpi = is_initialised(mpi);
+  if (!program_owns_mpi) {
+    int provided = 0;
+    mpi.check(mpi.Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "initialising");
+  }
+  require_thread_level(mpi, program_owns_mpi ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
+  return std::make_unique<joined_job>(mpi, mpi.world, !program_owns_mpi);
+}
+
+std::unique_ptr<mpi_job> mpi_job::join(std::uintptr_t communicator) {
+  const mpi_library& mpi = load_mpi();
+  if (!is_initialised(mpi))
+    throw make_error("MPI is not initialised. Call MPI_Init_thread before passing a communicator");
+  require_thread_level(mpi, MPI_THREAD_MULTIPLE);
+
+  MPI_Comm handle{};
+  std::memcpy(static_cast<void*>(&handle), &communicator, sizeof(MPI_Comm));
+  int spans_two_groups = 0;
+  if (handle != mpi.no_communicator) mpi.Comm_test_inter(handle, &spans_two_groups);
+  if (handle == mpi.no_communicator || spans_two_groups != 0) {
+    throw make_error("a runtime needs an intracommunicator that this rank belongs to");
+  }
+  return std::make_unique<joined_job>(mpi, handle, false);
+}
+
+}  // namespace ferry::detail

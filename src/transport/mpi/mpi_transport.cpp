@@ -1,0 +1,212 @@
+#include "transport/mpi/mpi_transport.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace ferry::detail {
+namespace {
+
+constexpr int max_batches_in_flight = 8;
+constexpr std::size_t max_spare_batches = 16;
+constexpr duration burst_gap = 50us;
+constexpr std::size_t max_bulk_part = std::size_t{1} << 30U;  // MPI counts in int.
+
+/// Leaves the bytes untouched, so that a batch costs only the pages that it fills.
+std::unique_ptr<batch> new_batch() { return std::unique_ptr<batch>(new batch); }
+
+class ignoring_sink final : public frame_sink {
+  void on_frame(int /*source*/, bytes_view /*frame*/, frame_kind /*kind*/) override {}
+  void on_garbage(int /*source*/, const char* /*what_is_wrong*/) override {}
+  void on_death(int /*peer*/) override {}
+};
+
+}  // namespace
+
+mpi_transport::mpi_transport(const mpi_library& mpi, MPI_Comm communicator, int job_size)
+    : mpi_(mpi), communicator_(communicator), links_(index(job_size)) {
+  for (posted_receive& receive : receives_) {
+    receive.bytes = new_batch();
+    post(receive);
+  }
+}
+
+std::span<std::byte> mpi_transport::reserve(int peer, std::size_t size) {
+  link& to = links_[index(peer)];
+  if (to.filling) {
+    const std::span<std::byte> room = to.filling->reserve(size);
+    if (!room.empty() || !try_send(peer)) return room;
+  }
+  if (spare_batches_.empty()) spare_batches_.push_back(new_batch());
+  to.filling = std::move(spare_batches_.back());
+  spare_batches_.pop_back();
+  return to.filling->reserve(size);
+}
+
+bool mpi_transport::commit(int peer, std::size_t size, frame_kind kind) {
+  link& to = links_[index(peer)];
+  to.filling->commit(size, kind);
+  const bool continues_burst = to.last_burst == burst_ && (to.is_kept_back || now() - to.last_sent < burst_gap);
+  if (!continues_burst && try_send(peer)) return to.batches_in_flight == 0;
+  if (!std::exchange(to.is_kept_back, true)) kept_back_.push_back(peer);
+  return false;
+}
+
+void mpi_transport::flush() {
+  std::erase_if(kept_back_, [this](int peer) {
+    if (!try_send(peer)) return false;
+    links_[index(peer)].is_kept_back = false;
+    return true;
+  });
+  ++burst_;
+}
+
+bool mpi_transport::try_send(int peer) {
+  link& to = links_[index(peer)];
+  if (!to.filling || to.filling->size() == 0) return true;
+  if (to.batches_in_flight == max_batches_in_flight) return false;
+
+  batch_in_flight sent{{}, peer, std::move(to.filling)};
+  const auto count = static_cast<int>(sent.bytes->size());
+  mpi_.check(mpi_.Isend(sent.bytes->data(), count, mpi_.byte, peer, batch_tag, communicator_, &sent.request),
+             "sending");
+  to.last_sent = now();
+  to.last_burst = burst_;
+  if (is_done(sent.request)) {
+    recycle(std::move(sent.bytes));
+  } else {
+    ++to.batches_in_flight;
+    batches_in_flight_.push_back(std::move(sent));
+  }
+  return true;
+}
+
+void mpi_transport::recycle(std::unique_ptr<batch> bytes) {
+  bytes->clear();
+  if (spare_batches_.size() < max_spare_batches) spare_batches_.push_back(std::move(bytes));
+}
+
+bool mpi_transport::is_done(MPI_Request& request, MPI_Status* status) {
+  int done = 0;
+  mpi_.check(mpi_.Test(&request, &done, status), "moving a message");
+  return done != 0;
+}
+
+bool mpi_transport::poll(frame_sink& sink) {
+  bool happened = receive_batch(sink);
+  if (!batches_in_flight_.empty()) happened |= finish_batches();
+  if (!bulk_in_flight_.empty()) happened |= finish_bulk();
+  return happened;
+}
+
+void mpi_transport::post(posted_receive& receive) {
+  mpi_.check(mpi_.Irecv(receive.bytes->data(), batch::capacity, mpi_.byte, MPI_ANY_SOURCE, batch_tag, communicator_,
+                        &receive.request),
+             "posting a receive");
+}
+
+bool mpi_transport::receive_batch(frame_sink& sink) {
+  posted_receive& oldest = receives_[oldest_receive_];
+  MPI_Status status{};
+  if (!is_done(oldest.request, &status)) return false;
+  int size = 0;
+  mpi_.Get_count(&status, mpi_.byte, &size);
+  const int source = status.MPI_SOURCE;
+  const auto deliver = [&](bytes_view frame, frame_kind kind) { sink.on_frame(source, frame, kind); };
+  if (!batch::unpack({oldest.bytes->data(), index(size)}, deliver)) sink.on_garbage(source, "a frame is cut short");
+  post(oldest);
+  oldest_receive_ = (oldest_receive_ + 1) % receives_.size();
+  return true;
+}
+
+bool mpi_transport::finish_batches() {
+  for (batch_in_flight& sent : batches_in_flight_) {
+    if (!is_done(sent.request)) continue;
+    --links_[index(sent.peer)].batches_in_flight;
+    recycle(std::move(sent.bytes));
+  }
+  return std::erase_if(batches_in_flight_, [](const batch_in_flight& sent) { return !sent.bytes; }) != 0;
+}
+
+template <class Post>
+void mpi_transport::start_bulk(std::size_t size, callback done, Post post) {
+  flush();  // The peer posts its half when it reads the frame that announces this one.
+  bulk_in_flight& transfer = bulk_in_flight_.emplace_back(bulk_in_flight{{}, std::move(done)});
+  for (std::size_t offset = 0; offset < size; offset += max_bulk_part) {
+    const auto count = static_cast<int>(std::min(max_bulk_part, size - offset));
+    mpi_.check(post(offset, count, &transfer.parts.emplace_back()), "starting a copy");
+  }
+}
+
+void mpi_transport::send_bulk(int peer, stream which, bytes_view bytes, callback done) {
+  const int stream_tag = which == stream::pushed ? pushed_tag : pulled_tag;
+  start_bulk(bytes.size(), std::move(done), [&](std::size_t offset, int count, MPI_Request* request) {
+    return mpi_.Isend(bytes.data() + offset, count, mpi_.byte, peer, stream_tag, communicator_, request);
+  });
+}
+
+void mpi_transport::receive_bulk(int peer, stream which, std::span<std::byte> bytes, callback done) {
+  const int stream_tag = which == stream::pushed ? pushed_tag : pulled_tag;
+  start_bulk(bytes.size(), std::move(done), [&](std::size_t offset, int count, MPI_Request* request) {
+    return mpi_.Irecv(bytes.data() + offset, count, mpi_.byte, peer, stream_tag, communicator_, request);
+  });
+}
+
+bool mpi_transport::finish_bulk() {
+  // Each test costs a turn of MPI's progress engine, so a poll looks at a few and leaves the rest to the next.
+  constexpr std::size_t tests_per_poll = 8;
+  bool finished = false;
+  for (std::size_t left = std::min(tests_per_poll, bulk_in_flight_.size()); left != 0; --left) {
+    bulk_in_flight& transfer = bulk_in_flight_.front();
+    while (transfer.parts_done < transfer.parts.size() && is_done(transfer.parts[transfer.parts_done])) {
+      ++transfer.parts_done;
+    }
+    if (transfer.parts_done < transfer.parts.size()) {
+      bulk_in_flight_.splice(bulk_in_flight_.end(), bulk_in_flight_, bulk_in_flight_.begin());
+      continue;
+    }
+    const bulk_in_flight over = std::move(transfer);
+    bulk_in_flight_.pop_front();
+    over.done(over.succeeded);
+    finished = true;
+  }
+  return finished;
+}
+
+attention mpi_transport::needs() const noexcept {
+  if (!bulk_in_flight_.empty()) return attention::constant;
+  return kept_back_.empty() && batches_in_flight_.empty() ? attention::periodic : attention::soon;
+}
+
+void mpi_transport::drain_until_done(MPI_Request& request) {
+  ignoring_sink nobody;
+  while (!is_done(request)) {
+    if (!poll(nobody)) std::this_thread::sleep_for(50us);
+  }
+}
+
+/// No message may be left behind for a later communicator to match. A synchronous send ends each link, so a rank
+/// knows that all it sent was received; the barrier tells everyone that every rank knows.
+void mpi_transport::close() {
+  ignoring_sink nobody;
+  for (flush(); needs() != attention::periodic; flush()) {
+    if (!poll(nobody)) std::this_thread::yield();
+  }
+  std::vector<MPI_Request> farewells;
+  for (std::size_t peer = 0; peer < links_.size(); ++peer) {
+    if (links_[peer].last_burst == 0) continue;
+    mpi_.check(
+        mpi_.Issend(nullptr, 0, mpi_.byte, static_cast<int>(peer), batch_tag, communicator_, &farewells.emplace_back()),
+        "closing");
+  }
+  for (MPI_Request& farewell : farewells) drain_until_done(farewell);
+  MPI_Request barrier{};
+  mpi_.check(mpi_.Ibarrier(communicator_, &barrier), "closing");
+  drain_until_done(barrier);
+
+  for (posted_receive& receive : receives_) {
+    mpi_.Cancel(&receive.request);
+    mpi_.Wait(&receive.request, MPI_STATUS_IGNORE);
+  }
+}
+
+}  // namespace ferry::detail

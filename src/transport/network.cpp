@@ -1,0 +1,150 @@
+#include "transport/network.hpp"
+
+#include <ferry/error.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+namespace ferry::detail {
+namespace {
+
+/// The first piece of a large message starts with the size of the whole.
+using size_prefix = std::uint64_t;
+
+}  // namespace
+
+network::network(std::vector<transport*> routes, doorbell& helper_bell, message_sink& sink)
+    : helper_bell_(helper_bell), sink_(sink) {
+  routes_.reserve(routes.size());
+  for (transport* via : routes) {
+    routes_.push_back({via});
+    if (std::find(transports_.begin(), transports_.end(), via) == transports_.end()) transports_.push_back(via);
+  }
+}
+
+network::unfinished& network::unfinished_with(int peer) {
+  std::unique_ptr<unfinished>& state = routes_[index(peer)].slow;
+  if (!state) state = std::make_unique<unfinished>();
+  return *state;
+}
+
+void network::send(int peer, writer& message, urgency how) {
+  route& to = routes_[index(peer)];
+  if (to.forgotten) return;
+  if (!to.is_clear) push_backlogs();
+  if (to.is_clear && message.size() <= max_frame_size && try_whole(peer, message.view())) {
+    if (how == urgency::prompt) to.via->alert(peer);
+    return;
+  }
+  unfinished& state = unfinished_with(peer);
+  state.backlog.push_back(message.take());
+  state.alert_when_sent |= how == urgency::prompt;
+  if (std::exchange(to.is_clear, false)) backlogged_.push_back(peer);
+  push_backlogs();
+  if (!to.is_clear) hurry();
+}
+
+bool network::try_whole(int peer, bytes_view message) {
+  const std::span<std::byte> room = routes_[index(peer)].via->reserve(peer, message.size());
+  if (room.empty()) return false;
+  std::memcpy(room.data(), message.data(), message.size());
+  commit(peer, message.size());
+  return true;
+}
+
+bool network::try_next_frame(int peer, unfinished& state) {
+  const bytes_view message = state.backlog.front().view();
+  if (message.size() <= max_frame_size) {
+    if (!try_whole(peer, message)) return false;
+  } else {
+    const size_prefix total = message.size();
+    const std::size_t prefix = state.front_sent == 0 ? sizeof total : 0;
+    const std::size_t content = std::min(max_frame_size - prefix, message.size() - state.front_sent);
+    transport& via = *routes_[index(peer)].via;
+    const std::span<std::byte> room = via.reserve(peer, prefix + content);
+    if (room.empty()) return false;
+    std::memcpy(room.data(), &total, prefix);
+    std::memcpy(room.data() + prefix, message.data() + state.front_sent, content);
+    if (!via.commit(peer, prefix + content, frame_kind::piece)) hurry();
+    state.front_sent += content;
+    if (state.front_sent < message.size()) return true;
+  }
+  state.backlog.pop_front();
+  state.front_sent = 0;
+  return true;
+}
+
+bool network::push_backlogs() {
+  constexpr int frames_per_turn = 2048;
+  bool pushed = false;
+  std::erase_if(backlogged_, [&](int peer) {
+    route& to = routes_[index(peer)];
+    unfinished& state = *to.slow;
+    for (int frames = 0; frames < frames_per_turn && !state.backlog.empty() && try_next_frame(peer, state); ++frames) {
+      pushed = true;
+    }
+    to.is_clear = state.backlog.empty();
+    if (to.is_clear && std::exchange(state.alert_when_sent, false)) to.via->alert(peer);
+    return to.is_clear;
+  });
+  return pushed;
+}
+
+void network::ask_for_room() {
+  for (const int peer : backlogged_) {
+    routes_[index(peer)].via->ask_for_room(peer);
+    routes_[index(peer)].via->alert(peer);
+  }
+}
+
+attention network::needs() const noexcept {
+  attention most = attention::when_rung;
+  for (const transport* each : transports_) most = std::max(most, each->needs());
+  return most;
+}
+
+void network::on_frame(int source, bytes_view frame, frame_kind kind) {
+  if (routes_[index(source)].forgotten) return;
+  if (kind == frame_kind::whole) [[likely]] {
+    sink_.on_message({source, frame, nullptr});
+    return;
+  }
+  try {
+    add_piece(source, frame);
+  } catch (const error& failure) {
+    sink_.on_garbage(source, failure.what());
+  }
+}
+
+void network::add_piece(int source, bytes_view piece) {
+  unfinished& state = unfinished_with(source);
+  reader in(piece);
+  if (state.arriving.size() == 0) {
+    size_prefix total = 0;
+    in.get(&total, sizeof total);
+    if (total <= max_frame_size) throw_corrupt("it is in pieces though it is small");
+    state.arriving.resize(total);
+    state.arrived = 0;
+  }
+  const std::size_t size = in.remaining();
+  if (size > state.arriving.size() - state.arrived) throw_corrupt("it is longer than it said");
+  in.get(state.arriving.data() + state.arrived, size);
+  state.arrived += size;
+  if (state.arrived < state.arriving.size()) return;
+  byte_buffer whole = std::move(state.arriving);
+  sink_.on_message({source, whole.view(), &whole});
+}
+
+void network::forget(int peer) {
+  route& to = routes_[index(peer)];
+  to.forgotten = true;
+  to.is_clear = false;
+  to.slow.reset();
+  std::erase(backlogged_, peer);
+}
+
+void network::close() {
+  for (transport* each : transports_) each->close();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,139 @@
+#pragma once
+
+#include "base/bits.hpp"
+#include "base/doorbell.hpp"
+#include "transport/transport.hpp"
+
+#include <ferry/detail/message/stream.hpp>
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+namespace ferry::detail {
+
+/// A whole message, valid while it is being delivered.
+struct arrival {
+  /// Keeps the bytes, with no copy if they are on the heap already.
+  void move_to(byte_buffer& keeper) const {
+    if (storage != nullptr) {
+      keeper = std::move(*storage);
+    } else {
+      keeper.assign(bytes);
+    }
+  }
+
+  int source;
+  bytes_view bytes;
+  byte_buffer* storage;
+};
+
+class message_sink {
+ public:
+  /// May send, but must not poll.
+  virtual void on_message(const arrival& message) = 0;
+  virtual void on_garbage(int source, const char* what_is_wrong) = 0;
+  virtual void on_death(int peer) = 0;
+
+ protected:
+  ~message_sink() = default;
+};
+
+enum class urgency : std::uint8_t {
+  normal,  ///< Read when the peer next waits.
+  prompt,  ///< Read even while the peer computes.
+};
+
+/// Delivers messages of any size to any process, in order per peer, over the transport that reaches it.
+/// Sending never blocks: what does not fit waits in a backlog. Not thread-safe.
+class network final : private frame_sink {
+ public:
+  /// `routes` gives the transport for each rank. `helper_bell` wakes the thread that polls when no other does.
+  network(std::vector<transport*> routes, doorbell& helper_bell, message_sink& sink);
+
+  /// Room to build a small message in place, or none. Follow it with `commit` or `abandon`.
+  std::span<std::byte> reserve(int peer) {
+    constexpr std::size_t small_message = 248;
+    const route& to = routes_[index(peer)];
+    return to.is_clear ? to.via->reserve(peer, small_message) : std::span<std::byte>();
+  }
+  void commit(int peer, std::size_t size) {
+    if (!routes_[index(peer)].via->commit(peer, size, frame_kind::whole)) hurry();
+  }
+  void abandon(int peer, std::size_t written) noexcept { routes_[index(peer)].via->abandon(peer, written); }
+
+  /// Consumes the writer's message. One for a forgotten peer is dropped.
+  void send(int peer, writer& message, urgency how = urgency::normal);
+
+  /// Returns whether anything happened.
+  bool poll() {
+    bool happened = !backlogged_.empty() && push_backlogs();
+    for (transport* each : transports_) happened |= each->poll(*this);
+    return happened;
+  }
+
+  /// Sends what was kept back to be packed with more.
+  void flush() {
+    for (transport* each : transports_) each->flush();
+  }
+
+  /// Before sleeping: has the peers that hold up a backlog read it, and ring when they have.
+  void ask_for_room();
+
+  [[nodiscard]] attention needs() const noexcept;
+  [[nodiscard]] bool has_backlog() const noexcept { return !backlogged_.empty(); }
+
+  /// Null if `peer` shares this process's memory.
+  [[nodiscard]] bulk_channel* bulk(int peer) const noexcept { return routes_[index(peer)].via->bulk(); }
+
+  /// Drops what is on its way to and from `peer`, now and later.
+  void forget(int peer);
+
+  void close();
+
+  /// Asks the helper thread to poll often for a while, since work is pending that no waiting thread may see to.
+  void hurry() noexcept {
+    hurried_ = true;
+    if (!std::exchange(helper_is_attentive_, true)) helper_bell_.ring();
+  }
+
+  // For the helper thread.
+  bool take_hurry() noexcept { return std::exchange(hurried_, false); }
+  void set_helper_attentive(bool attentive) noexcept { helper_is_attentive_ = attentive; }
+
+ private:
+  struct unfinished {
+    std::deque<byte_buffer> backlog;
+    std::size_t front_sent = 0;
+    bool alert_when_sent = false;
+    byte_buffer arriving;
+    std::size_t arrived = 0;
+  };
+
+  struct route {
+    transport* via;
+    bool is_clear = true;  ///< Neither backlogged nor forgotten.
+    bool forgotten = false;
+    std::unique_ptr<unfinished> slow{};
+  };
+
+  void on_frame(int source, bytes_view frame, frame_kind kind) override;
+  void on_garbage(int source, const char* what_is_wrong) override { sink_.on_garbage(source, what_is_wrong); }
+  void on_death(int peer) override { sink_.on_death(peer); }
+
+  void add_piece(int source, bytes_view piece);
+  bool try_whole(int peer, bytes_view message);
+  bool try_next_frame(int peer, unfinished& state);
+  bool push_backlogs();
+  unfinished& unfinished_with(int peer);
+
+  std::vector<route> routes_;
+  std::vector<transport*> transports_;
+  std::vector<int> backlogged_;
+  doorbell& helper_bell_;
+  message_sink& sink_;
+  bool hurried_ = false;
+  bool helper_is_attentive_ = false;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,126 @@
+#include "transport/shared_file.hpp"
+
+#include "base/bits.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace ferry::detail {
+namespace {
+
+constexpr int madvise_populate_write = 23;  // Linux 5.14; older headers lack the name.
+
+int allocate(int descriptor, std::uint64_t offset, std::size_t size) {
+  while (fallocate(descriptor, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) != 0) {
+    if (errno != EINTR) return errno;
+  }
+  return 0;
+}
+
+}  // namespace
+
+mapping& mapping::operator=(mapping&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+mapping::~mapping() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+struct shared_file::header {
+  std::atomic<std::uint64_t> handed_out;  ///< Bytes after the header.
+};
+
+std::unique_ptr<shared_file> shared_file::create() {
+  const int descriptor = above_standard_streams(memfd_create("ferry", MFD_CLOEXEC));
+  if (descriptor < 0) throw make_error("cannot create shared memory with memfd_create: ", describe_errno(errno));
+  std::unique_ptr<shared_file> file(new shared_file(descriptor));
+  file->grow_to(granule);
+  file->header_ = file->map(0, granule);
+  return file;
+}
+
+std::unique_ptr<shared_file> shared_file::inherit(int descriptor) {
+  std::unique_ptr<shared_file> file(new shared_file(descriptor));
+  fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  file->header_ = file->map(0, granule);
+  return file;
+}
+
+std::unique_ptr<shared_file> shared_file::open(const address& where) {
+  const std::string path = concat("/proc/", where.process, "/fd/", where.descriptor);
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || status.st_dev != where.device || status.st_ino != where.inode) return nullptr;
+  const int descriptor = above_standard_streams(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  return descriptor >= 0 ? inherit(descriptor) : nullptr;
+}
+
+shared_file::~shared_file() { close(descriptor_); }
+
+shared_file::address shared_file::where() const {
+  struct stat status{};
+  fstat(descriptor_, &status);
+  return {getpid(), descriptor_, status.st_dev, status.st_ino};
+}
+
+std::uint64_t shared_file::extend(std::size_t size) {
+  size = round_up(size, granule);
+  std::atomic<std::uint64_t>& handed_out = header_.as<header>()->handed_out;
+  std::uint64_t before = handed_out.load();
+  do {  // Growing first keeps `contains` true only of bytes that exist.
+    grow_to(granule + before + size);
+  } while (!handed_out.compare_exchange_weak(before, before + size));
+  return granule + before;
+}
+
+void shared_file::grow_to(std::uint64_t size) const {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    throw make_error("shared memory counts as a file, and has reached the limit of ", describe_bytes(limit.rlim_cur),
+                     " on file sizes. Raise it with ulimit -f");
+  }
+  // Unlike ftruncate, this cannot shrink a file that another process has just grown.
+  if (const int failure = allocate(descriptor_, size - 1, 1)) {
+    throw make_error("cannot grow shared memory: ", describe_errno(failure));
+  }
+}
+
+bool shared_file::contains(std::uint64_t offset, std::size_t size) const noexcept {
+  const std::uint64_t end = granule + header_.as<header>()->handed_out.load();
+  return offset >= granule && offset <= end && size <= end - offset;
+}
+
+mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  if (data == MAP_FAILED) {
+    throw make_error("cannot map ", describe_bytes(size), " of shared memory: ", describe_errno(errno),
+                     ". Check ulimit -v and vm.max_map_count");
+  }
+  return {static_cast<std::byte*>(data), size};
+}
+
+void shared_file::commit(std::uint64_t offset, const mapping& part) const {
+  madvise(part.data(), part.size(), MADV_HUGEPAGE);
+  if (madvise(part.data(), part.size(), madvise_populate_write) == 0) return;
+  if (const int failure = allocate(descriptor_, offset, part.size())) {
+    discard(offset, part.size());
+    throw make_error("cannot allocate ", describe_bytes(part.size()), ": ", describe_errno(failure));
+  }
+}
+
+void shared_file::discard(std::uint64_t offset, std::size_t size) const noexcept {
+  fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(size));
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,121 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <bit>
+
+namespace ferry::detail {
+namespace {
+
+constexpr std::size_t pair_size = 2 * sizeof(ring);
+
+std::size_t place_of(const std::vector<int>& ranks, int rank) {
+  return static_cast<std::size_t>(std::find(ranks.begin(), ranks.end(), rank) - ranks.begin());
+}
+
+/// The number of pairs, a member with itself included, among `members` processes.
+std::size_t pair_count(std::size_t members) { return members * (members + 1) / 2; }
+
+template <class Visitor>
+void for_each_set_bit(std::uint64_t bits, Visitor visit) {
+  for (; bits != 0; bits &= bits - 1) visit(index(std::countr_zero(bits)));
+}
+
+}  // namespace
+
+std::size_t shm_transport::stations_size(std::size_t members) {
+  return round_up(members * sizeof(station), shared_file::granule);
+}
+
+std::size_t shm_transport::area_size(std::size_t members) {
+  return stations_size(members) + pair_count(members) * pair_size;
+}
+
+shm_transport::shm_transport(const shared_file& file, std::uint64_t area, std::vector<int> ranks, int own_rank,
+                             int job_size)
+    : file_(file),
+      area_(area),
+      ranks_(std::move(ranks)),
+      own_place_(place_of(ranks_, own_rank)),
+      stations_(file.map(area, stations_size(ranks_.size()))),
+      own_(stations_.as<station>() + own_place_),
+      links_(index(job_size)) {}
+
+shm_transport::link& shm_transport::connect(int peer) {
+  const std::size_t place = place_of(ranks_, peer);
+  const auto [low, high] = std::minmax(place, own_place_);
+  mapping rings = file_.map(area_ + stations_.size() + (pair_count(high) + low) * pair_size, pair_size);
+  ring& out = rings.as<ring>()[own_place_ > place ? 1 : 0];
+  ring& in = rings.as<ring>()[own_place_ < place ? 1 : 0];
+  station& theirs = stations_.as<station>()[place];
+  links_[index(peer)].reset(new link{ring_writer(out), ring_reader(in), theirs, peer, false, false, std::move(rings)});
+  return *links_[index(peer)];
+}
+
+bool shm_transport::commit(int peer, std::size_t size, frame_kind kind) {
+  link& to = *links_[index(peer)];
+  to.out.commit(size, kind);
+  // The reader stops watching, or arms its bell, and then looks again: it sees the frame, or we see that it did so.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (!to.out.shared().watched.load(std::memory_order_relaxed)) [[unlikely]] {
+    flag_own_ring(to.theirs);
+  }
+  to.theirs.arrivals.ring();
+  return true;
+}
+
+void shm_transport::flag_own_ring(station& theirs) const noexcept {
+  const std::size_t word = own_place_ / flags_per_word;
+  theirs.flagged_rings[word] |= std::uint64_t{1} << (own_place_ % flags_per_word);
+  theirs.flagged_words |= std::uint64_t{1} << word;
+}
+
+bool shm_transport::poll(frame_sink& sink) {
+  constexpr unsigned polls_per_review = 1024;
+  if (own_->flagged_words.load() != 0) [[unlikely]] {
+    watch_flagged_rings();
+  }
+  if (++polls_ % polls_per_review == 0 && watched_.size() > 1) [[unlikely]] {
+    stop_watching_quiet_rings();
+  }
+  // One frame per ring: a look at the next line can be a cache miss, which the frame in hand should not wait for.
+  bool found = false;
+  for (link* from : watched_) {
+    if (!from->in.has_frame() || from->broken) continue;
+    read_frame(*from, sink);
+    found = true;
+  }
+  return found;
+}
+
+void shm_transport::read_frame(link& from, frame_sink& sink) {
+  from.busy_lately = true;
+  const auto outcome = from.in.read([&](bytes_view frame, frame_kind kind) { sink.on_frame(from.rank, frame, kind); });
+  if (outcome == ring_reader::outcome::read_and_writer_waits) from.theirs.arrivals.ring();
+  if (outcome == ring_reader::outcome::garbage) {
+    from.broken = true;
+    sink.on_garbage(from.rank, "a frame is larger than its ring allows");
+  }
+}
+
+void shm_transport::watch_flagged_rings() {
+  for_each_set_bit(own_->flagged_words.exchange(0), [this](std::size_t word) {
+    for_each_set_bit(own_->flagged_rings[word].exchange(0), [this, word](std::size_t bit) {
+      const std::size_t place = word * flags_per_word + bit;
+      if (place >= ranks_.size()) return;
+      link& from = link_to(ranks_[place]);
+      from.busy_lately = true;
+      if (!from.in.shared().watched.exchange(true)) watched_.push_back(&from);
+    });
+  });
+}
+
+void shm_transport::stop_watching_quiet_rings() {
+  std::erase_if(watched_, [](link* from) {
+    if (std::exchange(from->busy_lately, false)) return false;
+    from->in.shared().watched = false;
+    if (!from->in.has_frame()) return true;
+    from->in.shared().watched = true;
+    return false;
+  });
+}
+
+}  // namespace ferry::detail
