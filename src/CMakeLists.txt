@@ -49,6 +49,7 @@ add_library(
   offload/worker.cpp
   transport/network.cpp
   transport/shared_file.cpp
+  transport/shm/ring.cpp
   transport/shm/shm_transport.cpp
 )
 add_library(ferry::ferry ALIAS ferry)

@@ -29,9 +29,11 @@ class spin_lock {
     contenders_ = 0;
   }
 
+  [[nodiscard]] bool is_wanted() const noexcept { return contenders_.load(std::memory_order_relaxed) != 0; }
+
   /// For a holder that loops: hands the lock to a contender, if there is one, and takes it again.
   void let_others_in() noexcept {
-    if (contenders_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    if (is_wanted()) [[unlikely]] {
       step_aside();
     }
   }

@@ -44,7 +44,7 @@ void byte_buffer::assign(bytes_view content) {
 }
 
 void byte_buffer::reallocate(std::size_t capacity) {
-  capacity = std::max(capacity, message_alignment);
+  capacity = std::max(capacity, least_capacity);
   void* grown = std::realloc(data_, capacity);
   if (grown == nullptr) throw make_error("no memory for a message of ", describe_bytes(capacity));
   data_ = static_cast<std::byte*>(grown);

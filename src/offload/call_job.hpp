@@ -10,6 +10,7 @@
 
 namespace ferry::detail {
 
+class engine;
 class inbox;
 
 /// A callable that a peer has introduced. Only the running job touches it.
@@ -25,7 +26,7 @@ class call_job final : public job {
 
   bool admit() noexcept override;
   void run() noexcept override;
-  void refuse(std::exception_ptr why) noexcept override { finish(why); }
+  void refuse(std::exception_ptr why) noexcept override { fail(why); }
   void retire() noexcept override;
 
   std::span<std::byte> next_buffer(access how);
@@ -42,7 +43,9 @@ class call_job final : public job {
   bool heads_lane = false;
 
  private:
-  void finish(const std::exception_ptr& error) noexcept;
+  void execute() noexcept;
+  bool take_next() noexcept;
+  void fail(const std::exception_ptr& error) noexcept;
 
   inbox& owner_;
 };

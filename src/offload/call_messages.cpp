@@ -7,10 +7,10 @@
 namespace ferry::detail {
 namespace {
 
-void check_buffer_is_on(target where, const buffer_use& use, const roster& peers) {
-  const int owner = peers.rank_of(use.where.buffer.owner);
-  if (owner == where.id()) return;
-  throw make_error("a buffer on target ", owner, " cannot fill a span in a call on target ", where.id(),
+void check_buffer_is_on(int rank, const buffer_use& use) {
+  const int owner = engine::current().peers.rank_of(use.where.buffer.owner);
+  if (owner == rank) return;
+  throw make_error("a buffer on target ", owner, " cannot fill a span in a call on target ", rank,
                    ". Call it on the buffer's target(), or copy the data to a buffer there");
 }
 
@@ -22,49 +22,87 @@ void throw_wrong_extent(std::size_t given, std::size_t extent) {
   throw make_error("a buffer of ", given, " elements cannot fill a span of ", extent, ". Pass a slice of that size");
 }
 
+inline void outgoing_message::borrow_room(bool may_borrow) {
+  direct_ = engine::running().net.direct_link(peer_);
+  if (may_borrow && direct_ != nullptr && direct_->out.knows_of_room(network::small_message)) [[likely]] {
+    borrow(direct_->out.room(), sizeof(header));
+  } else {
+    borrow_room_slowly(may_borrow);
+  }
+}
+
+[[gnu::noinline]] void outgoing_message::borrow_room_slowly(bool may_borrow) {
+  std::unique_lock lock(runtime_lock, std::adopt_lock);
+  const std::span<std::byte> room = may_borrow ? engine::running().net.reserve(peer_) : std::span<std::byte>();
+  if (room.empty()) {
+    extend(sizeof(header));
+    return;
+  }
+  borrow(room, sizeof(header));
+  lock.release();
+}
+
+inline void outgoing_message::commit_room() {
+  if (direct_ != nullptr) [[likely]] {
+    direct_->commit(size(), frame_kind::whole);
+  } else {
+    engine::running().net.commit(peer_, size());
+  }
+  borrowed_ = false;
+}
+
 void outgoing_message::give_back() noexcept {
-  engine_.net.abandon(peer_, size());
+  engine::running().net.abandon(peer_, size());
   runtime_lock.unlock();
 }
 
-outgoing_call::outgoing_call(target where, callable_ref callable, std::span<const buffer_use> uses)
-    : outgoing_message(engine::current(), where.id()), callable_(callable), uses_(uses) {
-  static_cast<void>(engine_.peers.rank_of(where));
-  if (uses.empty()) [[likely]] {
-    std::unique_lock lock(runtime_lock);
-    const std::span<std::byte> room = engine_.calls_out.reserve(*this);
-    if (!room.empty()) {
-      borrow(room);
-      lock.release();
-    }
-  }
-  extend(sizeof(header));
+outgoing_call::outgoing_call(target where, const handler& entry, code_pointer code)
+    : outgoing_message(where.id()), callable_{&entry, code} {
+  engine& runtime = engine::current();
+  const int rank = runtime.peers.rank_of(where);
+  runtime_lock.lock();
+  borrow_room(runtime.calls_out.may_leave_at_once(rank, {&entry, code}, callable_number_));
+}
+
+void outgoing_call::write_uses(std::span<const buffer_use> uses) {
   for (const buffer_use& use : uses) {
-    check_buffer_is_on(where, use, engine_.peers);
+    add_use(use);
+    check_buffer_is_on(peer_, use);
     write_value(*this, use);
+    ++written_uses_;
   }
 }
 
 void outgoing_call::keep_alive(const resource& what) {
-  if (what.slot == 0) return;
+  if (what.slot != 0) add_use({{what, 0, 0}, access::hold});
+}
+
+void outgoing_call::add_use(const buffer_use& use) {
   leave_borrowed_space();
-  const std::size_t used = kept_alive_.size();
-  if (used == kept_alive_.capacity()) kept_alive_.resize(2 * used + 4 * sizeof what);
-  kept_alive_.resize(used + sizeof what);
-  std::memcpy(kept_alive_.data() + used, &what, sizeof what);
+  const std::size_t used = uses_.size();
+  if (used + sizeof use > uses_.capacity()) uses_.resize(2 * used + 4 * sizeof use);
+  uses_.resize(used + sizeof use);
+  std::memcpy(uses_.data() + used, &use, sizeof use);
 }
 
 void outgoing_call::send(request* reply) {
   if (!borrowed_) [[unlikely]] {
-    engine_.calls_out.send_stored(*this, reply, current_strand());
-    const runtime_guard lock(runtime_lock);
-    engine_.after_send();
+    send_stored(reply);
     return;
   }
-  engine_.calls_out.send_in_place(*this, reply, current_strand());
-  borrowed_ = false;
+  engine& runtime = engine::running();
+  const header head = runtime.calls_out.note_departure(peer_, callable_number_, size(), reply, current_strand());
+  std::memcpy(data(), &head, sizeof head);
+  commit_room();
   const runtime_guard lock(runtime_lock, std::adopt_lock);
-  engine_.after_send();
+  runtime.after_send();
+}
+
+[[gnu::noinline]] void outgoing_call::send_stored(request* reply) {
+  engine& runtime = engine::running();
+  runtime.calls_out.send_stored(*this, reply, current_strand());
+  const runtime_guard lock(runtime_lock);
+  runtime.after_send();
 }
 
 std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_size, std::size_t alignment) {
@@ -75,25 +113,20 @@ std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_
   return bytes;
 }
 
-outgoing_reply::outgoing_reply(incoming_call& call)
-    : outgoing_message(call.job_.runtime, call.job_.source), job_(call.job_) {
-  std::unique_lock lock(runtime_lock);
-  const std::span<std::byte> room = engine_.net.reserve(peer_);
-  if (!room.empty()) {
-    borrow(room);
-    lock.release();
-  }
-  write_value(*this, header{.kind = message_kind::result, .request = job_.head.request});
+outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_.source), job_(call.job_) {
+  runtime_lock.lock();
+  borrow_room(true);
 }
 
 void outgoing_reply::send() {
+  const header head{.kind = message_kind::result, .request = job_.head.request};
+  std::memcpy(data(), &head, sizeof head);
   if (borrowed_) [[likely]] {
-    engine_.net.commit(peer_, size());
-    borrowed_ = false;
+    commit_room();
     runtime_lock.unlock();
   } else {
     const runtime_guard lock(runtime_lock);
-    engine_.net.send(peer_, *this);
+    engine::running().net.send(peer_, *this);
   }
   job_.answered = true;
 }

@@ -9,7 +9,7 @@ namespace ferry::detail {
 engine::engine(membership job, const options& settings)
     : job_(std::move(job)),
       peers(job_.processes->cards(), job_.rank, job_.session, job_.part == role::peer || job_.routes.size() == 1),
-      net(job_.routes, job_.near->alert_bell(), *this),
+      net(job_.routes, *job_.near, *this),
       requests(net),
       jobs(settings.stack_size, job_.near->arrival_bell()),
       buffers(*job_.file, peers, net, requests, chores),
@@ -46,6 +46,25 @@ void engine::wait(completion& awaited, time_point deadline) {
     return;
   }
   const runtime_guard lock(runtime_lock);
+  if (awaited.answered_by >= 0 && jobs.queued() == 0) take_short_results(awaited, thread);
+  if (!awaited.is_done() || jobs.queued() != 0) wait_slowly(awaited, deadline, thread);
+}
+
+/// The common wait, for a small result from this node, goes straight to the ring.
+inline void engine::take_short_results(const completion& awaited, const thread_context& thread) {
+  shm_link* from = net.direct_link(awaited.answered_by);
+  if (from == nullptr) return;
+  // With more replies to come, take those that are there while the lock is held.
+  while (awaited.is_done() ? !requests.empty() : await_frame(*from, thread)) {
+    const bytes_view message = from->in.peek_short();
+    if (message.empty() || !requests.try_short_result(from->rank, message)) break;
+    from->pop_short();
+    if (!requests.empty()) from->in.prefetch();
+  }
+  wake_waiters();
+}
+
+[[gnu::noinline]] void engine::wait_slowly(completion& awaited, time_point deadline, thread_context& thread) {
   drive_until([&awaited] { return awaited.is_done(); }, deadline);
   if (jobs.queued() != 0) run_queued_jobs(thread);
 }

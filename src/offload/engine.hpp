@@ -37,12 +37,13 @@ class engine final : private message_sink {
 
   // These need no lock.
   static engine* if_running() noexcept { return instance.load(std::memory_order_acquire); }
+  static engine& running() noexcept { return *instance.load(std::memory_order_relaxed); }
   static engine& current() {
-    engine* running = if_running();
-    if (running == nullptr) [[unlikely]] {
+    engine* found = if_running();
+    if (found == nullptr) [[unlikely]] {
       throw_no_runtime();
     }
-    return *running;
+    return *found;
   }
   /// In a forked child: acts as if there were no runtime.
   static void disown() noexcept {
@@ -59,6 +60,22 @@ class engine final : private message_sink {
   /// Polls, runs jobs if this thread may, and sleeps, until `done()` or the deadline. Not for use in a job.
   template <class Done>
   void drive_until(Done done, time_point deadline = no_deadline);
+
+  /// Spins, briefly, until `from` has a frame. Gives up as soon as there is anything else to attend to.
+  bool await_frame(const shm_link& from, const thread_context& thread) {
+    constexpr int rounds = 128;
+    constexpr int looks_per_round = 16;
+    if (from.in.has_frame()) return true;
+    if (thread.shares_core) return false;
+    ++waiter_polls_;
+    for (int round = 0; round < rounds; ++round) {
+      for (int look = 0; look < looks_per_round; ++look) {
+        if (from.in.has_frame()) return true;
+      }
+      if (runtime_lock.is_wanted() || job_.near->has_news()) break;
+    }
+    return from.in.has_frame();
+  }
 
   /// Handles all that has arrived, within reason. Returns whether anything happened.
   bool drain();
@@ -117,6 +134,8 @@ class engine final : private message_sink {
     return happened;
   }
 
+  void take_short_results(const completion& awaited, const thread_context& thread);
+  void wait_slowly(completion& awaited, time_point deadline, thread_context& thread);
   void run_queued_jobs(thread_context& thread);
   void slow_down(rest& state, thread_context& thread, time_point deadline);
   void settle_losses();

@@ -10,12 +10,6 @@ namespace {
 constexpr std::size_t max_spare_jobs = 256;
 constexpr std::size_t max_kept_message = 4096;
 
-/// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
-/// The top bit keeps these apart from the strands of threads.
-std::uint32_t strand_for(int source, std::uint32_t senders_strand) {
-  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | 1U << 31U;
-}
-
 bool any_conflict(const std::vector<buffer_use>& some, const std::vector<buffer_use>& others) {
   return std::any_of(some.begin(), some.end(), [&others](const buffer_use& one) {
     return std::any_of(others.begin(), others.end(), [&one](const buffer_use& other) { return conflict(one, other); });
@@ -26,6 +20,12 @@ bool any_conflict(const std::vector<buffer_use>& some, const std::vector<buffer_
 
 inbox::inbox(engine& runtime, int job_size, network& net, scheduler& jobs)
     : engine_(runtime), net_(net), jobs_(jobs), links_(index(job_size)) {}
+
+/// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
+/// The top bit keeps these apart from the strands of threads.
+std::uint32_t inbox::strand_for(int source, std::uint32_t senders_strand) noexcept {
+  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | 1U << 31U;
+}
 
 inbox::link& inbox::link_from(int source) {
   std::unique_ptr<link>& from = links_[index(source)];
@@ -59,21 +59,14 @@ void inbox::on_call(const arrival& message, const header& head) {
     if ((head.flags & header::gated) != 0) closed_gates_.emplace(key{message.source, head.request}, head.strand);
   }
   call->source = message.source;
-  call->head = head;
-  call->callable = from.callables[head.callable].get();
   call->strand = strand_for(message.source, head.strand);
-  call->answered = false;
   call->credit_returned = false;
-  ++from.calls_received;
+  load(*call, from, head);
   jobs_.enqueue(*call.release());
 }
 
-void inbox::return_credit(call_job& call) {
-  if (std::exchange(call.credit_returned, true)) return;
-  std::uint64_t& owed = links_[index(call.source)]->credit_owed;
-  owed += credit_cost(call.message.size());
-  if (owed < credit_quantum) return;
-  send_message(net_, call.source, urgency::normal, {.kind = message_kind::credit}, std::exchange(owed, 0));
+void inbox::send_credit(int source, std::uint64_t amount) {
+  send_message(net_, source, urgency::normal, {.kind = message_kind::credit}, amount);
   net_.flush();  // The call may run for long.
 }
 

@@ -25,11 +25,28 @@ class inbox {
   void on_loss(int peer);
 
   bool admit(call_job& call) {
-    return_credit(call);
+    if (!std::exchange(call.credit_returned, true)) return_credit(call.source, call.message.size());
     if (lanes_.empty() && call.head.use_count == 0) [[likely]] {
       return true;
     }
     return admit_in_order(call);
+  }
+
+  /// Makes a finished job the next call from its source, if `message` is that, fills no more than a line of a ring,
+  /// and has nothing to wait for. Returns whether it did.
+  bool try_load_short_call(call_job& call, bytes_view message) {
+    if (message.size() < sizeof(header)) return false;
+    header head;
+    std::memcpy(&head, message.data(), sizeof head);
+    link& from = *links_[index(call.source)];
+    if (head.kind != message_kind::call || head.use_count != 0 || head.callable >= from.callables.size()) return false;
+    static_assert(byte_buffer::least_capacity >= ring::one_line_frame);
+    std::memcpy(call.message.data(), message.data(), ring::one_line_frame);
+    call.message.resize(message.size());
+    if (head.strand != call.head.strand) call.strand = strand_for(call.source, head.strand);
+    load(call, from, head);
+    return_credit(call.source, message.size());
+    return true;
   }
 
   void retire(call_job& call);
@@ -58,7 +75,25 @@ class inbox {
 
   link& link_from(int source);
   std::unique_ptr<call_job> spare_job();
-  void return_credit(call_job& call);
+
+  static std::uint32_t strand_for(int source, std::uint32_t senders_strand) noexcept;
+
+  static void load(call_job& call, link& from, const header& head) noexcept {
+    call.head = head;
+    call.callable = from.callables[head.callable].get();
+    call.answered = false;
+    ++from.calls_received;
+  }
+
+  void return_credit(int source, std::size_t message_size) {
+    std::uint64_t& owed = links_[index(source)]->credit_owed;
+    owed += credit_cost(message_size);
+    if (owed >= credit_quantum) [[unlikely]] {
+      send_credit(source, std::exchange(owed, 0));
+    }
+  }
+
+  void send_credit(int source, std::uint64_t amount);
   bool admit_in_order(call_job& call);
   [[nodiscard]] bool is_blocked(const call_job& call) const;
   void join_lane(lane_map::iterator place, call_job& call);

@@ -18,8 +18,10 @@ struct outbox::stored_call {
 
 namespace {
 
-void add_holds(std::vector<buffer_use>& uses, bytes_view resources) {
-  for (reader in(resources); in.remaining() != 0;) uses.push_back({{read_value<resource>(in), 0, 0}, access::hold});
+std::vector<buffer_use> uses_in(bytes_view array) {
+  std::vector<buffer_use> uses(array.size() / sizeof(buffer_use));
+  reader(array).get(uses.data(), array.size());
+  return uses;
 }
 
 /// A call that is larger than the window goes when all before it have started, give or take unreturned credit.
@@ -39,8 +41,7 @@ outbox::link& outbox::link_to(int peer) {
 }
 
 void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t strand) {
-  stored_call stored{call, reply, strand, {call.uses_.begin(), call.uses_.end()}};
-  add_holds(stored.uses, call.kept_alive_.view());
+  stored_call stored{call, reply, strand, uses_in(call.uses_.view())};
   {
     const runtime_guard lock(runtime_lock);
     learn_identity(call.callable_);
@@ -94,17 +95,10 @@ void outbox::release_held(int peer) {
 
 void outbox::depart(stored_call& stored) {
   outgoing_call& call = stored.call;
-  header head{.kind = message_kind::call,
-              .use_count = static_cast<std::uint16_t>(call.uses_.size()),
-              .callable = number_for(call.peer_, call.callable_),
-              .strand = stored.strand};
-  if (stored.reply != nullptr) {
-    head.flags = header::wants_result;
-    head.request = requests_.open(*stored.reply, call.peer_);
-  }
+  header head = note_departure(call.peer_, number_for(call.peer_, call.callable_), call.size(), stored.reply, stored.strand);
+  head.use_count = call.written_uses_;
   if (!stored.uses.empty()) track_buffers(stored, head);
   std::memcpy(call.data(), &head, sizeof head);
-  count(link_to(call.peer_), call.size());
   net_.send(call.peer_, call);
 }
 

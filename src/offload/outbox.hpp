@@ -22,23 +22,22 @@ class outbox {
  public:
   outbox(const roster& peers, network& net, request_table& requests, ledger& buffers);
 
-  /// Room in the transport for a call that can leave at once, or none.
-  std::span<std::byte> reserve(outgoing_call& call) {
-    link* to = links_[index(call.peer_)].get();
-    if (to == nullptr || !to->is_open || to->in_flight + credit_cost(max_frame_size) > credit_window) return {};
-    const numbered_callable& recent = to->recent[recent_place(call.callable_)];
-    if (recent.callable != call.callable_) return {};
-    call.callable_number_ = recent.number;
-    return net_.reserve(call.peer_);
+  /// Whether a call of one frame needs no more than `note_departure`. If so, sets the number of its callable.
+  bool may_leave_at_once(int peer, const callable_ref& callable, std::uint32_t& number) const noexcept {
+    const link* to = links_[index(peer)].get();
+    if (to == nullptr || !to->is_open || to->in_flight > credit_window - credit_cost(max_frame_size)) return false;
+    const numbered_callable& recent = to->recent[recent_place(callable)];
+    number = recent.number;
+    return recent.callable == callable;
   }
 
-  void send_in_place(outgoing_call& call, request* reply, std::uint32_t strand) {
-    const std::uint32_t number = reply != nullptr ? requests_.open(*reply, call.peer_) : no_request;
-    const std::uint8_t flags = reply != nullptr ? header::wants_result : 0;
-    const header head{message_kind::call, flags, 0, number, call.callable_number_, strand};
-    std::memcpy(call.data(), &head, sizeof head);
-    net_.commit(call.peer_, call.size());
-    count(*links_[index(call.peer_)], call.size());
+  /// Counts a call as sent, and returns its header.
+  header note_departure(int peer, std::uint32_t callable, std::size_t size, request* reply, std::uint32_t strand) {
+    link& to = *links_[index(peer)];
+    to.in_flight += credit_cost(size);
+    ++to.calls_sent;
+    if (reply == nullptr) return {message_kind::call, 0, 0, no_request, callable, strand};
+    return {message_kind::call, header::wants_result, 0, requests_.open(*reply, peer), callable, strand};
   }
 
   /// Takes the lock itself, and may wait for credit.
@@ -80,11 +79,6 @@ class outbox {
   static std::size_t recent_place(const callable_ref& callable) noexcept {
     const std::size_t bits = callable_hash()(callable);
     return (bits >> 4U ^ bits >> 9U) % recent_count;
-  }
-
-  static void count(link& to, std::size_t message_size) noexcept {
-    to.in_flight += credit_cost(message_size);
-    ++to.calls_sent;
   }
 
   link& link_to(int peer);

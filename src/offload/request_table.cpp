@@ -32,39 +32,38 @@ std::uint32_t request_table::open(int peer, std::function<void(const request&)> 
   return open(*errand, peer);
 }
 
-request& request_table::close(int source, std::uint32_t number) {
-  if (number >= slots_.size() || slots_[number].pending == nullptr || slots_[number].peer != source) [[unlikely]] {
-    throw_corrupt("it answers no request");
-  }
-  slots_[number].next_free = std::exchange(first_free_, number);
-  --open_count_;
-  return *std::exchange(slots_[number].pending, nullptr);
+void request_table::add_slot() {
+  slots_.emplace_back();
+  first_free_ = static_cast<std::uint32_t>(slots_.size() - 1);
+}
+
+request& request_table::close_checked(int source, std::uint32_t number) {
+  if (!is_open(source, number)) throw_corrupt("it answers no request");
+  return close(number);
 }
 
 void request_table::on_result(const arrival& message, std::uint32_t number) {
-  request& pending = close(message.source, number);
+  request& pending = close_checked(message.source, number);
   pending.payload_size_ = message.bytes.size() - sizeof(header);
   if (pending.payload_size_ <= sizeof pending.small_) [[likely]] {
     std::memcpy(pending.small_, message.bytes.data() + sizeof(header), pending.payload_size_);
-    pending.payload_ = pending.small_;
   } else {
     message.move_to(pending.large_);
-    pending.payload_ = pending.large_.data() + sizeof(header);
   }
   pending.complete_locked();
 }
 
 void request_table::on_failure(int source, std::uint32_t number, reader& in) {
   std::exception_ptr error = read_exception(in);
-  request& pending = close(source, number);
+  request& pending = close_checked(source, number);
   pending.error = std::move(error);
   pending.complete_locked();
 }
 
 void request_table::fail_all(int peer, const std::exception_ptr& why) {
   for (std::uint32_t number = 0; number < slots_.size(); ++number) {
-    if (slots_[number].pending == nullptr || slots_[number].peer != peer) continue;
-    request& pending = close(peer, number);
+    if (!is_open(peer, number)) continue;
+    request& pending = close(number);
     pending.error = why;
     pending.complete_locked();
   }

@@ -18,12 +18,11 @@ class request_table {
   /// The number for the message's header.
   std::uint32_t open(request& pending, int peer) {
     if (first_free_ == no_request) [[unlikely]] {
-      first_free_ = static_cast<std::uint32_t>(slots_.size());
-      slots_.emplace_back();
+      add_slot();
     }
     slot& taken = slots_[first_free_];
     taken.pending = &pending;
-    taken.peer = peer;
+    pending.answered_by = peer;
     ++open_count_;
     return std::exchange(first_free_, taken.next_free);
   }
@@ -32,6 +31,21 @@ class request_table {
   std::uint32_t open(int peer, std::function<void(const request&)> then);
 
   void on_result(const arrival& message, std::uint32_t number);
+
+  /// Takes a message that fills no more than a line of a ring, if it is a result. Returns whether it did.
+  /// The caller wakes the waiting threads.
+  bool try_short_result(int source, bytes_view message) noexcept {
+    header head;
+    std::memcpy(&head, message.data(), sizeof head);
+    if (message.size() < sizeof head || head.kind != message_kind::result || !is_open(source, head.request)) return false;
+    request& pending = close(head.request);
+    static_assert(sizeof pending.small_ == ring::one_line_frame - sizeof head);
+    std::memcpy(pending.small_, message.data() + sizeof head, sizeof pending.small_);
+    pending.payload_size_ = message.size() - sizeof head;
+    if (!pending.try_complete_quietly()) pending.complete_locked();
+    return true;
+  }
+
   void on_failure(int source, std::uint32_t number, reader& in);
   void fail_all(int peer, const std::exception_ptr& why);
 
@@ -43,16 +57,27 @@ class request_table {
   /// With a failure, or with no value if `error` is null.
   void answer_with(int peer, std::uint32_t number, const std::exception_ptr& error);
 
+  [[nodiscard]] std::size_t open_count() const noexcept { return open_count_; }
   [[nodiscard]] bool empty() const noexcept { return open_count_ == 0; }
 
  private:
   struct slot {
     request* pending = nullptr;
-    int peer = 0;
     std::uint32_t next_free = no_request;
   };
 
-  request& close(int source, std::uint32_t number);
+  [[nodiscard]] bool is_open(int source, std::uint32_t number) const noexcept {
+    return number < slots_.size() && slots_[number].pending != nullptr && slots_[number].pending->answered_by == source;
+  }
+
+  request& close(std::uint32_t number) noexcept {
+    slots_[number].next_free = std::exchange(first_free_, number);
+    --open_count_;
+    return *std::exchange(slots_[number].pending, nullptr);
+  }
+
+  request& close_checked(int source, std::uint32_t number);
+  void add_slot();
 
   network& net_;
   std::vector<slot> slots_;

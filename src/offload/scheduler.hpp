@@ -59,6 +59,9 @@ class scheduler {
   /// When `run_next` may have work even if nothing is queued.
   [[nodiscard]] time_point next_deadline() const noexcept { return running_ ? no_deadline : next_deadline_; }
 
+  /// For the running job: whether no other waits for its turn.
+  [[nodiscard]] bool runs_alone() const noexcept { return ready_.empty() && next_deadline_ == no_deadline; }
+
   [[nodiscard]] bool idle() const noexcept {
     return queued() == 0 && stacks_in_use_ == 0 && !running_ && starved_.empty();
   }

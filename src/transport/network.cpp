@@ -13,8 +13,7 @@ using size_prefix = std::uint64_t;
 
 }  // namespace
 
-network::network(std::vector<transport*> routes, doorbell& helper_bell, message_sink& sink)
-    : helper_bell_(helper_bell), sink_(sink) {
+network::network(const std::vector<transport*>& routes, shm_transport& near, message_sink& sink) : near_(near), sink_(sink) {
   routes_.reserve(routes.size());
   for (transport* via : routes) {
     routes_.push_back({via});
@@ -28,6 +27,19 @@ network::unfinished& network::unfinished_with(int peer) {
   return *state;
 }
 
+void network::set_clear(int peer, bool clear) {
+  route& to = routes_[index(peer)];
+  to.is_clear = clear;
+  to.direct = clear && to.via == &near_ ? &near_.link_to(peer) : nullptr;
+}
+
+std::span<std::byte> network::reserve(int peer) {
+  const route& to = routes_[index(peer)];
+  if (!to.is_clear) return {};
+  if (to.direct == nullptr) set_clear(peer, true);
+  return to.via->reserve(peer, small_message);
+}
+
 void network::send(int peer, writer& message, urgency how) {
   route& to = routes_[index(peer)];
   if (to.forgotten) return;
@@ -39,7 +51,8 @@ void network::send(int peer, writer& message, urgency how) {
   unfinished& state = unfinished_with(peer);
   state.backlog.push_back(message.take());
   state.alert_when_sent |= how == urgency::prompt;
-  if (std::exchange(to.is_clear, false)) backlogged_.push_back(peer);
+  if (to.is_clear) backlogged_.push_back(peer);
+  set_clear(peer, false);
   push_backlogs();
   if (!to.is_clear) hurry();
 }
@@ -83,7 +96,7 @@ bool network::push_backlogs() {
     for (int frames = 0; frames < frames_per_turn && !state.backlog.empty() && try_next_frame(peer, state); ++frames) {
       pushed = true;
     }
-    to.is_clear = state.backlog.empty();
+    set_clear(peer, state.backlog.empty());
     if (to.is_clear && std::exchange(state.alert_when_sent, false)) to.via->alert(peer);
     return to.is_clear;
   });
@@ -138,7 +151,7 @@ void network::add_piece(int source, bytes_view piece) {
 void network::forget(int peer) {
   route& to = routes_[index(peer)];
   to.forgotten = true;
-  to.is_clear = false;
+  set_clear(peer, false);
   to.slow.reset();
   std::erase(backlogged_, peer);
 }

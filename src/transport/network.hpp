@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/doorbell.hpp"
+#include "transport/shm/shm_transport.hpp"
 #include "transport/transport.hpp"
 
 #include <ferry/detail/message/stream.hpp>
@@ -48,15 +49,18 @@ enum class urgency : std::uint8_t {
 /// Sending never blocks: what does not fit waits in a backlog. Not thread-safe.
 class network final : private frame_sink {
  public:
-  /// `routes` gives the transport for each rank. `helper_bell` wakes the thread that polls when no other does.
-  network(std::vector<transport*> routes, doorbell& helper_bell, message_sink& sink);
+  /// What `reserve` finds room for.
+  static constexpr std::size_t small_message = 248;
+
+  /// `routes` gives the transport for each rank; `near` is the one for this node.
+  network(const std::vector<transport*>& routes, shm_transport& near, message_sink& sink);
+
+  /// A short cut past the transport's interface: the rings to `peer`, if it is on this node, has been sent something
+  /// before, and has no backlog.
+  [[nodiscard]] shm_link* direct_link(int peer) const noexcept { return routes_[index(peer)].direct; }
 
   /// Room to build a small message in place, or none. Follow it with `commit` or `abandon`.
-  std::span<std::byte> reserve(int peer) {
-    constexpr std::size_t small_message = 248;
-    const route& to = routes_[index(peer)];
-    return to.is_clear ? to.via->reserve(peer, small_message) : std::span<std::byte>();
-  }
+  std::span<std::byte> reserve(int peer);
   void commit(int peer, std::size_t size) {
     if (!routes_[index(peer)].via->commit(peer, size, frame_kind::whole)) hurry();
   }
@@ -94,7 +98,7 @@ class network final : private frame_sink {
   /// Asks the helper thread to poll often for a while, since work is pending that no waiting thread may see to.
   void hurry() noexcept {
     hurried_ = true;
-    if (!std::exchange(helper_is_attentive_, true)) helper_bell_.ring();
+    if (!std::exchange(helper_is_attentive_, true)) near_.alert_bell().ring();
   }
 
   // For the helper thread.
@@ -112,6 +116,7 @@ class network final : private frame_sink {
 
   struct route {
     transport* via;
+    shm_link* direct = nullptr;
     bool is_clear = true;  ///< Neither backlogged nor forgotten.
     bool forgotten = false;
     std::unique_ptr<unfinished> slow{};
@@ -121,6 +126,7 @@ class network final : private frame_sink {
   void on_garbage(int source, const char* what_is_wrong) override { sink_.on_garbage(source, what_is_wrong); }
   void on_death(int peer) override { sink_.on_death(peer); }
 
+  void set_clear(int peer, bool clear);
   void add_piece(int source, bytes_view piece);
   bool try_whole(int peer, bytes_view message);
   bool try_next_frame(int peer, unfinished& state);
@@ -130,7 +136,7 @@ class network final : private frame_sink {
   std::vector<route> routes_;
   std::vector<transport*> transports_;
   std::vector<int> backlogged_;
-  doorbell& helper_bell_;
+  shm_transport& near_;
   message_sink& sink_;
   bool hurried_ = false;
   bool helper_is_attentive_ = false;

@@ -11,7 +11,7 @@
 namespace ferry::detail {
 
 /// A transport carries frames of up to this size, in order between each pair of processes.
-inline constexpr std::size_t max_frame_size = std::size_t{32} << 10U;
+inline constexpr std::size_t max_frame_size = (std::size_t{32} << 10U) - 8;
 
 enum class frame_kind : std::uint8_t {
   whole,  ///< One message.

@@ -8,11 +8,12 @@
 #include "base/bits.hpp"
 #include "transport/transport.hpp"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 
+#define PFW 4
+#define PFR 2
 namespace ferry::detail {
 
 struct ring {
@@ -22,6 +23,9 @@ struct ring {
   static constexpr std::size_t capacity = footprint - 2 * apart;
   static constexpr std::size_t header_size = 8;
 
+  /// The largest frame that fits one line.
+  static constexpr std::size_t one_line_frame = line - header_size;
+
   // The bits of a frame's first word.
   static constexpr std::uint64_t lap_bits = 3;  ///< 1 and 2 in turn.
   static constexpr std::uint64_t piece_bit = 4;
@@ -30,13 +34,12 @@ struct ring {
 
   static constexpr std::size_t span_of(std::size_t frame_size) { return round_up(header_size + frame_size, line); }
 
-  std::atomic_ref<std::uint64_t> word_at(std::size_t position) {
-    return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(&data[position]));
+  static std::atomic_ref<std::uint64_t> word_at(std::byte* place) {
+    return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(place));
   }
 
-  void clear_later_lines(std::size_t position, std::size_t span) {
-    for (std::size_t done = line; done < span; done += line)
-      word_at(position + done).store(0, std::memory_order_relaxed);
+  static void clear_later_lines(std::byte* frame, std::size_t span) {
+    for (std::size_t done = line; done < span; done += line) word_at(frame + done).store(0, std::memory_order_relaxed);
   }
 
   alignas(apart) std::atomic<std::uint64_t> bytes_read;  ///< Updated now and then.
@@ -46,67 +49,65 @@ struct ring {
 };
 
 static_assert(sizeof(ring) == ring::footprint);
+static_assert(ring::span_of(max_frame_size) == ring::header_size + max_frame_size);
 
 /// One end's place in a ring.
-struct ring_cursor {
-  void advance(std::size_t span) noexcept {
-    total += span;
-    position += span;
-    if (position == ring::capacity) {
-      position = 0;
-      lap ^= ring::lap_bits;
-    }
-  }
-  [[nodiscard]] std::size_t to_end() const noexcept { return ring::capacity - position; }
+class ring_end {
+ public:
+  [[nodiscard]] ring& shared() const noexcept { return ring_; }
 
-  std::size_t position = 0;
-  std::uint64_t lap = 1;
-  std::uint64_t total = 0;
+ protected:
+  explicit ring_end(ring& shared) noexcept : next_(shared.data.data()), limit_(next_), ring_(shared) {}
+
+  [[nodiscard]] std::size_t to_end() const noexcept;
+  [[nodiscard]] std::uint64_t bytes_passed() const noexcept;
+  void wrap_if_at_end() noexcept;
+
+  std::byte* next_;
+  std::byte* limit_;  ///< How far `next_` may go before there is more to do than to move it.
+  std::uint64_t lap_ = 1;
+  ring& ring_;
+
+ private:
+  std::uint64_t earlier_laps_ = 0;  ///< In bytes.
 };
 
-class ring_writer {
+class ring_writer : public ring_end {
  public:
-  explicit ring_writer(ring& shared) noexcept : ring_(shared) {}
+  explicit ring_writer(ring& shared) noexcept : ring_end(shared) {}
 
-  /// At least `size` bytes, or none if the reader is too far behind.
-  std::span<std::byte> reserve(std::size_t size) noexcept {
-    const std::size_t span = ring::span_of(size);
-    const std::size_t skipped = span > at_.to_end() ? at_.to_end() : 0;
-    if (room() < skipped + ring::span_of(max_frame_size)) [[unlikely]] {
-      known_read_ = ring_.bytes_read.load();
-      if (room() < skipped + span) return {};
-    }
-    if (skipped != 0) [[unlikely]] {
-      publish(ring::skip_bit, skipped);
-    }
-    const std::size_t usable = std::min(std::min(room(), at_.to_end()) - ring::header_size, max_frame_size);
-    return {&ring_.data[at_.position + ring::header_size], usable};
+  /// Whether `room()` is at least `size` bytes, going by what is known of the reader.
+  [[nodiscard]] bool knows_of_room(std::size_t size) const noexcept {
+    return ring::span_of(size) <= static_cast<std::size_t>(limit_ - next_);
   }
+
+  /// The same after asking the reader, and skipping the end of the ring if that is too short.
+  bool find_room(std::size_t size) noexcept;
+
+  [[nodiscard]] std::span<std::byte> room() const noexcept { return {next_ + ring::header_size, limit_}; }
 
   void commit(std::size_t size, frame_kind kind) noexcept {
     publish(size << ring::size_shift | (kind == frame_kind::piece ? ring::piece_bit : 0), ring::span_of(size));
+    prefetch_for_writing(next_ + PFW * ring::line);
   }
 
-  void abandon(std::size_t written) noexcept { ring_.clear_later_lines(at_.position, ring::span_of(written)); }
-
-  [[nodiscard]] ring& shared() const noexcept { return ring_; }
+  void abandon(std::size_t written) noexcept { ring::clear_later_lines(next_, ring::span_of(written)); }
 
  private:
-  [[nodiscard]] std::size_t room() const noexcept {
-    return ring::capacity - std::min<std::uint64_t>(at_.total - known_read_, ring::capacity);
+  static void prefetch_for_writing(const std::byte* place) noexcept {
+#if defined(__x86_64__)
+    asm volatile("prefetchw (%0)" : : "r"(place));  // The builtin is a plain prefetch without -mprfchw.
+#else
+    __builtin_prefetch(place, 1);
+#endif
   }
 
   void publish(std::uint64_t word, std::size_t span) noexcept {
-    ring_.word_at(at_.position).store(word | at_.lap, std::memory_order_release);
-    at_.advance(span);
+    ring::word_at(std::exchange(next_, next_ + span)).store(word | lap_, std::memory_order_release);
   }
-
-  ring& ring_;
-  ring_cursor at_;
-  std::uint64_t known_read_ = 0;
 };
 
-class ring_reader {
+class ring_reader : public ring_end {
  public:
   enum class outcome : std::uint8_t {
     read,
@@ -114,46 +115,49 @@ class ring_reader {
     garbage,
   };
 
-  explicit ring_reader(ring& shared) noexcept : ring_(shared) {}
+  explicit ring_reader(ring& shared) noexcept : ring_end(shared) {}
 
-  [[nodiscard]] bool has_frame() const noexcept {
-    return (ring_.word_at(at_.position).load() & ring::lap_bits) == at_.lap;
+  [[nodiscard]] bool has_frame() const noexcept { return (ring::word_at(next_).load() & ring::lap_bits) == lap_; }
+
+  /// The next frame if it is whole and fits one line, else nothing. The whole line may be read.
+  [[nodiscard]] bytes_view peek_short() const noexcept {
+    constexpr std::uint64_t flag_bits = (1U << ring::size_shift) - 1;
+    const std::uint64_t word = ring::word_at(next_).load(std::memory_order_acquire);
+    const std::size_t size = word >> ring::size_shift;
+    if ((word & flag_bits) != lap_ || size > ring::one_line_frame) return {};
+    return {next_ + ring::header_size, size};
   }
+
+  outcome pop_short() noexcept { return advance(ring::line); }
+
+  void prefetch() const noexcept { __builtin_prefetch(next_ + PFR * ring::line); }
 
   /// After `has_frame`: calls `consume(bytes_view, frame_kind)` on the frame where it lies, unless it is a skip.
   template <class Consumer>
   outcome read(Consumer consume) {
-    const std::uint64_t word = ring_.word_at(at_.position).load(std::memory_order_relaxed);
-    std::size_t span = at_.to_end();
+    const std::uint64_t word = ring::word_at(next_).load(std::memory_order_relaxed);
+    std::size_t span = to_end();
     if ((word & ring::skip_bit) == 0) [[likely]] {
       const std::size_t size = word >> ring::size_shift;
       if (size > max_frame_size || ring::span_of(size) > span) return outcome::garbage;
       span = ring::span_of(size);
-      consume(bytes_view(&ring_.data[at_.position + ring::header_size], size),
-              (word & ring::piece_bit) != 0 ? frame_kind::piece : frame_kind::whole);
+      consume(bytes_view(next_ + ring::header_size, size), (word & ring::piece_bit) != 0 ? frame_kind::piece : frame_kind::whole);
     }
-    ring_.clear_later_lines(at_.position, span);
-    at_.advance(span);
-    return at_.total - reported_ < report_interval ? outcome::read : report_progress();
+    ring::clear_later_lines(next_, span);
+    return advance(span);
   }
-
-  [[nodiscard]] ring& shared() const noexcept { return ring_; }
 
  private:
-  /// Small enough that a drained ring always has room for a skip and the largest frame.
-  static constexpr std::size_t report_interval = ring::capacity / 8;
-  static_assert(report_interval + 2 * ring::span_of(max_frame_size) <= ring::capacity);
-
-  outcome report_progress() noexcept {
-    reported_ = at_.total;
-    ring_.bytes_read.store(reported_);
-    const bool writer_waits = ring_.writer_wants_room.load() && ring_.writer_wants_room.exchange(false);
-    return writer_waits ? outcome::read_and_writer_waits : outcome::read;
+  outcome advance(std::size_t span) noexcept {
+    next_ += span;
+    return next_ < limit_ ? outcome::read : report_progress();
   }
 
-  ring& ring_;
-  ring_cursor at_;
-  std::uint64_t reported_ = 0;
+  outcome report_progress() noexcept;
 };
+
+inline std::size_t ring_end::to_end() const noexcept {
+  return ring::capacity - static_cast<std::size_t>(next_ - ring_.data.data());
+}
 
 }  // namespace ferry::detail

@@ -39,69 +39,49 @@ shm_transport::shm_transport(const shared_file& file, std::uint64_t area, std::v
       own_(stations_.as<station>() + own_place_),
       links_(index(job_size)) {}
 
-shm_transport::link& shm_transport::connect(int peer) {
+shm_link& shm_transport::connect(int peer) {
   const std::size_t place = place_of(ranks_, peer);
   const auto [low, high] = std::minmax(place, own_place_);
   mapping rings = file_.map(area_ + stations_.size() + (pair_count(high) + low) * pair_size, pair_size);
   ring& out = rings.as<ring>()[own_place_ > place ? 1 : 0];
   ring& in = rings.as<ring>()[own_place_ < place ? 1 : 0];
   station& theirs = stations_.as<station>()[place];
-  links_[index(peer)].reset(new link{ring_writer(out), ring_reader(in), theirs, peer, false, false, std::move(rings)});
+  links_[index(peer)] = std::make_unique<shm_link>(
+      shm_link{ring_writer(out), ring_reader(in), theirs, own_place_, peer, std::move(rings)});
   return *links_[index(peer)];
 }
 
+std::span<std::byte> shm_transport::reserve(int peer, std::size_t size) {
+  ring_writer& out = link_to(peer).out;
+  return out.knows_of_room(size) || out.find_room(size) ? out.room() : std::span<std::byte>();
+}
+
 bool shm_transport::commit(int peer, std::size_t size, frame_kind kind) {
-  link& to = *links_[index(peer)];
-  to.out.commit(size, kind);
-  // The reader stops watching, or arms its bell, and then looks again: it sees the frame, or we see that it did so.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (!to.out.shared().watched.load(std::memory_order_relaxed)) [[unlikely]] {
-    flag_own_ring(to.theirs);
-  }
-  to.theirs.arrivals.ring();
+  links_[index(peer)]->commit(size, kind);
   return true;
 }
 
-void shm_transport::flag_own_ring(station& theirs) const noexcept {
-  const std::size_t word = own_place_ / flags_per_word;
-  theirs.flagged_rings[word] |= std::uint64_t{1} << (own_place_ % flags_per_word);
-  theirs.flagged_words |= std::uint64_t{1} << word;
-}
-
 bool shm_transport::poll(frame_sink& sink) {
-  constexpr unsigned polls_per_review = 1024;
-  if (own_->flagged_words.load() != 0) [[unlikely]] {
-    watch_flagged_rings();
-  }
-  if (++polls_ % polls_per_review == 0 && watched_.size() > 1) [[unlikely]] {
-    stop_watching_quiet_rings();
-  }
+  review();
   // One frame per ring: a look at the next line can be a cache miss, which the frame in hand should not wait for.
   bool found = false;
-  for (link* from : watched_) {
+  for (shm_link* from : watched_) {
     if (!from->in.has_frame() || from->broken) continue;
-    read_frame(*from, sink);
+    const auto outcome = from->in.read([&](bytes_view frame, frame_kind kind) { sink.on_frame(from->rank, frame, kind); });
+    from->note(outcome);
+    from->broken = outcome == ring_reader::outcome::garbage;
+    if (from->broken) sink.on_garbage(from->rank, "a frame is larger than its ring allows");
     found = true;
   }
   return found;
 }
 
-void shm_transport::read_frame(link& from, frame_sink& sink) {
-  from.busy_lately = true;
-  const auto outcome = from.in.read([&](bytes_view frame, frame_kind kind) { sink.on_frame(from.rank, frame, kind); });
-  if (outcome == ring_reader::outcome::read_and_writer_waits) from.theirs.arrivals.ring();
-  if (outcome == ring_reader::outcome::garbage) {
-    from.broken = true;
-    sink.on_garbage(from.rank, "a frame is larger than its ring allows");
-  }
-}
-
 void shm_transport::watch_flagged_rings() {
   for_each_set_bit(own_->flagged_words.exchange(0), [this](std::size_t word) {
     for_each_set_bit(own_->flagged_rings[word].exchange(0), [this, word](std::size_t bit) {
-      const std::size_t place = word * flags_per_word + bit;
+      const std::size_t place = word * station::flags_per_word + bit;
       if (place >= ranks_.size()) return;
-      link& from = link_to(ranks_[place]);
+      shm_link& from = link_to(ranks_[place]);
       from.busy_lately = true;
       if (!from.in.shared().watched.exchange(true)) watched_.push_back(&from);
     });
@@ -109,7 +89,7 @@ void shm_transport::watch_flagged_rings() {
 }
 
 void shm_transport::stop_watching_quiet_rings() {
-  std::erase_if(watched_, [](link* from) {
+  std::erase_if(watched_, [](shm_link* from) {
     if (std::exchange(from->busy_lately, false)) return false;
     from->in.shared().watched = false;
     if (!from->in.has_frame()) return true;

@@ -2,9 +2,10 @@
 
 #include "base/doorbell.hpp"
 #include "transport/shared_file.hpp"
-#include "transport/shm/ring.hpp"
+#include "transport/shm/shm_link.hpp"
 #include "transport/transport.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace ferry::detail {
 /// A process polls only the rings that were busy lately. A writer to any other ring flags it at the reader's station.
 class shm_transport final : public transport {
  public:
-  static constexpr int max_members = 4096;
+  static constexpr int max_members = station::max_flags;
 
   /// What one process must add to the shared file for a node of `members` processes.
   static std::size_t area_size(std::size_t members);
@@ -30,7 +31,7 @@ class shm_transport final : public transport {
   /// Rung by `alert`: for the thread that reads frames while the others compute.
   doorbell& alert_bell() noexcept { return own_->alerts; }
 
-  std::span<std::byte> reserve(int peer, std::size_t size) override { return link_to(peer).out.reserve(size); }
+  std::span<std::byte> reserve(int peer, std::size_t size) override;
   bool commit(int peer, std::size_t size, frame_kind kind) override;
   void abandon(int peer, std::size_t written) noexcept override { links_[index(peer)]->out.abandon(written); }
   void flush() override {}
@@ -41,37 +42,34 @@ class shm_transport final : public transport {
   bulk_channel* bulk() noexcept override { return nullptr; }
   void close() override {}
 
+  shm_link& link_to(int peer) {
+    shm_link* known = links_[index(peer)].get();
+    return known != nullptr ? *known : connect(peer);
+  }
+
+  /// Whether a poll would find something, without reading it.
+  bool has_news() {
+    review();
+    return std::any_of(watched_.begin(), watched_.end(), [](const shm_link* from) { return from->in.has_frame(); });
+  }
+
  private:
-  static constexpr std::size_t flags_per_word = 64;
-
-  struct station {
-    alignas(ring::apart) doorbell arrivals;
-    alignas(ring::apart) doorbell alerts;
-    alignas(ring::apart) std::atomic<std::uint64_t> flagged_words;
-    std::array<std::atomic<std::uint64_t>, max_members / flags_per_word> flagged_rings;
-  };
-
-  struct link {
-    ring_writer out;
-    ring_reader in;
-    station& theirs;
-    int rank;
-    bool busy_lately;
-    bool broken;
-    mapping rings;
-  };
+  static constexpr unsigned polls_per_review = 1024;
 
   static std::size_t stations_size(std::size_t members);
 
-  link& link_to(int peer) {
-    link* known = links_[index(peer)].get();
-    return known != nullptr ? *known : connect(peer);
+  void review() {
+    if (own_->flagged_words.load() != 0) [[unlikely]] {
+      watch_flagged_rings();
+    }
+    if (watched_.size() > 1 && ++polls_ % polls_per_review == 0) [[unlikely]] {
+      stop_watching_quiet_rings();
+    }
   }
-  link& connect(int peer);
-  void flag_own_ring(station& theirs) const noexcept;
+
+  shm_link& connect(int peer);
   void watch_flagged_rings();
   void stop_watching_quiet_rings();
-  void read_frame(link& from, frame_sink& sink);
 
   const shared_file& file_;
   std::uint64_t area_;
@@ -79,8 +77,8 @@ class shm_transport final : public transport {
   std::size_t own_place_;
   mapping stations_;
   station* own_;
-  std::vector<std::unique_ptr<link>> links_;  ///< By rank; made on first use.
-  std::vector<link*> watched_;
+  std::vector<std::unique_ptr<shm_link>> links_;  ///< By rank; made on first use.
+  std::vector<shm_link*> watched_;
   unsigned polls_ = 0;
 };
 

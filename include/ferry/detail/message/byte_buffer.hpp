@@ -15,6 +15,9 @@ inline constexpr std::size_t message_alignment = 16;
 /// Heap bytes that are left uninitialised and grow without being copied where the allocator can remap them.
 class byte_buffer {
  public:
+  /// Of one that holds anything.
+  static constexpr std::size_t least_capacity = 64;
+
   byte_buffer() = default;
   explicit byte_buffer(bytes_view content) { assign(content); }
   byte_buffer(byte_buffer&& other) noexcept { swap(other); }

@@ -59,9 +59,10 @@ class writer {
  protected:
   ~writer() = default;
 
-  /// Only while nothing is written.
-  void borrow(std::span<std::byte> space) noexcept {
+  /// Only while nothing is written. The first `skipped` bytes are for the caller to fill.
+  void borrow(std::span<std::byte> space, std::size_t skipped) noexcept {
     start_in(space);
+    cursor_ += skipped;
     borrowed_ = true;
   }
   virtual void return_borrowed_space() noexcept {}

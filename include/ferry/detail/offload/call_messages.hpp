@@ -12,29 +12,36 @@
 
 namespace ferry::detail {
 
-class engine;
 class call_job;
+struct shm_link;
 
 /// A message that is built where the transport will read it, if there is room. The runtime's lock is held for as long
 /// as that space is borrowed.
 class outgoing_message : public writer {
  protected:
-  outgoing_message(engine& runtime, int peer) noexcept : engine_(runtime), peer_(peer) {}
+  explicit outgoing_message(int peer) noexcept : peer_(peer) {}
   ~outgoing_message() {
     if (borrowed_) give_back();
   }
 
+  /// Under the lock, which it keeps if it finds room.
+  void borrow_room(bool may_borrow);
+  void borrow_room_slowly(bool may_borrow);
+  void commit_room();
   void return_borrowed_space() noexcept final { give_back(); }
   void give_back() noexcept;
 
-  engine& engine_;
   int peer_;
+  shm_link* direct_ = nullptr;
 };
 
 class outgoing_call final : public outgoing_message {
  public:
-  /// `uses` are the buffers that fill span parameters, in their order. Throws `ferry::error` for misuse.
-  outgoing_call(target where, callable_ref callable, std::span<const buffer_use> uses);
+  /// Throws `ferry::error` for a target that is not of this runtime.
+  outgoing_call(target where, const handler& entry, code_pointer code);
+
+  /// Comes first: the buffers that fill span parameters, in their order. Throws `ferry::error` for misuse.
+  void write_uses(std::span<const buffer_use> uses);
 
   void keep_alive(const resource& what) override;
 
@@ -44,10 +51,13 @@ class outgoing_call final : public outgoing_message {
  private:
   friend class outbox;
 
+  void add_use(const buffer_use& use);
+  void send_stored(request* reply);
+
   callable_ref callable_;
   std::uint32_t callable_number_ = 0;
-  std::span<const buffer_use> uses_;
-  byte_buffer kept_alive_;  ///< An array of `resource`.
+  std::uint16_t written_uses_ = 0;
+  byte_buffer uses_;  ///< An array of `buffer_use`.
 };
 
 class incoming_call {

@@ -74,11 +74,19 @@ class completion {
   /// Marks it done. The caller must not touch it again.
   void complete() noexcept;
 
-  // These two need the runtime's lock.
+  // These need the runtime's lock.
   void complete_locked() noexcept;
+
+  /// Does the same if nobody listens and it has an owner, but wakes no thread. Returns whether it did.
+  bool try_complete_quietly() noexcept {
+    if (abandoned_ || listeners_ != nullptr) return false;
+    done_.store(true, std::memory_order_release);
+    return true;
+  }
   void add_listener(listener& follower) noexcept { follower.join(listeners_); }
 
   std::exception_ptr error;
+  int answered_by = -1;  ///< The process whose reply completes it, if one does.
   bool waits_when_abandoned = false;  ///< It uses memory that its owner may free next.
   bool holds_user_values = false;     ///< Its destructor must run outside the runtime's lock.
 
@@ -99,15 +107,16 @@ class request : public completion {
  public:
   request() noexcept {}  // NOLINT(modernize-use-equals-default): leaves `small_` uninitialised.
 
-  [[nodiscard]] bytes_view payload() const noexcept { return {payload_, payload_size_}; }
+  [[nodiscard]] bytes_view payload() const noexcept {
+    return payload_size_ <= sizeof small_ ? bytes_view(small_, payload_size_) : large_.view().last(payload_size_);
+  }
 
  private:
   friend class request_table;
 
-  const std::byte* payload_ = nullptr;
   std::size_t payload_size_ = 0;
   byte_buffer large_;
-  std::byte small_[48];
+  std::byte small_[40];
 };
 
 /// User code that waits for its turn on the process's one thread of calls.

@@ -72,11 +72,13 @@ struct invocation<F, type_list<Ps...>> {
   static void send_converted(target where, request* reply, const F& function, const Converted&... converted) {
     static_cast<void>(&registration);
     constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{std::is_same_v<Converted, buffer_use>});
-    buffer_use uses[use_count + 1];
-    [[maybe_unused]] buffer_use* next = uses;
-    (note_use(next, converted), ...);
-
-    outgoing_call out(where, {&entry, code_of(function)}, {use_count != 0 ? uses : nullptr, use_count});
+    outgoing_call out(where, entry, code_of(function));
+    if constexpr (use_count != 0) {
+      buffer_use uses[use_count];
+      buffer_use* next = uses;
+      (note_use(next, converted), ...);
+      out.write_uses(uses);
+    }
     write_callable(out, function);
     (parameter<Ps>::write(out, converted), ...);
     out.send(reply);

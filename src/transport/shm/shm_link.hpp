@@ -1,0 +1,56 @@
+#pragma once
+
+#include "base/doorbell.hpp"
+#include "transport/shared_file.hpp"
+#include "transport/shm/ring.hpp"
+
+namespace ferry::detail {
+
+/// Where a process is told of frames. It lies in shared memory.
+struct station {
+  static constexpr std::size_t flags_per_word = 64;
+  static constexpr std::size_t max_flags = flags_per_word * flags_per_word;
+
+  /// Says that the ring from the node's process number `place` has a frame.
+  void flag(std::size_t place) noexcept {
+    flagged_rings[place / flags_per_word] |= std::uint64_t{1} << (place % flags_per_word);
+    flagged_words |= std::uint64_t{1} << (place / flags_per_word);
+  }
+
+  alignas(ring::apart) doorbell arrivals;
+  alignas(ring::apart) doorbell alerts;
+  alignas(ring::apart) std::atomic<std::uint64_t> flagged_words;
+  std::array<std::atomic<std::uint64_t>, flags_per_word> flagged_rings;
+};
+
+/// The two rings between this process and another. It is all inline, since a small call is little more than this.
+struct shm_link {
+  void commit(std::size_t size, frame_kind kind) noexcept {
+    out.commit(size, kind);
+    // The reader stops watching, or arms its bell, and then looks again: it sees the frame, or we see that it did so.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (!out.shared().watched.load(std::memory_order_relaxed)) [[unlikely]] {
+      theirs.flag(own_place);
+    }
+    theirs.arrivals.ring();
+  }
+
+  /// After `in.peek_short()`.
+  void pop_short() noexcept { note(in.pop_short()); }
+
+  void note(ring_reader::outcome outcome) noexcept {
+    busy_lately = true;
+    if (outcome == ring_reader::outcome::read_and_writer_waits) theirs.arrivals.ring();
+  }
+
+  ring_writer out;
+  ring_reader in;
+  station& theirs;
+  std::size_t own_place;
+  int rank;
+  mapping rings;
+  bool busy_lately = false;
+  bool broken = false;
+};
+
+}  // namespace ferry::detail
