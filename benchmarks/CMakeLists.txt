@@ -11,6 +11,6 @@ endfunction()
 
 ferry_add_benchmark(with_ferry ferry::ferry)
 ferry_add_benchmark(with_mpi MPI::MPI_CXX)
-ferry_add_benchmark(cache_line_bounce Threads::Threads)
+ferry_add_benchmark(two_cores ferry::ferry MPI::MPI_CXX)
 ferry_add_benchmark(empty_with_ferry ferry::ferry)
 ferry_add_benchmark(empty_program)

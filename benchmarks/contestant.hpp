@@ -1,13 +1,13 @@
 // A contestant is a program that `run.py` starts once, and then asks for one short measurement at a time.
 //
-// It prints the IDs of its processes. Then, for each line "measure count size" on its input, it prints the seconds
-// that one of the `count` repetitions took.
+// It prints the IDs of its processes. Each line of its input then holds orders, "measure count size". It carries them
+// out back to back, and prints for each the seconds that one of the `count` repetitions took.
 #pragma once
 
 #include <chrono>
 #include <cstddef>
 #include <iostream>
-#include <optional>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -24,13 +24,15 @@ inline void announce(const std::vector<int>& process_ids) {
   std::cout << '\n' << std::flush;
 }
 
-inline std::optional<order> next_order() {
-  order next;
-  if (std::cin >> next.measure >> next.count >> next.size) return next;
-  return std::nullopt;
+template <class Measure>
+void serve(Measure take) {
+  for (std::string line; std::getline(std::cin, line);) {
+    std::istringstream orders(line);
+    std::ostringstream answers;
+    for (order next; orders >> next.measure >> next.count >> next.size;) answers << take(next) << ' ';
+    std::cout << answers.str() << '\n' << std::flush;
+  }
 }
-
-inline void answer(double seconds) { std::cout << seconds << '\n' << std::flush; }
 
 /// After a warm-up, which also wakes the other side.
 template <class Action>

@@ -11,6 +11,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+
+@dataclass(frozen=True)
+class Order:
+    """One measurement by a contestant."""
+
+    contestant: "Contestant"
+    measure: str
+    count: int
+    size: int = 0
+
+    def __call__(self) -> float:
+        return self.contestant.carry_out([self])[0]
+
+
 Measurement = Callable[[], float]
 
 
@@ -37,15 +51,15 @@ class Contestant:
         self._signal_all(signal.SIGCONT)
         self._process.communicate(timeout=60)
 
-    def measure(self, name: str, count: int, size: int = 0) -> float:
-        """Seconds per repetition."""
+    def carry_out(self, orders: Sequence[Order]) -> list[float]:
+        """Seconds per repetition, for each."""
         assert self._process.stdin is not None
         with self.running():
-            print(name, count, size, file=self._process.stdin, flush=True)
-            return float(self._read_line())
+            print(*(f"{each.measure} {each.count} {each.size}" for each in orders), file=self._process.stdin, flush=True)
+            return [float(word) for word in self._read_line().split()]
 
-    def measurement(self, name: str, count: int, size: int = 0) -> Measurement:
-        return lambda: self.measure(name, count, size)
+    def measurement(self, name: str, count: int, size: int = 0) -> Order:
+        return Order(self, name, count, size)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -123,6 +137,13 @@ def print_row(label: str, ours: str, baseline: str = "", ratio: str = "", verdic
     print(f"{label:<52}{ours:>11}{baseline:>11}  {ratio:<22}{verdict}".rstrip(), flush=True)
 
 
+def take_both(first: Measurement, second: Measurement) -> list[float]:
+    """With no pause in between, if one contestant does both."""
+    if isinstance(first, Order) and isinstance(second, Order) and first.contestant is second.contestant:
+        return first.contestant.carry_out([first, second])
+    return [first(), second()]
+
+
 def compare(
     label: str,
     ours: Measurement,
@@ -132,9 +153,7 @@ def compare(
     show: Callable[[float], str] = as_time,
 ) -> None:
     """Takes the two in turn, swapping who goes first, and prints the median ratio of a round with its quartiles."""
-    pairs = []
-    for number in range(rounds):
-        pairs.append((ours(), baseline()) if number % 2 == 0 else (baseline(), ours())[::-1])
+    pairs = [take_both(ours, baseline) if number % 2 else take_both(baseline, ours)[::-1] for number in range(rounds)]
     ratios = [theirs / own if goal.at_least is not None else own / theirs for own, theirs in pairs]
     low, middle, high = statistics.quantiles(ratios, n=4)
     own_median, their_median = (statistics.median(side) for side in zip(*pairs))

@@ -39,19 +39,15 @@ class Setup:
         binding = ["--bind-to", "hwthread", "--map-by", "hwthread"] if count == 2 else ["--oversubscribe"]
         return Contestant([self.mpirun, "-n", str(count), *binding, *network, self.programs / program], **settings)
 
-    def bounce(self) -> Contestant:
-        return Contestant([self.programs / "cache_line_bounce"])
-
 
 def calls(setup: Setup) -> None:
-    with setup.ferry(**PINNED) as ferry, setup.bounce() as bounce, setup.ranks("with_mpi", SHARED_MEMORY) as mpi:
-        trip = ("round_trip", 10_000)
-        ours = ferry.measurement(*trip)
-        compare("Round trip, against a cache-line bounce", ours, bounce.measurement(*trip), Goal(at_most=1.5), 301)
-        compare("Round trip, against an MPI ping-pong", ours, mpi.measurement(*trip), Goal(at_most=1), 301)
-        rate = ("pipelined", 500)
-        label = "Calls, 64 in flight, against MPI's message rate"
-        compare(label, ferry.measurement(*rate), mpi.measurement(*rate), Goal(at_least=2), 301, as_rate)
+    with setup.ranks("two_cores", SHARED_MEMORY) as pair:
+        ours = pair.measurement("round_trip", 5000)
+        bounce, ping_pong = pair.measurement("bounce", 5000), pair.measurement("mpi_round_trip", 5000)
+        compare("Round trip, against a cache-line bounce", ours, bounce, Goal(at_most=1.5), 501)
+        compare("Round trip, against an MPI ping-pong", ours, ping_pong, Goal(at_most=1), 501)
+        ours, theirs = pair.measurement("pipelined", 500), pair.measurement("mpi_pipelined", 500)
+        compare("Calls, 64 in flight, against MPI's message rate", ours, theirs, Goal(at_least=2), 501, as_rate)
 
 
 def copies(setup: Setup) -> None:
@@ -81,13 +77,13 @@ def tcp(setup: Setup) -> None:
 
 
 def report_idling(where: str, ferry: Contestant, percent_allowed: float) -> None:
-    watched = {"waiting host": ferry.process_ids[0], "idle target": ferry.process_ids[-1]}
+    watched = {"a waiting host": ferry.process_ids[0], "an idle target": ferry.process_ids[-1]}
     before = {name: cpu_seconds(process) for name, process in watched.items()}
-    elapsed = ferry.measure("wait", 1, 5000)
+    elapsed = ferry.measurement("wait", 1, 5000)()
     for name, process in watched.items():
         percent = 100 * (cpu_seconds(process) - before[name]) / elapsed
-        print_row(f"Core used by a {name}, {where}".replace(" a i", " an i"), f"{percent:.2f} %",
-                  verdict=Goal(at_most=percent_allowed).verdict(percent))
+        verdict = Goal(at_most=percent_allowed).verdict(percent)
+        print_row(f"Core used by {name}, {where}", f"{percent:.2f} %", verdict=verdict)
 
 
 def idle(setup: Setup) -> None:

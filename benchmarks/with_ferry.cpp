@@ -1,50 +1,15 @@
 // ferry's side of each measure, and the memcpy that its copies are compared with.
 #include "contestant.hpp"
+#include "ferry_calls.hpp"
 
 #include <ferry/ferry.hpp>
 
-#include <unistd.h>
-
-#include <array>
-#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <map>
-#include <stdexcept>
 #include <thread>
 
 namespace {
-
-std::int64_t successor(std::int64_t x) { return x + 1; }
-
-void check(bool holds) {
-  if (!holds) throw std::logic_error("a benchmark computed a wrong result");
-}
-
-double round_trip(const bench::order& order) {
-  const ferry::target t = ferry::targets().front();
-  std::int64_t value = 0;
-  std::int64_t calls = 0;
-  const double seconds = bench::seconds_each(order.count, [&] {
-    value = ferry::call(t, successor, value);
-    ++calls;
-  });
-  check(value == calls);
-  return seconds;
-}
-
-/// As MPI's message rate is measured: send a window, then wait for all of it.
-double pipelined_call(const bench::order& order) {
-  const ferry::target t = ferry::targets().front();
-  std::array<ferry::future<std::int64_t>, bench::window> results;
-  const double seconds = bench::seconds_each(order.count, [&] {
-    std::int64_t sent = 0;
-    for (auto& result : results) result = ferry::async(t, successor, sent++);
-    std::int64_t received = 0;
-    for (auto& result : results) check(result.get() == ++received);
-  });
-  return seconds / bench::window;
-}
 
 struct copy_sides {
   explicit copy_sides(std::size_t size) : local(size, 1), other(size, 2), remote(ferry::targets().front(), size) {}
@@ -57,8 +22,8 @@ struct copy_sides {
 class measures {
  public:
   double take(const bench::order& order) {
-    if (order.measure == "round_trip") return round_trip(order);
-    if (order.measure == "pipelined") return pipelined_call(order);
+    if (order.measure == "round_trip") return bench::ferry_round_trip(order.count);
+    if (order.measure == "pipelined") return bench::ferry_pipelined(order.count);
     if (order.measure == "wait") return wait_for_a_sleeper(order);
     copy_sides& sides = copies_.try_emplace(order.size, order.size).first->second;
     const std::map<std::string, std::function<void()>> copies{
@@ -84,9 +49,7 @@ class measures {
 
 int main(int argc, char** argv) {
   const ferry::runtime runtime(argc, argv);
-  std::vector<int> processes{getpid()};
-  for (const ferry::target t : ferry::targets()) processes.push_back(ferry::call(t, [] { return getpid(); }));
-  bench::announce(processes);
+  bench::announce_job();
   measures all;
-  while (const auto order = bench::next_order()) bench::answer(all.take(*order));
+  bench::serve([&all](const bench::order& order) { return all.take(order); });
 }

@@ -43,6 +43,7 @@ add_library(
   offload/roster.cpp
   offload/runtime.cpp
   offload/scheduler.cpp
+  offload/short_messages.cpp
   offload/target.cpp
   offload/termination.cpp
   offload/transfers.cpp
@@ -61,6 +62,8 @@ target_include_directories(
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ferry PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(ferry PRIVATE -fno-semantic-interposition)
+# Merging neighbouring fields into vector loads defeats store forwarding, which stalls on every write to a ring.
+target_compile_options(ferry PRIVATE -fno-tree-slp-vectorize)
 set_target_properties(ferry PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 ferry_enable_warnings(ferry)

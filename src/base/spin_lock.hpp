@@ -15,8 +15,10 @@ inline void cpu_relax() noexcept {
 /// A lock for short sections: one atomic exchange to take, one store to release. Contenders spin, yield, then sleep.
 class spin_lock {
  public:
+  bool try_lock() noexcept { return !held_.exchange(true, std::memory_order_acquire); }
+
   void lock() noexcept {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+    if (!try_lock()) [[unlikely]] {
       lock_contended();
     }
   }

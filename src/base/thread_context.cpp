@@ -5,8 +5,6 @@
 namespace ferry::detail {
 namespace {
 
-constinit thread_local thread_context context;
-
 const std::byte* find_stack_floor() noexcept {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return nullptr;
@@ -21,7 +19,7 @@ const std::byte* find_stack_floor() noexcept {
 
 [[gnu::noinline]] thread_context& this_thread_context() noexcept {
   asm volatile("");  // Keeps the compiler from reusing the result across a fiber switch.
-  return context;
+  return own_thread_context;
 }
 
 std::size_t stack_room() noexcept {

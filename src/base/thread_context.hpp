@@ -20,6 +20,11 @@ struct thread_context {
   void* exception_state = nullptr;         ///< The C++ runtime's record of exceptions in flight.
 };
 
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local thread_context own_thread_context;
+
+/// Only for a function that never waits, and is not inlined into one that does.
+inline thread_context& unswitched_thread_context() noexcept { return own_thread_context; }
+
 /// A fiber may resume on another thread, so never keep the result across a wait.
 thread_context& this_thread_context() noexcept;
 

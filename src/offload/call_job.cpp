@@ -6,6 +6,18 @@
 
 namespace ferry::detail {
 
+namespace {
+
+void send_empty_result(incoming_call& call) {
+  if (begin_short_reply(call, 0) != nullptr) {
+    end_short_message();
+  } else {
+    outgoing_reply(call).send();
+  }
+}
+
+}  // namespace
+
 bool call_job::admit() noexcept { return owner_.admit(*this); }
 
 void call_job::retire() noexcept { owner_.retire(*this); }
@@ -13,33 +25,37 @@ void call_job::retire() noexcept { owner_.retire(*this); }
 void call_job::run() noexcept {
   // A stream of small calls runs on in this job, which spares each the queue and the switch of stacks.
   constexpr int longest_run = 1024;
-  execute();
-  for (int calls = 1; calls < longest_run && take_next(); ++calls) execute();
+  thread_context& thread = this_thread_context();
+  int calls_left = thread.serves_calls ? longest_run : 1;  // On the host, the job may move to another thread.
+  do {
+    execute();
+  } while (--calls_left != 0 && take_next(thread));
 }
 
-inline void call_job::execute() noexcept {
+[[gnu::always_inline]] inline void call_job::execute() noexcept {
   try {
     if (callable->resolved.entry == nullptr) [[unlikely]] {
       callable->resolved = resolve(callable->identity);
     }
-    incoming_call call(*this, message.view(), callable->resolved.code, (head.flags & header::wants_result) != 0);
-    call.arguments.take(sizeof(header) + head.use_count * sizeof(buffer_use));
+    incoming_call call(*this, message.view(), sizeof(header) + head.use_count * sizeof(buffer_use),
+                       callable->resolved.code, (head.flags & header::wants_result) != 0);
     callable->resolved.entry->run(call);
-    if (!answered && head.request != no_request) outgoing_reply(call).send();
+    if (!answered && head.request != no_request) send_empty_result(call);
   } catch (...) {
     fail(std::current_exception());
   }
 }
 
-inline bool call_job::take_next() noexcept {
-  thread_context& thread = this_thread_context();
-  if (!thread.serves_calls || head.use_count != 0) return false;
+[[gnu::always_inline]] inline bool call_job::take_next(thread_context& thread) noexcept {
+  if (head.use_count != 0) return false;
   const runtime_guard lock(runtime_lock);
   shm_link* from = runtime.net.direct_link(source);
-  if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle() || !runtime.await_frame(*from, thread)) return false;
-  if (!owner_.try_load_short_call(*this, from->in.peek_short())) return false;
-  from->pop_short();
-  from->in.prefetch();
+  if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle() || !runtime.await_frame(*from, thread))
+    return false;
+  from->out.claim_next_slot();  // For the reply.
+  const bytes_view next = from->in.peek_short();
+  if (!owner_.try_load_short_call(*this, next)) return false;
+  from->pop_short(next);
   thread.strand = strand;
   return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/thread_context.hpp"
 #include "message/identity.hpp"
 #include "offload/buffer_service.hpp"
 #include "offload/protocol.hpp"
@@ -44,7 +45,7 @@ class call_job final : public job {
 
  private:
   void execute() noexcept;
-  bool take_next() noexcept;
+  bool take_next(thread_context& thread) noexcept;
   void fail(const std::exception_ptr& error) noexcept;
 
   inbox& owner_;

@@ -22,16 +22,7 @@ void throw_wrong_extent(std::size_t given, std::size_t extent) {
   throw make_error("a buffer of ", given, " elements cannot fill a span of ", extent, ". Pass a slice of that size");
 }
 
-inline void outgoing_message::borrow_room(bool may_borrow) {
-  direct_ = engine::running().net.direct_link(peer_);
-  if (may_borrow && direct_ != nullptr && direct_->out.knows_of_room(network::small_message)) [[likely]] {
-    borrow(direct_->out.room(), sizeof(header));
-  } else {
-    borrow_room_slowly(may_borrow);
-  }
-}
-
-[[gnu::noinline]] void outgoing_message::borrow_room_slowly(bool may_borrow) {
+void outgoing_message::borrow_room(bool may_borrow) {
   std::unique_lock lock(runtime_lock, std::adopt_lock);
   const std::span<std::byte> room = may_borrow ? engine::running().net.reserve(peer_) : std::span<std::byte>();
   if (room.empty()) {
@@ -42,17 +33,13 @@ inline void outgoing_message::borrow_room(bool may_borrow) {
   lock.release();
 }
 
-inline void outgoing_message::commit_room() {
-  if (direct_ != nullptr) [[likely]] {
-    direct_->commit(size(), frame_kind::whole);
-  } else {
-    engine::running().net.commit(peer_, size());
-  }
+void outgoing_message::commit_room() {
+  engine::running().net.commit(peer_, size());
   borrowed_ = false;
 }
 
 void outgoing_message::give_back() noexcept {
-  engine::running().net.abandon(peer_, size());
+  engine::running().net.abandon(peer_);
   runtime_lock.unlock();
 }
 
@@ -86,23 +73,18 @@ void outgoing_call::add_use(const buffer_use& use) {
 }
 
 void outgoing_call::send(request* reply) {
-  if (!borrowed_) [[unlikely]] {
-    send_stored(reply);
-    return;
+  engine& runtime = engine::running();
+  if (borrowed_) {
+    const header head = runtime.calls_out.note_departure(peer_, callable_number_, size(), reply, current_strand());
+    std::memcpy(data(), &head, sizeof head);
+    commit_room();
+  } else {
+    runtime.calls_out.send_stored(*this, reply, current_strand());
+    runtime_lock.lock();
   }
-  engine& runtime = engine::running();
-  const header head = runtime.calls_out.note_departure(peer_, callable_number_, size(), reply, current_strand());
-  std::memcpy(data(), &head, sizeof head);
-  commit_room();
   const runtime_guard lock(runtime_lock, std::adopt_lock);
-  runtime.after_send();
-}
-
-[[gnu::noinline]] void outgoing_call::send_stored(request* reply) {
-  engine& runtime = engine::running();
-  runtime.calls_out.send_stored(*this, reply, current_strand());
-  const runtime_guard lock(runtime_lock);
-  runtime.after_send();
+  // A thread that only sends must still see its replies and its credit. Short calls too come this way now and then.
+  if (runtime.calls_out.has_sent_many(peer_)) runtime.drain();
 }
 
 std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_size, std::size_t alignment) {

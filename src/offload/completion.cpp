@@ -62,12 +62,6 @@ void listener::leave() noexcept {
   link_to_this_ = nullptr;
 }
 
-void completion::wait() {
-  engine* runtime = engine::if_running();
-  if (is_done() && (runtime == nullptr || runtime->jobs.queued() == 0)) return;
-  engine::current().wait(*this, no_deadline);
-}
-
 bool completion::wait_for(double seconds) {
   if (!is_done()) engine::current().wait(*this, deadline_after(seconds));
   return is_done();

@@ -24,7 +24,7 @@ struct pool {
   bool opened = false;
 };
 
-constinit thread_local pool own_pool;
+[[gnu::tls_model("initial-exec")]] constinit thread_local pool own_pool;
 
 struct pool_closer {
   ~pool_closer() {
@@ -33,9 +33,10 @@ struct pool_closer {
   }
 };
 
-void open_pool() {
+[[gnu::noinline]] void delete_or_open_pool(void* memory) noexcept {
+  ::operator delete(memory);
+  if (std::exchange(own_pool.opened, true)) return;
   thread_local const pool_closer closer;
-  own_pool.opened = true;
   own_pool.room = __asan_init != nullptr ? 0 : max_spare_blocks;  // Reuse would hide a use after free.
 }
 
@@ -51,9 +52,8 @@ void open_pool() {
 }
 
 [[gnu::noinline]] void completion::operator delete(void* memory, std::size_t size) noexcept {
-  if (!own_pool.opened) open_pool();
   if (size > block_size || own_pool.room == 0) {
-    ::operator delete(memory);
+    delete_or_open_pool(memory);
     return;
   }
   --own_pool.room;

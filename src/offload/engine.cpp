@@ -39,34 +39,49 @@ void engine::throw_no_runtime() {
   throw make_error("no runtime is alive. Start main with: ferry::runtime runtime(argc, argv);");
 }
 
+[[gnu::flatten, gnu::noinline]] void completion::wait_in_runtime() { engine::current().wait(*this, no_deadline); }
+
 void engine::wait(completion& awaited, time_point deadline) {
-  thread_context& thread = this_thread_context();
+  thread_context& thread = unswitched_thread_context();  // Not used after a suspension.
   if (thread.running_fiber != nullptr) {
     if (!awaited.is_done()) jobs.suspend(*thread.running_fiber, awaited, deadline);
     return;
   }
   const runtime_guard lock(runtime_lock);
-  if (awaited.answered_by >= 0 && jobs.queued() == 0) take_short_results(awaited, thread);
-  if (!awaited.is_done() || jobs.queued() != 0) wait_slowly(awaited, deadline, thread);
+  if (awaited.answered_by >= 0 && scheduler::queued() == 0) take_short_results(awaited, thread);
+  if (!awaited.is_done() || scheduler::queued() != 0) wait_slowly(awaited, deadline, thread);
 }
 
 /// The common wait, for a small result from this node, goes straight to the ring.
-inline void engine::take_short_results(const completion& awaited, const thread_context& thread) {
+[[gnu::always_inline]] inline void engine::take_short_results(const completion& awaited, const thread_context& thread) {
   shm_link* from = net.direct_link(awaited.answered_by);
   if (from == nullptr) return;
   // With more replies to come, take those that are there while the lock is held.
   while (awaited.is_done() ? !requests.empty() : await_frame(*from, thread)) {
+    if (requests.open_count() == 1) from->out.claim_next_slot();  // Another call is likely to follow.
     const bytes_view message = from->in.peek_short();
-    if (message.empty() || !requests.try_short_result(from->rank, message)) break;
-    from->pop_short();
-    if (!requests.empty()) from->in.prefetch();
+    if (!requests.try_short_result(from->rank, message)) break;
+    from->pop_short(message);
   }
   wake_waiters();
 }
 
+[[gnu::noinline]] bool engine::await_frame_patiently(const shm_link& from) {
+  constexpr int rounds = 16;
+  constexpr int looks_per_round = 4;
+  ++waiter_polls_;
+  for (int round = 0; round < rounds && !runtime_lock.is_wanted() && !job_.near->has_news(); ++round) {
+    for (int look = 0; look < looks_per_round; ++look) {
+      cpu_relax();
+      if (from.in.has_frame()) return true;
+    }
+  }
+  return from.in.has_frame();
+}
+
 [[gnu::noinline]] void engine::wait_slowly(completion& awaited, time_point deadline, thread_context& thread) {
   drive_until([&awaited] { return awaited.is_done(); }, deadline);
-  if (jobs.queued() != 0) run_queued_jobs(thread);
+  if (scheduler::queued() != 0) run_queued_jobs(thread);
 }
 
 void engine::make_progress(const completion& awaited) {
@@ -80,7 +95,7 @@ void engine::make_progress(const completion& awaited) {
 /// What a call posted back before it returned has run by the time its result is seen.
 void engine::run_queued_jobs(thread_context& thread) {
   if (!may_run_jobs(thread)) return;
-  for (std::size_t left = std::max<std::size_t>(jobs.queued(), 1); left != 0 && jobs.run_next(thread);) --left;
+  for (std::size_t left = std::max<std::size_t>(scheduler::queued(), 1); left != 0 && jobs.run_next(thread);) --left;
   net.flush();
 }
 
@@ -111,7 +126,7 @@ bool engine::drain() {
 
 bool engine::idle() const noexcept { return jobs.idle() && calls_in.idle() && requests.empty() && copies.idle(); }
 
-void engine::on_message(const arrival& message) {
+[[gnu::noinline]] void engine::on_message(const arrival& message) {
   try {
     reader in(message.bytes);
     const auto head = read_value<header>(in);
@@ -188,7 +203,7 @@ void engine::settle_losses() {
 
     // What it sent before it died still counts. No ring holds more frames than this.
     const bool is_trusted = std::find(garbled_.begin(), garbled_.end(), lost.rank) == garbled_.end();
-    for (std::size_t polls = 0; is_trusted && polls < ring::capacity / ring::line && net.poll();) ++polls;
+    for (std::size_t polls = 0; is_trusted && polls < ring::capacity / ring::slot && net.poll();) ++polls;
 
     peers.mark_lost(lost.rank, lost.fate);
     net.forget(lost.rank);

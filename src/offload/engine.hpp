@@ -48,6 +48,7 @@ class engine final : private message_sink {
   /// In a forked child: acts as if there were no runtime.
   static void disown() noexcept {
     instance = nullptr;
+    queued_jobs = 0;
     runtime_lock.reset();
   }
   [[nodiscard]] role part() const noexcept { return job_.part; }
@@ -63,29 +64,18 @@ class engine final : private message_sink {
 
   /// Spins, briefly, until `from` has a frame. Gives up as soon as there is anything else to attend to.
   bool await_frame(const shm_link& from, const thread_context& thread) {
-    constexpr int rounds = 128;
-    constexpr int looks_per_round = 16;
+    constexpr int eager_looks = 8;
     if (from.in.has_frame()) return true;
     if (thread.shares_core) return false;
-    ++waiter_polls_;
-    for (int round = 0; round < rounds; ++round) {
-      for (int look = 0; look < looks_per_round; ++look) {
-        if (from.in.has_frame()) return true;
-      }
-      if (runtime_lock.is_wanted() || job_.near->has_news()) break;
+    for (int look = 0; look < eager_looks; ++look) {
+      cpu_relax();
+      if (from.in.has_frame()) return true;
     }
-    return from.in.has_frame();
+    return await_frame_patiently(from);
   }
 
   /// Handles all that has arrived, within reason. Returns whether anything happened.
   bool drain();
-
-  /// A thread that only sends must still see its replies and its credit.
-  void after_send() {
-    if (++sends_ % sends_per_drain == 0) [[unlikely]] {
-      drain();
-    }
-  }
 
   /// For whoever changes something that a sleeping thread may be waiting for.
   void wake_waiters() noexcept { arrivals_.ring(); }
@@ -111,7 +101,6 @@ class engine final : private message_sink {
   termination ending;
 
  private:
-  static constexpr unsigned sends_per_drain = 1024;
   static constexpr unsigned jobs_per_poll = 256;
 
   /// A waiting thread's progress towards sleep.
@@ -134,6 +123,7 @@ class engine final : private message_sink {
     return happened;
   }
 
+  bool await_frame_patiently(const shm_link& from);
   void take_short_results(const completion& awaited, const thread_context& thread);
   void wait_slowly(completion& awaited, time_point deadline, thread_context& thread);
   void run_queued_jobs(thread_context& thread);
@@ -151,7 +141,6 @@ class engine final : private message_sink {
   std::vector<loss> new_losses_;  ///< Heard of within a poll, and settled after it.
   std::vector<int> garbled_;      ///< Peers whose remaining messages must not be read.
   std::uint64_t waiter_polls_ = 0;
-  unsigned sends_ = 0;
   helper_thread helper_;
 };
 

@@ -25,7 +25,8 @@ class inbox {
   void on_loss(int peer);
 
   bool admit(call_job& call) {
-    if (!std::exchange(call.credit_returned, true)) return_credit(call.source, call.message.size());
+    if (!std::exchange(call.credit_returned, true))
+      return_credit(call.source, *links_[index(call.source)], call.message.size());
     if (lanes_.empty() && call.head.use_count == 0) [[likely]] {
       return true;
     }
@@ -36,16 +37,15 @@ class inbox {
   /// and has nothing to wait for. Returns whether it did.
   bool try_load_short_call(call_job& call, bytes_view message) {
     if (message.size() < sizeof(header)) return false;
-    header head;
-    std::memcpy(&head, message.data(), sizeof head);
+    const header head = read_header(message.data());
     link& from = *links_[index(call.source)];
     if (head.kind != message_kind::call || head.use_count != 0 || head.callable >= from.callables.size()) return false;
-    static_assert(byte_buffer::least_capacity >= ring::one_line_frame);
-    std::memcpy(call.message.data(), message.data(), ring::one_line_frame);
-    call.message.resize(message.size());
+    static_assert(byte_buffer::least_capacity >= ring::max_short_frame);
+    copy_short_frame<0>(call.message.data(), message);
+    call.message.resize_within_capacity(message.size());
     if (head.strand != call.head.strand) call.strand = strand_for(call.source, head.strand);
     load(call, from, head);
-    return_credit(call.source, message.size());
+    return_credit(call.source, from, message.size());
     return true;
   }
 
@@ -85,8 +85,8 @@ class inbox {
     ++from.calls_received;
   }
 
-  void return_credit(int source, std::size_t message_size) {
-    std::uint64_t& owed = links_[index(source)]->credit_owed;
+  void return_credit(int source, link& from, std::size_t message_size) {
+    std::uint64_t& owed = from.credit_owed;
     owed += credit_cost(message_size);
     if (owed >= credit_quantum) [[unlikely]] {
       send_credit(source, std::exchange(owed, 0));

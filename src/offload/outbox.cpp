@@ -95,7 +95,9 @@ void outbox::release_held(int peer) {
 
 void outbox::depart(stored_call& stored) {
   outgoing_call& call = stored.call;
-  header head = note_departure(call.peer_, number_for(call.peer_, call.callable_), call.size(), stored.reply, stored.strand);
+  requests_.reserve();
+  header head =
+      note_departure(call.peer_, number_for(call.peer_, call.callable_), call.size(), stored.reply, stored.strand);
   head.use_count = call.written_uses_;
   if (!stored.uses.empty()) track_buffers(stored, head);
   std::memcpy(call.data(), &head, sizeof head);
@@ -147,6 +149,14 @@ void outbox::on_resume(int source, std::uint32_t strand) {
 
 void outbox::on_loss(int peer) {
   if (links_[index(peer)]) release_held(peer);
+}
+
+bool outbox::has_sent_many(int peer) noexcept {
+  constexpr std::uint64_t many = 1024;
+  link& to = *links_[index(peer)];
+  if (to.calls_sent - to.calls_when_last_many < many) return false;
+  to.calls_when_last_many = to.calls_sent;
+  return true;
 }
 
 std::uint64_t outbox::calls_sent_to(int peer) const noexcept {

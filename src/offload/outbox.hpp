@@ -28,16 +28,16 @@ class outbox {
     if (to == nullptr || !to->is_open || to->in_flight > credit_window - credit_cost(max_frame_size)) return false;
     const numbered_callable& recent = to->recent[recent_place(callable)];
     number = recent.number;
-    return recent.callable == callable;
+    return recent.callable == callable && requests_.has_reserve();
   }
 
-  /// Counts a call as sent, and returns its header.
+  /// Counts a call as sent, and returns its header. The request table must have a reserve.
   header note_departure(int peer, std::uint32_t callable, std::size_t size, request* reply, std::uint32_t strand) {
     link& to = *links_[index(peer)];
     to.in_flight += credit_cost(size);
     ++to.calls_sent;
     if (reply == nullptr) return {message_kind::call, 0, 0, no_request, callable, strand};
-    return {message_kind::call, header::wants_result, 0, requests_.open(*reply, peer), callable, strand};
+    return {message_kind::call, header::wants_result, 0, requests_.open_reserved(*reply, peer), callable, strand};
   }
 
   /// Takes the lock itself, and may wait for credit.
@@ -47,6 +47,9 @@ class outbox {
   void on_pause(int source, std::uint32_t strand);
   void on_resume(int source, std::uint32_t strand);
   void on_loss(int peer);
+
+  /// True once in so many calls to `peer`.
+  bool has_sent_many(int peer) noexcept;
 
   [[nodiscard]] std::uint64_t calls_sent_to(int peer) const noexcept;
 
@@ -69,6 +72,7 @@ class outbox {
   struct link {
     std::uint64_t in_flight = 0;  ///< Credit in use.
     std::uint64_t calls_sent = 0;
+    std::uint64_t calls_when_last_many = 0;
     bool is_open = true;  ///< Nothing is held or paused.
     std::array<numbered_callable, recent_count> recent;
     std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;
@@ -78,7 +82,7 @@ class outbox {
 
   static std::size_t recent_place(const callable_ref& callable) noexcept {
     const std::size_t bits = callable_hash()(callable);
-    return (bits >> 4U ^ bits >> 9U) % recent_count;
+    return bits / 16 % recent_count;  // Functions start at multiples of 16.
   }
 
   link& link_to(int peer);

@@ -49,6 +49,24 @@ struct header {
 
 static_assert(bitwise<header> && bitwise<buffer_use>);
 
+// The same as a `memcpy`, but through two registers, which compilers do not manage by themselves.
+
+inline header read_header(const std::byte* place) noexcept {
+  const auto first = from_bytes<std::uint64_t>(place);
+  const auto second = from_bytes<std::uint64_t>(place + sizeof first);
+  return {static_cast<message_kind>(first),         static_cast<std::uint8_t>(first >> 8U),
+          static_cast<std::uint16_t>(first >> 16U), static_cast<std::uint32_t>(first >> 32U),
+          static_cast<std::uint32_t>(second),       static_cast<std::uint32_t>(second >> 32U)};
+}
+
+inline void write_header(std::byte* place, const header& head) noexcept {
+  const std::uint64_t first = static_cast<std::uint64_t>(head.kind) | std::uint64_t{head.flags} << 8U |
+                              std::uint64_t{head.use_count} << 16U | std::uint64_t{head.request} << 32U;
+  const std::uint64_t second = head.callable | std::uint64_t{head.strand} << 32U;
+  std::memcpy(place, &first, sizeof first);
+  std::memcpy(place + sizeof first, &second, sizeof second);
+}
+
 /// A sender may have this many bytes of calls to one receiver that have not started.
 inline constexpr std::uint64_t credit_window = std::uint64_t{4} << 20U;
 

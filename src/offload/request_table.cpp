@@ -32,9 +32,13 @@ std::uint32_t request_table::open(int peer, std::function<void(const request&)> 
   return open(*errand, peer);
 }
 
-void request_table::add_slot() {
-  slots_.emplace_back();
-  first_free_ = static_cast<std::uint32_t>(slots_.size() - 1);
+void request_table::reserve() {
+  constexpr int slots_at_once = 64;
+  if (has_reserve()) return;
+  for (int added = 0; added < slots_at_once; ++added) {
+    slots_.push_back({nullptr, first_free_});
+    first_free_ = static_cast<std::uint32_t>(slots_.size() - 1);
+  }
 }
 
 request& request_table::close_checked(int source, std::uint32_t number) {

@@ -17,9 +17,14 @@ class request_table {
 
   /// The number for the message's header.
   std::uint32_t open(request& pending, int peer) {
-    if (first_free_ == no_request) [[unlikely]] {
-      add_slot();
-    }
+    reserve();
+    return open_reserved(pending, peer);
+  }
+
+  [[nodiscard]] bool has_reserve() const noexcept { return first_free_ != no_request; }
+  void reserve();
+
+  std::uint32_t open_reserved(request& pending, int peer) noexcept {
     slot& taken = slots_[first_free_];
     taken.pending = &pending;
     pending.answered_by = peer;
@@ -35,12 +40,12 @@ class request_table {
   /// Takes a message that fills no more than a line of a ring, if it is a result. Returns whether it did.
   /// The caller wakes the waiting threads.
   bool try_short_result(int source, bytes_view message) noexcept {
-    header head;
-    std::memcpy(&head, message.data(), sizeof head);
-    if (message.size() < sizeof head || head.kind != message_kind::result || !is_open(source, head.request)) return false;
+    if (message.size() < sizeof(header)) return false;
+    const header head = read_header(message.data());
+    if (head.kind != message_kind::result || !is_open(source, head.request)) return false;
     request& pending = close(head.request);
-    static_assert(sizeof pending.small_ == ring::one_line_frame - sizeof head);
-    std::memcpy(pending.small_, message.data() + sizeof head, sizeof pending.small_);
+    static_assert(sizeof pending.small_ == ring::max_short_frame - sizeof head);
+    copy_short_frame<sizeof head>(pending.small_, message);
     pending.payload_size_ = message.size() - sizeof head;
     if (!pending.try_complete_quietly()) pending.complete_locked();
     return true;
@@ -77,7 +82,6 @@ class request_table {
   }
 
   request& close_checked(int source, std::uint32_t number);
-  void add_slot();
 
   network& net_;
   std::vector<slot> slots_;

@@ -25,6 +25,8 @@ std::size_t find_max_stacks() {
 
 }  // namespace
 
+constinit std::atomic<std::size_t> queued_jobs{0};
+
 /// Lies on the stack of the job that waits.
 struct scheduler::suspension final : listener {
   suspension(scheduler& runs_it, completion& what, time_point until) noexcept
@@ -56,7 +58,7 @@ bool scheduler::take_turn(thread_context& thread) {
   }
   if (ready_.empty()) return false;
   job& next = ready_.pop_front();
-  queued_.store(queued() - 1, std::memory_order_relaxed);
+  queued_jobs.store(queued() - 1, std::memory_order_relaxed);
 
   if (next.stack_ != nullptr) {
     run(next, thread, [&] { next.stack_->resume(thread); });

@@ -40,12 +40,12 @@ class scheduler {
 
   void enqueue(job& added) noexcept {
     ready_.push_back(added);
-    queued_.store(queued() + 1, std::memory_order_relaxed);
+    queued_jobs.store(queued() + 1, std::memory_order_relaxed);
     bell_.ring();
   }
 
   /// Needs no lock.
-  [[nodiscard]] std::size_t queued() const noexcept { return queued_.load(std::memory_order_relaxed); }
+  [[nodiscard]] static std::size_t queued() noexcept { return queued_jobs.load(std::memory_order_relaxed); }
 
   /// Runs a job until it ends or waits, with the lock released. Returns false if none can run now.
   bool run_next(thread_context& thread) {
@@ -82,7 +82,6 @@ class scheduler {
   std::size_t stack_size_;
   doorbell& bell_;
   job_queue ready_;
-  std::atomic<std::size_t> queued_{0};
   bool running_ = false;
   suspension* just_suspended_ = nullptr;
   std::vector<std::unique_ptr<fiber>> spare_stacks_;

@@ -13,7 +13,8 @@ using size_prefix = std::uint64_t;
 
 }  // namespace
 
-network::network(const std::vector<transport*>& routes, shm_transport& near, message_sink& sink) : near_(near), sink_(sink) {
+network::network(const std::vector<transport*>& routes, shm_transport& near, message_sink& sink)
+    : near_(near), sink_(sink) {
   routes_.reserve(routes.size());
   for (transport* via : routes) {
     routes_.push_back({via});

@@ -64,7 +64,7 @@ class network final : private frame_sink {
   void commit(int peer, std::size_t size) {
     if (!routes_[index(peer)].via->commit(peer, size, frame_kind::whole)) hurry();
   }
-  void abandon(int peer, std::size_t written) noexcept { routes_[index(peer)].via->abandon(peer, written); }
+  void abandon(int peer) noexcept { routes_[index(peer)].via->abandon(peer); }
 
   /// Consumes the writer's message. One for a forgotten peer is dropped.
   void send(int peer, writer& message, urgency how = urgency::normal);

@@ -11,7 +11,7 @@
 namespace ferry::detail {
 
 /// A transport carries frames of up to this size, in order between each pair of processes.
-inline constexpr std::size_t max_frame_size = (std::size_t{32} << 10U) - 8;
+inline constexpr std::size_t max_frame_size = std::size_t{32} << 10U;
 
 enum class frame_kind : std::uint8_t {
   whole,  ///< One message.
@@ -70,8 +70,8 @@ class transport {
   /// Sends the frame. Returns false if it has not left yet, and needs a later `poll` or `flush`.
   virtual bool commit(int peer, std::size_t size, frame_kind kind) = 0;
 
-  /// Gives up reserved room, of which `written` bytes were used.
-  virtual void abandon(int peer, std::size_t written) noexcept = 0;
+  /// Gives up reserved room.
+  virtual void abandon(int peer) noexcept = 0;
 
   /// Sends what was kept back to be packed with more. Call it before waiting.
   virtual void flush() = 0;

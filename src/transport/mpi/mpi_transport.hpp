@@ -22,7 +22,7 @@ class mpi_transport final : public transport, private bulk_channel {
 
   std::span<std::byte> reserve(int peer, std::size_t size) override;
   bool commit(int peer, std::size_t size, frame_kind kind) override;
-  void abandon(int /*peer*/, std::size_t /*written*/) noexcept override {}
+  void abandon(int /*peer*/) noexcept override {}
   void flush() override;
   bool poll(frame_sink& sink) override;
   void alert(int /*peer*/) override {}

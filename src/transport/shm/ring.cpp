@@ -1,43 +1,44 @@
 #include "transport/shm/ring.hpp"
 
-#include <algorithm>
-
 namespace ferry::detail {
 namespace {
 
-/// Small enough that a drained ring always has room for a skip and the largest frame.
 constexpr std::size_t report_interval = std::size_t{16} << 10U;
-static_assert(report_interval + 2 * ring::span_of(max_frame_size) <= ring::capacity);
+constexpr std::size_t longest_span = max_frame_size + 2 * ring::line;
+
+// A reader that has caught up may not have said so. There must still be room for a skip and the largest frame.
+static_assert(report_interval + 2 * (longest_span + ring::line) <= ring::capacity);
 
 }  // namespace
 
-std::uint64_t ring_end::bytes_passed() const noexcept { return earlier_laps_ + ring::capacity - to_end(); }
-
-void ring_end::wrap_if_at_end() noexcept {
-  if (to_end() != 0) return;
+void ring_end::wrap() noexcept {
   limit_ = next_ = ring_.data.data();
-  lap_ ^= ring::lap_bits;
   earlier_laps_ += ring::capacity;
 }
 
+/// One line past the limit stays free, for the zero after the last frame or for a skip.
 bool ring_writer::find_room(std::size_t size) noexcept {
-  wrap_if_at_end();
-  const std::size_t span = ring::span_of(size);
-  const std::size_t skipped = span > to_end() ? to_end() : 0;
+  const std::size_t needed = round_up(ring::slot + ring::header_size + size, ring::line) + 2 * ring::line;
+  const std::size_t to_end = ring::capacity - position();
+  const std::size_t skipped = needed > to_end ? to_end : 0;
   const std::uint64_t unread = bytes_passed() - ring_.bytes_read.load();
-  if (unread > ring::capacity - skipped - span) return false;
+  if (unread > ring::capacity - skipped - needed) return false;
   if (skipped != 0) {
-    publish(ring::skip_bit, skipped);
-    wrap_if_at_end();
+    const std::atomic_ref skip = ring::word_at(next_);
+    wrap();
+    zeroed_end_ = next_;
+    ring::word_at(next_).store(0, std::memory_order_relaxed);
+    skip.store(ring::skip_mark, std::memory_order_release);
   }
-  const std::size_t free = (ring::capacity - skipped - unread) / ring::line * ring::line;
-  limit_ = next_ + std::min({free, to_end(), ring::span_of(max_frame_size)});
+  const std::size_t free_end = std::min(position() + ring::capacity - skipped - unread, ring::capacity);
+  const std::size_t limit = std::min(free_end - ring::line, position() + longest_span);
+  limit_ = ring_.data.data() + limit / ring::line * ring::line;
   return true;
 }
 
+/// Short frames are read unchecked up to the limit, so it stays two lines before the end.
 ring_reader::outcome ring_reader::report_progress() noexcept {
-  wrap_if_at_end();
-  limit_ = next_ + std::min(report_interval, to_end());
+  limit_ = ring_.data.data() + std::min(position() + report_interval, ring::capacity - 2 * ring::line);
   ring_.bytes_read.store(bytes_passed());
   const bool writer_waits = ring_.writer_wants_room.load() && ring_.writer_wants_room.exchange(false);
   return writer_waits ? outcome::read_and_writer_waits : outcome::read;

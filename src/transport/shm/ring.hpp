@@ -1,45 +1,47 @@
 // A lock-free queue of frames from one process to another.
 //
-// A frame starts on a cache line with a word that gives its size and the lap of the ring. The reader polls that
-// word, so a small frame crosses as one line, with no shared index. The first word of every other line is zero or
-// from the last lap: whoever finishes with a longer frame clears its later lines.
+// A frame starts with a word that is never zero and gives its size. The reader polls that word, so a small frame
+// crosses as one cache line, with no shared index. The writer zeroes the word after a frame before it publishes the
+// frame. The reader never writes among the frames.
 #pragma once
 
 #include "base/bits.hpp"
 #include "transport/transport.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
-#define PFW 4
-#define PFR 2
 namespace ferry::detail {
 
 struct ring {
   static constexpr std::size_t line = 64;
-  static constexpr std::size_t apart = 128;  ///< Processors fetch lines in pairs.
+  static constexpr std::size_t slot = line / 2;
+  static constexpr std::size_t apart = 2 * line;  ///< Processors fetch lines in pairs.
   static constexpr std::size_t footprint = std::size_t{128} << 10U;
   static constexpr std::size_t capacity = footprint - 2 * apart;
   static constexpr std::size_t header_size = 8;
 
-  /// The largest frame that fits one line.
-  static constexpr std::size_t one_line_frame = line - header_size;
+  static constexpr std::size_t max_tiny_frame = slot - header_size;
+  static constexpr std::size_t max_short_frame = line - header_size;
 
-  // The bits of a frame's first word.
-  static constexpr std::uint64_t lap_bits = 3;  ///< 1 and 2 in turn.
-  static constexpr std::uint64_t piece_bit = 4;
-  static constexpr std::uint64_t skip_bit = 8;  ///< No frame: go on at the start of the ring.
+  // The low byte of a frame's first word. The size is above it.
+  static constexpr std::uint8_t whole_mark = 1;
+  static constexpr std::uint8_t piece_mark = 2;
+  static constexpr std::uint8_t skip_mark = 3;  ///< No frame: go on at the start of the ring.
   static constexpr unsigned size_shift = 8;
 
-  static constexpr std::size_t span_of(std::size_t frame_size) { return round_up(header_size + frame_size, line); }
+  /// Two tiny frames share a line. Any other ends with its line, so that a run of short frames takes one each.
+  static std::size_t span_of(const std::byte* start, std::size_t frame_size) {
+    if (frame_size <= max_tiny_frame) return slot;
+    const std::size_t into_line = reinterpret_cast<std::uintptr_t>(start) % line;
+    return round_up(into_line + header_size + frame_size, line) - into_line;
+  }
 
   static std::atomic_ref<std::uint64_t> word_at(std::byte* place) {
     return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(place));
-  }
-
-  static void clear_later_lines(std::byte* frame, std::size_t span) {
-    for (std::size_t done = line; done < span; done += line) word_at(frame + done).store(0, std::memory_order_relaxed);
   }
 
   alignas(apart) std::atomic<std::uint64_t> bytes_read;  ///< Updated now and then.
@@ -49,7 +51,15 @@ struct ring {
 };
 
 static_assert(sizeof(ring) == ring::footprint);
-static_assert(ring::span_of(max_frame_size) == ring::header_size + max_frame_size);
+
+/// Copies the part of a frame from `offset` on, for one that `peek_short` gave. It may copy some bytes more, up to
+/// `ring::max_short_frame`, but never touches a line that the frame does not.
+template <std::size_t Offset>
+void copy_short_frame(std::byte* to, bytes_view frame) noexcept {
+  std::memcpy(to, frame.data() + Offset, ring::max_tiny_frame - Offset);
+  if (frame.size() <= ring::max_tiny_frame) return;
+  std::memcpy(to + ring::max_tiny_frame - Offset, frame.data() + ring::max_tiny_frame, ring::slot);
+}
 
 /// One end's place in a ring.
 class ring_end {
@@ -59,13 +69,12 @@ class ring_end {
  protected:
   explicit ring_end(ring& shared) noexcept : next_(shared.data.data()), limit_(next_), ring_(shared) {}
 
-  [[nodiscard]] std::size_t to_end() const noexcept;
-  [[nodiscard]] std::uint64_t bytes_passed() const noexcept;
-  void wrap_if_at_end() noexcept;
+  [[nodiscard]] std::size_t position() const noexcept { return static_cast<std::size_t>(next_ - ring_.data.data()); }
+  [[nodiscard]] std::uint64_t bytes_passed() const noexcept { return earlier_laps_ + position(); }
+  void wrap() noexcept;
 
   std::byte* next_;
   std::byte* limit_;  ///< How far `next_` may go before there is more to do than to move it.
-  std::uint64_t lap_ = 1;
   ring& ring_;
 
  private:
@@ -74,37 +83,49 @@ class ring_end {
 
 class ring_writer : public ring_end {
  public:
-  explicit ring_writer(ring& shared) noexcept : ring_end(shared) {}
+  explicit ring_writer(ring& shared) noexcept : ring_end(shared), zeroed_end_(next_) {}
 
   /// Whether `room()` is at least `size` bytes, going by what is known of the reader.
   [[nodiscard]] bool knows_of_room(std::size_t size) const noexcept {
-    return ring::span_of(size) <= static_cast<std::size_t>(limit_ - next_);
+    return ring::header_size + size <= static_cast<std::size_t>(limit_ - next_);
   }
 
   /// The same after asking the reader, and skipping the end of the ring if that is too short.
   bool find_room(std::size_t size) noexcept;
 
-  [[nodiscard]] std::span<std::byte> room() const noexcept { return {next_ + ring::header_size, limit_}; }
+  [[nodiscard]] std::span<std::byte> room() const noexcept {
+    return {next_ + ring::header_size,
+            std::min(static_cast<std::size_t>(limit_ - next_) - ring::header_size, max_frame_size)};
+  }
 
   void commit(std::size_t size, frame_kind kind) noexcept {
-    publish(size << ring::size_shift | (kind == frame_kind::piece ? ring::piece_bit : 0), ring::span_of(size));
-    prefetch_for_writing(next_ + PFW * ring::line);
+    std::byte* const frame = std::exchange(next_, next_ + ring::span_of(next_, size));
+    if (next_ >= zeroed_end_) ring::word_at(next_).store(0, std::memory_order_relaxed);
+    const std::uint64_t mark = kind == frame_kind::whole ? ring::whole_mark : ring::piece_mark;
+    ring::word_at(frame).store(size << ring::size_shift | mark, std::memory_order_release);
   }
 
-  void abandon(std::size_t written) noexcept { ring::clear_later_lines(next_, ring::span_of(written)); }
+  void abandon() noexcept { zeroed_end_ = next_; }
+
+  // A store to a line that the reader has cached stalls for a whole crossing, and a prefetch does not take such a line
+  // over. So these store zeros where there are zeros to come.
+
+  /// Starts the crossing while the frame that will go there is still being computed.
+  void claim_next_slot() noexcept { ring::word_at(next_).store(0, std::memory_order_relaxed); }
+
+  /// After a commit. Several lines at once stall only once; more than these, and the reader's prefetcher takes them
+  /// back.
+  void claim_lines_ahead() noexcept {
+    constexpr std::size_t claimed = 4 * ring::line;
+    if (next_ + ring::slot < zeroed_end_ || static_cast<std::size_t>(limit_ - next_) < claimed + ring::slot) return;
+    std::byte* const first = std::max(zeroed_end_, next_);
+    for (std::size_t done = 0; done < claimed; done += ring::slot)
+      ring::word_at(first + done).store(0, std::memory_order_relaxed);
+    zeroed_end_ = first + claimed;
+  }
 
  private:
-  static void prefetch_for_writing(const std::byte* place) noexcept {
-#if defined(__x86_64__)
-    asm volatile("prefetchw (%0)" : : "r"(place));  // The builtin is a plain prefetch without -mprfchw.
-#else
-    __builtin_prefetch(place, 1);
-#endif
-  }
-
-  void publish(std::uint64_t word, std::size_t span) noexcept {
-    ring::word_at(std::exchange(next_, next_ + span)).store(word | lap_, std::memory_order_release);
-  }
+  std::byte* zeroed_end_;  ///< The slots from `next_` up to here start with zero.
 };
 
 class ring_reader : public ring_end {
@@ -117,47 +138,40 @@ class ring_reader : public ring_end {
 
   explicit ring_reader(ring& shared) noexcept : ring_end(shared) {}
 
-  [[nodiscard]] bool has_frame() const noexcept { return (ring::word_at(next_).load() & ring::lap_bits) == lap_; }
+  [[nodiscard]] bool has_frame() const noexcept { return ring::word_at(next_).load() != 0; }
 
-  /// The next frame if it is whole and fits one line, else nothing. The whole line may be read.
+  /// The next frame if it is whole and short, and the reader has nothing else to do; else nothing.
   [[nodiscard]] bytes_view peek_short() const noexcept {
-    constexpr std::uint64_t flag_bits = (1U << ring::size_shift) - 1;
     const std::uint64_t word = ring::word_at(next_).load(std::memory_order_acquire);
     const std::size_t size = word >> ring::size_shift;
-    if ((word & flag_bits) != lap_ || size > ring::one_line_frame) return {};
+    if (static_cast<std::uint8_t>(word) != ring::whole_mark || size > ring::max_short_frame || next_ >= limit_)
+      return {};
     return {next_ + ring::header_size, size};
   }
 
-  outcome pop_short() noexcept { return advance(ring::line); }
-
-  void prefetch() const noexcept { __builtin_prefetch(next_ + PFR * ring::line); }
+  void pop_short(bytes_view frame) noexcept { next_ += ring::span_of(next_, frame.size()); }
 
   /// After `has_frame`: calls `consume(bytes_view, frame_kind)` on the frame where it lies, unless it is a skip.
   template <class Consumer>
   outcome read(Consumer consume) {
     const std::uint64_t word = ring::word_at(next_).load(std::memory_order_relaxed);
-    std::size_t span = to_end();
-    if ((word & ring::skip_bit) == 0) [[likely]] {
-      const std::size_t size = word >> ring::size_shift;
-      if (size > max_frame_size || ring::span_of(size) > span) return outcome::garbage;
-      span = ring::span_of(size);
-      consume(bytes_view(next_ + ring::header_size, size), (word & ring::piece_bit) != 0 ? frame_kind::piece : frame_kind::whole);
+    const auto mark = static_cast<std::uint8_t>(word);
+    const std::size_t size = word >> ring::size_shift;
+    if (mark == ring::skip_mark) {
+      wrap();
+      return report_progress();
     }
-    ring::clear_later_lines(next_, span);
-    return advance(span);
-  }
-
- private:
-  outcome advance(std::size_t span) noexcept {
-    next_ += span;
+    const bool is_frame = mark == ring::whole_mark || mark == ring::piece_mark;
+    if (!is_frame || size > max_frame_size || position() + ring::span_of(next_, size) >= ring::capacity)
+      return outcome::garbage;
+    consume(bytes_view(next_ + ring::header_size, size),
+            mark == ring::piece_mark ? frame_kind::piece : frame_kind::whole);
+    next_ += ring::span_of(next_, size);
     return next_ < limit_ ? outcome::read : report_progress();
   }
 
+ private:
   outcome report_progress() noexcept;
 };
-
-inline std::size_t ring_end::to_end() const noexcept {
-  return ring::capacity - static_cast<std::size_t>(next_ - ring_.data.data());
-}
 
 }  // namespace ferry::detail

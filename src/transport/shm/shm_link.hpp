@@ -33,14 +33,13 @@ struct shm_link {
       theirs.flag(own_place);
     }
     theirs.arrivals.ring();
+    out.claim_lines_ahead();
   }
 
-  /// After `in.peek_short()`.
-  void pop_short() noexcept { note(in.pop_short()); }
-
-  void note(ring_reader::outcome outcome) noexcept {
+  /// With what `in.peek_short()` gave.
+  void pop_short(bytes_view frame) noexcept {
+    in.pop_short(frame);
     busy_lately = true;
-    if (outcome == ring_reader::outcome::read_and_writer_waits) theirs.arrivals.ring();
   }
 
   ring_writer out;

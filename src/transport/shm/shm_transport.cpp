@@ -67,8 +67,10 @@ bool shm_transport::poll(frame_sink& sink) {
   bool found = false;
   for (shm_link* from : watched_) {
     if (!from->in.has_frame() || from->broken) continue;
-    const auto outcome = from->in.read([&](bytes_view frame, frame_kind kind) { sink.on_frame(from->rank, frame, kind); });
-    from->note(outcome);
+    const auto outcome =
+        from->in.read([&](bytes_view frame, frame_kind kind) { sink.on_frame(from->rank, frame, kind); });
+    from->busy_lately = true;
+    if (outcome == ring_reader::outcome::read_and_writer_waits) from->theirs.arrivals.ring();
     from->broken = outcome == ring_reader::outcome::garbage;
     if (from->broken) sink.on_garbage(from->rank, "a frame is larger than its ring allows");
     found = true;

@@ -33,7 +33,7 @@ class shm_transport final : public transport {
 
   std::span<std::byte> reserve(int peer, std::size_t size) override;
   bool commit(int peer, std::size_t size, frame_kind kind) override;
-  void abandon(int peer, std::size_t written) noexcept override { links_[index(peer)]->out.abandon(written); }
+  void abandon(int peer) noexcept override { links_[index(peer)]->out.abandon(); }
   void flush() override {}
   bool poll(frame_sink& sink) override;
   void alert(int peer) override { link_to(peer).theirs.alerts.ring(); }

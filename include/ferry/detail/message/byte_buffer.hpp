@@ -39,6 +39,7 @@ class byte_buffer {
     if (size > capacity_) reallocate(size);
     size_ = size;
   }
+  void resize_within_capacity(std::size_t size) noexcept { size_ = size; }
   void assign(bytes_view content);
 
  private:

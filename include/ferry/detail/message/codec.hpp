@@ -89,17 +89,20 @@ std::size_t read_count_of(reader& in) {
 }
 
 template <class T>
+T from_bytes(const std::byte* bytes) noexcept {
+  alignas(T) std::byte storage[sizeof(T)];
+  std::memcpy(storage, bytes, sizeof(T));
+  return *std::launder(reinterpret_cast<T*>(storage));
+}
+
+template <class T>
 struct codec<T, form::bytes> {
   static_assert(std::is_trivially_destructible_v<T>,
                 "ferry: send_as_bytes is set for a type with a destructor, which owns more than its bytes. "
                 "Say what to send: void serialize(auto& archive) { archive(a, b); }");
 
   static void write(writer& out, const T& value) { out.put(&value, sizeof(T)); }
-  static T read(reader& in) {
-    alignas(T) std::byte storage[sizeof(T)];
-    in.get(storage, sizeof(T));
-    return *std::launder(reinterpret_cast<T*>(storage));
-  }
+  static T read(reader& in) { return from_bytes<T>(in.take(sizeof(T))); }
 };
 
 template <>

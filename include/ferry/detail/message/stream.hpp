@@ -89,8 +89,9 @@ class memory_writer final : public writer {};
 /// Reads a message. Every read is checked against its end.
 class reader {
  public:
-  explicit reader(bytes_view message) noexcept
-      : begin_(message.data()), cursor_(begin_), end_(begin_ + message.size()) {}
+  /// `start` must lie within the message.
+  explicit reader(bytes_view message, std::size_t start = 0) noexcept
+      : begin_(message.data()), cursor_(begin_ + start), end_(begin_ + message.size()) {}
 
   [[nodiscard]] std::size_t remaining() const noexcept { return static_cast<std::size_t>(end_ - cursor_); }
 

@@ -13,7 +13,6 @@
 namespace ferry::detail {
 
 class call_job;
-struct shm_link;
 
 /// A message that is built where the transport will read it, if there is room. The runtime's lock is held for as long
 /// as that space is borrowed.
@@ -26,13 +25,11 @@ class outgoing_message : public writer {
 
   /// Under the lock, which it keeps if it finds room.
   void borrow_room(bool may_borrow);
-  void borrow_room_slowly(bool may_borrow);
   void commit_room();
   void return_borrowed_space() noexcept final { give_back(); }
   void give_back() noexcept;
 
   int peer_;
-  shm_link* direct_ = nullptr;
 };
 
 class outgoing_call final : public outgoing_message {
@@ -52,7 +49,6 @@ class outgoing_call final : public outgoing_message {
   friend class outbox;
 
   void add_use(const buffer_use& use);
-  void send_stored(request* reply);
 
   callable_ref callable_;
   std::uint32_t callable_number_ = 0;
@@ -62,8 +58,8 @@ class outgoing_call final : public outgoing_message {
 
 class incoming_call {
  public:
-  incoming_call(call_job& job, bytes_view message, code_pointer function, bool wants) noexcept
-      : arguments(message), code(function), wants_result(wants), job_(job) {}
+  incoming_call(call_job& job, bytes_view message, std::size_t start, code_pointer function, bool wants) noexcept
+      : arguments(message, start), code(function), wants_result(wants), job_(job) {}
 
   /// The memory of the next buffer that fills a span parameter.
   std::span<std::byte> next_buffer(access how, std::size_t element_size, std::size_t alignment);
@@ -74,6 +70,7 @@ class incoming_call {
 
  private:
   friend class outgoing_reply;
+  friend std::byte* begin_short_reply(incoming_call& call, std::size_t size) noexcept;
 
   call_job& job_;
 };
@@ -88,6 +85,17 @@ class outgoing_reply final : public outgoing_message {
  private:
   call_job& job_;
 };
+
+// A short cut for a call or a result whose values are a few bytes, copied as they are.
+// Each `begin` returns where to put `size` bytes, or null if the message must go the general way. After a `begin`
+// that succeeds the runtime's lock is held, until `end_short_message`.
+
+inline constexpr std::size_t max_short_payload = 40;
+
+std::byte* begin_short_call(target where, const handler& entry, code_pointer code, std::size_t size,
+                            request* reply) noexcept;
+std::byte* begin_short_reply(incoming_call& call, std::size_t size) noexcept;
+void end_short_message() noexcept;
 
 [[noreturn]] void throw_null_function();
 [[noreturn]] void throw_wrong_extent(std::size_t given, std::size_t extent);

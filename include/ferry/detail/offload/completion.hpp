@@ -13,6 +13,9 @@ namespace ferry::detail {
 
 class fiber;
 
+/// How many calls and continuations of this process are ready to run. Written under the runtime's lock.
+extern std::atomic<std::size_t> queued_jobs;
+
 /// Is told once that a completion is done. All its members are used under the runtime's lock.
 class listener {
  public:
@@ -56,7 +59,9 @@ class completion {
   [[nodiscard]] bool is_done() const noexcept { return done_.load(std::memory_order_acquire); }
 
   /// Returns when it is done. Other calls of this process may run meanwhile.
-  void wait();
+  void wait() {
+    if (!is_done() || queued_jobs.load(std::memory_order_relaxed) != 0) wait_in_runtime();
+  }
 
   /// Returns whether it is done.
   bool wait_for(double seconds);
@@ -86,12 +91,14 @@ class completion {
   void add_listener(listener& follower) noexcept { follower.join(listeners_); }
 
   std::exception_ptr error;
-  int answered_by = -1;  ///< The process whose reply completes it, if one does.
+  int answered_by = -1;               ///< The process whose reply completes it, if one does.
   bool waits_when_abandoned = false;  ///< It uses memory that its owner may free next.
   bool holds_user_values = false;     ///< Its destructor must run outside the runtime's lock.
 
  private:
   friend class disposal;
+
+  void wait_in_runtime();
 
   /// Returns whether it was abandoned, and so must be disposed of.
   bool publish() noexcept;
@@ -106,6 +113,11 @@ class completion {
 class request : public completion {
  public:
   request() noexcept {}  // NOLINT(modernize-use-equals-default): leaves `small_` uninitialised.
+
+  /// Null unless the payload is a few bytes, and exactly that many.
+  [[nodiscard]] const std::byte* short_payload(std::size_t size) const noexcept {
+    return size <= sizeof small_ && size == payload_size_ ? small_ : nullptr;
+  }
 
   [[nodiscard]] bytes_view payload() const noexcept {
     return payload_size_ <= sizeof small_ ? bytes_view(small_, payload_size_) : large_.view().last(payload_size_);

@@ -49,12 +49,23 @@ struct future_access {
 };
 
 template <class R>
+R read_reply(const request& reply) {
+  reader in(reply.payload());
+  R result = read_value<R>(in);
+  in.expect_end();
+  return result;
+}
+
+template <class R>
 R take_reply(completion& state) {
   if constexpr (!std::is_void_v<R>) {
-    reader in(static_cast<request&>(state).payload());
-    R result = read_value<R>(in);
-    in.expect_end();
-    return result;
+    const auto& reply = static_cast<const request&>(state);
+    if constexpr (bitwise<R>) {
+      if (const std::byte* bytes = reply.short_payload(sizeof(R))) [[likely]] {
+        return from_bytes<R>(bytes);
+      }
+    }
+    return read_reply<R>(reply);
   }
 }
 

@@ -15,6 +15,50 @@ namespace ferry::detail {
 template <class P>
 using passed_as = decltype(std::declval<parameter<P>&>().get());
 
+/// The bytes that a value takes if they are all that its codec writes; else too many for a short message.
+template <class T>
+constexpr std::size_t raw_size_of() {
+  return bitwise<T> || std::is_same_v<T, bool> ? sizeof(T) : max_short_payload + 1;
+}
+
+template <class F>
+constexpr std::size_t raw_size_of_callable() {
+  if constexpr (std::is_pointer_v<F> || stateless_callable<F>) {
+    return 0;
+  } else {
+    return opaque_callable<F> ? sizeof(F) : raw_size_of<F>();
+  }
+}
+
+template <class T>
+void put_raw(std::byte*& next, const T& value) noexcept {
+  std::memcpy(std::exchange(next, next + sizeof(T)), &value, sizeof(T));
+}
+
+template <class R>
+[[gnu::noinline]] void send_result_generally(incoming_call& call, const R& value) {
+  outgoing_reply out(call);
+  write_value(out, value);
+  out.send();
+}
+
+template <class R>
+inline void send_result(incoming_call& call, const R& value) {
+  if constexpr (raw_size_of<R>() <= max_short_payload) {
+    if (std::byte* next = begin_short_reply(call, sizeof(R))) [[likely]] {
+      put_raw(next, value);
+      end_short_message();
+      return;
+    }
+  }
+  send_result_generally(call, value);
+}
+
+template <class Converted>
+void note_use(buffer_use*& next, const Converted& converted) noexcept {
+  if constexpr (std::is_same_v<Converted, buffer_use>) *next++ = converted;
+}
+
 template <class F, class Parameters>
 struct invocation;
 
@@ -35,6 +79,7 @@ struct invocation<F, type_list<Ps...>> {
 
   template <class... Arguments>
   static void send(target where, request* reply, const F& function, Arguments&&... arguments) {
+    static_cast<void>(&registration);
     send_converted(where, reply, function, parameter<Ps>::convert(std::forward<Arguments>(arguments))...);
   }
 
@@ -56,23 +101,29 @@ struct invocation<F, type_list<Ps...>> {
       compute();
     } else {
       const result& value = compute();
-      if (!call.wants_result) return;
-      outgoing_reply out(call);
-      write_value(out, value);
-      out.send();
+      if (call.wants_result) send_result(call, value);
     }
-  }
-
-  template <class Converted>
-  static void note_use(buffer_use*& next, const Converted& converted) noexcept {
-    if constexpr (std::is_same_v<Converted, buffer_use>) *next++ = converted;
   }
 
   template <class... Converted>
   static void send_converted(target where, request* reply, const F& function, const Converted&... converted) {
-    static_cast<void>(&registration);
-    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{std::is_same_v<Converted, buffer_use>});
+    constexpr std::size_t size = (raw_size_of_callable<F>() + ... + raw_size_of<std::remove_cvref_t<Ps>>());
+    if constexpr (size <= max_short_payload) {
+      if (std::byte* next = begin_short_call(where, entry, code_of(function), size, reply)) [[likely]] {
+        if constexpr (raw_size_of_callable<F>() != 0) put_raw(next, function);
+        (put_raw(next, converted), ...);
+        end_short_message();
+        return;
+      }
+    }
+    send_generally(where, reply, function, converted...);
+  }
+
+  template <class... Converted>
+  [[gnu::noinline]] static void send_generally(target where, request* reply, const F& function,
+                                               const Converted&... converted) {
     outgoing_call out(where, entry, code_of(function));
+    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{std::is_same_v<Converted, buffer_use>});
     if constexpr (use_count != 0) {
       buffer_use uses[use_count];
       buffer_use* next = uses;
