@@ -106,12 +106,13 @@ void engine::slow_down(rest& state, thread_context& thread, time_point deadline)
   if (needed == attention::constant || !state.pace.time_to_sleep(thread)) {
     const unlocked while_yielding(runtime_lock);
     idler::yield(thread);
+    if (needed == attention::constant) state.pace.reset();
   } else if (!state.ticket) {
     state.ticket = arrivals_.arm();  // The caller looks once more before it comes back to sleep.
     net.ask_for_room();
   } else {
     duration nap = longest_sleep;
-    if (needed != attention::when_rung) nap = std::clamp<duration>(state.pace.idle_for() / 8, 10us, 2ms);
+    if (needed != attention::when_rung) nap = std::clamp<duration>(state.pace.idle_for() / 8, 10us, 4ms);
     const unlocked while_asleep(runtime_lock);
     arrivals_.sleep(*std::exchange(state.ticket, std::nullopt), std::min<duration>(nap, deadline - now()));
   }
@@ -143,6 +144,9 @@ bool engine::idle() const noexcept { return jobs.idle() && calls_in.idle() && re
 }
 
 void engine::on_rare_message(int source, const header& head, reader& in) {
+  const bool is_order =
+      head.kind == message_kind::lost || head.kind == message_kind::count || head.kind == message_kind::stop;
+  if (is_order && source != roster::host_rank) throw_corrupt("it gives an order that only the host may give");
   switch (head.kind) {
     case message_kind::introduce:
       return calls_in.on_introduce(source, head.callable, in);
@@ -181,7 +185,7 @@ void engine::on_garbage(int source, const char* what_is_wrong) {
   const std::string fate = concat("sent a message that cannot be read (", what_is_wrong, ")");
   if (processes().kill(source)) {
     new_losses_.push_back({source, fate + ", and was killed"});
-    garbled_.push_back(source);
+    net.forget(source);
     return;
   }
   report(concat("process ", peers.own_rank(), " gives up: process ", source, " ", fate));
@@ -202,8 +206,7 @@ void engine::settle_losses() {
     if (lost.rank < 0 || lost.rank >= peers.size() || peers.loss(lost.rank)) continue;
 
     // What it sent before it died still counts. No ring holds more frames than this.
-    const bool is_trusted = std::find(garbled_.begin(), garbled_.end(), lost.rank) == garbled_.end();
-    for (std::size_t polls = 0; is_trusted && polls < ring::capacity / ring::slot && net.poll();) ++polls;
+    for (std::size_t polls = 0; polls < ring::capacity / ring::slot && net.poll();) ++polls;
 
     peers.mark_lost(lost.rank, lost.fate);
     net.forget(lost.rank);

@@ -139,7 +139,6 @@ class engine final : private message_sink {
 
   doorbell& arrivals_;
   std::vector<loss> new_losses_;  ///< Heard of within a poll, and settled after it.
-  std::vector<int> garbled_;      ///< Peers whose remaining messages must not be read.
   std::uint64_t waiter_polls_ = 0;
   helper_thread helper_;
 };

@@ -11,7 +11,8 @@ namespace {
 
 /// Also bounds how long a call that was kept back for packing can stay behind.
 constexpr duration short_nap = 100us;
-constexpr duration longest_polling_nap = 5ms;
+constexpr duration longest_nap_alone = 4ms;
+constexpr duration longest_nap_beside_waiter = 10ms;
 
 }  // namespace
 
@@ -57,8 +58,9 @@ duration helper_thread::tend() {
   const attention needed = net.needs();
   const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
 
-  duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_polling_nap);
-  if (needed == attention::constant) nap = others_poll ? 1ms : 10us;
+  const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
+  duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);
+  if (needed == attention::constant) nap = others_poll ? longest_nap_alone : 10us;
   if (worked && !others_poll) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
   net.set_helper_attentive(nap <= short_nap);

@@ -76,7 +76,7 @@ class local_targets final : public supervisor {
 
   [[nodiscard]] roll_call& roll() const noexcept { return *roll_memory_.as<roll_call>(); }
 
-  [[nodiscard]] duration interval() const noexcept override { return children_.size() <= 64 ? 25ms : 200ms; }
+  [[nodiscard]] duration interval() const noexcept override { return children_.size() <= 64 ? 50ms : 200ms; }
 
   std::vector<loss> find_losses() override {
     std::vector<loss> losses;

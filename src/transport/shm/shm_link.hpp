@@ -23,12 +23,20 @@ struct station {
   std::array<std::atomic<std::uint64_t>, flags_per_word> flagged_rings;
 };
 
+inline void full_fence() noexcept {
+#ifdef __SANITIZE_THREAD__  // It rejects a bare fence.
+  __sync_synchronize();
+#else
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+
 /// The two rings between this process and another. It is all inline, since a small call is little more than this.
 struct shm_link {
   void commit(std::size_t size, frame_kind kind) noexcept {
     out.commit(size, kind);
     // The reader stops watching, or arms its bell, and then looks again: it sees the frame, or we see that it did so.
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    full_fence();
     if (!out.shared().watched.load(std::memory_order_relaxed)) [[unlikely]] {
       theirs.flag(own_place);
     }

@@ -108,7 +108,10 @@ struct struct_codec<T, type_list<Fields...>> {
     if constexpr (bitwise<T>) {
       return codec<T, form::bytes>::read(in);
     } else if constexpr (built_from_values) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"  // A bit-field is read as its declared type.
       return T{read_value<Fields>(in)...};
+#pragma GCC diagnostic pop
     } else {
       T value{};
       visit_fields(value, [&in](auto /*types*/, auto&... fields) { (read_into(in, fields), ...); });

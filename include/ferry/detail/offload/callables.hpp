@@ -88,8 +88,9 @@ constexpr bool check_callable() {
                   "Pass it as an argument instead.");
   } else if constexpr (opaque_callable<F> && !provably_address_free<F>) {
     static_assert(never<F>,
-                  "ferry: this callable captures by reference, or holds a pointer, 'this' or a union. An address means "
-                  "nothing in another process. Capture numbers by value, and pass anything else as an argument.");
+                  "ferry: this callable captures by reference, or holds something that may be an address: a pointer, "
+                  "'this', a union, or a class with no constexpr constructor. Capture numbers by value and pass "
+                  "anything else as an argument, or give a function object a serialize.");
   } else {
     return true;
   }

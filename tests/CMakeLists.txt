@@ -1,0 +1,100 @@
+# Labels: "runtime" tests are worth running in every build, sanitized or with another MPI; "once" tests are not.
+include(GoogleTest)
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
+
+set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
+
+function(ferry_add_test_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ferry::ferry)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  ferry_enable_warnings(${name})
+endfunction()
+
+# Parts that need no runtime.
+ferry_add_test_program(unit_tests base/machine_test.cpp message/values_test.cpp offload/placement_test.cpp
+                       transport/ring_test.cpp)
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
+
+# The rules of the public API, in the host of a real job, once for each way of starting one.
+ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
+                       offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp)
+target_link_libraries(job_tests PRIVATE GTest::gtest)
+
+set(mpi_environment
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_tcp_if_include=lo
+    OMPI_MCA_oob_tcp_if_include=lo)
+# MPI's own leaks and locks are not ours to check.
+set(mpi_sanitizer_options ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=ignore_noninstrumented_modules=1:detect_deadlocks=0)
+set(mpirun "")
+if(ferry_mpi_library)
+  set(mpirun ${MPIEXEC_EXECUTABLE})
+endif()
+
+function(ferry_add_job_test name)
+  add_test(NAME ${name}.local COMMAND ${ARGN})
+  set_tests_properties(${name}.local PROPERTIES TIMEOUT 180 LABELS runtime)
+  foreach(transport auto mpi)
+    set(test ${name}.mpirun_${transport})
+    if(mpirun)
+      add_test(NAME ${test} COMMAND ${mpirun} -n 4 ${ARGN})
+    else()
+      add_test(NAME ${test} COMMAND sh -c "echo 'ferry was built without MPI'; exit 77")
+    endif()
+    set_tests_properties(${test} PROPERTIES TIMEOUT 180 LABELS runtime SKIP_RETURN_CODE 77
+                                            ENVIRONMENT "${mpi_environment};${mpi_sanitizer_options};FERRY_TRANSPORT=${transport}")
+  endforeach()
+endfunction()
+
+ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
+ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
+ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
+if(FERRY_BUILD_EXAMPLES)
+  ferry_add_job_test(heat_example $<TARGET_FILE:heat>)
+endif()
+
+# Whole jobs and the toolchain, judged from outside.
+ferry_add_test_program(scenarios support/scenario_main.cpp process/corruption_scenarios.cpp
+                       process/lifetime_scenarios.cpp process/limit_scenarios.cpp)
+target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
+
+set(python_environment
+    ${mpi_environment}
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
+    PYTHONDONTWRITEBYTECODE=1
+    TEST_ACCEPTANCE=${FERRY_ACCEPTANCE_DIR}
+    TEST_BUILD=${PROJECT_BINARY_DIR}
+    TEST_CMAKE=${CMAKE_COMMAND}
+    TEST_CXX=${CMAKE_CXX_COMPILER}
+    "TEST_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
+    TEST_MPIRUN=${mpirun}
+    TEST_SCENARIOS=$<TARGET_FILE:scenarios>)
+
+# One CTest test per test method, so that each has its timeout and its skip.
+function(ferry_add_python_tests file label)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  get_filename_component(suite ${file} NAME_WE)
+  file(STRINGS ${file} definitions REGEX "^    def test_")
+  foreach(definition IN LISTS definitions)
+    string(REGEX REPLACE ".*def test_([a-z0-9_]+).*" "\\1" name "${definition}")
+    if(Python3_FOUND)
+      add_test(NAME ${suite}.${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/${file} test_${name})
+    else()
+      add_test(NAME ${suite}.${name} COMMAND sh -c "echo 'Python was not found'; exit 77")
+    endif()
+    set_tests_properties(${suite}.${name} PROPERTIES TIMEOUT 400 LABELS ${label} SKIP_RETURN_CODE 77
+                                                     ENVIRONMENT "${python_environment}")
+  endforeach()
+endfunction()
+
+ferry_add_python_tests(process/launch.py runtime)
+ferry_add_python_tests(process/lifetime.py runtime)
+ferry_add_python_tests(process/limits.py runtime)
+ferry_add_python_tests(toolchain/headers.py once)
+ferry_add_python_tests(toolchain/packaging.py once)
+ferry_add_python_tests(toolchain/refusals.py once)

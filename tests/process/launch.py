@@ -1,0 +1,85 @@
+"""How a job starts: settings, launchers, and what a target inherits."""
+
+import os
+from pathlib import Path
+
+from harness import Test, job_variables, main, mpirun, require, run, run_job, scenario, start, tool
+
+
+def processes(result):
+    return [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+
+
+class Launch(Test):
+    def test_there_is_one_target_per_usable_core(self):
+        one_core = [tool("taskset"), "-c", min(os.sched_getaffinity(0))]
+        self.assertEqual(len(processes(run([*one_core, *scenario("processes")]))), 2)
+        self.assertIn(len(processes(run(scenario("processes")))) - 1, range(1, len(os.sched_getaffinity(0)) + 1))
+
+    def test_targets_are_numbered_processes(self):
+        for transport in self.transports():
+            found = processes(run_job(scenario("processes"), transport, targets=3))
+            self.assertEqual([target for target, _, _ in found], [0, 1, 2, 3])
+            self.assertEqual(len({process for _, process, _ in found}), 4)
+
+    def test_zero_targets_makes_the_host_the_only_one(self):
+        host, target = processes(run(scenario("processes"), FERRY_TARGETS="0"))
+        self.assertEqual(host, target)
+
+    def test_one_rank_under_a_launcher_starts_local_targets(self):
+        found = processes(run([mpirun(), "-n", 1, *scenario("processes")], FERRY_TARGETS="2"))
+        self.assertEqual(len(found), 3)
+
+    def test_only_cores_pins(self):
+        cpus = len(os.sched_getaffinity(0))
+        require(cpus > 1, "needs two cores")
+        for mode in ("none", "cores"):
+            found = processes(run(scenario("processes"), FERRY_BIND=mode, FERRY_TARGETS=str(min(cpus, 8))))
+            self.assertEqual({allowed == cpus for _, _, allowed in found}, {mode == "none"})
+        self.assertTrue(all(allowed > 1 for _, _, allowed in processes(run(scenario("processes")))))
+
+    def test_a_bad_value_is_an_error_with_the_remedy(self):
+        cases = [
+            ("FERRY_TARGETS", "-1", "0 to 4095"),
+            ("FERRY_TARGETS", "2x", "0 to 4095"),
+            ("FERRY_TARGETS", "99999999999", "0 to 4095"),
+            ("FERRY_TRANSPORT", "tcp", "auto or mpi"),
+            ("FERRY_TRANSPORT", "mpi", "mpirun"),
+            ("FERRY_BIND", "yes", "auto, cores or none"),
+        ]
+        for name, value, remedy in cases:
+            self.assertRegex(run(scenario("processes"), status=3, **{name: value}).stderr, f"{name}.*{value}.*{remedy}")
+
+    def test_an_unknown_variable_is_reported_once(self):
+        for transport in self.transports():
+            self.assertEqual(run_job(scenario("processes"), transport, FERRY_TARGET="2").stderr.count("FERRY_TARGET."), 1)
+
+    def test_a_target_gets_the_arguments_as_data_and_no_input(self):
+        awkward = "a 'b' $(c) \"d\";*"
+        for command in ("", f"SOME=thing {scenario('')[0]}"):
+            result = run(scenario("arguments_and_input", awkward), input="x", FERRY_TARGET_COMMAND=command)
+            self.assertEqual(result.stdout, f"{awkward} -1 x")
+
+    def test_a_target_that_never_starts_is_named_with_its_status(self):
+        for command, status in (("sh -c 'exit 5'", 5), ("true", 0), ("/no/such/program", 127)):
+            errors = run(scenario("processes"), status=3, FERRY_TARGET_COMMAND=command).stderr
+            self.assertIn(f"did not start: `{command}` exited with status {status}", errors)
+
+    def test_a_launcher_that_mpi_does_not_see_is_an_error(self):
+        mpirun()
+        errors = run(scenario("processes"), status=None, MV2_COMM_WORLD_SIZE="4", **job_variables("auto")).stderr
+        self.assertIn("one of 4 processes", errors)
+
+    def test_without_a_launcher_no_socket_is_opened_and_mpi_is_not_loaded(self):
+        with start(scenario("processes_then_hang"), FERRY_TARGETS="1") as host:
+            try:
+                for _ in range(2):
+                    process = Path("/proc") / host.stdout.readline().split()[1]
+                    opened = [os.readlink(file) for file in (process / "fd").iterdir() if int(file.name) > 2]
+                    self.assertFalse([name for name in opened if name.startswith(("socket:", "/dev/shm", "/tmp"))])
+                    self.assertNotIn("libmpi", (process / "maps").read_text())
+            finally:
+                host.kill()
+
+
+main()

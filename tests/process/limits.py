@@ -1,0 +1,58 @@
+"""Limits that ferry must not have, and errors at those that it has."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from harness import Test, main, require, run, run_job, scenario, tool, unsanitized
+
+
+class Limits(Test):
+    def test_a_small_call_allocates_nothing(self):
+        unsanitized()
+        self.assertLess(int(run(scenario("allocations_of_small_calls")).stdout), 10)  # In 30,000 calls.
+
+    def test_running_out_of_stacks_is_an_error(self):
+        unsanitized()
+        for transport in self.transports():
+            self.assertRegex(run_job(scenario("endless_recursion"), transport).stdout, "out of stacks.*stack_size.*\n1\n")
+
+    def test_calls_queue_for_stacks_while_others_get_on(self):
+        unsanitized()
+        self.assertEqual(run(scenario("more_waiting_calls_than_stacks")).stdout, "80000\n")
+
+    def test_the_stack_size_can_be_raised(self):
+        self.assertEqual(run(scenario("large_stacks")).stdout, "5\n")
+
+    def test_messages_and_copies_pass_four_gibibytes(self):
+        unsanitized()
+        free_kib = int(re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[1])
+        require(free_kib > 12 << 20, "needs 12 GiB of free memory")
+        self.assertEqual(run(scenario("past_four_gibibytes")).stdout, "11")
+        self.assertEqual(run_job(scenario("past_four_gibibytes"), "mpi", targets=1).stdout, "11")
+
+    def test_a_small_dev_shm_is_no_limit(self):
+        shrink = [tool("unshare"), "--mount", "--map-root-user", "sh", "-c"]
+        shrink += ['mount -t tmpfs -o size=64m tmpfs /dev/shm && exec "$@"', "sh"]
+        require(subprocess.run([*shrink, "true"]).returncode == 0, "cannot make a mount namespace")
+        self.assertEqual(run([*shrink, *scenario("large_buffer")]).stdout, str(256 << 20))
+
+    def test_no_process_reads_anothers_memory_through_the_kernel(self):
+        unsanitized()
+        calls = "process_vm_readv,process_vm_writev,listen"
+        refuse = [tool("strace"), "-f", "-qq", "-e", "signal=none", "-e", f"trace={calls}"]
+        require(subprocess.run([*refuse, "true"]).returncode == 0, "cannot trace")
+        result = run([*refuse, *scenario("large_buffer")])
+        self.assertEqual((result.stdout, result.stderr), (str(256 << 20), ""))
+
+    def test_a_limit_on_file_sizes_is_an_error_with_the_remedy(self):
+        limited = ["sh", "-c", 'ulimit -f 20000 && exec "$@"', "sh"]
+        self.assertIn("ulimit -f", run([*limited, *scenario("large_buffer")], status=3, FERRY_TARGETS="1").stderr)
+
+    def test_a_target_that_sends_damaged_messages_is_lost_and_harms_no_other(self):
+        for first_seed in (0, 20, 40):
+            lines = run(scenario("damaged_messages", first_seed)).stdout.splitlines()
+            self.assertEqual([line for line in lines if "cannot be read" not in line], ["the last target is well"])
+
+
+main()

@@ -1,0 +1,103 @@
+"""What the Python tests share. CTest passes the paths in variables named TEST_..."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SKIPPED = 77
+TRANSPORTS = ("local", "auto", "mpi")
+
+
+def setting(name):
+    return os.environ.get(f"TEST_{name}", "")
+
+
+def require(condition, why):
+    if not condition:
+        raise unittest.SkipTest(why)
+    return condition
+
+
+def tool(name):
+    return require(shutil.which(name), f"{name} is not installed")
+
+
+def mpirun():
+    return require(setting("MPIRUN"), "ferry was built without MPI")
+
+
+def unsanitized():
+    require("-fsanitize" not in setting("CXX_FLAGS"), "a sanitizer changes what this measures")
+
+
+def environment(**variables):
+    return {name: value for name, value in os.environ.items() if not name.startswith("FERRY_")} | variables
+
+
+def run(command, *, status=0, input="", timeout=150, **variables):
+    """Fails unless the exit status is `status`, or for None, not zero."""
+    words = [str(word) for word in command]
+    result = subprocess.run(
+        words, input=input, capture_output=True, text=True, errors="replace", timeout=timeout, env=environment(**variables)
+    )
+    as_expected = result.returncode != 0 if status is None else result.returncode == status
+    assert as_expected, f"{words} ended with {result.returncode}:\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def start(command, **variables):
+    """In a process group of its own."""
+    words = [str(word) for word in command]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment(**variables), start_new_session=True)
+
+
+def job_variables(transport):
+    """MPI's own leaks and locks are not ours to check."""
+    quiet = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0"}
+    return quiet | {"FERRY_TRANSPORT": transport}
+
+
+def run_job(command, transport, targets=2, **options):
+    """With no launcher ("local"), or under mpirun with FERRY_TRANSPORT=`transport`."""
+    if transport == "local":
+        return run(command, FERRY_TARGETS=str(targets), **options)
+    return run([mpirun(), "-n", targets + 1, *command], **job_variables(transport), **options)
+
+
+def scenario(name, *arguments):
+    return [setting("SCENARIOS"), name, *arguments]
+
+
+def is_alive(process_id):
+    try:
+        return Path(f"/proc/{process_id}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+class Test(unittest.TestCase):
+    def transports(self):
+        """The last are left out, as a skip, in a build without MPI."""
+        for transport in TRANSPORTS:
+            print("transport:", transport, flush=True)
+            yield transport
+
+
+def main():
+    """Runs one test of the calling module, and tells CTest if it was skipped."""
+    result = unittest.main(exit=False, verbosity=2, argv=[sys.argv[0], "-k", f"*.{sys.argv[1]}"]).result
+    if not result.wasSuccessful() or result.testsRun != 1:
+        sys.exit(1)
+    sys.exit(SKIPPED if result.skipped else 0)

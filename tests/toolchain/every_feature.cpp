@@ -1,0 +1,42 @@
+// Instantiates each template of the public headers, for compilers that do not build the whole suite.
+#include "message/random_values.hpp"
+
+#include <ferry/ferry.hpp>
+
+#include <cstdio>
+#include <functional>
+
+namespace {
+
+samples::everything echo(samples::everything value) { return value; }
+
+double first(std::span<const double> x, std::span<double> y, std::string_view /*label*/) { return y[0] = x[0]; }
+
+ferry::future<int> twice(ferry::target t, int x) {
+  const int k = 2;
+  co_return co_await ferry::async(t, [k, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const ferry::runtime runtime(argc, argv);
+  const ferry::target t = ferry::targets().front();
+  const samples::everything value = samples::generator(1).make();
+  bool right = ferry::call(t, ferry::fn<echo>, value) == value;
+
+  std::vector<double> local{1.5};
+  const ferry::buffer<double> data(t, 1);
+  const ferry::buffer<std::complex<double>> waves(t, 1);
+  ferry::post(t, first, local, data, "label");
+  ferry::copy_async(data, local).get();
+  ferry::call(t, [](ferry::buffer_slice<double> from) { ferry::copy(from, from); }, data);
+
+  std::vector<ferry::future<int>> results;
+  results.push_back(twice(t, 2));
+  results.push_back(ferry::async(t, std::plus<>{}, 1, 2).then([](int x) { return x + 1; }));
+  right = right && results[ferry::when_any(results).get()].wait_for(std::chrono::seconds(1));
+  right = right && std::get<0>(ferry::when_all(ferry::when_all(results)).get()) == std::vector{4, 4};
+  std::puts(right ? "right" : "wrong");
+  return right ? 0 : 1;
+}

@@ -1,0 +1,81 @@
+"""Programs that must not compile. The compiler's first error must be ferry's, with the remedy."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from compilers import compile_source, find_compiler
+from harness import Test, main
+
+SERIALIZE = "Say what to send"
+ADDRESS = "is an address"
+BY_REFERENCE = "captures by reference"
+
+# Declarations, a statement, and part of the message.
+CASES = [
+    ("void f(int*);", "int x; ferry::call(t, f, &x);", ADDRESS),
+    ("void f(const char*);", 'ferry::post(t, f, "text");', ADDRESS),
+    ("int* f();", "ferry::async(t, f);", ADDRESS),
+    ("std::span<const int> f();", "ferry::call(t, f);", ADDRESS),
+    ("struct s { int n; double* p; }; void f(s);", "ferry::call(t, f, s{});", ADDRESS),
+    ("struct s { int* p[2]; }; void f(const std::vector<s>&);", "ferry::call(t, f, std::vector<s>());", ADDRESS),
+    ("struct s { std::string_view v; }; void f(s);", "ferry::call(t, f, s{});", ADDRESS),
+    ("void f(std::shared_ptr<int>);", "ferry::call(t, f, nullptr);", ADDRESS),
+    ("", "int x; ferry::call(t, [](auto) {}, std::ref(x));", ADDRESS),
+    ("struct s { int& r; }; void f(s);", "int x; ferry::call(t, f, s{x});", "holds a reference"),
+    ("struct s { const int& r; }; void f(s);", "int x = 0; ferry::call(t, f, s{x});", "holds a reference"),
+    ("", "int x = 0; ferry::call(t, [&] { return x; });", BY_REFERENCE),
+    ("", "int* p = nullptr; ferry::call(t, [p] { return *p; });", BY_REFERENCE),
+    ("struct s { int n; void g(ferry::target t) { ferry::post(t, [this] { return n; }); } };", "", BY_REFERENCE),
+    ("", "std::string s; ferry::call(t, [s] { return s; });", "Pass it as an argument"),
+    ("void f(int&);", "int x; ferry::call(t, f, x);", "non-const reference"),
+    ("void f(std::vector<int>&);", "std::vector<int> v; ferry::call(t, ferry::fn<f>, v);", "non-const reference"),
+    ("", "int x; ferry::call(t, [](auto& y) { y = 1; }, x);", "non-const reference"),
+    ("void f(std::span<int>);", "std::vector<int> v; ferry::call(t, f, v);", "Pass a ferry::buffer"),
+    ("void f(std::span<int>);", "ferry::call(t, f, ferry::buffer<long>());", "element type"),
+    ("void f(const ferry::buffer<int>&);", "ferry::call(t, f, ferry::buffer<int>());", "stays with its owner"),
+    ("void f(int, int);", "ferry::call(t, f, 1);", "does not take these arguments"),
+    ("class c { int n = 0; }; void f(c);", "ferry::call(t, f, c());", SERIALIZE),
+    ("struct b { int n; }; struct d : b { int m; }; void f(d);", "ferry::call(t, f, d{});", SERIALIZE),
+    (
+        "struct b { int n; void serialize(auto& a) { a(n); } }; struct d : b { int m; }; void f(d);",
+        "ferry::call(t, f, d{});",
+        "serialize of its own",
+    ),
+    ("struct b { virtual ~b(); }; void f(std::unique_ptr<b>);", "ferry::call(t, f, nullptr);", "std::variant"),
+    ("", "ferry::buffer<std::string> b;", "trivially copyable"),
+    ("", "ferry::buffer<int*> b;", "hold no address"),
+    ("", "std::vector<float> v; ferry::copy(v, ferry::buffer<double>());", "different element types"),
+    ("", "ferry::copy_async(std::vector<int>(1), ferry::buffer<int>());", "temporary"),
+]
+
+
+def first_error(compiler, case):
+    declarations, statement, _ = case
+    source = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
+    source += f"{declarations}\nvoid test(ferry::target t) {{ {statement} }}\n"
+    output = compile_source(compiler, source, status=None).stderr
+    return next(line for line in output.splitlines() if re.search(r"\berror\b", line))
+
+
+class Refusals(Test):
+    def check(self, name, cases=CASES):
+        compiler = find_compiler(name)
+        with ThreadPoolExecutor(2) as pool:
+            for case, error in zip(cases, pool.map(lambda case: first_error(compiler, case), cases)):
+                with self.subTest(case[:2]):
+                    self.assertRegex(error, f"static.assert.*ferry: .*{case[2]}")
+
+    def test_own_compiler(self):
+        self.check("own")
+
+    def test_clang_14(self):
+        self.check("clang++-14", CASES[::3])
+
+    def test_clang_19(self):
+        self.check("clang++-19", CASES[1::3])
+
+    def test_nvcc(self):
+        self.check("nvcc", CASES[11:13])
+
+
+main()
