@@ -56,7 +56,10 @@ void inbox::on_call(const arrival& message, const header& head) {
   if (head.use_count != 0) [[unlikely]] {
     reader in(call->message.view().subspan(sizeof head));
     for (std::size_t i = 0; i < head.use_count; ++i) call->uses.push_back(read_value<buffer_use>(in));
-    if ((head.flags & header::gated) != 0) closed_gates_.emplace(key{message.source, head.request}, head.strand);
+    const bool is_gated = (head.flags & header::gated) != 0;
+    if (is_gated && !closed_gates_.emplace(key{message.source, head.request}, head.strand).second) {
+      throw_corrupt("it reuses a request that is still open");
+    }
   }
   call->source = message.source;
   call->strand = strand_for(message.source, head.strand);
