@@ -1,4 +1,4 @@
-# Finds what is optional. Sets ferry_mpi_library to the file to load at run time, or to nothing.
+# Finds what is optional. Sets ferry_mpi_library and ferry_hwloc_library to the files to load at run time, or to nothing.
 
 find_package(Threads REQUIRED)
 
@@ -40,5 +40,19 @@ if(FERRY_WITH_MPI)
   elseif(NOT FERRY_WITH_MPI STREQUAL "AUTO")
     message(FATAL_ERROR "FERRY_WITH_MPI is on, but no shared MPI library was found. "
                         "Install Open MPI or MPICH with its headers, or set MPI_CXX_COMPILER.")
+  endif()
+endif()
+
+set(ferry_hwloc_library "")
+set(ferry_hwloc_summary "off")
+if(FERRY_WITH_HWLOC)
+  set(ferry_hwloc_summary "off (not found)")
+  find_path(FERRY_HWLOC_INCLUDE_DIR hwloc/distances.h) # New in hwloc 2.
+  find_library(FERRY_HWLOC_LIBRARY libhwloc.so)
+  if(FERRY_HWLOC_INCLUDE_DIR AND FERRY_HWLOC_LIBRARY)
+    ferry_runtime_name("${FERRY_HWLOC_LIBRARY}" ferry_hwloc_library)
+    set(ferry_hwloc_summary "on (${ferry_hwloc_library})")
+  elseif(NOT FERRY_WITH_HWLOC STREQUAL "AUTO")
+    message(FATAL_ERROR "FERRY_WITH_HWLOC is on, but hwloc 2 was not found. Install it with its headers.")
   endif()
 endif()

@@ -6,10 +6,12 @@ add_library(
   base/idler.cpp
   base/machine.cpp
   base/quiet_thread.cpp
+  base/shared_library.cpp
   base/spin_lock.cpp
   base/stack_switch.cpp
   base/text.cpp
   base/thread_context.cpp
+  base/topology.cpp
   device/cpu/block_allocator.cpp
   device/cpu/node_memory.cpp
   message/code_pointer.cpp
@@ -38,15 +40,20 @@ add_library(
   offload/launch/placement.cpp
   offload/launch/settings.cpp
   offload/ledger.cpp
+  offload/object_table.cpp
   offload/outbox.cpp
   offload/request_table.cpp
   offload/roster.cpp
   offload/runtime.cpp
   offload/scheduler.cpp
   offload/short_messages.cpp
+  offload/sweep.cpp
+  offload/sweep_plan.cpp
   offload/target.cpp
   offload/termination.cpp
   offload/transfers.cpp
+  offload/tree.cpp
+  offload/wait_watch.cpp
   offload/worker.cpp
   transport/network.cpp
   transport/shared_file.cpp
@@ -80,4 +87,10 @@ if(ferry_mpi_library)
                                                         COMPILE_DEFINITIONS "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
 else()
   target_sources(ferry PRIVATE transport/mpi/no_mpi.cpp)
+endif()
+
+# Likewise hwloc.
+if(ferry_hwloc_library)
+  set_source_files_properties(base/topology.cpp PROPERTIES INCLUDE_DIRECTORIES "${FERRY_HWLOC_INCLUDE_DIR}"
+                              COMPILE_DEFINITIONS "FERRY_HWLOC_LIBRARY=\"${ferry_hwloc_library}\"")
 endif()

@@ -3,11 +3,15 @@
 
 #include <ferry/buffer.hpp>
 #include <ferry/call.hpp>
+#include <ferry/cancellation.hpp>
+#include <ferry/collectives.hpp>
 #include <ferry/copy.hpp>
 #include <ferry/error.hpp>
 #include <ferry/fn.hpp>
 #include <ferry/future.hpp>
+#include <ferry/map.hpp>
 #include <ferry/options.hpp>
+#include <ferry/remote.hpp>
 #include <ferry/runtime.hpp>
 #include <ferry/send_as_bytes.hpp>
 #include <ferry/target.hpp>

@@ -57,6 +57,11 @@ class future {
     return state().wait_for(static_cast<double>(timeout.count()) * period::num / period::den);
   }
 
+  /// Asks that the call behind it be dropped, and returns at once. A call that has not started never will, and `get()`
+  /// throws `ferry::cancelled`. A running one can see it in `cancellation_requested()`. It reaches through `then` and
+  /// `when_all`, and does nothing to a copy.
+  void cancel() const { state().cancel(); }
+
   /// A future of `function(result)`, which runs in this process, in turn with its incoming calls. An error skips the
   /// function and passes on. If the function returns a future, this gives its value. Consumes the future.
   template <class Function>

@@ -35,6 +35,9 @@ struct options {
 
   /// Bytes of stack for each call and continuation; at least 64 KiB. Only what is touched takes memory.
   std::size_t stack_size = std::size_t{8} << 20U;
+
+  /// `FERRY_REPORT_WAITS`: after a wait of this many seconds, a process prints who waits for what. 0 is never.
+  double report_waits = 0;
 };
 
 }  // namespace ferry

@@ -40,6 +40,8 @@ class all_state final : public junction {
     start();
   }
 
+  void cancel_locked() override { cancel_inputs(); }
+
   Inputs inputs;
 };
 

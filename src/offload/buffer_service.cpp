@@ -52,11 +52,12 @@ void buffer_service::on_allocate(int source, std::uint32_t number, std::size_t s
 
 void buffer_service::release(const resource& buffer) {
   const int owner = buffer.owner.id();
-  if (can_reach(owner)) memory_.retire(block_of(buffer));  // Slices are stale from now, not from when the owner hears.
+  const bool is_mapped = can_reach(owner) && (buffer.flags & resource::object) == 0;
+  if (is_mapped) memory_.retire(block_of(buffer));  // Slices are stale from now, not from when the owner hears.
   if (!peers_.loss(owner)) {
     send_message(net_, owner, is_large(buffer) ? urgency::prompt : urgency::normal, {.kind = message_kind::release},
                  buffer);
-  } else if (can_reach(owner)) {
+  } else if (is_mapped) {
     chores_.submit([this, buffer] { memory_.discard_orphan(block_of(buffer)); });
   }
 }

@@ -23,6 +23,7 @@ class buffer_service {
   /// Takes the lock itself, and waits.
   resource allocate(int rank, std::size_t size);
 
+  /// Tells the owner, of a remote object too.
   void release(const resource& buffer);
 
   /// Whether this process can address the buffers of `rank`.

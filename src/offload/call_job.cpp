@@ -4,6 +4,8 @@
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
 
+#include <ferry/cancellation.hpp>
+
 namespace ferry::detail {
 
 namespace {
@@ -68,6 +70,7 @@ void call_job::fail(const std::exception_ptr& error) noexcept {
   }
   if (head.request == no_request || answered) return;
   const runtime_guard lock(runtime_lock);
+  answered = true;
   runtime.requests.answer_with(source, head.request, is_collected ? error : nullptr);
 }
 
@@ -80,3 +83,12 @@ std::span<std::byte> call_job::next_buffer(access how) {
 }
 
 }  // namespace ferry::detail
+
+bool ferry::cancellation_requested() noexcept {
+  const detail::runtime_guard lock(detail::runtime_lock);
+  const detail::engine* runtime = detail::engine::if_running();
+  if (runtime == nullptr) return false;
+  if (runtime->part() != detail::role::target && detail::this_thread_context().running_fiber == nullptr) return false;
+  const auto* call = dynamic_cast<const detail::call_job*>(runtime->jobs.running_job());
+  return call != nullptr && call->is_cancelled;
+}

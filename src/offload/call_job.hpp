@@ -7,6 +7,7 @@
 
 #include <ferry/detail/offload/call_messages.hpp>
 
+#include <list>
 #include <vector>
 
 namespace ferry::detail {
@@ -39,7 +40,10 @@ class call_job final : public job {
   known_callable* callable = nullptr;
   std::vector<buffer_use> uses;
   std::vector<pinned_region> pins;  ///< Of the uses that have been handed out.
-  bool answered = false;
+  std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
+  bool answered = false;  ///< Set under the runtime's lock.
+  bool has_started = false;
+  bool is_cancelled = false;
   bool credit_returned = false;
   bool heads_lane = false;
 

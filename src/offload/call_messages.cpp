@@ -103,11 +103,12 @@ outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_
 void outgoing_reply::send() {
   const header head{.kind = message_kind::result, .request = job_.head.request};
   std::memcpy(data(), &head, sizeof head);
-  if (borrowed_) [[likely]] {
+  const bool is_in_place = borrowed_;
+  if (!is_in_place) runtime_lock.lock();
+  const runtime_guard lock(runtime_lock, std::adopt_lock);
+  if (is_in_place) {
     commit_room();
-    runtime_lock.unlock();
   } else {
-    const runtime_guard lock(runtime_lock);
     engine::running().net.send(peer_, *this);
   }
   job_.answered = true;

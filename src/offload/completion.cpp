@@ -4,6 +4,7 @@
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
 
+#include <ferry/cancellation.hpp>
 #include <ferry/detail/offload/future_states.hpp>
 
 namespace ferry::detail {
@@ -34,6 +35,17 @@ class coroutine_resumption final : public continuation {
  private:
   std::coroutine_handle<> coroutine_;
 };
+
+/// Whoever cancels a call and drops its future has no use for that error.
+bool is_cancellation(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const cancelled&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
 
 time_point deadline_after(double seconds) {
   constexpr double a_century = 3.2e9;
@@ -72,6 +84,17 @@ bool completion::poll() {
   return is_done();
 }
 
+void completion::cancel() {
+  const runtime_guard lock(runtime_lock);
+  if (!is_done()) cancel_locked();
+}
+
+void request::cancel_locked() { engine::current().calls_out.cancel(*this, cancel_scope::also_if_running); }
+
+void continuation::cancel_input() {
+  if (pending_input_ != nullptr) pending_input_->cancel_locked();
+}
+
 void completion::abandon() noexcept {
   if (!is_done() && waits_when_abandoned) wait();
   if (!is_done()) {
@@ -83,7 +106,7 @@ void completion::abandon() noexcept {
 }
 
 void completion::dispose() noexcept {
-  if (error) report(concat("an error that nobody collected: ", describe_exception(error)));
+  if (error && !error_is_reported && !is_cancellation(error)) report(concat("an error that nobody collected: ", describe_exception(error)));
   delete this;
 }
 
@@ -131,11 +154,13 @@ void continuation::run_after(completion& input) {
   if (input.is_done()) {
     notify();
   } else {
+    pending_input_ = &input;
     input.add_listener(*this);
   }
 }
 
 void continuation::notify() noexcept {
+  pending_input_ = nullptr;
   if (engine* runtime = engine::if_running()) runtime->jobs.enqueue(*this);
 }
 

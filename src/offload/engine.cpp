@@ -17,6 +17,8 @@ engine::engine(membership job, const options& settings)
       copies(peers, net, requests, buffer_order, buffers, chores),
       calls_out(peers, net, requests, buffer_order),
       calls_in(*this, peers.size(), net, jobs),
+      objects(jobs),
+      waits(std::chrono::ceil<duration>(std::chrono::duration<double>(settings.report_waits))),
       ending(*this),
       arrivals_(job_.near->arrival_bell()),
       helper_(*this, job_.near->alert_bell()) {
@@ -44,7 +46,7 @@ void engine::throw_no_runtime() {
 void engine::wait(completion& awaited, time_point deadline) {
   thread_context& thread = unswitched_thread_context();  // Not used after a suspension.
   if (thread.running_fiber != nullptr) {
-    if (!awaited.is_done()) jobs.suspend(*thread.running_fiber, awaited, deadline);
+    if (!awaited.is_done()) suspend(awaited, deadline, *thread.running_fiber);
     return;
   }
   const runtime_guard lock(runtime_lock);
@@ -66,6 +68,14 @@ void engine::wait(completion& awaited, time_point deadline) {
   wake_waiters();
 }
 
+[[gnu::noinline]] void engine::suspend(completion& awaited, time_point deadline, fiber& own_stack) {
+  if (!waits.is_on()) return jobs.suspend(own_stack, awaited, deadline);
+  const runtime_guard lock(runtime_lock);
+  const wait_watch::scope noted(*this);
+  const unlocked while_suspended(runtime_lock);
+  jobs.suspend(own_stack, awaited, deadline);
+}
+
 [[gnu::noinline]] bool engine::await_frame_patiently(const shm_link& from) {
   constexpr int rounds = 16;
   constexpr int looks_per_round = 4;
@@ -80,6 +90,7 @@ void engine::wait(completion& awaited, time_point deadline) {
 }
 
 [[gnu::noinline]] void engine::wait_slowly(completion& awaited, time_point deadline, thread_context& thread) {
+  const wait_watch::scope noted(*this);
   drive_until([&awaited] { return awaited.is_done(); }, deadline);
   if (scheduler::queued() != 0) run_queued_jobs(thread);
 }
@@ -144,8 +155,7 @@ bool engine::idle() const noexcept { return jobs.idle() && calls_in.idle() && re
 }
 
 void engine::on_rare_message(int source, const header& head, reader& in) {
-  const bool is_order =
-      head.kind == message_kind::lost || head.kind == message_kind::count || head.kind == message_kind::stop;
+  const bool is_order = head.kind >= message_kind::lost && head.kind <= message_kind::stop;
   if (is_order && source != roster::host_rank) throw_corrupt("it gives an order that only the host may give");
   switch (head.kind) {
     case message_kind::introduce:
@@ -160,10 +170,12 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return calls_out.on_resume(source, head.strand);
     case message_kind::open_gate:
       return calls_in.on_open_gate(source, head.request);
+    case message_kind::cancel:
+      return calls_in.on_cancel(source, head.request, read_value<cancel_scope>(in));
     case message_kind::allocate:
       return buffers.on_allocate(source, head.request, read_value<std::uint64_t>(in));
     case message_kind::release:
-      return buffers.on_release(read_value<resource>(in));
+      return on_release(read_value<resource>(in));
     case message_kind::read:
       return copies.on_read(source, head.request, in);
     case message_kind::write:
@@ -174,10 +186,20 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return new_losses_.push_back(read_value<loss>(in));
     case message_kind::count:
       return ending.on_count(head.request);
+    case message_kind::clear:
+      return objects.release_all();
     case message_kind::stop:
       return ending.on_stop();
     default:
       throw_corrupt("it is of no known kind");
+  }
+}
+
+void engine::on_release(const resource& unused) {
+  if ((unused.flags & resource::object) != 0) {
+    objects.release(unused.slot);
+  } else {
+    buffers.on_release(unused);
   }
 }
 
@@ -204,6 +226,8 @@ void engine::settle_losses() {
     const loss lost = std::move(new_losses_.front());
     new_losses_.erase(new_losses_.begin());
     if (lost.rank < 0 || lost.rank >= peers.size() || peers.loss(lost.rank)) continue;
+
+    if (lost.rank == roster::host_rank) processes().abort();  // Nobody is left to end the job.
 
     // What it sent before it died still counts. No ring holds more frames than this.
     for (std::size_t polls = 0; polls < ring::capacity / ring::slot && net.poll();) ++polls;

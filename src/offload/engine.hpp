@@ -6,12 +6,14 @@
 #include "offload/inbox.hpp"
 #include "offload/ledger.hpp"
 #include "offload/membership.hpp"
+#include "offload/object_table.hpp"
 #include "offload/outbox.hpp"
 #include "offload/request_table.hpp"
 #include "offload/runtime_lock.hpp"
 #include "offload/scheduler.hpp"
 #include "offload/termination.hpp"
 #include "offload/transfers.hpp"
+#include "offload/wait_watch.hpp"
 #include "offload/worker.hpp"
 
 #include <ferry/options.hpp>
@@ -98,6 +100,8 @@ class engine final : private message_sink {
   transfers copies;
   outbox calls_out;
   inbox calls_in;
+  object_table objects;
+  wait_watch waits;
   termination ending;
 
  private:
@@ -126,6 +130,8 @@ class engine final : private message_sink {
   bool await_frame_patiently(const shm_link& from);
   void take_short_results(const completion& awaited, const thread_context& thread);
   void wait_slowly(completion& awaited, time_point deadline, thread_context& thread);
+  void suspend(completion& awaited, time_point deadline, fiber& own_stack);
+  void on_release(const resource& unused);
   void run_queued_jobs(thread_context& thread);
   void slow_down(rest& state, thread_context& thread, time_point deadline);
   void settle_losses();

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 
+#include <ferry/cancellation.hpp>
 #include <ferry/detail/message/values.hpp>
 #include <ferry/target.hpp>
 
@@ -115,7 +116,7 @@ constexpr std::array<known_type, sizeof...(Exceptions)> table_of{
 
 /// Each stands before its bases. `remote_error` is first, so that it is the default.
 constexpr auto known_types =
-    table_of<remote_error, target_lost, error, std::filesystem::filesystem_error, std::ios_base::failure,
+    table_of<remote_error, target_lost, cancelled, error, std::filesystem::filesystem_error, std::ios_base::failure,
              std::system_error, std::regex_error, std::range_error, std::overflow_error, std::underflow_error,
              std::runtime_error, std::future_error, std::invalid_argument, std::domain_error, std::length_error,
              std::out_of_range, std::logic_error, std::bad_array_new_length, std::bad_alloc, std::bad_any_cast,

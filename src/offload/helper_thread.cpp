@@ -1,6 +1,7 @@
 #include "offload/helper_thread.hpp"
 
 #include "base/quiet_thread.hpp"
+#include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
 
@@ -73,6 +74,12 @@ void helper_thread::supervise() {
     engine_.lose(each);
   }
   engine_.buffers.sweep();
+  if (engine_.waits.is_on()) {
+    std::unique_lock lock(runtime_lock);
+    const std::string text = engine_.waits.make_report(engine_);
+    lock.unlock();
+    if (!text.empty()) report(text);
+  }
   next_supervision_ = now() + engine_.processes().interval();
 }
 

@@ -1,6 +1,9 @@
 #include "offload/inbox.hpp"
 
+#include "offload/engine.hpp"
 #include "offload/ledger.hpp"
+
+#include <ferry/cancellation.hpp>
 
 #include <algorithm>
 
@@ -64,7 +67,12 @@ void inbox::on_call(const arrival& message, const header& head) {
   call->source = message.source;
   call->strand = strand_for(message.source, head.strand);
   call->credit_returned = false;
+  call->has_started = false;
   load(*call, from, head);
+  if (spare_places_.empty()) spare_places_.emplace_back();
+  call->place = spare_places_.begin();
+  *call->place = call.get();
+  calls_.splice(calls_.end(), spare_places_, call->place);
   jobs_.enqueue(*call.release());
 }
 
@@ -84,7 +92,8 @@ bool inbox::admit_in_order(call_job& call) {
     join_lane(lanes_.try_emplace(strand).first, call);
     return false;
   }
-  if ((call.head.flags & header::gated) != 0 && links_[index(call.source)]->drops_gated_calls) {
+  if (call.is_cancelled) {
+    if (!call.answered) answer_as_cancelled(call);
     retire(call);
     return false;
   }
@@ -93,7 +102,7 @@ bool inbox::admit_in_order(call_job& call) {
 }
 
 bool inbox::is_blocked(const call_job& call) const {
-  if (call.uses.empty()) return false;
+  if (call.uses.empty() || call.answered) return false;
   if (closed_gates_.contains({call.source, call.head.request})) return true;
   return std::any_of(using_buffers_.begin(), using_buffers_.end(), [&call](const call_job* earlier) {
     return earlier->source == call.source && earlier->head.strand == call.head.strand &&
@@ -138,18 +147,53 @@ void inbox::on_open_gate(int source, std::uint32_t number) {
   queue_lane_head(lanes_.find({source, gate.mapped()}));
 }
 
+call_job* inbox::find_unanswered(int source, std::uint32_t number) const {
+  const auto matches = [=](const call_job* call) { return call->source == source && call->head.request == number && !call->answered; };
+  // From both ends, since calls tend to be cancelled in order or in reverse.
+  auto newer = calls_.rbegin();
+  for (auto older = calls_.begin(); older != calls_.end(); ++older, ++newer) {
+    if (matches(*older)) return *older;
+    if (matches(*newer)) return *newer;
+  }
+  return nullptr;
+}
+
+void inbox::on_cancel(int source, std::uint32_t number, cancel_scope scope) {
+  call_job* call = number != no_request ? find_unanswered(source, number) : nullptr;
+  if (call == nullptr || (call->has_started && scope == cancel_scope::only_if_queued)) return;
+  call->is_cancelled = true;
+  if (!call->has_started && !follows_unfinished_work(*call)) answer_as_cancelled(*call);
+}
+
+/// Its sender takes its answer to mean that what it had to follow is done, too.
+bool inbox::follows_unfinished_work(const call_job& call) const {
+  if (call.uses.empty()) return false;
+  return closed_gates_.contains({call.source, call.head.request}) ||
+         std::any_of(calls_.begin(), std::list<call_job*>::const_iterator(call.place), [&call](const call_job* earlier) {
+           return earlier->source == call.source && !earlier->answered && any_conflict(earlier->uses, call.uses);
+         });
+}
+
+void inbox::answer_as_cancelled(call_job& call) {
+  call.answered = true;
+  if (call.head.request != no_request) engine_.requests.answer_with(call.source, call.head.request, std::make_exception_ptr(cancelled()));
+}
+
 void inbox::on_loss(int peer) {
-  // The copies behind these gates died with their process, and the calls would run on half the data.
-  for (auto gate = closed_gates_.lower_bound({peer, 0}); gate != closed_gates_.end() && gate->first.first == peer;) {
-    const std::uint32_t strand = gate->second;
-    gate = closed_gates_.erase(gate);
-    links_[index(peer)]->drops_gated_calls = true;
-    queue_lane_head(lanes_.find({peer, strand}));
+  // Nobody is left to want its results. The copies behind its gates died with it, so those posts must not run either.
+  for (call_job* call : calls_) {
+    const bool is_gated = closed_gates_.contains({peer, call->head.request}) && (call->head.flags & header::gated) != 0;
+    if (call->source == peer && (is_gated || (call->head.flags & header::wants_result) != 0)) call->is_cancelled = true;
+  }
+  std::erase_if(closed_gates_, [peer](const auto& gate) { return gate.first.first == peer; });
+  for (auto place = lanes_.lower_bound({peer, 0}); place != lanes_.end() && place->first.first == peer; ++place) {
+    queue_lane_head(place);
   }
 }
 
 void inbox::retire(call_job& call) {
   std::unique_ptr<call_job> finished(&call);
+  spare_places_.splice(spare_places_.begin(), calls_, call.place);
   if (!call.uses.empty()) [[unlikely]] {
     std::erase(using_buffers_, &call);
     call.uses.clear();

@@ -5,6 +5,7 @@
 #include "offload/scheduler.hpp"
 
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <vector>
@@ -22,15 +23,16 @@ class inbox {
   void on_introduce(int source, std::uint32_t number, reader& in);
   void on_call(const arrival& message, const header& head);
   void on_open_gate(int source, std::uint32_t number);
+  void on_cancel(int source, std::uint32_t number, cancel_scope scope);
   void on_loss(int peer);
 
   bool admit(call_job& call) {
     if (!std::exchange(call.credit_returned, true))
       return_credit(call.source, *links_[index(call.source)], call.message.size());
-    if (lanes_.empty() && call.head.use_count == 0) [[likely]] {
-      return true;
-    }
-    return admit_in_order(call);
+    const bool is_plain = lanes_.empty() && call.head.use_count == 0 && !call.is_cancelled;
+    if (!is_plain && !admit_in_order(call)) return false;
+    call.has_started = true;
+    return true;
   }
 
   /// Makes a finished job the next call from its source, if `message` is that, fills no more than a line of a ring,
@@ -59,7 +61,6 @@ class inbox {
     std::vector<std::unique_ptr<known_callable>> callables;
     std::uint64_t credit_owed = 0;
     std::uint64_t calls_received = 0;
-    bool drops_gated_calls = false;
   };
 
   struct lane {
@@ -82,6 +83,7 @@ class inbox {
     call.head = head;
     call.callable = from.callables[head.callable].get();
     call.answered = false;
+    call.is_cancelled = false;
     ++from.calls_received;
   }
 
@@ -94,6 +96,9 @@ class inbox {
   }
 
   void send_credit(int source, std::uint64_t amount);
+  call_job* find_unanswered(int source, std::uint32_t number) const;
+  [[nodiscard]] bool follows_unfinished_work(const call_job& call) const;
+  void answer_as_cancelled(call_job& call);
   bool admit_in_order(call_job& call);
   [[nodiscard]] bool is_blocked(const call_job& call) const;
   void join_lane(lane_map::iterator place, call_job& call);
@@ -105,6 +110,8 @@ class inbox {
   scheduler& jobs_;
   std::vector<std::unique_ptr<link>> links_;
   std::vector<std::unique_ptr<call_job>> spare_jobs_;
+  std::list<call_job*> calls_;  ///< All that are not retired, oldest first.
+  std::list<call_job*> spare_places_;
   lane_map lanes_;
   std::map<key, std::uint32_t> closed_gates_;  ///< From a request to its strand.
   std::vector<call_job*> using_buffers_;       ///< Started, and not yet retired.

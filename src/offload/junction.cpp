@@ -37,6 +37,12 @@ void junction::start() noexcept {
   }
 }
 
+void junction::cancel_inputs() {
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (!branches_[i].input->is_done()) branches_[i].input->cancel_locked();
+  }
+}
+
 void junction::note_done(std::size_t input) noexcept {
   if (--needed_ != 0) return;
   deciding_input_ = input;

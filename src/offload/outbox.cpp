@@ -130,6 +130,41 @@ std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {
   return found->second;
 }
 
+void outbox::cancel(completion& reply, cancel_scope scope) {
+  if (reply.is_done()) return;
+  const header head{.kind = message_kind::cancel, .request = static_cast<request&>(reply).number};
+  send_message(net_, reply.answered_by, urgency::prompt, head, scope);
+}
+
+std::vector<bool> outbox::confirm_calls(std::span<const target> group) {
+  std::vector<bool> unconfirmed(links_.size());
+  requests_.for_each_open([&](int peer, std::uint32_t /*callable*/) { unconfirmed[index(peer)] = true; });
+  for (const target member : group) {
+    link* to = links_[index(member.id())].get();
+    if (to != nullptr && std::exchange(to->has_unconfirmed_posts, false)) unconfirmed[index(member.id())] = true;
+  }
+  return unconfirmed;
+}
+
+std::vector<std::string> outbox::describe_pending() const {
+  std::vector<std::string> lines;
+  for (const std::unique_ptr<link>& to : links_) {
+    if (!to || to->held.empty()) continue;
+    const outgoing_call& call = to->held.front()->call;
+    lines.push_back(concat("for credit to send ", display_name(identities_.at(call.callable_)), " to target ", call.peer_));
+  }
+  requests_.for_each_open([&](int peer, std::uint32_t callable) {
+    std::string what = "an answer";
+    if (callable != request_table::not_a_call) {
+      for (const auto& [known, number] : links_[index(peer)]->numbers) {
+        if (number == callable) what = display_name(identities_.at(known));
+      }
+    }
+    lines.push_back(concat("for ", what, " on target ", peer));
+  });
+  return lines;
+}
+
 void outbox::on_credit(int source, std::uint64_t amount) {
   link& to = link_to(source);
   if (amount > to.in_flight) throw_corrupt("it returns credit that was never taken");

@@ -36,12 +36,25 @@ class outbox {
     link& to = *links_[index(peer)];
     to.in_flight += credit_cost(size);
     ++to.calls_sent;
-    if (reply == nullptr) return {message_kind::call, 0, 0, no_request, callable, strand};
-    return {message_kind::call, header::wants_result, 0, requests_.open_reserved(*reply, peer), callable, strand};
+    if (reply == nullptr) {
+      to.has_unconfirmed_posts = true;
+      return {message_kind::call, 0, 0, no_request, callable, strand};
+    }
+    return {message_kind::call, header::wants_result, 0, requests_.open_reserved(*reply, peer, callable), callable, strand};
   }
 
   /// Takes the lock itself, and may wait for credit.
   void send_stored(outgoing_call& call, request* reply, std::uint32_t strand);
+
+  /// `reply` must be that of a call.
+  void cancel(completion& reply, cancel_scope scope);
+
+  /// By rank: who may not have started every call from here. Posts to them count as confirmed from now on, so the
+  /// caller must follow with a call that it waits for.
+  std::vector<bool> confirm_calls(std::span<const target> group);
+
+  /// One line for each call that is unanswered or held.
+  [[nodiscard]] std::vector<std::string> describe_pending() const;
 
   void on_credit(int source, std::uint64_t amount);
   void on_pause(int source, std::uint32_t strand);
@@ -73,6 +86,7 @@ class outbox {
     std::uint64_t in_flight = 0;  ///< Credit in use.
     std::uint64_t calls_sent = 0;
     std::uint64_t calls_when_last_many = 0;
+    bool has_unconfirmed_posts = false;
     bool is_open = true;  ///< Nothing is held or paused.
     std::array<numbered_callable, recent_count> recent;
     std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;

@@ -23,15 +23,20 @@ enum class message_kind : std::uint8_t {
   pause,      ///< The header's strand has a window of calls blocked, and must hold back the rest.
   resume,     ///< That strand may go on.
   open_gate,  ///< The copies that the header's request had to follow are done.
+  cancel,     ///< cancel_scope, for the header's request.
   allocate,   ///< A size. Asks for a block_id.
   release,    ///< resource
   read,       ///< region. Asks for the bytes; if many, they follow in bulk.
   write,      ///< region, then the bytes if few, else the request to answer when ready for them in bulk. Asks.
   copy,       ///< Two regions, the first of the receiver. Asks.
+  // Only the host sends the rest.
   lost,       ///< A rank, and what became of it.
   count,      ///< Asks for call_counts, once the receiver is idle.
+  clear,      ///< Destroys the remote objects that are left.
   stop,
 };
+
+enum class cancel_scope : std::uint8_t { only_if_queued, also_if_running };
 
 inline constexpr std::uint32_t no_request = 0;
 

@@ -13,23 +13,27 @@ namespace ferry::detail {
 /// Matches replies to the requests of this process, and sends its own replies. Needs the runtime's lock.
 class request_table {
  public:
+  static constexpr std::uint32_t not_a_call = ~std::uint32_t{0};
+
   explicit request_table(network& net) : net_(net), slots_(1) {}
 
   /// The number for the message's header.
   std::uint32_t open(request& pending, int peer) {
     reserve();
-    return open_reserved(pending, peer);
+    return open_reserved(pending, peer, not_a_call);
   }
 
   [[nodiscard]] bool has_reserve() const noexcept { return first_free_ != no_request; }
   void reserve();
 
-  std::uint32_t open_reserved(request& pending, int peer) noexcept {
+  std::uint32_t open_reserved(request& pending, int peer, std::uint32_t callable) noexcept {
     slot& taken = slots_[first_free_];
     taken.pending = &pending;
     pending.answered_by = peer;
     ++open_count_;
-    return std::exchange(first_free_, taken.next_free);
+    taken.callable = callable;
+    pending.number = std::exchange(first_free_, taken.next_free);
+    return pending.number;
   }
 
   /// Opens a request of the runtime's own. `then` runs under the lock.
@@ -62,6 +66,14 @@ class request_table {
   /// With a failure, or with no value if `error` is null.
   void answer_with(int peer, std::uint32_t number, const std::exception_ptr& error);
 
+  /// Calls `visit(peer, callable)` for each open request.
+  template <class Visitor>
+  void for_each_open(Visitor visit) const {
+    for (const slot& each : slots_) {
+      if (each.pending != nullptr) visit(each.pending->answered_by, each.callable);
+    }
+  }
+
   [[nodiscard]] std::size_t open_count() const noexcept { return open_count_; }
   [[nodiscard]] bool empty() const noexcept { return open_count_ == 0; }
 
@@ -69,6 +81,7 @@ class request_table {
   struct slot {
     request* pending = nullptr;
     std::uint32_t next_free = no_request;
+    std::uint32_t callable = not_a_call;
   };
 
   [[nodiscard]] bool is_open(int source, std::uint32_t number) const noexcept {

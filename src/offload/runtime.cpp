@@ -41,7 +41,10 @@ class session {
   void serve_beside_main() {
     pthread_setname_np(pthread_self(), "ferry-calls");
     this_thread_context().serves_calls = true;
-    main_is_done_.wait();
+    {
+      const runtime_guard lock(runtime_lock);
+      engine_.drive_until([this] { return main_is_done_.is_done(); });
+    }
     take_part_in_ending();
   }
 

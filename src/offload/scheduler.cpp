@@ -121,14 +121,14 @@ void scheduler::start(job& next, thread_context& thread) {
 
 template <class Switch>
 void scheduler::run(job& next, thread_context& thread, Switch switch_to_job) {
-  running_ = true;
+  running_ = &next;
   const std::uint32_t own_strand = std::exchange(thread.strand, next.strand);
   {
     const unlocked others_may_work(runtime_lock);
     switch_to_job();
   }
   thread.strand = own_strand;
-  running_ = false;
+  running_ = nullptr;
   // A thread that slept because this one was running may have to take over.
   if (!ready_.empty() || next_deadline_ != no_deadline) bell_.ring();
 
@@ -169,14 +169,14 @@ void scheduler::refuse(job& next, thread_context& thread) {
       "out of stacks: ", stacks_in_use_, " calls are waiting in one process, with ", describe_bytes(stack_size_),
       " each. Look for endless recursion, keep fewer calls waiting at once, or "
       "allow more with options::stack_size, ulimit -v and vm.max_map_count"));
-  running_ = true;
+  running_ = &next;
   const std::uint32_t own_strand = std::exchange(thread.strand, next.strand);
   {
     const unlocked others_may_work(runtime_lock);
     next.refuse(why);
   }
   thread.strand = own_strand;
-  running_ = false;
+  running_ = nullptr;
   next.retire();
 }
 

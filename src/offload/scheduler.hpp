@@ -49,7 +49,7 @@ class scheduler {
 
   /// Runs a job until it ends or waits, with the lock released. Returns false if none can run now.
   bool run_next(thread_context& thread) {
-    if (running_ || (ready_.empty() && next_deadline_ == no_deadline)) return false;
+    if (running_ != nullptr || (ready_.empty() && next_deadline_ == no_deadline)) return false;
     return take_turn(thread);
   }
 
@@ -57,13 +57,15 @@ class scheduler {
   void suspend(fiber& own_stack, completion& awaited, time_point deadline) noexcept;
 
   /// When `run_next` may have work even if nothing is queued.
-  [[nodiscard]] time_point next_deadline() const noexcept { return running_ ? no_deadline : next_deadline_; }
+  [[nodiscard]] time_point next_deadline() const noexcept { return running_ != nullptr ? no_deadline : next_deadline_; }
+
+  [[nodiscard]] const job* running_job() const noexcept { return running_; }
 
   /// For the running job: whether no other waits for its turn.
   [[nodiscard]] bool runs_alone() const noexcept { return ready_.empty() && next_deadline_ == no_deadline; }
 
   [[nodiscard]] bool idle() const noexcept {
-    return queued() == 0 && stacks_in_use_ == 0 && !running_ && starved_.empty();
+    return queued() == 0 && stacks_in_use_ == 0 && running_ == nullptr && starved_.empty();
   }
 
  private:
@@ -82,7 +84,7 @@ class scheduler {
   std::size_t stack_size_;
   doorbell& bell_;
   job_queue ready_;
-  bool running_ = false;
+  job* running_ = nullptr;
   suspension* just_suspended_ = nullptr;
   std::vector<std::unique_ptr<fiber>> spare_stacks_;
   std::size_t stacks_in_use_ = 0;

@@ -8,7 +8,7 @@
 namespace ferry::detail {
 
 termination::call_counts termination::own_counts() const {
-  call_counts counts;
+  call_counts counts{.objects = engine_.objects.size()};
   for (int rank = 0; rank < engine_.peers.size(); ++rank) {
     if (engine_.peers.loss(rank)) continue;
     counts.sent += engine_.calls_out.calls_sent_to(rank);
@@ -22,6 +22,7 @@ termination::call_counts termination::count_everywhere() {
   const auto add = [&total](const call_counts& part) {
     total.sent += part.sent;
     total.received += part.received;
+    total.objects += part.objects;
   };
   const runtime_guard lock(runtime_lock);
   for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
@@ -34,22 +35,37 @@ termination::call_counts termination::count_everywhere() {
     });
     send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::count, .request = number});
   }
+  const wait_watch::scope noted(engine_);
   engine_.drive_until([this] { return engine_.idle(); });
   add(own_counts());
   return total;
 }
 
+termination::call_counts termination::await_quiet() {
+  call_counts before;
+  call_counts counts = count_everywhere();
+  while (counts != before || counts.sent != counts.received) before = std::exchange(counts, count_everywhere());
+  return counts;
+}
+
+void termination::tell_others(message_kind order) {
+  for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
+    send_message(engine_.net, rank, urgency::normal, {.kind = order});
+  }
+}
+
 void termination::lead() {
-  for (call_counts before, counts = count_everywhere(); counts != before || counts.sent != counts.received;) {
-    before = std::exchange(counts, count_everywhere());
+  while (await_quiet().objects != 0) {
+    const runtime_guard lock(runtime_lock);
+    engine_.objects.release_all();
+    tell_others(message_kind::clear);
   }
   const runtime_guard lock(runtime_lock);
-  engine_.drive_until([this] { return !engine_.net.has_backlog(); });
+  const auto all_sent = [this] { return !engine_.net.has_backlog(); };
+  engine_.drive_until(all_sent);
   engine_.processes().expect_ends();
-  for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
-    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::stop});
-  }
-  engine_.drive_until([this] { return !engine_.net.has_backlog(); });
+  tell_others(message_kind::stop);
+  engine_.drive_until(all_sent);
 }
 
 void termination::follow() {

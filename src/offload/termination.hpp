@@ -1,5 +1,7 @@
 #pragma once
 
+#include "offload/protocol.hpp"
+
 #include <cstdint>
 
 namespace ferry::detail {
@@ -9,7 +11,8 @@ class engine;
 /// Finds the moment when no call is left anywhere, though any call may post another.
 ///
 /// The host asks every process, once that is idle, how many calls it has sent and received. The job is quiet when the
-/// sums agree and are those of the round before.
+/// sums agree and are those of the round before. Then the remote objects that are left are destroyed, which may
+/// make more calls.
 class termination {
  public:
   explicit termination(engine& runtime) : engine_(runtime) {}
@@ -28,12 +31,15 @@ class termination {
   struct call_counts {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
+    std::uint64_t objects = 0;
 
     bool operator==(const call_counts&) const = default;
   };
 
   [[nodiscard]] call_counts own_counts() const;
   call_counts count_everywhere();
+  call_counts await_quiet();
+  void tell_others(message_kind order);
 
   engine& engine_;
   std::uint32_t unanswered_count_ = 0;

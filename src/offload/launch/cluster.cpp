@@ -7,6 +7,9 @@
 #include "offload/protocol.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
 
 namespace ferry::detail {
 namespace {
@@ -31,17 +34,36 @@ class cluster final : public supervisor {
  public:
   cluster(std::unique_ptr<mpi_job> mpi, const seat& own_seat) : mpi_(std::move(mpi)), binding_(own_seat) {}
 
-  [[nodiscard]] duration interval() const noexcept override { return 1s; }
-  std::vector<loss> find_losses() override { return {}; }  // The launcher ends the job, or MPI tells the transport.
-  void expect_ends() override {}
+  [[nodiscard]] duration interval() const noexcept override { return 200ms; }
+
+  /// A plain MPI ends the job at a death. One with ULFM does not, and tells only a transport that polls it.
+  std::vector<loss> find_losses() override {
+    std::vector<loss> losses;
+    std::erase_if(neighbours_, [&](const neighbour& each) {
+      const bool is_gone = !ending_ && ::kill(each.process, 0) != 0 && errno == ESRCH;
+      if (is_gone) losses.push_back({each.rank, "has died"});
+      return is_gone;
+    });
+    return losses;
+  }
+
+  void expect_ends() override { ending_ = true; }
   bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { mpi_->abort(); }
   [[nodiscard]] std::span<const process_card> cards() const noexcept override { return cards_; }
 
+  void watch(int rank, int process) { neighbours_.push_back({rank, process}); }
   void add_card(const process_card& card) { cards_.push_back(card); }
 
  private:
+  struct neighbour {
+    int rank;
+    int process;
+  };
+
   std::unique_ptr<mpi_job> mpi_;
+  std::vector<neighbour> neighbours_;
+  std::atomic<bool> ending_{false};
   scoped_binding binding_;
   std::vector<process_card> cards_;
 };
@@ -68,8 +90,9 @@ seat find_seat(const std::vector<greeting>& greetings, int own_rank, role part, 
   const std::vector<int> sharers = ranks_where(static_cast<int>(greetings.size()), [&](std::size_t rank) {
     return greetings[rank].node == own.node && greetings[rank].cpus == own.cpus;
   });
-  const bool has_host = part != role::peer && sharers.front() == roster::host_rank;
-  const core_pool pool{allowed_cpus(), usable_cores(), has_host, static_cast<int>(sharers.size()) - (has_host ? 1 : 0)};
+  core_pool pool = own_core_pool(mode);
+  pool.has_host = part != role::peer && sharers.front() == roster::host_rank;
+  pool.targets = static_cast<int>(sharers.size()) - (pool.has_host ? 1 : 0);
   const auto place = std::find(sharers.begin(), sharers.end(), own_rank) - sharers.begin();
   return plan_placement(pool, mode)[static_cast<std::size_t>(place)];
 }
@@ -113,6 +136,10 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   for (const arrival_note& note : notes) {
     processes->add_card(note.card);
     job.routes.push_back(is_near(note) ? job.near.get() : job.far.get());
+  }
+  for (const int rank : node) {
+    const bool involves_host = (rank == roster::host_rank) != (job.rank == roster::host_rank);
+    if (involves_host && is_near(notes[index(rank)])) processes->watch(rank, greetings[index(rank)].file.process);
   }
   job.processes = std::move(processes);
   return job;

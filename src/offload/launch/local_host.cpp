@@ -137,8 +137,9 @@ class local_targets final : public supervisor {
 
 membership start_local_targets(int argc, char** argv, const options& settings) {
   report_unknown_variables();
-  const int cores = usable_cores();
-  const core_pool pool{allowed_cpus(), cores, true, settings.targets.value_or(cores)};
+  core_pool pool = own_core_pool(settings.bind);
+  pool.has_host = true;
+  pool.targets = settings.targets.value_or(pool.usable_cores);
 
   membership job;
   job.file = shared_file::create();

@@ -14,7 +14,11 @@ struct core_pool {
   int usable_cores = 1;  ///< Fewer than `cpus` under a quota.
   bool has_host = false;
   int targets = 0;
+  std::vector<cpu_list> numa_nodes{};  ///< Of the whole machine; empty if unknown.
 };
+
+/// The calling thread's cores, with no processes yet.
+core_pool own_core_pool(bind_mode mode);
 
 struct seat {
   cpu_list cpus;  ///< Empty to leave the process unbound.

@@ -48,6 +48,13 @@ bool set_bind(std::string_view value, options& settings) {
   return value == "auto" || settings.bind != bind_mode::automatic;
 }
 
+bool is_wait_time(double seconds) { return seconds >= 0 && seconds <= 1e9; }
+
+bool set_report_waits(std::string_view value, options& settings) {
+  const auto [end, failure] = std::from_chars(value.data(), value.data() + value.size(), settings.report_waits);
+  return failure == std::errc() && end == value.data() + value.size() && is_wait_time(settings.report_waits);
+}
+
 static_assert(max_local_targets == 4095);
 
 constexpr std::array variables{
@@ -55,11 +62,15 @@ constexpr std::array variables{
     variable{"FERRY_TARGET_COMMAND", "a command", set_target_command},
     variable{"FERRY_TRANSPORT", "auto or mpi", set_transport},
     variable{"FERRY_BIND", "auto, cores or none", set_bind},
+    variable{"FERRY_REPORT_WAITS", "a number of seconds, or 0 for never", set_report_waits},
 };
 
 void check_fields(const options& settings) {
   if (settings.targets && (*settings.targets < 0 || *settings.targets > max_local_targets)) {
     throw make_error("options::targets is ", *settings.targets, ". Use a number from 0 to ", max_local_targets);
+  }
+  if (!is_wait_time(settings.report_waits)) {
+    throw make_error("options::report_waits is ", settings.report_waits, ". Use a number of seconds, or 0 for never");
   }
   if (settings.stack_size < min_stack_size || settings.stack_size > max_stack_size) {
     throw make_error("options::stack_size is ", describe_bytes(settings.stack_size), ". Use from ",

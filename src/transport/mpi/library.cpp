@@ -1,10 +1,12 @@
 #include "transport/mpi/library.hpp"
 
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 
 #include <dlfcn.h>
 
 #include <array>
+#include <numeric>
 
 namespace ferry::detail {
 namespace {
@@ -23,11 +25,7 @@ void* find_symbol(const char* name) {
 
 void open_library() {
   if (dlsym(RTLD_DEFAULT, "MPI_Init_thread") != nullptr) return;
-  // The bare name is for a machine that keeps the same MPI elsewhere. MPI's own plug-ins need the symbols global.
-  const std::string bare_name(base_name(FERRY_MPI_LIBRARY));
-  for (const char* name : {FERRY_MPI_LIBRARY, bare_name.c_str()}) {
-    if (dlopen(name, RTLD_LAZY | RTLD_GLOBAL) != nullptr) return;
-  }
+  if (open_shared_library(FERRY_MPI_LIBRARY, RTLD_GLOBAL) != nullptr) return;  // MPI's plug-ins need its symbols.
   throw make_error("cannot load MPI: ", dlerror(), ". ferry was built with ", FERRY_MPI_LIBRARY,
                    "; put that library's folder in LD_LIBRARY_PATH");
 }
@@ -51,6 +49,9 @@ mpi_library load() {
 #define FERRY_FIND(name) mpi.name = reinterpret_cast<decltype(mpi.name)>(find_symbol("MPI_" #name));
   FERRY_MPI_FUNCTIONS(FERRY_FIND)
 #undef FERRY_FIND
+  mpi.acknowledge_failures = reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
+  mpi.acknowledged_failures = reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
+  mpi.no_request = MPI_REQUEST_NULL;
   mpi.world = MPI_COMM_WORLD;
   mpi.no_communicator = MPI_COMM_NULL;
   mpi.byte = MPI_BYTE;
@@ -66,6 +67,26 @@ void mpi_library::check(int code, const char* doing) const {
   int length = 0;
   Error_string(code, text.data(), &length);
   throw make_error("MPI failed while ", doing, ": ", text.data());
+}
+
+std::vector<int> mpi_library::failed_ranks(MPI_Comm communicator) const {
+  MPI_Group failed{};
+  if (acknowledge_failures == nullptr || acknowledged_failures == nullptr ||
+      acknowledge_failures(communicator) != MPI_SUCCESS || acknowledged_failures(communicator, &failed) != MPI_SUCCESS) {
+    return {};
+  }
+  int count = 0;
+  Group_size(failed, &count);
+  if (count == 0) return {};
+  std::vector<int> places(static_cast<std::size_t>(count));
+  std::iota(places.begin(), places.end(), 0);
+  std::vector<int> ranks(places.size());
+  MPI_Group all{};
+  Comm_group(communicator, &all);
+  Group_translate_ranks(failed, count, places.data(), all, ranks.data());
+  Group_free(&all);
+  Group_free(&failed);
+  return ranks;
 }
 
 const mpi_library& load_mpi() {

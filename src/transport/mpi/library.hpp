@@ -6,12 +6,15 @@
 #define MPICH_SKIP_MPICXX 1
 #include <mpi.h>
 
+#include <vector>
+
 // clang-format off
-#define FERRY_MPI_FUNCTIONS(each)                                                                               \
-  each(Abort) each(Allgather) each(Cancel) each(Comm_dup) each(Comm_free) each(Comm_rank)                       \
-  each(Comm_set_errhandler) each(Comm_size) each(Comm_test_inter) each(Error_class) each(Error_string)          \
-  each(Finalize) each(Finalized) each(Get_count) each(Ibarrier) each(Init_thread) each(Initialized) each(Irecv) \
-  each(Isend) each(Issend) each(Query_thread) each(Test) each(Wait)
+#define FERRY_MPI_FUNCTIONS(each)                                                                            \
+  each(Abort) each(Allgather) each(Cancel) each(Comm_dup) each(Comm_free) each(Comm_group) each(Comm_rank)   \
+  each(Comm_set_errhandler) each(Comm_size) each(Comm_test_inter) each(Error_string) each(Finalize)          \
+  each(Finalized) each(Get_count) each(Group_free) each(Group_size) each(Group_translate_ranks)              \
+  each(Ibarrier) each(Init_thread) each(Initialized) each(Irecv) each(Isend) each(Issend) each(Query_thread) \
+  each(Test) each(Wait)
 // clang-format on
 
 namespace ferry::detail {
@@ -24,6 +27,11 @@ struct mpi_library {
   FERRY_MPI_FUNCTIONS(FERRY_DECLARE)
 #undef FERRY_DECLARE
 
+  // Null unless this MPI has ULFM.
+  int (*acknowledge_failures)(MPI_Comm) = nullptr;
+  int (*acknowledged_failures)(MPI_Comm, MPI_Group*) = nullptr;
+
+  MPI_Request no_request{};
   MPI_Comm world{};
   MPI_Comm no_communicator{};
   MPI_Datatype byte{};
@@ -31,6 +39,9 @@ struct mpi_library {
 
   /// Throws `ferry::error` if `code` is not success.
   void check(int code, const char* doing) const;
+
+  /// The ranks that are known to be dead. Asking lets receives from any source go on. Empty without ULFM.
+  [[nodiscard]] std::vector<int> failed_ranks(MPI_Comm communicator) const;
 };
 
 /// The program's own MPI if it links one, else the one that ferry was built with.

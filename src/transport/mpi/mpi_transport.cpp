@@ -67,11 +67,10 @@ bool mpi_transport::try_send(int peer) {
 
   batch_in_flight sent{{}, peer, std::move(to.filling)};
   const auto count = static_cast<int>(sent.bytes->size());
-  mpi_.check(mpi_.Isend(sent.bytes->data(), count, mpi_.byte, peer, batch_tag, communicator_, &sent.request),
-             "sending");
+  const bool is_on_its_way = !to.is_dead && succeeded(mpi_.Isend(sent.bytes->data(), count, mpi_.byte, peer, batch_tag, communicator_, &sent.request), "sending");
   to.last_sent = now();
   to.last_burst = burst_;
-  if (is_done(sent.request)) {
+  if (!is_on_its_way || is_done(sent.request)) {
     recycle(std::move(sent.bytes));
   } else {
     ++to.batches_in_flight;
@@ -85,16 +84,28 @@ void mpi_transport::recycle(std::unique_ptr<batch> bytes) {
   if (spare_batches_.size() < max_spare_batches) spare_batches_.push_back(std::move(bytes));
 }
 
-bool mpi_transport::is_done(MPI_Request& request, MPI_Status* status) {
+bool mpi_transport::succeeded(int code, const char* doing) {
+  if (code == MPI_SUCCESS) return true;
+  const std::vector<int> dead = mpi_.failed_ranks(communicator_);
+  if (dead.empty()) mpi_.check(code, doing);
+  for (const int rank : dead) {
+    if (!std::exchange(links_.at(index(rank)).is_dead, true)) unreported_deaths_.push_back(rank);
+  }
+  return false;
+}
+
+mpi_transport::outcome mpi_transport::test(MPI_Request& request, MPI_Status* status) {
   int done = 0;
-  mpi_.check(mpi_.Test(&request, &done, status), "moving a message");
-  return done != 0;
+  if (succeeded(mpi_.Test(&request, &done, status), "moving a message")) return done != 0 ? outcome::done : outcome::pending;
+  // A receive from any source is only interrupted by a death.
+  return request == mpi_.no_request || done != 0 ? outcome::failed : outcome::pending;
 }
 
 bool mpi_transport::poll(frame_sink& sink) {
   bool happened = receive_batch(sink);
   if (!batches_in_flight_.empty()) happened |= finish_batches();
   if (!bulk_in_flight_.empty()) happened |= finish_bulk();
+  for (; !unreported_deaths_.empty(); unreported_deaths_.pop_back()) sink.on_death(unreported_deaths_.back());
   return happened;
 }
 
@@ -107,9 +118,10 @@ void mpi_transport::post(posted_receive& receive) {
 bool mpi_transport::receive_batch(frame_sink& sink) {
   posted_receive& oldest = receives_[oldest_receive_];
   MPI_Status status{};
-  if (!is_done(oldest.request, &status)) return false;
+  const outcome result = test(oldest.request, &status);
+  if (result == outcome::pending) return false;
   int size = 0;
-  mpi_.Get_count(&status, mpi_.byte, &size);
+  if (result == outcome::done) mpi_.Get_count(&status, mpi_.byte, &size);
   const int source = status.MPI_SOURCE;
   const auto deliver = [&](bytes_view frame, frame_kind kind) { sink.on_frame(source, frame, kind); };
   if (!batch::unpack({oldest.bytes->data(), index(size)}, deliver)) sink.on_garbage(source, "a frame is cut short");
@@ -133,7 +145,9 @@ void mpi_transport::start_bulk(std::size_t size, callback done, Post post) {
   bulk_in_flight& transfer = bulk_in_flight_.emplace_back(bulk_in_flight{{}, std::move(done)});
   for (std::size_t offset = 0; offset < size; offset += max_bulk_part) {
     const auto count = static_cast<int>(std::min(max_bulk_part, size - offset));
-    mpi_.check(post(offset, count, &transfer.parts.emplace_back()), "starting a copy");
+    MPI_Request part{};
+    transfer.succeeded = transfer.succeeded && succeeded(post(offset, count, &part), "starting a copy");
+    if (transfer.succeeded) transfer.parts.push_back(part);
   }
 }
 
@@ -157,8 +171,10 @@ bool mpi_transport::finish_bulk() {
   bool finished = false;
   for (std::size_t left = std::min(tests_per_poll, bulk_in_flight_.size()); left != 0; --left) {
     bulk_in_flight& transfer = bulk_in_flight_.front();
-    while (transfer.parts_done < transfer.parts.size() && is_done(transfer.parts[transfer.parts_done])) {
-      ++transfer.parts_done;
+    for (; transfer.parts_done < transfer.parts.size(); ++transfer.parts_done) {
+      const outcome result = test(transfer.parts[transfer.parts_done]);
+      if (result == outcome::pending) break;
+      if (result == outcome::failed) transfer.succeeded = false;
     }
     if (transfer.parts_done < transfer.parts.size()) {
       bulk_in_flight_.splice(bulk_in_flight_.end(), bulk_in_flight_, bulk_in_flight_.begin());
@@ -193,15 +209,14 @@ void mpi_transport::close() {
   }
   std::vector<MPI_Request> farewells;
   for (std::size_t peer = 0; peer < links_.size(); ++peer) {
-    if (links_[peer].last_burst == 0) continue;
-    mpi_.check(
-        mpi_.Issend(nullptr, 0, mpi_.byte, static_cast<int>(peer), batch_tag, communicator_, &farewells.emplace_back()),
-        "closing");
+    if (links_[peer].last_burst == 0 || links_[peer].is_dead) continue;
+    MPI_Request farewell{};
+    const int code = mpi_.Issend(nullptr, 0, mpi_.byte, static_cast<int>(peer), batch_tag, communicator_, &farewell);
+    if (succeeded(code, "closing")) farewells.push_back(farewell);
   }
   for (MPI_Request& farewell : farewells) drain_until_done(farewell);
   MPI_Request barrier{};
-  mpi_.check(mpi_.Ibarrier(communicator_, &barrier), "closing");
-  drain_until_done(barrier);
+  if (succeeded(mpi_.Ibarrier(communicator_, &barrier), "closing")) drain_until_done(barrier);
 
   for (posted_receive& receive : receives_) {
     mpi_.Cancel(&receive.request);

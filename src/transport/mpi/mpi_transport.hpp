@@ -40,6 +40,7 @@ class mpi_transport final : public transport, private bulk_channel {
     std::uint64_t last_burst = 0;  ///< 0 if nothing was ever sent.
     int batches_in_flight = 0;
     bool is_kept_back = false;
+    bool is_dead = false;
   };
 
   struct batch_in_flight {
@@ -71,13 +72,19 @@ class mpi_transport final : public transport, private bulk_channel {
   bool receive_batch(frame_sink& sink);
   bool finish_batches();
   bool finish_bulk();
-  bool is_done(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE);
+  enum class outcome : std::uint8_t { pending, done, failed };
+  outcome test(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE);
+  bool is_done(MPI_Request& request) { return test(request) != outcome::pending; }
+
+  /// Whether `code` is success. The only failure that it does not throw for is a peer's death.
+  bool succeeded(int code, const char* doing);
   void drain_until_done(MPI_Request& request);
 
   const mpi_library& mpi_;
   MPI_Comm communicator_;
   std::vector<link> links_;
   std::vector<int> kept_back_;
+  std::vector<int> unreported_deaths_;
   std::uint64_t burst_ = 1;  ///< Counts the flushes, so that each starts a new burst.
   std::vector<batch_in_flight> batches_in_flight_;
   std::vector<std::unique_ptr<batch>> spare_batches_;

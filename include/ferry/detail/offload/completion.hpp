@@ -76,6 +76,9 @@ class completion {
   /// Gives up ownership. An error is then printed.
   void abandon() noexcept;
 
+  /// Asks the calls that it waits for to stop.
+  void cancel();
+
   /// Marks it done. The caller must not touch it again.
   void complete() noexcept;
 
@@ -88,11 +91,13 @@ class completion {
     done_.store(true, std::memory_order_release);
     return true;
   }
+  virtual void cancel_locked() {}
   void add_listener(listener& follower) noexcept { follower.join(listeners_); }
 
   std::exception_ptr error;
   int answered_by = -1;               ///< The process whose reply completes it, if one does.
   bool waits_when_abandoned = false;  ///< It uses memory that its owner may free next.
+  bool error_is_reported = false;  ///< So it is not printed.
   bool holds_user_values = false;     ///< Its destructor must run outside the runtime's lock.
 
  private:
@@ -122,6 +127,10 @@ class request : public completion {
   [[nodiscard]] bytes_view payload() const noexcept {
     return payload_size_ <= sizeof small_ ? bytes_view(small_, payload_size_) : large_.view().last(payload_size_);
   }
+
+  void cancel_locked() override;
+
+  std::uint32_t number = 0;  ///< In its header.
 
  private:
   friend class request_table;
@@ -172,8 +181,13 @@ class continuation : public job, private listener {
  protected:
   ~continuation() = default;
 
+  /// Under the runtime's lock.
+  void cancel_input();
+
  private:
   void notify() noexcept override;
+
+  completion* pending_input_ = nullptr;
 };
 
 /// Done when enough of its inputs are.
@@ -188,6 +202,10 @@ class junction : public completion {
 
   /// The index of the input that made it done.
   [[nodiscard]] std::size_t deciding_input() const noexcept { return deciding_input_; }
+
+ protected:
+  /// Under the runtime's lock.
+  void cancel_inputs();
 
  private:
   class branch;

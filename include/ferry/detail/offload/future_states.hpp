@@ -132,6 +132,7 @@ class then_state final : public value_state<then_result<Input, Function>>, publi
 
   void refuse(std::exception_ptr why) noexcept override { this->error = std::move(why); }
   void retire() noexcept override { this->complete_locked(); }
+  void cancel_locked() override { cancel_input(); }
 
   std::optional<Function> function_;
   future<Input> input_;

@@ -1,0 +1,29 @@
+// One call on many targets, spread along a tree: the caller sends about log2(n) messages, and so does each target.
+//
+// Both wait for every target, then throw the first error in target order. A lost target throws at once.
+#pragma once
+
+#include <ferry/detail/offload/tree.hpp>
+
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace ferry {
+
+/// Runs `function(arguments...)` on each target. Returns a `std::vector` of the results in the order of `targets`, or
+/// nothing if the function does.
+template <class F, class... Arguments>
+auto broadcast(const std::vector<target>& targets, F&& function, Arguments&&... arguments) {
+  return detail::run_on_tree<detail::gather, std::decay_t<F>>(targets, {}, function, std::forward<Arguments>(arguments)...);
+}
+
+/// The same, but folds the results with `fold(left, right)`, which runs on the targets too. It must be associative,
+/// and need not be commutative. With no targets it throws `ferry::error`.
+template <class Fold, class F, class... Arguments>
+auto reduce(const std::vector<target>& targets, Fold&& fold, F&& function, Arguments&&... arguments) {
+  return detail::run_on_tree<std::decay_t<Fold>, std::decay_t<F>>(targets, fold, function,
+                                                                  std::forward<Arguments>(arguments)...);
+}
+
+}  // namespace ferry

@@ -1,0 +1,61 @@
+#include <ferry/detail/offload/tree.hpp>
+
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+void check_alive(std::span<const target> group) {
+  const roster& peers = engine::current().peers;
+  const runtime_guard lock(runtime_lock);
+  for (const target member : group) peers.check_alive(peers.rank_of(member));
+}
+
+}  // namespace
+
+std::vector<std::span<const target>> split_into_subtrees(std::span<const target> group) {
+  std::vector<std::span<const target>> runs;
+  for (; !group.empty(); group = group.first(group.size() / 2)) runs.push_back(group.subspan(group.size() / 2));
+  std::reverse(runs.begin(), runs.end());
+  return runs;
+}
+
+std::vector<std::span<const target>> split_at_root(std::span<const target> group) {
+  check_alive(group);
+  std::vector<std::span<const target>> runs;
+  const runtime_guard lock(runtime_lock);
+  const std::vector<bool> is_behind = engine::current().calls_out.confirm_calls(group);
+  for (std::span<const target> run : split_into_subtrees(group)) {
+    for (std::size_t i = 1; i < run.size(); ++i) {
+      if (!is_behind[index(run[i].id())]) continue;
+      runs.push_back(run.first(i));
+      run = run.subspan(std::exchange(i, 0));
+    }
+    runs.push_back(run);
+  }
+  return runs;
+}
+
+void silence(const std::vector<completion*>& replies) noexcept {
+  const runtime_guard lock(runtime_lock);
+  for (completion* reply : replies) reply->error_is_reported = true;
+}
+
+void await_subtrees(const std::vector<completion*>& replies, std::span<const target> group) {
+  // A target that is computing cannot pass on that one below it has died.
+  constexpr double seconds_between_checks = 0.1;
+  silence(replies);
+  for (completion* reply : replies) {
+    while (!reply->wait_for(seconds_between_checks)) check_alive(group);
+  }
+  for (const completion* reply : replies) {
+    if (reply->error) std::rethrow_exception(reply->error);
+  }
+}
+
+void throw_empty_reduction() { throw make_error("reduce has no targets, and so no result. Pass at least one"); }
+
+}  // namespace ferry::detail

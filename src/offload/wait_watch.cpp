@@ -1,0 +1,54 @@
+#include "offload/wait_watch.hpp"
+
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+
+#include <unistd.h>
+
+namespace ferry::detail {
+namespace {
+
+constexpr std::size_t max_lines = 8;
+
+std::string describe_caller(const engine& runtime) {
+  if (this_thread_context().running_fiber == nullptr) return concat("thread ", gettid());
+  const auto* call = dynamic_cast<const call_job*>(runtime.jobs.running_job());
+  if (call == nullptr) return "a continuation";
+  return concat("the call of ", display_name(call->callable->identity), " from target ", call->source);
+}
+
+void append_lines(std::string& text, const std::vector<std::string>& lines) {
+  for (std::size_t i = 0; i < std::min(lines.size(), max_lines); ++i) text += concat("\n  ", lines[i]);
+  if (lines.size() > max_lines) text += concat("\n  and ", lines.size() - max_lines, " more");
+}
+
+}  // namespace
+
+wait_watch::scope::scope(engine& runtime) : watch_(runtime.waits) {
+  if (!watch_.is_on()) return;
+  noted_ = watch_.waiters_.insert(watch_.waiters_.end(), {describe_caller(runtime), now(), watch_.threshold_});
+}
+
+wait_watch::scope::~scope() {
+  if (watch_.is_on()) watch_.waiters_.erase(noted_);
+}
+
+std::string wait_watch::make_report(const engine& runtime) {
+  std::vector<std::string> overdue;
+  for (waiter& each : waiters_) {
+    const duration waited = now() - each.since;
+    if (waited < each.next_report) continue;
+    each.next_report = 2 * waited;
+    overdue.push_back(concat(each.who, " has waited ", waited / 1s, ".", waited % 1s / 100ms, " s"));
+  }
+  if (overdue.empty()) return {};
+  std::vector<std::string> pending = runtime.calls_out.describe_pending();
+  if (!runtime.copies.idle()) pending.emplace_back("for copies");
+  const int rank = runtime.peers.own_rank();
+  std::string text = concat("on target ", rank, " (", runtime.peers.info(rank).host_name, ", process ", getpid(), "):");
+  append_lines(text, overdue);
+  append_lines(text, pending);
+  return text;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/time.hpp"
+
+#include <list>
+#include <string>
+
+namespace ferry::detail {
+
+class engine;
+
+/// Prints who waits for what, for `options::report_waits`. Needs the runtime's lock.
+class wait_watch {
+ public:
+  struct waiter {
+    std::string who;
+    time_point since;
+    duration next_report;  ///< Doubles each time.
+  };
+
+  /// Notes the calling thread or job as waiting, for a scope. It costs nothing unless reports are on.
+  class scope {
+   public:
+    explicit scope(engine& runtime);
+    scope(const scope&) = delete;
+    scope& operator=(const scope&) = delete;
+    ~scope();
+
+   private:
+    wait_watch& watch_;
+    std::list<waiter>::iterator noted_;
+  };
+
+  /// Off if `threshold` is zero.
+  explicit wait_watch(duration threshold) : threshold_(threshold) {}
+
+  [[nodiscard]] bool is_on() const noexcept { return threshold_ != 0ns; }
+
+  /// Empty unless a report is due.
+  std::string make_report(const engine& runtime);
+
+ private:
+  duration threshold_;
+  std::list<waiter> waiters_;
+};
+
+}  // namespace ferry::detail
