@@ -98,9 +98,9 @@ def cpu_seconds(process_id: int) -> float:
 
 
 def touched_bytes(process_id: int) -> int:
-    """Private memory, and the process's share of shared memory. Code and other files are left out."""
-    summary = Path(f"/proc/{process_id}/smaps_rollup").read_text()
-    return sum(int(size) for size in re.findall(r"^Pss_(?:Anon|Shmem):\s+(\d+) kB", summary, re.MULTILINE)) * 1024
+    """Private memory, and all the shared memory that the process has touched. Code and other files are left out."""
+    status = Path(f"/proc/{process_id}/status").read_text()
+    return sum(int(size) for size in re.findall(r"^Rss(?:Anon|Shmem):\s+(\d+) kB", status, re.MULTILINE)) * 1024
 
 
 def as_time(seconds: float) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import (
     Contestant,
     Goal,
+    Measurement,
     as_bandwidth,
     as_rate,
     compare,
@@ -117,8 +118,39 @@ def defaults(setup: Setup) -> None:
     compare("Start and end, 2 targets, against empty programs", ours, wall_time([setup.programs / "empty_program", "2"]))
 
 
+def sweeps(setup: Setup) -> None:
+    items = 200 * len(os.sched_getaffinity(0))
+    with setup.ferry() as ferry:
+        ours, ideal = ferry.measurement("map_spin", 1, items), ferry.measurement("ideal_spin", 1, items)
+        compare("map over 1 ms items, against threads", ours, ideal, Goal(at_least=0.95), 21)
+    with setup.ferry(**PINNED) as ferry:
+        ours, call = ferry.measurement("map_trivial", 2, 1_000_000), ferry.measurement("pipelined", 2000)
+        compare("map over a million trivial items, against a call", ours, call, Goal(at_most=1), 51)
+
+
+def per_bounce(ferry: Contestant) -> Measurement:
+    """A round trip in units of a bounce taken beside it, since two jobs may find their cores differently placed."""
+
+    def measure() -> float:
+        trip, bounce = ferry.carry_out([ferry.measurement("round_trip", 10_000), ferry.measurement("bounce", 3000)])
+        return trip / bounce
+
+    return measure
+
+
+def scale(setup: Setup) -> None:
+    ours = wall_time([setup.programs / "empty_with_ferry"], FERRY_TARGETS="64")
+    theirs = wall_time([setup.programs / "empty_program", "64"])
+    compare("Start and end, 64 targets, against empty programs", ours, theirs, Goal(at_most=2), 41)
+    with setup.ferry(**PINNED) as one, setup.ferry(FERRY_TARGETS="64", FERRY_BIND="cores") as many:
+        per_peer = (touched_bytes(many.process_ids[0]) - touched_bytes(one.process_ids[0])) / 63 / 1024
+        print_row("Memory touched for an idle peer", f"{per_peer:.1f} KiB", verdict=Goal(at_most=64).verdict(per_peer))
+        label = "Round trip with 64 targets, against one (in bounces)"
+        compare(label, per_bounce(many), per_bounce(one), Goal(at_most=1.2), show=lambda bounces: f"{bounces:.2f}")
+
+
 GROUPS: dict[str, Callable[[Setup], None]] = {
-    group.__name__: group for group in (calls, copies, tcp, idle, compiling, defaults)
+    group.__name__: group for group in (calls, copies, tcp, idle, compiling, defaults, sweeps, scale)
 }
 
 

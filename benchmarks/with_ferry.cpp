@@ -1,15 +1,62 @@
 // ferry's side of each measure, and the memcpy that its copies are compared with.
+#include "bounce.hpp"
 #include "contestant.hpp"
 #include "ferry_calls.hpp"
 
 #include <ferry/ferry.hpp>
 
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <map>
 #include <thread>
 
 namespace {
+
+/// A fixed amount of work, not of time, so that whatever takes the core away shows.
+std::uint64_t spin(std::uint64_t steps) {
+  std::uint64_t state = steps;
+  for (std::uint64_t i = 0; i < steps; ++i) {
+    state = state * 6364136223846793005U + 1;
+    asm volatile("" : "+r"(state));
+  }
+  return state;
+}
+
+std::uint64_t steps_per_millisecond() {
+  constexpr std::uint64_t steps = 1'000'000;
+  static const double seconds = bench::seconds_each(50, [] { spin(steps); });
+  return static_cast<std::uint64_t>(steps * 1e-3 / seconds);
+}
+
+// These three give seconds per item, for `size` items.
+
+double map_of_spins(const bench::order& order) {
+  const std::vector<std::uint64_t> items(order.size, steps_per_millisecond());
+  return bench::seconds_each(order.count, [&] { ferry::map(ferry::targets(), spin, items); }) /
+         static_cast<double>(order.size);
+}
+
+/// The ideal: one thread per target, taking items from a shared counter.
+double ideal_spins(const bench::order& order) {
+  const std::uint64_t steps = steps_per_millisecond();
+  const auto run_all = [&] {
+    std::atomic<std::size_t> taken{0};
+    std::vector<std::jthread> threads(ferry::targets().size());
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        while (taken++ < order.size) spin(steps);
+      });
+    }
+  };
+  return bench::seconds_each(order.count, run_all) / static_cast<double>(order.size);
+}
+
+double map_of_trivial_items(const bench::order& order) {
+  const std::vector<std::int64_t> items(order.size, 1);
+  const auto run_all = [&] { bench::check(ferry::map(ferry::targets(), bench::successor, items).back() == 2); };
+  return bench::seconds_each(order.count, run_all) / static_cast<double>(order.size);
+}
 
 struct copy_sides {
   explicit copy_sides(std::size_t size) : local(size, 1), other(size, 2), remote(ferry::targets().front(), size) {}
@@ -23,7 +70,11 @@ class measures {
  public:
   double take(const bench::order& order) {
     if (order.measure == "round_trip") return bench::ferry_round_trip(order.count);
+    if (order.measure == "bounce") return bench::bounce_with_first_target(order.count);
     if (order.measure == "pipelined") return bench::ferry_pipelined(order.count);
+    if (order.measure == "map_spin") return map_of_spins(order);
+    if (order.measure == "ideal_spin") return ideal_spins(order);
+    if (order.measure == "map_trivial") return map_of_trivial_items(order);
     if (order.measure == "wait") return wait_for_a_sleeper(order);
     copy_sides& sides = copies_.try_emplace(order.size, order.size).first->second;
     const std::map<std::string, std::function<void()>> copies{

@@ -21,7 +21,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 L
 
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp)
+                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 set(mpi_environment
@@ -37,7 +37,7 @@ endif()
 
 function(ferry_add_job_test name)
   add_test(NAME ${name}.local COMMAND ${ARGN})
-  set_tests_properties(${name}.local PROPERTIES TIMEOUT 180 LABELS runtime)
+  set_tests_properties(${name}.local PROPERTIES TIMEOUT 120 LABELS runtime)
   foreach(transport auto mpi)
     set(test ${name}.mpirun_${transport})
     if(mpirun)
@@ -45,7 +45,7 @@ function(ferry_add_job_test name)
     else()
       add_test(NAME ${test} COMMAND sh -c "echo 'ferry was built without MPI'; exit 77")
     endif()
-    set_tests_properties(${test} PROPERTIES TIMEOUT 180 LABELS runtime SKIP_RETURN_CODE 77
+    set_tests_properties(${test} PROPERTIES TIMEOUT 120 LABELS runtime SKIP_RETURN_CODE 77
                                             ENVIRONMENT "${mpi_environment};${mpi_sanitizer_options};FERRY_TRANSPORT=${transport}")
   endforeach()
 endfunction()
@@ -53,15 +53,26 @@ endfunction()
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
 ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
 ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
+ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_job_test(heat_example $<TARGET_FILE:heat>)
 endif()
 
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp process/corruption_scenarios.cpp
-                       process/lifetime_scenarios.cpp process/limit_scenarios.cpp)
+                       process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
+
+if(mpirun)
+  ferry_add_test_program(inside_mpi process/inside_mpi.cpp)
+  target_link_libraries(inside_mpi PRIVATE MPI::MPI_CXX)
+endif()
+
+# The tests build these themselves, with several compilers. This gives clang-tidy their compile commands.
+add_library(sources_for_lint OBJECT EXCLUDE_FROM_ALL toolchain/every_feature.cpp mixed/program.cpp)
+target_include_directories(sources_for_lint PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sources_for_lint PRIVATE ferry::ferry)
 
 set(python_environment
     ${mpi_environment}
@@ -72,6 +83,10 @@ set(python_environment
     TEST_CMAKE=${CMAKE_COMMAND}
     TEST_CXX=${CMAKE_CXX_COMPILER}
     "TEST_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
+    TEST_HWLOC=${ferry_hwloc_library}
+    TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
+    TEST_JOB_TESTS=$<TARGET_FILE:job_tests>
+    TEST_LIBRARY=$<TARGET_FILE:ferry>
     TEST_MPIRUN=${mpirun}
     TEST_SCENARIOS=$<TARGET_FILE:scenarios>)
 
@@ -92,6 +107,9 @@ function(ferry_add_python_tests file label)
   endforeach()
 endfunction()
 
+ferry_add_python_tests(mixed/binaries.py once)
+ferry_add_python_tests(process/clusters.py runtime)
+ferry_add_python_tests(process/faults.py runtime)
 ferry_add_python_tests(process/launch.py runtime)
 ferry_add_python_tests(process/lifetime.py runtime)
 ferry_add_python_tests(process/limits.py runtime)

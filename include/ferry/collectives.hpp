@@ -15,7 +15,8 @@ namespace ferry {
 /// nothing if the function does.
 template <class F, class... Arguments>
 auto broadcast(const std::vector<target>& targets, F&& function, Arguments&&... arguments) {
-  return detail::run_on_tree<detail::gather, std::decay_t<F>>(targets, {}, function, std::forward<Arguments>(arguments)...);
+  return detail::run_on_tree<detail::gather, std::decay_t<F>>(targets, {}, function,
+                                                              std::forward<Arguments>(arguments)...);
 }
 
 /// The same, but folds the results with `fold(left, right)`, which runs on the targets too. It must be associative,

@@ -36,14 +36,17 @@ struct named_function<Method> {
 /// Not so for a function that is meant to take a remote object.
 template <class... Ps>
 constexpr bool are_sendable(type_list<Ps...> /*parameters*/) {
-  return ((!std::is_lvalue_reference_v<Ps> || (std::is_const_v<std::remove_reference_t<Ps>> && form_of<std::remove_cvref_t<Ps>>() != form::opaque)) && ...);
+  return ((!std::is_lvalue_reference_v<Ps> ||
+           (std::is_const_v<std::remove_reference_t<Ps>> && form_of<std::remove_cvref_t<Ps>>() != form::opaque)) &&
+          ...);
 }
 
 /// Mentioning a function is enough for this binary to serve it.
 template <auto Function>
 constexpr named_function<Function> register_function() noexcept {
   using callable = named_function<Function>;
-  if constexpr (!std::is_member_function_pointer_v<decltype(Function)> && are_sendable(typename callable::ferry_parameters{})) {
+  if constexpr (!std::is_member_function_pointer_v<decltype(Function)> &&
+                are_sendable(typename callable::ferry_parameters{})) {
     static_cast<void>(&invocation<callable, typename callable::ferry_parameters>::registration);
   }
   return {};

@@ -68,7 +68,8 @@ struct codec<remote<T>, form::opaque> {
 /// `std::string`, and a buffer as a `buffer_slice`.
 template <class T, class... Arguments>
 remote<T> make_remote(target where, Arguments&&... arguments) {
-  using maker = detail::object_maker<T, std::decay_t<typename detail::constructor_parameter<std::remove_cvref_t<Arguments>>::type>...>;
+  using maker = detail::object_maker<
+      T, std::decay_t<typename detail::constructor_parameter<std::remove_cvref_t<Arguments>>::type>...>;
   return detail::remote_access::make<T>(call(where, maker{}, std::forward<Arguments>(arguments)...));
 }
 

@@ -36,11 +36,11 @@ class all_state final : public junction {
   all_state(const std::vector<completion*>& states, Inputs owned)
       : junction(states, states.size()), inputs(std::move(owned)) {
     holds_user_values = true;
-    for (const completion* state : states) waits_when_abandoned |= state->waits_when_abandoned;
+    for (const completion* state : states) follows_local_copy |= state->follows_local_copy;
     start();
   }
 
-  void cancel_locked() override { cancel_inputs(); }
+  void list_pending_inputs(std::vector<completion*>& pending) const override { list_unfinished_branches(pending); }
 
   Inputs inputs;
 };

@@ -38,8 +38,10 @@ std::vector<cpu_list> find_numa_nodes() {
     const int cpu_depth = FERRY_HWLOC(get_type_depth)(topology, HWLOC_OBJ_PU);
     for (unsigned number = 0; hwloc_obj_t cpu = object_at(topology, cpu_depth, number); ++number) {
       // Memory of another kind is a second node over the same CPUs, which is left empty.
-      const auto home = std::find_if(numa.begin(), numa.end(), [&](hwloc_obj_t node) { return contains(node->cpuset, cpu->os_index) != 0; });
-      if (home != numa.end()) nodes[static_cast<std::size_t>(home - numa.begin())].push_back(static_cast<int>(cpu->os_index));
+      const auto home = std::find_if(numa.begin(), numa.end(),
+                                     [&](hwloc_obj_t node) { return contains(node->cpuset, cpu->os_index) != 0; });
+      if (home != numa.end())
+        nodes[static_cast<std::size_t>(home - numa.begin())].push_back(static_cast<int>(cpu->os_index));
     }
   }
   FERRY_HWLOC(topology_destroy)(topology);

@@ -46,7 +46,9 @@ void byte_buffer::assign(bytes_view content) {
 void byte_buffer::reallocate(std::size_t capacity) {
   capacity = std::max(capacity, least_capacity);
   void* grown = std::realloc(data_, capacity);
-  if (grown == nullptr) throw make_error("no memory for a message of ", describe_bytes(capacity));
+  if (grown == nullptr)
+    throw make_error("no memory for a message of ", describe_bytes(capacity),
+                     ". Send the data in parts, or keep it in a buffer");
   data_ = static_cast<std::byte*>(grown);
   capacity_ = capacity;
   prefer_huge_pages(data_, capacity_);

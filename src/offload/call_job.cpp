@@ -52,8 +52,8 @@ void call_job::run() noexcept {
   if (head.use_count != 0) return false;
   const runtime_guard lock(runtime_lock);
   shm_link* from = runtime.net.direct_link(source);
-  if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle() || !runtime.await_frame(*from, thread))
-    return false;
+  if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle()) return false;
+  if (runtime.net.near().has_news_besides(*from) || !runtime.await_frame(*from, thread)) return false;
   from->out.claim_next_slot();  // For the reply.
   const bytes_view next = from->in.peek_short();
   if (!owner_.try_load_short_call(*this, next)) return false;

@@ -39,9 +39,9 @@ class call_job final : public job {
   byte_buffer message;
   known_callable* callable = nullptr;
   std::vector<buffer_use> uses;
-  std::vector<pinned_region> pins;  ///< Of the uses that have been handed out.
+  std::vector<pinned_region> pins;       ///< Of the uses that have been handed out.
   std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
-  bool answered = false;  ///< Set under the runtime's lock.
+  bool answered = false;                 ///< Set under the runtime's lock.
   bool has_started = false;
   bool is_cancelled = false;
   bool credit_returned = false;

@@ -47,6 +47,14 @@ bool is_cancellation(const std::exception_ptr& error) {
   }
 }
 
+/// `last` and all that it waits for, as far as they are not done. Needs the runtime's lock.
+std::vector<completion*> unfinished_behind(completion& last) {
+  std::vector<completion*> found;
+  if (!last.is_done()) found.push_back(&last);
+  for (std::size_t i = 0; i < found.size(); ++i) found[i]->list_pending_inputs(found);
+  return found;
+}
+
 time_point deadline_after(double seconds) {
   constexpr double a_century = 3.2e9;
   if (seconds > a_century) return no_deadline;
@@ -86,17 +94,30 @@ bool completion::poll() {
 
 void completion::cancel() {
   const runtime_guard lock(runtime_lock);
-  if (!is_done()) cancel_locked();
+  for (completion* each : unfinished_behind(*this)) {
+    if (each->answered_by >= 0) engine::current().calls_out.cancel(*each, cancel_scope::also_if_running);
+  }
 }
 
-void request::cancel_locked() { engine::current().calls_out.cancel(*this, cancel_scope::also_if_running); }
-
-void continuation::cancel_input() {
-  if (pending_input_ != nullptr) pending_input_->cancel_locked();
+void completion::wait_for_local_copies() {
+  completion all_copied;
+  std::size_t left = 0;
+  {
+    const runtime_guard lock(runtime_lock);
+    for (completion* each : unfinished_behind(*this)) {
+      if (!each->uses_local_memory) continue;
+      ++left;
+      when_done(*each, [&] {
+        if (--left == 0) all_copied.complete_locked();
+      });
+    }
+    if (left == 0) return;
+  }
+  all_copied.wait();
 }
 
 void completion::abandon() noexcept {
-  if (!is_done() && waits_when_abandoned) wait();
+  if (!is_done() && follows_local_copy) wait_for_local_copies();
   if (!is_done()) {
     const runtime_guard lock(runtime_lock);
     abandoned_ = !is_done();
@@ -106,7 +127,8 @@ void completion::abandon() noexcept {
 }
 
 void completion::dispose() noexcept {
-  if (error && !error_is_reported && !is_cancellation(error)) report(concat("an error that nobody collected: ", describe_exception(error)));
+  if (error && !error_is_reported && !is_cancellation(error))
+    report(concat("an error that nobody collected: ", describe_exception(error)));
   delete this;
 }
 
@@ -151,12 +173,20 @@ void continuation::run_after(completion& input) {
     return;
   }
   const runtime_guard lock(runtime_lock);
+  run_again_after(input);
+}
+
+void continuation::run_again_after(completion& input) noexcept {
   if (input.is_done()) {
     notify();
   } else {
     pending_input_ = &input;
     input.add_listener(*this);
   }
+}
+
+void continuation::list_pending_input(std::vector<completion*>& inputs) const {
+  if (pending_input_ != nullptr) inputs.push_back(pending_input_);
 }
 
 void continuation::notify() noexcept {

@@ -1,6 +1,7 @@
 #include "offload/engine.hpp"
 
 #include "base/text.hpp"
+#include "offload/exceptions.hpp"
 
 #include <algorithm>
 
@@ -69,6 +70,7 @@ void engine::wait(completion& awaited, time_point deadline) {
 }
 
 [[gnu::noinline]] void engine::suspend(completion& awaited, time_point deadline, fiber& own_stack) {
+  if (deadline != no_deadline) make_progress(awaited);  // A job that only ever times out would never poll.
   if (!waits.is_on()) return jobs.suspend(own_stack, awaited, deadline);
   const runtime_guard lock(runtime_lock);
   const wait_watch::scope noted(*this);
@@ -129,6 +131,17 @@ void engine::slow_down(rest& state, thread_context& thread, time_point deadline)
   }
 }
 
+/// A transport that fails leaves requests that nobody will answer.
+bool engine::poll_or_give_up() noexcept {
+  try {
+    return net.poll();
+  } catch (...) {
+    report(concat("process ", peers.own_rank(), " gives up: ", describe_exception(std::current_exception())));
+    processes().abort();
+    return false;
+  }
+}
+
 bool engine::drain() {
   constexpr int max_polls = 4096;
   int polls = 0;
@@ -154,6 +167,16 @@ bool engine::idle() const noexcept { return jobs.idle() && calls_in.idle() && re
   }
 }
 
+void engine::on_oversized(const arrival& start, std::size_t size, const std::exception_ptr& why) {
+  reader in(start.bytes);
+  const auto head = read_value<header>(in);
+  if (head.kind == message_kind::call) {
+    calls_in.refuse(start.source, head, size, why);
+  } else {
+    requests.fail(start.source, head.request, why);
+  }
+}
+
 void engine::on_rare_message(int source, const header& head, reader& in) {
   const bool is_order = head.kind >= message_kind::lost && head.kind <= message_kind::stop;
   if (is_order && source != roster::host_rank) throw_corrupt("it gives an order that only the host may give");
@@ -161,7 +184,7 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
     case message_kind::introduce:
       return calls_in.on_introduce(source, head.callable, in);
     case message_kind::failure:
-      return requests.on_failure(source, head.request, in);
+      return requests.fail(source, head.request, read_exception(in));
     case message_kind::credit:
       return calls_out.on_credit(source, read_value<std::uint64_t>(in));
     case message_kind::pause:

@@ -87,6 +87,8 @@ class engine final : private message_sink {
   /// Whether nothing that this process started or was asked for is unfinished.
   [[nodiscard]] bool idle() const noexcept;
 
+  [[nodiscard]] int waiting_threads() const noexcept { return waiting_threads_; }
+
   /// Changes whenever a waiting thread polls.
   [[nodiscard]] std::uint64_t waiter_polls() const noexcept { return waiter_polls_; }
 
@@ -119,8 +121,8 @@ class engine final : private message_sink {
     return thread.running_fiber == nullptr && (job_.part == role::host || thread.serves_calls);
   }
 
-  bool poll() {
-    const bool happened = net.poll();
+  bool poll() noexcept {
+    const bool happened = poll_or_give_up();
     if (!new_losses_.empty()) [[unlikely]] {
       settle_losses();
     }
@@ -130,6 +132,7 @@ class engine final : private message_sink {
   bool await_frame_patiently(const shm_link& from);
   void take_short_results(const completion& awaited, const thread_context& thread);
   void wait_slowly(completion& awaited, time_point deadline, thread_context& thread);
+  bool poll_or_give_up() noexcept;
   void suspend(completion& awaited, time_point deadline, fiber& own_stack);
   void on_release(const resource& unused);
   void run_queued_jobs(thread_context& thread);
@@ -137,6 +140,7 @@ class engine final : private message_sink {
   void settle_losses();
 
   void on_message(const arrival& message) override;
+  void on_oversized(const arrival& start, std::size_t size, const std::exception_ptr& why) override;
   void on_rare_message(int source, const header& head, reader& in);
   void on_garbage(int source, const char* what_is_wrong) override;
   void on_death(int peer) override;
@@ -146,6 +150,7 @@ class engine final : private message_sink {
   doorbell& arrivals_;
   std::vector<loss> new_losses_;  ///< Heard of within a poll, and settled after it.
   std::uint64_t waiter_polls_ = 0;
+  int waiting_threads_ = 0;
   helper_thread helper_;
 };
 
@@ -154,6 +159,7 @@ void engine::drive_until(Done done, time_point deadline) {
   thread_context& thread = this_thread_context();
   const bool runs_jobs = may_run_jobs(thread);
   rest state;
+  ++waiting_threads_;
   for (unsigned jobs_run = 0; !done(); runtime_lock.let_others_in()) {
     bool worked = runs_jobs && jobs.run_next(thread);
     if (!worked) net.flush();
@@ -169,6 +175,7 @@ void engine::drive_until(Done done, time_point deadline) {
       slow_down(state, thread, runs_jobs ? std::min(deadline, jobs.next_deadline()) : deadline);
     }
   }
+  --waiting_threads_;
 }
 
 }  // namespace ferry::detail

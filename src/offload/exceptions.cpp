@@ -42,11 +42,20 @@ class reworded final : public Exception {
   std::runtime_error what_;  // Copies without throwing.
 };
 
+/// Stands in for a user's own category, so that its codes do not pass for those of `errno`.
+class foreign_category final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "ferry: a category of another process"; }
+  [[nodiscard]] std::string message(int code) const override { return concat("error ", code); }
+};
+
 std::error_code error_code_of(const exception_record& record) {
-  for (const auto* category : {&std::system_category(), &std::iostream_category(), &std::future_category()}) {
+  for (const auto* category :
+       {&std::generic_category(), &std::system_category(), &std::iostream_category(), &std::future_category()}) {
     if (record.category == category->name()) return {record.code, *category};
   }
-  return {record.code, std::generic_category()};
+  static const foreign_category foreign;
+  return {record.code, foreign};
 }
 
 /// The constructors that take a code append its message, so take that off first.

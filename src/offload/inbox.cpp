@@ -1,5 +1,6 @@
 #include "offload/inbox.hpp"
 
+#include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "offload/ledger.hpp"
 
@@ -76,6 +77,15 @@ void inbox::on_call(const arrival& message, const header& head) {
   jobs_.enqueue(*call.release());
 }
 
+void inbox::refuse(int source, const header& head, std::size_t size, const std::exception_ptr& why) {
+  link& from = link_from(source);
+  ++from.calls_received;
+  return_credit(source, from, size);
+  const bool is_collected = (head.flags & header::wants_result) != 0;
+  if (!is_collected) report(concat("an error that nobody collected, from a post: ", describe_exception(why)));
+  if (head.request != no_request) engine_.requests.answer_with(source, head.request, is_collected ? why : nullptr);
+}
+
 void inbox::send_credit(int source, std::uint64_t amount) {
   send_message(net_, source, urgency::normal, {.kind = message_kind::credit}, amount);
   net_.flush();  // The call may run for long.
@@ -143,12 +153,13 @@ void inbox::queue_lane_head(lane_map::iterator place) {
 
 void inbox::on_open_gate(int source, std::uint32_t number) {
   const auto gate = closed_gates_.extract({source, number});
-  if (gate.empty()) throw_corrupt("it opens a gate that is not closed");
-  queue_lane_head(lanes_.find({source, gate.mapped()}));
+  if (!gate.empty()) queue_lane_head(lanes_.find({source, gate.mapped()}));
 }
 
 call_job* inbox::find_unanswered(int source, std::uint32_t number) const {
-  const auto matches = [=](const call_job* call) { return call->source == source && call->head.request == number && !call->answered; };
+  const auto matches = [=](const call_job* call) {
+    return call->source == source && call->head.request == number && !call->answered;
+  };
   // From both ends, since calls tend to be cancelled in order or in reverse.
   auto newer = calls_.rbegin();
   for (auto older = calls_.begin(); older != calls_.end(); ++older, ++newer) {
@@ -169,14 +180,16 @@ void inbox::on_cancel(int source, std::uint32_t number, cancel_scope scope) {
 bool inbox::follows_unfinished_work(const call_job& call) const {
   if (call.uses.empty()) return false;
   return closed_gates_.contains({call.source, call.head.request}) ||
-         std::any_of(calls_.begin(), std::list<call_job*>::const_iterator(call.place), [&call](const call_job* earlier) {
-           return earlier->source == call.source && !earlier->answered && any_conflict(earlier->uses, call.uses);
-         });
+         std::any_of(
+             calls_.begin(), std::list<call_job*>::const_iterator(call.place), [&call](const call_job* earlier) {
+               return earlier->source == call.source && !earlier->answered && any_conflict(earlier->uses, call.uses);
+             });
 }
 
 void inbox::answer_as_cancelled(call_job& call) {
   call.answered = true;
-  if (call.head.request != no_request) engine_.requests.answer_with(call.source, call.head.request, std::make_exception_ptr(cancelled()));
+  if (call.head.request != no_request)
+    engine_.requests.answer_with(call.source, call.head.request, std::make_exception_ptr(cancelled()));
 }
 
 void inbox::on_loss(int peer) {

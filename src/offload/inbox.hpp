@@ -22,6 +22,7 @@ class inbox {
 
   void on_introduce(int source, std::uint32_t number, reader& in);
   void on_call(const arrival& message, const header& head);
+  void refuse(int source, const header& head, std::size_t size, const std::exception_ptr& why);
   void on_open_gate(int source, std::uint32_t number);
   void on_cancel(int source, std::uint32_t number, cancel_scope scope);
   void on_loss(int peer);

@@ -37,9 +37,9 @@ void junction::start() noexcept {
   }
 }
 
-void junction::cancel_inputs() {
+void junction::list_unfinished_branches(std::vector<completion*>& inputs) const {
   for (std::size_t i = 0; i < count_; ++i) {
-    if (!branches_[i].input->is_done()) branches_[i].input->cancel_locked();
+    if (!branches_[i].input->is_done()) inputs.push_back(branches_[i].input);
   }
 }
 

@@ -9,9 +9,11 @@
 namespace ferry::detail {
 namespace {
 
+constexpr std::uint32_t destructors_strand = 1U << 31U;
+
 class destruction final : public job {
  public:
-  explicit destruction(const object_table::entry& doomed) noexcept : doomed_(doomed) { strand = current_strand(); }
+  explicit destruction(const object_table::entry& doomed) noexcept : doomed_(doomed) { strand = destructors_strand; }
 
   void run() noexcept override { doomed_.destroy(doomed_.object); }
   void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
@@ -56,13 +58,15 @@ void object_table::release_all() {
 resource adopt_object(void* object, void (*destroy)(void*), const std::type_info& type) {
   engine& runtime = engine::current();
   const runtime_guard lock(runtime_lock);
-  return {runtime.peers.target_of(runtime.peers.own_rank()), runtime.objects.add({object, destroy, &type}), 0, resource::object};
+  return {runtime.peers.target_of(runtime.peers.own_rank()), runtime.objects.add({object, destroy, &type}), 0,
+          resource::object};
 }
 
 void* find_object(const resource& name, const std::type_info& type) {
   const runtime_guard lock(runtime_lock);
   const object_table::entry* found = engine::current().objects.find(name.slot);
-  if (found == nullptr) throw make_error("the remote ", demangle(type.name()), " has been destroyed, as the runtime is ending");
+  if (found == nullptr)
+    throw make_error("the remote ", demangle(type.name()), " has been destroyed, as the runtime is ending");
   if (*found->type != type) throw_corrupt("it takes a remote object for another type");
   return found->object;
 }
@@ -80,7 +84,8 @@ method_bits read_method(reader& in, const std::type_info& type) {
   const code_pointer code = read_code_pointer(in, type);
   auto method = read_value<method_bits>(in);
   const bool is_whole = read_value<std::uint64_t>(in) == check_of(method.code_or_slot, method.adjustment);
-  if (!is_whole || code == nullptr || was_virtual != is_virtual(method)) throw_corrupt("a method pointer fails its check");
+  if (!is_whole || code == nullptr || was_virtual != is_virtual(method))
+    throw_corrupt("a method pointer fails its check");
   if (!was_virtual) method.code_or_slot = std::bit_cast<std::uintptr_t>(code);
   return method;
 }

@@ -13,6 +13,7 @@ struct outbox::stored_call {
   request* reply;
   std::uint32_t strand;
   std::vector<buffer_use> uses;
+  ledger::entry while_held{};
   completion left{};
 };
 
@@ -21,6 +22,11 @@ namespace {
 std::vector<buffer_use> uses_in(bytes_view array) {
   std::vector<buffer_use> uses(array.size() / sizeof(buffer_use));
   reader(array).get(uses.data(), array.size());
+  return uses;
+}
+
+std::vector<buffer_use> as_holds(std::vector<buffer_use> uses) {
+  for (buffer_use& use : uses) use.how = access::hold;
   return uses;
 }
 
@@ -51,6 +57,7 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
       depart(stored);
       return;
     }
+    if (!stored.uses.empty()) stored.while_held = ledger_.enter(ledger::activity::call, strand, as_holds(stored.uses));
     to.held.push_back(&stored);
     release_held(call.peer_);
   }
@@ -87,6 +94,7 @@ void outbox::release_held(int peer) {
     } else {
       break;
     }
+    if (stored.while_held) ledger_.leave(std::exchange(stored.while_held, nullptr));
     next = to.held.erase(next);
     stored.left.complete_locked();
   }
@@ -151,7 +159,8 @@ std::vector<std::string> outbox::describe_pending() const {
   for (const std::unique_ptr<link>& to : links_) {
     if (!to || to->held.empty()) continue;
     const outgoing_call& call = to->held.front()->call;
-    lines.push_back(concat("for credit to send ", display_name(identities_.at(call.callable_)), " to target ", call.peer_));
+    lines.push_back(
+        concat("for credit to send ", display_name(identities_.at(call.callable_)), " to target ", call.peer_));
   }
   requests_.for_each_open([&](int peer, std::uint32_t callable) {
     std::string what = "an answer";

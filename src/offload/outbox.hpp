@@ -40,7 +40,8 @@ class outbox {
       to.has_unconfirmed_posts = true;
       return {message_kind::call, 0, 0, no_request, callable, strand};
     }
-    return {message_kind::call, header::wants_result, 0, requests_.open_reserved(*reply, peer, callable), callable, strand};
+    return {
+        message_kind::call, header::wants_result, 0, requests_.open_reserved(*reply, peer, callable), callable, strand};
   }
 
   /// Takes the lock itself, and may wait for credit.

@@ -30,9 +30,9 @@ enum class message_kind : std::uint8_t {
   write,      ///< region, then the bytes if few, else the request to answer when ready for them in bulk. Asks.
   copy,       ///< Two regions, the first of the receiver. Asks.
   // Only the host sends the rest.
-  lost,       ///< A rank, and what became of it.
-  count,      ///< Asks for call_counts, once the receiver is idle.
-  clear,      ///< Destroys the remote objects that are left.
+  lost,   ///< A rank, and what became of it.
+  count,  ///< Asks for call_counts, once the receiver is idle.
+  clear,  ///< Destroys the remote objects that are left.
   stop,
 };
 

@@ -57,8 +57,7 @@ void request_table::on_result(const arrival& message, std::uint32_t number) {
   pending.complete_locked();
 }
 
-void request_table::on_failure(int source, std::uint32_t number, reader& in) {
-  std::exception_ptr error = read_exception(in);
+void request_table::fail(int source, std::uint32_t number, std::exception_ptr error) {
   request& pending = close_checked(source, number);
   pending.error = std::move(error);
   pending.complete_locked();

@@ -55,7 +55,7 @@ class request_table {
     return true;
   }
 
-  void on_failure(int source, std::uint32_t number, reader& in);
+  void fail(int source, std::uint32_t number, std::exception_ptr error);
   void fail_all(int peer, const std::exception_ptr& why);
 
   template <class... Fields>

@@ -27,6 +27,17 @@ class session {
 
   [[nodiscard]] role part() const noexcept { return engine_.part(); }
 
+  /// For `exit`, which may come from any thread, or from a signal handler that has interrupted ferry.
+  [[nodiscard]] bool is_used_only_from_here_and_not_now() const {
+    const thread_context& thread = this_thread_context();
+    if (std::this_thread::get_id() != creator_ || thread.running_fiber != nullptr) return false;
+    for (const time_point deadline = now() + 100ms; !runtime_lock.try_lock(); std::this_thread::yield()) {
+      if (now() > deadline) return false;
+    }
+    const runtime_guard lock(runtime_lock, std::adopt_lock);
+    return engine_.waiting_threads() == 0 && threads_with_strands == (thread.strand != 0 ? 1 : 0);
+  }
+
   /// Returns when no process of the job has work left.
   void finish() {
     if (engine_.part() != role::peer) {
@@ -58,6 +69,7 @@ class session {
   }
 
   engine engine_;
+  std::thread::id creator_ = std::this_thread::get_id();
   completion main_is_done_;
   std::thread server_;
 };
@@ -83,12 +95,13 @@ void end_session() {
 /// `exit(0)` from `main` ends the job as a return would. A launcher would otherwise count it as a failure.
 void end_at_exit(int status, void* /*unused*/) {
   if (status != EXIT_SUCCESS || live_session == nullptr || live_session->part() != role::host) return;
-  if (this_thread_context().running_fiber == nullptr) end_session();
+  if (live_session->is_used_only_from_here_and_not_now()) end_session();
 }
 
 /// A forked child has none of the runtime's threads, and must not write into its rings.
 void disown_after_fork() {
   live_session = nullptr;
+  runtime_exists = false;
   engine::disown();
 }
 

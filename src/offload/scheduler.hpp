@@ -95,12 +95,13 @@ class scheduler {
   time_point next_deadline_ = no_deadline;
 };
 
+inline constinit std::atomic<std::uint32_t> threads_with_strands{0};
+
 /// The strand of the calling thread or job.
 inline std::uint32_t current_strand() noexcept {
-  static constinit std::atomic<std::uint32_t> threads{0};
   thread_context& thread = this_thread_context();
   if (thread.strand == 0) [[unlikely]] {
-    thread.strand = ++threads;
+    thread.strand = ++threads_with_strands;
   }
   return thread.strand;
 }

@@ -63,7 +63,8 @@ class sweep_driver {
       const std::exception_ptr& loss = peers.loss(peers.rank_of(where));
       if (loss) {
         last_loss_ = loss;
-      } else if (std::none_of(workers_.rbegin(), workers_.rend(), [where](const worker& w) { return w.where == where; })) {
+      } else if (std::none_of(workers_.rbegin(), workers_.rend(),
+                              [where](const worker& w) { return w.where == where; })) {
         hungry_.push_back(workers_.size());
         workers_.push_back({where});
       }
@@ -203,8 +204,10 @@ class sweep_driver {
   void recover(worker& dead, const target_lost& lost) {
     const sweep_plan::portion running = dead.batches.front().inputs;
     if (running.is_suspect) {
-      throw target_lost(lost.target(), concat("ferry: input ", running.first, " of a map has killed two targets. Leave it "
-                                              "out, or run it alone under a debugger. The second: ", lost.what()));
+      throw target_lost(lost.target(), concat("ferry: input ", running.first,
+                                              " of a map has killed two targets. Leave it "
+                                              "out, or run it alone under a debugger. The second: ",
+                                              lost.what()));
     }
     for (const batch& sent : dead.batches) settle(sent, 0, &sent == &dead.batches.front());
     dead.batches.clear();
@@ -213,7 +216,8 @@ class sweep_driver {
   }
 
   void deliver() {
-    for (auto next = finished_.begin(); next != finished_.end() && next->first == delivered_; next = finished_.erase(next)) {
+    for (auto next = finished_.begin(); next != finished_.end() && next->first == delivered_;
+         next = finished_.erase(next)) {
       const batch_result& result = next->second.result;
       reader results(result.results);
       work_.consume(results, result.count);

@@ -18,7 +18,8 @@ void sweep_plan::pace::note(std::size_t count, duration took) noexcept {
   is_brisk_ = took < 20 * batch_time;
 }
 
-std::optional<sweep_plan::portion> sweep_plan::propose(const pace& speed, std::size_t targets, bool may_be_fresh) const {
+std::optional<sweep_plan::portion> sweep_plan::propose(const pace& speed, std::size_t targets,
+                                                       bool may_be_fresh) const {
   std::size_t count = speed.batch_size();
   if (total_) {  // Batches shrink towards the end, so that the targets finish together.
     const std::size_t left = *total_ - next_fresh_ + again_count_;

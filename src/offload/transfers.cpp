@@ -60,7 +60,7 @@ void transfers::copy(const endpoint& from, const endpoint& to) {
 
 completion* transfers::copy_async(const endpoint& from, const endpoint& to) {
   auto finished = std::make_unique<completion>();
-  finished->waits_when_abandoned = from.is_local || to.is_local;
+  finished->follows_local_copy = finished->uses_local_memory = from.is_local || to.is_local;
   const runtime_guard lock(runtime_lock);
   std::vector<buffer_use> uses = checked_uses(from, to);
   const auto done = [state = finished.get()](const std::exception_ptr& error) {

@@ -133,18 +133,24 @@ void network::on_frame(int source, bytes_view frame, frame_kind kind) {
 void network::add_piece(int source, bytes_view piece) {
   unfinished& state = unfinished_with(source);
   reader in(piece);
-  if (state.arriving.size() == 0) {
+  const bool is_first = state.bytes_to_come == 0;
+  if (is_first) {
     size_prefix total = 0;
     in.get(&total, sizeof total);
     if (total <= max_frame_size) throw_corrupt("it is in pieces though it is small");
-    state.arriving.resize(total);
-    state.arrived = 0;
+    state.bytes_to_come = total;
   }
   const std::size_t size = in.remaining();
-  if (size > state.arriving.size() - state.arrived) throw_corrupt("it is longer than it said");
-  in.get(state.arriving.data() + state.arrived, size);
-  state.arrived += size;
-  if (state.arrived < state.arriving.size()) return;
+  if (size > state.bytes_to_come) throw_corrupt("it is longer than it said");
+  const std::size_t missing = std::exchange(state.bytes_to_come, state.bytes_to_come - size);
+  try {
+    if (is_first) state.arriving.resize(missing);
+  } catch (const error&) {
+    return sink_.on_oversized({source, piece.last(size), nullptr}, missing, std::current_exception());
+  }
+  if (state.arriving.size() == 0) return;
+  in.get(state.arriving.data() + state.arriving.size() - missing, size);
+  if (state.bytes_to_come != 0) return;
   byte_buffer whole = std::move(state.arriving);
   sink_.on_message({source, whole.view(), &whole});
 }

@@ -8,6 +8,7 @@
 #include <ferry/detail/message/stream.hpp>
 
 #include <deque>
+#include <exception>
 #include <memory>
 #include <vector>
 
@@ -33,6 +34,10 @@ class message_sink {
  public:
   /// May send, but must not poll.
   virtual void on_message(const arrival& message) = 0;
+
+  /// There is no memory for a message of `size` bytes. Only its start is delivered, and the rest is dropped.
+  virtual void on_oversized(const arrival& start, std::size_t size, const std::exception_ptr& why) = 0;
+
   virtual void on_garbage(int source, const char* what_is_wrong) = 0;
   virtual void on_death(int peer) = 0;
 
@@ -58,6 +63,8 @@ class network final : private frame_sink {
   /// A short cut past the transport's interface: the rings to `peer`, if it is on this node, has been sent something
   /// before, and has no backlog.
   [[nodiscard]] shm_link* direct_link(int peer) const noexcept { return routes_[index(peer)].direct; }
+
+  [[nodiscard]] const shm_transport& near() const noexcept { return near_; }
 
   /// Room to build a small message in place, or none. Follow it with `commit` or `abandon`.
   std::span<std::byte> reserve(int peer);
@@ -111,7 +118,7 @@ class network final : private frame_sink {
     std::size_t front_sent = 0;
     bool alert_when_sent = false;
     byte_buffer arriving;
-    std::size_t arrived = 0;
+    std::size_t bytes_to_come = 0;
   };
 
   struct route {

@@ -204,4 +204,20 @@ TEST(calls, misuse_is_an_error) {
   EXPECT_CONTAINS(message_of([] { ferry::call(a(), [] { const ferry::runtime second(0, nullptr); }); }), "already has");
 }
 
+struct picky {
+  picky() = default;
+  explicit picky(int /*whole*/) : way(1) {}
+  picky(double /*real*/) : way(2) {}
+  void serialize(auto& archive) { archive(way); }
+  int way = 0;
+};
+
+TEST(calls, a_conversion_uses_no_explicit_constructor) {
+  EXPECT_EQ(ferry::call(a(), [](picky p) { return p.way; }, 1), 2);
+}
+
+TEST(calls, a_lambda_can_be_an_argument) {
+  EXPECT_EQ(ferry::call(a(), [](auto f) { return f(2); }, [k = 3](int x) { return k * x; }), 6);
+}
+
 }  // namespace

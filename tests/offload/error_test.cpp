@@ -112,4 +112,20 @@ TEST(errors, a_message_of_the_wrong_length_fails_its_call) {
   }
 }
 
+class own_category final : public std::error_category {
+  [[nodiscard]] const char* name() const noexcept override { return "own"; }
+  [[nodiscard]] std::string message(int /*code*/) const override { return "own message"; }
+};
+
+TEST(errors, a_code_of_the_users_category_does_not_pass_for_an_errno) {
+  try {
+    static const own_category category;
+    ferry::call(a(), [] { throw std::system_error(ENOENT, category); });
+    FAIL();
+  } catch (const std::system_error& failure) {
+    EXPECT_NE(failure.code(), std::errc::no_such_file_or_directory);
+    EXPECT_STREQ(failure.what(), "own message");
+  }
+}
+
 }  // namespace

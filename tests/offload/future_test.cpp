@@ -135,4 +135,35 @@ TEST(futures, a_coroutine_awaits_them_and_returns_one) {
   EXPECT_THROW(catch_and_throw().get(), std::range_error);
 }
 
+TEST(futures, dropping_a_combined_one_waits_for_its_copies_but_not_its_calls) {
+  const ferry::buffer<int> data(a(), 100'000);
+  const std::vector<int> source(data.size());
+  const busy_target busy(b());
+  ferry::when_all(ferry::copy_async(source, data), ferry::async(b(), same, 1));
+  ferry::copy_async(source, data).then([] { return ferry::async(b(), same, 1); });
+  EXPECT_EQ(ferry::call(a(), same, 2), 2);
+}
+
+TEST(futures, continuations_that_wait_for_a_future_hold_no_stack) {
+  busy_target busy(b());
+  std::vector<ferry::future<int>> results(26'000);
+  for (auto& result : results)
+    result = ferry::async(a(), same, 1).then([](int x) { return ferry::async(b(), same, x); });
+  EXPECT_EQ(ferry::async(a(), same, 3).then(same).get(), 3);
+  busy.release();
+  EXPECT_EQ(ferry::when_all(results).get(), std::vector(26'000, 1));
+}
+
+TEST(futures, a_zero_wait_in_a_call_sees_a_reply_that_has_arrived) {
+  const auto poll_once = [](flag replied) {
+    auto result = ferry::async(b(), same, 1);
+    ferry::post(b(), [replied] { replied.raise(); });
+    replied.await();
+    int polls = 1;
+    for (; !result.wait_for(0s); ++polls) std::this_thread::sleep_for(5ms);
+    return polls;
+  };
+  EXPECT_LE(ferry::call(a(), poll_once, flag::make()), 5);
+}
+
 }  // namespace

@@ -18,6 +18,22 @@ TEST(placement, auto_pins_nothing_and_shares_out_every_core) {
   EXPECT_EQ(seats[1].cores + seats[2].cores, 5);
 }
 
+const std::vector<cpu_list> interleaved_nodes{{0, 2, 4, 6}, {1, 3, 5, 7}};
+
+TEST(placement, auto_spreads_targets_over_numa_nodes_within_the_mask) {
+  EXPECT_EQ(masks({{0, 1, 2, 3}, 4, true, 4, interleaved_nodes}, ferry::bind_mode::automatic),
+            (std::vector<cpu_list>{{}, {0, 2}, {0, 2}, {1, 3}, {1, 3}}));
+  EXPECT_EQ(masks({{0, 1, 2, 3}, 4, true, 1, interleaved_nodes}, ferry::bind_mode::automatic),
+            (std::vector<cpu_list>{{}, {}}));
+  EXPECT_EQ(masks({{0, 2}, 2, false, 2, interleaved_nodes}, ferry::bind_mode::automatic),
+            (std::vector<cpu_list>{{}, {}}));
+}
+
+TEST(placement, cores_under_a_quota_uses_every_node) {
+  EXPECT_EQ(masks({{0, 1, 2, 3, 4, 5, 6, 7}, 2, false, 2, interleaved_nodes}, ferry::bind_mode::cores),
+            (std::vector<cpu_list>{{0}, {1}}));
+}
+
 TEST(placement, cores_gives_the_host_its_own_when_there_is_room) {
   EXPECT_EQ(masks({{2, 3, 6, 7, 9}, 5, true, 2}, ferry::bind_mode::cores),
             (std::vector<cpu_list>{{2}, {3, 6}, {7, 9}}));

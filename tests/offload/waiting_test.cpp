@@ -223,4 +223,16 @@ TEST(back_pressure, calls_blocked_behind_a_waiting_one_are_bounded_and_let_other
   EXPECT_EQ(ferry::call(a(), [](std::span<const int> x) { return x[0]; }, data), 40);
 }
 
+TEST(back_pressure, a_held_call_keeps_its_buffer) {
+  busy_target busy(a());
+  ferry::buffer<int> data(a(), 1);
+  ferry::post(a(), ignore, std::string(5 * megabyte, 'x'));
+  auto dropped = ferry::async(b(), [] { std::this_thread::sleep_for(100ms); }).then([&] {
+    data = {};
+    busy.release();
+  });
+  EXPECT_EQ(ferry::call(a(), [](std::span<const int> x) { return x.size(); }, data), 1U);
+  dropped.get();
+}
+
 }  // namespace

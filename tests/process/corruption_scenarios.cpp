@@ -15,7 +15,9 @@ void send_damaged_messages(unsigned seed) {
   ferry::call(ferry::host(), accept, std::vector<std::string>(), std::vector<double>());
   std::mt19937 random(seed);
   const auto below = [&random](unsigned bound) { return static_cast<std::uint8_t>(random() % bound); };
-  const auto kind = static_cast<message_kind>(seed % 20);
+  auto kind = static_cast<message_kind>(seed % 20);
+  if (kind == message_kind::allocate)
+    kind = message_kind::call;  // Any size is a fair request, and may be slow to meet.
   for (int i = 0; i < 50; ++i) {
     memory_writer message;
     write_value(message, header{kind, below(4), static_cast<std::uint16_t>(below(8) / 7), 0, below(8) / 7U, below(3)});

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import Test, eventually, is_alive, main, run, run_job, scenario, start
+from harness import Test, eventually, is_alive, main, run, run_job, scenario, start, unsanitized
 
 
 class Lifetime(Test):
@@ -15,6 +15,11 @@ class Lifetime(Test):
     def test_exit_from_main_ends_the_job_as_a_return_does(self):
         for transport in self.transports():
             self.assertEqual(run_job(scenario("exit_from_main"), transport).stdout, "[relayed]")
+
+    def test_exit_while_ferry_is_in_use_neither_crashes_nor_hangs(self):
+        unsanitized()
+        for origin in ("main", "thread", "handler") * 5:
+            self.assertEqual(run(scenario("exit_while_ferry_is_in_use", origin), timeout=20).stderr, "")
 
     def test_errors_that_nobody_collected_are_printed_once(self):
         for transport in self.transports():

@@ -140,4 +140,27 @@ SCENARIO(targets_end_in_calls) {
   std::cout << ferry::call(all[3], same, 5) << '\n';
 }
 
+SCENARIO(exit_while_ferry_is_in_use) {
+  const ferry::runtime runtime(argc, argv);
+  const auto call_for_ever = [] {
+    while (ferry::call(ferry::targets().front(), same, 1) == 1) {
+    }
+  };
+  const auto exit_soon = [] {
+    std::this_thread::sleep_for(20ms);
+    std::exit(0);
+  };
+  const std::string from = argv[2];
+  if (from == "main") {
+    std::thread(call_for_ever).detach();
+    exit_soon();
+  } else if (from == "thread") {
+    std::thread(exit_soon).detach();
+  } else {
+    std::signal(SIGALRM, [](int /*signal*/) { std::exit(0); });  // NOLINT(bugprone-signal-handler): programs do.
+    ualarm(20'000, 0);
+  }
+  call_for_ever();
+}
+
 }  // namespace

@@ -1,9 +1,12 @@
 #include "support/scenario.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <new>
 #include <numeric>
 
@@ -96,6 +99,43 @@ SCENARIO(past_four_gibibytes) {
   const ferry::buffer<char> data(t, size);
   ferry::copy(bytes, data);
   std::cout << ferry::call(t, probe, data);
+}
+
+/// Leaves this process room for 100 MiB more.
+void limit_memory() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlimit limit{pages * static_cast<std::size_t>(getpagesize()) + (100U << 20U), RLIM_INFINITY};
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+SCENARIO(no_memory_for_a_message) {
+  const ferry::runtime runtime(argc, argv, {.targets = 2});
+  const std::vector<ferry::target> all = ferry::targets();
+  constexpr std::size_t size = std::size_t{300} << 20U;
+  ferry::call(all[0], limit_memory);
+  print_error_of([&] { ferry::call(all[0], [](std::string_view /*text*/) {}, std::string(size, 'x')); });
+  std::cout << ferry::call(all[0], same, 1) << '\n';
+  limit_memory();
+  print_error_of([&] { ferry::call(all[1], [] { return std::string(size, 'x'); }); });
+  std::cout << ferry::call(all[1], same, 2) << '\n';
+}
+
+/// One sender keeps a target busy, and another gets in one call. Prints how many of the first's ran in between.
+SCENARIO(two_senders) {
+  const ferry::runtime runtime(argc, argv, {.targets = 2});
+  const ferry::target t = ferry::targets()[0];
+  static int steps = 0;
+  const auto step = [](ferry::target other) {
+    if (++steps == 3)
+      ferry::post(other, [t = ferry::this_target()] { ferry::post(t, [] { std::cout << steps - 3 << '\n'; }); });
+    usleep(5000);
+  };
+  std::array<ferry::future<void>, 3> window;
+  for (std::size_t i = 0; i < 100; ++i) {
+    if (window.at(i % 3).valid()) window.at(i % 3).get();
+    window.at(i % 3) = ferry::async(t, step, ferry::targets()[1]);
+  }
 }
 
 }  // namespace

@@ -31,6 +31,13 @@ class Limits(Test):
         self.assertEqual(run(scenario("past_four_gibibytes")).stdout, "11")
         self.assertEqual(run_job(scenario("past_four_gibibytes"), "mpi", targets=1).stdout, "11")
 
+    def test_no_memory_for_a_message_fails_only_its_call(self):
+        unsanitized()
+        self.assertRegex(run(scenario("no_memory_for_a_message")).stdout, "^(.*no memory for a message.*\n[12]\n){2}$")
+
+    def test_a_stream_of_calls_does_not_starve_another_sender(self):
+        self.assertLess(int(run(scenario("two_senders")).stdout), 20)
+
     def test_a_small_dev_shm_is_no_limit(self):
         shrink = [tool("unshare"), "--mount", "--map-root-user", "sh", "-c"]
         shrink += ['mount -t tmpfs -o size=64m tmpfs /dev/shm && exec "$@"', "sh"]

@@ -39,13 +39,13 @@ def environment(**variables):
     return {name: value for name, value in os.environ.items() if not name.startswith("FERRY_")} | variables
 
 
-def run(command, *, status=0, input="", timeout=150, **variables):
-    """Fails unless the exit status is `status`, or for None, not zero."""
+def run(command, *, status=0, input="", timeout=100, **variables):
+    """Fails unless the exit status is `status`, or for None, not zero, or "any"."""
     words = [str(word) for word in command]
     result = subprocess.run(
         words, input=input, capture_output=True, text=True, errors="replace", timeout=timeout, env=environment(**variables)
     )
-    as_expected = result.returncode != 0 if status is None else result.returncode == status
+    as_expected = result.returncode != 0 if status is None else status in (result.returncode, "any")
     assert as_expected, f"{words} ended with {result.returncode}:\n{result.stdout}\n{result.stderr}"
     return result
 

@@ -12,6 +12,11 @@ samples::everything echo(samples::everything value) { return value; }
 
 double first(std::span<const double> x, std::span<double> y, std::string_view /*label*/) { return y[0] = x[0]; }
 
+struct counter {
+  int add(int n) { return sum += n; }
+  int sum;
+};
+
 ferry::future<int> twice(ferry::target t, int x) {
   const int k = 2;
   co_return co_await ferry::async(t, [k, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
@@ -37,6 +42,11 @@ int main(int argc, char** argv) {
   results.push_back(ferry::async(t, std::plus<>{}, 1, 2).then([](int x) { return x + 1; }));
   right = right && results[ferry::when_any(results).get()].wait_for(std::chrono::seconds(1));
   right = right && std::get<0>(ferry::when_all(ferry::when_all(results)).get()) == std::vector{4, 4};
+  right = right && ferry::map({t}, [k = 2](int x) { return k * x; }, std::vector{1}) == std::vector{2};
+  ferry::map_stream({t}, std::negate<>{}, std::list{1}, [&right](int x) { right = right && x == -1; });
+  right = right && ferry::broadcast({t}, ferry::this_target) == std::vector{t};
+  right = right && ferry::reduce({t, t}, std::plus<>{}, twice, t, 1) == 4;
+  right = right && ferry::call(ferry::make_remote<counter>(t, counter{1}), &counter::add, 2) == 3;
   std::puts(right ? "right" : "wrong");
   return right ? 0 : 1;
 }

@@ -37,9 +37,11 @@ class Packaging(Test):
 
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
-        build = self.build_against_install([folder / "calls.cpp"])
+        build = self.build_against_install([folder / "calls.cpp", folder / "cluster.cpp"])
+        passed = r"^[1-9]\d* passed, 0 failed\n$"
+        self.assertRegex(run_job([build / "cluster"], "local", targets=3).stdout, passed)
         for transport in self.transports():
-            self.assertRegex(run_job([build / "calls"], transport).stdout, r"^[1-9]\d* passed, 0 failed\n$")
+            self.assertRegex(run_job([build / "calls"], transport).stdout, passed)
 
     def test_fetch_content_builds_the_library_alone_and_without_mpi_refuses_a_launcher(self):
         require((ROOT / ".git").exists(), "not a git checkout")

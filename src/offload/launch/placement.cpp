@@ -37,7 +37,8 @@ cpu_list joined(std::span<const cpu_list> nodes) {
 void pin_to_cores(const core_pool& pool, std::span<seat> seats) {
   const cpu_list in_order = joined(usable_nodes(pool));
   cpu_list cpus;
-  for (std::size_t i = 0; i < index(pool.usable_cores); ++i) cpus.push_back(part_of(in_order, i, index(pool.usable_cores))[0]);
+  for (std::size_t i = 0; i < index(pool.usable_cores); ++i)
+    cpus.push_back(part_of(in_order, i, index(pool.usable_cores))[0]);
 
   if (seats.size() > cpus.size()) {
     for (std::size_t i = 0; i < seats.size(); ++i) seats[i] = {{cpus[i % cpus.size()]}, 1};
@@ -59,7 +60,8 @@ void spread_over_nodes(const core_pool& pool, std::span<seat> targets) {
   const std::vector<cpu_list> nodes = usable_nodes(pool);
   if (nodes.size() < 2 || targets.size() < 2) return;
   std::vector<std::size_t> node_of_cpu;
-  for (std::size_t node = 0; node < nodes.size(); ++node) node_of_cpu.insert(node_of_cpu.end(), nodes[node].size(), node);
+  for (std::size_t node = 0; node < nodes.size(); ++node)
+    node_of_cpu.insert(node_of_cpu.end(), nodes[node].size(), node);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::span<const std::size_t> share = part_of(node_of_cpu, i, targets.size());
     targets[i].cpus = joined(std::span(nodes).subspan(share.front(), share.back() - share.front() + 1));
@@ -69,7 +71,8 @@ void spread_over_nodes(const core_pool& pool, std::span<seat> targets) {
 }  // namespace
 
 core_pool own_core_pool(bind_mode mode) {
-  const bool needs_topology = mode == bind_mode::cores || (mode == bind_mode::automatic && may_have_several_numa_nodes());
+  const bool needs_topology =
+      mode == bind_mode::cores || (mode == bind_mode::automatic && may_have_several_numa_nodes());
   core_pool pool{allowed_cpus(), usable_cores()};
   if (needs_topology && pool.cpus.size() > 1) pool.numa_nodes = find_numa_nodes();
   return pool;

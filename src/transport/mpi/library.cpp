@@ -49,8 +49,10 @@ mpi_library load() {
 #define FERRY_FIND(name) mpi.name = reinterpret_cast<decltype(mpi.name)>(find_symbol("MPI_" #name));
   FERRY_MPI_FUNCTIONS(FERRY_FIND)
 #undef FERRY_FIND
-  mpi.acknowledge_failures = reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
-  mpi.acknowledged_failures = reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
+  mpi.acknowledge_failures =
+      reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
+  mpi.acknowledged_failures =
+      reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
   mpi.no_request = MPI_REQUEST_NULL;
   mpi.world = MPI_COMM_WORLD;
   mpi.no_communicator = MPI_COMM_NULL;
@@ -72,7 +74,8 @@ void mpi_library::check(int code, const char* doing) const {
 std::vector<int> mpi_library::failed_ranks(MPI_Comm communicator) const {
   MPI_Group failed{};
   if (acknowledge_failures == nullptr || acknowledged_failures == nullptr ||
-      acknowledge_failures(communicator) != MPI_SUCCESS || acknowledged_failures(communicator, &failed) != MPI_SUCCESS) {
+      acknowledge_failures(communicator) != MPI_SUCCESS ||
+      acknowledged_failures(communicator, &failed) != MPI_SUCCESS) {
     return {};
   }
   int count = 0;

@@ -67,7 +67,9 @@ bool mpi_transport::try_send(int peer) {
 
   batch_in_flight sent{{}, peer, std::move(to.filling)};
   const auto count = static_cast<int>(sent.bytes->size());
-  const bool is_on_its_way = !to.is_dead && succeeded(mpi_.Isend(sent.bytes->data(), count, mpi_.byte, peer, batch_tag, communicator_, &sent.request), "sending");
+  const bool is_on_its_way = !to.is_dead && succeeded(mpi_.Isend(sent.bytes->data(), count, mpi_.byte, peer, batch_tag,
+                                                                 communicator_, &sent.request),
+                                                      "sending");
   to.last_sent = now();
   to.last_burst = burst_;
   if (!is_on_its_way || is_done(sent.request)) {
@@ -96,7 +98,8 @@ bool mpi_transport::succeeded(int code, const char* doing) {
 
 mpi_transport::outcome mpi_transport::test(MPI_Request& request, MPI_Status* status) {
   int done = 0;
-  if (succeeded(mpi_.Test(&request, &done, status), "moving a message")) return done != 0 ? outcome::done : outcome::pending;
+  if (succeeded(mpi_.Test(&request, &done, status), "moving a message"))
+    return done != 0 ? outcome::done : outcome::pending;
   // A receive from any source is only interrupted by a death.
   return request == mpi_.no_request || done != 0 ? outcome::failed : outcome::pending;
 }

@@ -38,16 +38,15 @@ class reading_archive {
 template <class Class, class Result>
 Class* class_of(Result (Class::*)(writing_archive&));
 
-/// A `serialize` taken over from a smaller base would silently drop the fields that `T` adds.
 template <class T>
-concept inherits_partial_serialize =
-    !has_serialize_function<T> && sizeof(*class_of(&T::template serialize<writing_archive>)) < sizeof(T);
+concept inherits_serialize = !std::is_same_v<decltype(class_of(&T::template serialize<writing_archive>)), T*>;
 
 template <class T>
 struct codec<T, form::self_described> {
-  static_assert(!inherits_partial_serialize<T>,
-                "ferry: this class inherits serialize from a base, which would leave out its own fields. "
-                "Give it a serialize of its own.");
+  static_assert(
+      !inherits_serialize<T> || has_serialize_function<T>,
+      "ferry: this class inherits serialize from a base, which would leave out any fields of its own. "
+      "Give it a serialize of its own: void serialize(auto& archive) { base::serialize(archive); archive(a); }");
 
   static void write(writer& out, const T& value) {
     out.leave_borrowed_space();
@@ -75,15 +74,11 @@ struct codec<T, form::self_described> {
  private:
   template <class Archive>
   static void describe(Archive& archive, T& value) {
-    if constexpr (has_serialize_member<T> && !(has_serialize_function<T> && is_member_inherited())) {
+    if constexpr (has_serialize_member<T> && !inherits_serialize<T>) {
       value.serialize(archive);
-    } else {
+    } else if constexpr (has_serialize_function<T>) {
       serialize(archive, value);
     }
-  }
-
-  static constexpr bool is_member_inherited() {
-    return requires { requires !std::is_same_v<decltype(class_of(&T::template serialize<writing_archive>)), T*>; };
   }
 };
 

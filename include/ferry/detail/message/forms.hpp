@@ -103,6 +103,7 @@ constexpr form form_of() {
   else if constexpr (std::is_empty_v<T> && std::is_default_constructible_v<T>) return form::empty;
   else if constexpr (standard_class<T>) return form_of_standard_class<T>();
   else if constexpr (std::is_class_v<T> && std::is_aggregate_v<T>) return form_of_aggregate<T>();
+  else if constexpr (is_named_lambda<T>()) return provably_address_free<T> ? form::bytes : form::opaque;
   else return form::opaque;
   // clang-format on
 }

@@ -16,6 +16,15 @@ constexpr bool is_named_std() {
   return signature.substr(signature.find(marker) + marker.size()).starts_with("std::");
 }
 
+template <class T>
+constexpr bool is_named_lambda() {
+  const std::string_view signature = __PRETTY_FUNCTION__;
+  const std::string_view name = signature.substr(signature.find("T = "));
+  const bool as_gcc_prints =
+      name.find("<lambda(") != std::string_view::npos && (name.ends_with(")>]") || name.ends_with("mutable>]"));
+  return as_gcc_prints || name.starts_with("T = (lambda at ");
+}
+
 /// A user's class that merely looks like a container may have state that its elements do not show.
 template <class T>
 concept standard_class = std::is_class_v<T> && is_named_std<T>();

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <exception>
 #include <new>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -91,19 +92,21 @@ class completion {
     done_.store(true, std::memory_order_release);
     return true;
   }
-  virtual void cancel_locked() {}
+  virtual void list_pending_inputs(std::vector<completion*>& /*inputs*/) const {}
   void add_listener(listener& follower) noexcept { follower.join(listeners_); }
 
   std::exception_ptr error;
-  int answered_by = -1;               ///< The process whose reply completes it, if one does.
-  bool waits_when_abandoned = false;  ///< It uses memory that its owner may free next.
+  int answered_by = -1;            ///< The process whose reply completes it, if one does.
+  bool uses_local_memory = false;  ///< It is a copy with a local side, which its owner may free next.
+  bool follows_local_copy = false;
   bool error_is_reported = false;  ///< So it is not printed.
-  bool holds_user_values = false;     ///< Its destructor must run outside the runtime's lock.
+  bool holds_user_values = false;  ///< Its destructor must run outside the runtime's lock.
 
  private:
   friend class disposal;
 
   void wait_in_runtime();
+  void wait_for_local_copies();
 
   /// Returns whether it was abandoned, and so must be disposed of.
   bool publish() noexcept;
@@ -127,8 +130,6 @@ class request : public completion {
   [[nodiscard]] bytes_view payload() const noexcept {
     return payload_size_ <= sizeof small_ ? bytes_view(small_, payload_size_) : large_.view().last(payload_size_);
   }
-
-  void cancel_locked() override;
 
   std::uint32_t number = 0;  ///< In its header.
 
@@ -182,7 +183,10 @@ class continuation : public job, private listener {
   ~continuation() = default;
 
   /// Under the runtime's lock.
-  void cancel_input();
+  void list_pending_input(std::vector<completion*>& inputs) const;
+
+  /// For `retire`: runs the job once more, when `input` is done.
+  void run_again_after(completion& input) noexcept;
 
  private:
   void notify() noexcept override;
@@ -205,7 +209,7 @@ class junction : public completion {
 
  protected:
   /// Under the runtime's lock.
-  void cancel_inputs();
+  void list_unfinished_branches(std::vector<completion*>& inputs) const;
 
  private:
   class branch;

@@ -76,9 +76,7 @@ class value_state : public completion {
 
   template <class Producer>
   void set_from(Producer&& produce) {
-    if constexpr (is_future<decltype(produce())>) {
-      set_from([&produce] { return produce().get(); });
-    } else if constexpr (std::is_void_v<R>) {
+    if constexpr (std::is_void_v<R>) {
       produce();
     } else {
       value_.emplace(produce());
@@ -108,13 +106,21 @@ template <class Input, class Function>
 class then_state final : public value_state<then_result<Input, Function>>, public continuation {
  public:
   then_state(future<Input>& input, Function function) : function_(std::move(function)), input_(std::move(input)) {
-    this->waits_when_abandoned = future_access::state_of(input_).waits_when_abandoned;
+    this->follows_local_copy = future_access::state_of(input_).follows_local_copy;
   }
 
  private:
+  using returned = std::remove_cvref_t<typename continuation_result<Input, Function>::type>;
+
+  /// Runs twice if the function returns a future that is not ready, so as to hold no stack in between.
   void run() noexcept override {
     try {
-      this->set_from([this] { return apply(*function_); });  // NOLINT(bugprone-unchecked-optional-access)
+      if constexpr (is_future<returned>) {
+        if (function_) inner_ = apply(*function_);
+        if (future_access::state_of(inner_).is_done()) this->set_from([this] { return inner_.get(); });
+      } else {
+        this->set_from([this] { return apply(*function_); });
+      }
     } catch (...) {
       this->error = std::current_exception();
     }
@@ -131,11 +137,20 @@ class then_state final : public value_state<then_result<Input, Function>>, publi
   }
 
   void refuse(std::exception_ptr why) noexcept override { this->error = std::move(why); }
-  void retire() noexcept override { this->complete_locked(); }
-  void cancel_locked() override { cancel_input(); }
+
+  void retire() noexcept override {
+    if (inner_.valid() && !this->error) {
+      run_again_after(future_access::state_of(inner_));
+    } else {
+      this->complete_locked();
+    }
+  }
+
+  void list_pending_inputs(std::vector<completion*>& inputs) const override { list_pending_input(inputs); }
 
   std::optional<Function> function_;
   future<Input> input_;
+  std::conditional_t<is_future<returned>, returned, future<Input>> inner_;
 };
 
 /// Resumes `coroutine` as a continuation of `input`.

@@ -23,7 +23,8 @@ void* find_object(const resource& name, const std::type_info& type);
 template <class T, class... Ps>
 struct object_maker {
   resource operator()(Ps... arguments) const {
-    return adopt_object(new T(std::forward<Ps>(arguments)...), [](void* object) { delete static_cast<T*>(object); }, typeid(T));
+    return adopt_object(
+        new T(std::forward<Ps>(arguments)...), [](void* object) { delete static_cast<T*>(object); }, typeid(T));
   }
 };
 
@@ -69,7 +70,9 @@ struct codec<carried<Method>, form::opaque> {
     if (method.function == nullptr) throw_null_function();
     write_method(out, std::bit_cast<method_bits>(method.function), typeid(Method), virtual_method);
   }
-  static carried<Method> read(reader& in) { return carried<Method>(std::bit_cast<Method>(read_method(in, typeid(Method)))); }
+  static carried<Method> read(reader& in) {
+    return carried<Method>(std::bit_cast<Method>(read_method(in, typeid(Method))));
+  }
 
  private:
   static void virtual_method() {}
@@ -104,7 +107,8 @@ template <class T, class Method, class... Ps>
 struct method_caller<T, Method, type_list<Ps...>> {
   auto operator()(object_argument object, carried<Method> method, Ps... arguments) const {
     const auto run = [&]() -> decltype(auto) {
-      return invoke_on(*static_cast<T*>(find_object(object.name, typeid(T))), method.function, std::forward<Ps>(arguments)...);
+      return invoke_on(*static_cast<T*>(find_object(object.name, typeid(T))), method.function,
+                       std::forward<Ps>(arguments)...);
     };
     return invoke_to_value(run);
   }

@@ -12,6 +12,17 @@
 
 namespace ferry::detail {
 
+/// As a parameter is initialised: by no explicit constructor. The warnings belong to the user's call, if anywhere.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wfloat-conversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+template <class To, class From>
+To implicitly(From&& from) {
+  return std::forward<From>(from);  // NOLINT(bugprone-narrowing-conversions)
+}
+#pragma GCC diagnostic pop
+
 /// For a parameter of type `P`:
 /// - `convert(argument)` converts at the caller, as a local call would;
 /// - `write(out, converted)` sends that. What is sent depends on `P` alone, so one handler serves every call site;
@@ -42,7 +53,7 @@ class parameter {
     if constexpr (std::is_same_v<std::remove_cvref_t<Argument>, Value>) {
       return static_cast<const Value&>(argument);
     } else {
-      return static_cast<Value>(std::forward<Argument>(argument));
+      return implicitly<Value>(std::forward<Argument>(argument));
     }
   }
 
@@ -156,6 +167,16 @@ class parameter<P, std::span<T, Extent>> {
 
   sent_elements<element> sent_;
   std::span<T, Extent> span_;
+};
+
+template <class P, class T, std::size_t Count>
+class parameter<P, T[Count]> {
+ public:
+  template <class Argument>
+  static constexpr bool check() {
+    static_assert(never<P>, "ferry: a parameter cannot be a reference to a C array. Take a std::array or a std::span.");
+    return false;
+  }
 };
 
 template <class P, class Char, class Traits>

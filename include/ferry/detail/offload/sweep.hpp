@@ -150,7 +150,7 @@ class streamed_inputs {
     if constexpr (std::is_same_v<Input, Item>) {
       write_value(out, input);
     } else {
-      write_value(out, static_cast<Item>(input));
+      write_value(out, implicitly<Item>(input));
     }
   }
 

@@ -1,0 +1,19 @@
+# A project of its own, so that the test can build it with other compilers. LIBRARY is a libferry to link; without it,
+# ferry is built here.
+cmake_minimum_required(VERSION 3.21)
+project(mixed LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+
+add_executable(program program.cpp first_twin.cpp second_twin.cpp first/namesake.cpp second/namesake.cpp)
+add_library(plugin MODULE plugin.cpp)
+set_target_properties(program PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD OFF)
+foreach(target program plugin)
+  target_include_directories(${target} PRIVATE .. ../../include)
+endforeach()
+
+if(LIBRARY)
+  target_link_libraries(program PRIVATE ${LIBRARY})
+else()
+  add_subdirectory(../.. ferry)
+  target_link_libraries(program PRIVATE ferry::ferry)
+endif()

@@ -1,0 +1,8 @@
+#include "mixed/twins.hpp"
+
+#include <ferry/call.hpp>
+#include <ferry/fn.hpp>
+
+static int twin() { return 1; }
+
+int call_first_twin(ferry::target where) { return ferry::call(where, ferry::fn<twin>); }
