@@ -38,7 +38,8 @@ class target {
   /// Sends no message.
   [[nodiscard]] target_info info() const;
 
-  friend auto operator<=>(const target&, const target&) = default;
+  bool operator==(const target&) const = default;  // nvcc does not derive it from the next.
+  std::strong_ordering operator<=>(const target&) const = default;
 
  private:
   friend class detail::roster;

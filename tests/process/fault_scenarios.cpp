@@ -25,8 +25,8 @@ std::vector<long> counting(std::size_t size) {
   return made;
 }
 
-void check(bool holds) {
-  if (!holds) throw std::logic_error("a wrong result");
+void check(bool holds, int line = __builtin_LINE()) {
+  if (!holds) throw std::logic_error("a wrong result at line " + std::to_string(line));
 }
 
 bool map_is_right(const std::vector<ferry::target>& targets, long (*function)(long), std::size_t size) {
@@ -50,9 +50,10 @@ void work_once(unsigned kind, ferry::target one, ferry::target other) {
   } else if (kind == 2) {  // Copies.
     const ferry::buffer<long> first(one, numbers.size());
     const ferry::buffer<long> second(other, numbers.size());
-    auto copies = ferry::when_all(ferry::copy_async(numbers, first), ferry::copy_async(first, second));
+    auto copied_in = ferry::copy_async(numbers, first);
+    auto copied_on = ferry::copy_async(first, second);
     auto total = ferry::async(other, sum, second);
-    check(std::get<1>(ferry::when_all(copies, total).get()) == sum(numbers));
+    check(std::get<0>(ferry::when_all(copied_in, copied_on, total).get()) == sum(numbers));
   } else if (kind == 3) {
     check(ferry::reduce({one, other, other, one, other, one}, std::plus<>{}, square, 3) == 54);
   } else {
@@ -96,8 +97,8 @@ SCENARIO(random_kills) {
   std::chrono::duration<double> slowest{};
   const auto rounds = static_cast<unsigned>(std::stoul(argv[2]));
   for (unsigned seed = 0; seed < rounds; ++seed) {
-    std::cerr << "seed " << seed << '\n';
     const ferry::runtime runtime(argc, argv, {.targets = 3});
+    std::cerr << "seed " << seed << '\n';
     std::mt19937 random(seed);
     slowest = std::max(slowest, kill_one_at_random(random));
   }

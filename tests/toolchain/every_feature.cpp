@@ -18,8 +18,7 @@ struct counter {
 };
 
 ferry::future<int> twice(ferry::target t, int x) {
-  const int k = 2;
-  co_return co_await ferry::async(t, [k, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
+  co_return co_await ferry::async(t, [k = 2, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
 }
 
 }  // namespace

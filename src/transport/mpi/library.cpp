@@ -49,10 +49,12 @@ mpi_library load() {
 #define FERRY_FIND(name) mpi.name = reinterpret_cast<decltype(mpi.name)>(find_symbol("MPI_" #name));
   FERRY_MPI_FUNCTIONS(FERRY_FIND)
 #undef FERRY_FIND
-  mpi.acknowledge_failures =
-      reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
-  mpi.acknowledged_failures =
-      reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
+  if (built_for_open_mpi) {  // MPICH has these names too, but not always the code behind them.
+    mpi.acknowledge_failures =
+        reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
+    mpi.acknowledged_failures =
+        reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
+  }
   mpi.no_request = MPI_REQUEST_NULL;
   mpi.world = MPI_COMM_WORLD;
   mpi.no_communicator = MPI_COMM_NULL;

@@ -88,12 +88,17 @@ void mpi_transport::recycle(std::unique_ptr<batch> bytes) {
 
 bool mpi_transport::succeeded(int code, const char* doing) {
   if (code == MPI_SUCCESS) return true;
+  if (!look_for_deaths()) mpi_.check(code, doing);
+  return false;
+}
+
+bool mpi_transport::look_for_deaths() {
   const std::vector<int> dead = mpi_.failed_ranks(communicator_);
-  if (dead.empty()) mpi_.check(code, doing);
   for (const int rank : dead) {
     if (!std::exchange(links_.at(index(rank)).is_dead, true)) unreported_deaths_.push_back(rank);
   }
-  return false;
+  next_look_for_deaths_ = now() + 100ms;
+  return !dead.empty();
 }
 
 mpi_transport::outcome mpi_transport::test(MPI_Request& request, MPI_Status* status) {
@@ -108,6 +113,8 @@ bool mpi_transport::poll(frame_sink& sink) {
   bool happened = receive_batch(sink);
   if (!batches_in_flight_.empty()) happened |= finish_batches();
   if (!bulk_in_flight_.empty()) happened |= finish_bulk();
+  // A death does not always interrupt a receive from any source.
+  if (mpi_.acknowledge_failures != nullptr && now() >= next_look_for_deaths_) look_for_deaths();
   for (; !unreported_deaths_.empty(); unreported_deaths_.pop_back()) sink.on_death(unreported_deaths_.back());
   return happened;
 }
@@ -203,13 +210,21 @@ void mpi_transport::drain_until_done(MPI_Request& request) {
   }
 }
 
-/// No message may be left behind for a later communicator to match. A synchronous send ends each link, so a rank
-/// knows that all it sent was received; the barrier tells everyone that every rank knows.
 void mpi_transport::close() {
   ignoring_sink nobody;
   for (flush(); needs() != attention::periodic; flush()) {
     if (!poll(nobody)) std::this_thread::yield();
   }
+  if (!look_for_deaths()) take_leave();
+  for (posted_receive& receive : receives_) {
+    mpi_.Cancel(&receive.request);
+    mpi_.Wait(&receive.request, MPI_STATUS_IGNORE);
+  }
+}
+
+/// No message may be left behind for a later communicator to match. A synchronous send ends each link, so a rank
+/// knows that all it sent was received; the barrier tells everyone that every rank knows.
+void mpi_transport::take_leave() {
   std::vector<MPI_Request> farewells;
   for (std::size_t peer = 0; peer < links_.size(); ++peer) {
     if (links_[peer].last_burst == 0 || links_[peer].is_dead) continue;
@@ -220,11 +235,6 @@ void mpi_transport::close() {
   for (MPI_Request& farewell : farewells) drain_until_done(farewell);
   MPI_Request barrier{};
   if (succeeded(mpi_.Ibarrier(communicator_, &barrier), "closing")) drain_until_done(barrier);
-
-  for (posted_receive& receive : receives_) {
-    mpi_.Cancel(&receive.request);
-    mpi_.Wait(&receive.request, MPI_STATUS_IGNORE);
-  }
 }
 
 }  // namespace ferry::detail

@@ -78,6 +78,10 @@ class mpi_transport final : public transport, private bulk_channel {
 
   /// Whether `code` is success. The only failure that it does not throw for is a peer's death.
   bool succeeded(int code, const char* doing);
+
+  /// Returns whether any rank is known to be dead.
+  bool look_for_deaths();
+  void take_leave();
   void drain_until_done(MPI_Request& request);
 
   const mpi_library& mpi_;
@@ -85,6 +89,7 @@ class mpi_transport final : public transport, private bulk_channel {
   std::vector<link> links_;
   std::vector<int> kept_back_;
   std::vector<int> unreported_deaths_;
+  time_point next_look_for_deaths_{};
   std::uint64_t burst_ = 1;  ///< Counts the flushes, so that each starts a new burst.
   std::vector<batch_in_flight> batches_in_flight_;
   std::vector<std::unique_ptr<batch>> spare_batches_;

@@ -13,10 +13,13 @@ class carried {
     if constexpr (!std::is_member_function_pointer_v<F>) check_callable<F>();
   }
 
-  F function;
+  carried(const carried&) = default;
+  carried(carried&&) noexcept(std::is_nothrow_move_constructible_v<F>) = default;
 
- private:
-  char keeps_it_from_being_empty_ = 0;
+  /// Not trivial, which spares it the test for addresses: nvcc crashes on that if `F` is a member pointer.
+  ~carried() {}  // NOLINT(modernize-use-equals-default)
+
+  F function;
 };
 
 template <class F>
