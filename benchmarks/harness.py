@@ -55,7 +55,9 @@ class Contestant:
         """Seconds per repetition, for each."""
         assert self._process.stdin is not None
         with self.running():
-            print(*(f"{each.measure} {each.count} {each.size}" for each in orders), file=self._process.stdin, flush=True)
+            print(
+                *(f"{each.measure} {each.count} {each.size}" for each in orders), file=self._process.stdin, flush=True
+            )
             return [float(word) for word in self._read_line().split()]
 
     def measurement(self, name: str, count: int, size: int = 0) -> Order:

@@ -115,7 +115,9 @@ def defaults(setup: Setup) -> None:
         for name, process in (("the host", plain.process_ids[0]), ("a target", plain.process_ids[1])):
             print_row(f"Memory touched by {name}", f"{touched_bytes(process) // 1024} KiB")
     ours = wall_time([setup.programs / "empty_with_ferry"], FERRY_TARGETS="2")
-    compare("Start and end, 2 targets, against empty programs", ours, wall_time([setup.programs / "empty_program", "2"]))
+    compare(
+        "Start and end, 2 targets, against empty programs", ours, wall_time([setup.programs / "empty_program", "2"])
+    )
 
 
 def sweeps(setup: Setup) -> None:

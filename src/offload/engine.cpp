@@ -255,6 +255,7 @@ void engine::settle_losses() {
     // What it sent before it died still counts. No ring holds more frames than this.
     for (std::size_t polls = 0; polls < ring::capacity / ring::slot && net.poll();) ++polls;
 
+    processes().note_loss();
     peers.mark_lost(lost.rank, lost.fate);
     net.forget(lost.rank);
     requests.fail_all(lost.rank, peers.loss(lost.rank));

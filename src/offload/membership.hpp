@@ -41,6 +41,9 @@ class supervisor {
   /// The others are about to be told to stop, so their ends are no losses.
   virtual void expect_ends() = 0;
 
+  /// Some process is lost, however that came to be known.
+  virtual void note_loss() noexcept {}
+
   /// Kills a process that cannot be trusted any more. Returns false if that is not in this process's power.
   virtual bool kill(int rank) = 0;
 

@@ -31,7 +31,9 @@ class Faults(Test):
         for transport in self.transports():
             result = run_job(scenario("long_call"), transport, FERRY_REPORT_WAITS="0.5")
             self.assertEqual(result.stdout, "0\n")
-            self.assertRegex(result.stderr, r"on target 0 .*\n  thread \d+ has waited .*\n  for .*long_call.* on target 1")
+            self.assertRegex(
+                result.stderr, r"on target 0 .*\n  thread \d+ has waited .*\n  for .*long_call.* on target 1"
+            )
             self.assertRegex(result.stderr, r"on target 1 .*\n  the call of .*long_call.*\n  for .*sleep.* on target 2")
 
     def test_many_cycles_leave_nothing_behind(self):

@@ -52,7 +52,9 @@ class Launch(Test):
 
     def test_an_unknown_variable_is_reported_once(self):
         for transport in self.transports():
-            self.assertEqual(run_job(scenario("processes"), transport, FERRY_TARGET="2").stderr.count("FERRY_TARGET."), 1)
+            self.assertEqual(
+                run_job(scenario("processes"), transport, FERRY_TARGET="2").stderr.count("FERRY_TARGET."), 1
+            )
 
     def test_a_target_gets_the_arguments_as_data_and_no_input(self):
         awkward = "a 'b' $(c) \"d\";*"

@@ -56,8 +56,10 @@ class Lifetime(Test):
         self.expect_targets_to_die_with_the_host(lambda host: os.kill(host, signal.SIGKILL))
 
     def test_so_do_targets_behind_a_wrapper(self):
-        wrapper = f"sh -c '\"$0\" \"$@\"; true' {scenario('')[0]}"
-        self.expect_targets_to_die_with_the_host(lambda host: os.kill(host, signal.SIGKILL), FERRY_TARGET_COMMAND=wrapper)
+        wrapper = f'sh -c \'"$0" "$@"; true\' {scenario("")[0]}'
+        self.expect_targets_to_die_with_the_host(
+            lambda host: os.kill(host, signal.SIGKILL), FERRY_TARGET_COMMAND=wrapper
+        )
 
     def test_ctrl_c_ends_every_process(self):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on that it ignores it.

@@ -15,7 +15,9 @@ class Limits(Test):
     def test_running_out_of_stacks_is_an_error(self):
         unsanitized()
         for transport in self.transports():
-            self.assertRegex(run_job(scenario("endless_recursion"), transport).stdout, "out of stacks.*stack_size.*\n1\n")
+            self.assertRegex(
+                run_job(scenario("endless_recursion"), transport).stdout, "out of stacks.*stack_size.*\n1\n"
+            )
 
     def test_calls_queue_for_stacks_while_others_get_on(self):
         unsanitized()

@@ -43,7 +43,13 @@ def run(command, *, status=0, input="", timeout=100, **variables):
     """Fails unless the exit status is `status`, or for None, not zero, or "any"."""
     words = [str(word) for word in command]
     result = subprocess.run(
-        words, input=input, capture_output=True, text=True, errors="replace", timeout=timeout, env=environment(**variables)
+        words,
+        input=input,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        env=environment(**variables),
     )
     as_expected = result.returncode != 0 if status is None else status in (result.returncode, "any")
     assert as_expected, f"{words} ended with {result.returncode}:\n{result.stdout}\n{result.stderr}"
@@ -53,7 +59,9 @@ def run(command, *, status=0, input="", timeout=100, **variables):
 def start(command, **variables):
     """In a process group of its own."""
     words = [str(word) for word in command]
-    return subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment(**variables), start_new_session=True)
+    return subprocess.Popen(
+        words, stdout=subprocess.PIPE, text=True, env=environment(**variables), start_new_session=True
+    )
 
 
 def job_variables(transport):

@@ -48,6 +48,7 @@ class cluster final : public supervisor {
   }
 
   void expect_ends() override { ending_ = true; }
+  void note_loss() noexcept override { mpi_->never_finalise(); }
   bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { mpi_->abort(); }
   [[nodiscard]] std::span<const process_card> cards() const noexcept override { return cards_; }

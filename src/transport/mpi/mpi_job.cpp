@@ -32,6 +32,7 @@ class joined_job final : public mpi_job {
   }
 
   void finalise_at_end() noexcept override { finalises_ = true; }
+  void never_finalise() noexcept override { finalises_ = false; }
 
   void abort() noexcept override {
     mpi_.Abort(communicator_, EXIT_FAILURE);

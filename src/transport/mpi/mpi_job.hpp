@@ -45,6 +45,9 @@ class mpi_job {
   /// Makes the destructor finalise MPI even though the program initialised it: this rank never returns to it.
   virtual void finalise_at_end() noexcept = 0;
 
+  /// After a death, Open MPI's `MPI_Finalize` sometimes waits for the dead rank for ever.
+  virtual void never_finalise() noexcept = 0;
+
   /// Ends every process of the job.
   virtual void abort() noexcept = 0;
 
