@@ -106,12 +106,12 @@ def compiling(setup: Setup) -> None:
 def defaults(setup: Setup) -> None:
     trip = ("round_trip", 10_000)
     with setup.ferry(**PINNED) as pinned, setup.ferry() as plain, setup.ferry(FERRY_TARGETS="16") as crowded:
-        compare("Round trip by default, against pinned", plain.measurement(*trip), pinned.measurement(*trip))
-        compare("Round trip with 16 targets, against pinned", crowded.measurement(*trip), pinned.measurement(*trip))
-        one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), setup.programs / "with_ferry"]
-        with Contestant(one_core) as shared:
-            ours = shared.measurement("round_trip", 1000)
-            compare("Round trip on one shared core, against pinned", ours, pinned.measurement(*trip))
+        for label, job in (("by default", plain), ("with 16 targets, unpinned", crowded)):
+            compare(f"Round trip {label}, against pinned", job.measurement(*trip), pinned.measurement(*trip))
+        first_core = str(min(os.sched_getaffinity(0)))
+        with Contestant(["taskset", "-c", first_core, setup.programs / "with_ferry"]) as shared:
+            label = "Round trip on one shared core, against pinned"
+            compare(label, shared.measurement("round_trip", 1000), pinned.measurement(*trip))
         for name, process in (("the host", plain.process_ids[0]), ("a target", plain.process_ids[1])):
             print_row(f"Memory touched by {name}", f"{touched_bytes(process) // 1024} KiB")
     ours = wall_time([setup.programs / "empty_with_ferry"], FERRY_TARGETS="2")

@@ -14,7 +14,12 @@ endfunction()
 
 set(ferry_mpi_library "")
 set(ferry_mpi_summary "off")
-if(FERRY_WITH_MPI)
+if(FERRY_WITH_MPI AND FERRY_MPI_LIBRARY AND FERRY_MPI_INCLUDE_DIR)
+  # For a cross build, where MPI cannot be searched for. The library need not exist on this machine.
+  set(ferry_mpi_library "${FERRY_MPI_LIBRARY}")
+  set(MPI_CXX_INCLUDE_DIRS "${FERRY_MPI_INCLUDE_DIR}")
+  set(ferry_mpi_summary "on (${ferry_mpi_library})")
+elseif(FERRY_WITH_MPI)
   set(ferry_mpi_summary "off (no shared MPI library was found)")
   if(PROJECT_IS_TOP_LEVEL)
     set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "ferry uses MPI's C interface")

@@ -87,6 +87,7 @@ set(python_environment
     TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
     TEST_JOB_TESTS=$<TARGET_FILE:job_tests>
     TEST_LIBRARY=$<TARGET_FILE:ferry>
+    TEST_MPI_INCLUDE=${MPI_CXX_HEADER_DIR}
     TEST_MPIRUN=${mpirun}
     TEST_SCENARIOS=$<TARGET_FILE:scenarios>)
 

@@ -5,7 +5,7 @@ import platform
 import shutil
 from pathlib import Path
 
-from harness import ROOT, Test, job_variables, main, mpirun, require, run, setting, tool
+from harness import ROOT, Test, job_variables, main, mpirun, open_mpirun, require, run, setting, tool
 
 ARM_ROOT = "/usr/aarch64-linux-gnu"
 PORTABLE = {
@@ -58,13 +58,14 @@ def clang_target():
     return build_native("clang", tool("clang++-19"), "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD")
 
 
-def arm_target():
+def arm_target(root=ARM_ROOT):
     """The command that runs it."""
     require(platform.machine() == "x86_64", "needs an x86-64 host")
     tool("aarch64-linux-gnu-g++")
-    emulator = [tool("qemu-aarch64"), "-L", ARM_ROOT]
-    toolchain = f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake"
-    return [*emulator, str(build("arm", toolchain, "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD", "-DCMAKE_UNITY_BUILD=ON"))]
+    emulator = [tool("qemu-aarch64"), "-L", str(root)]
+    options = [f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake", "-DCMAKE_UNITY_BUILD=ON"]
+    options += [f"-DFERRY_MPI_INCLUDE_DIR={setting('MPI_INCLUDE')}", "-DFERRY_MPI_LIBRARY=libmpi.so.40"]
+    return [*emulator, str(build("arm", "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD", *options))]
 
 
 def outcomes(result):
@@ -115,6 +116,16 @@ class Binaries(Test):
         self.expect_other_binary(found)
         self.assertEqual(found["isa"], "aarch64")
         self.assertRegex(found["long double buffer"], "^error .*another layout")
+
+    def test_another_instruction_set_under_mpirun(self):
+        root = Path(setting("ARM_MPI_ROOT"))
+        require((root / "usr/lib/aarch64-linux-gnu/libmpi.so.40").exists(), "needs Open MPI for AArch64")
+        command = [open_mpirun(), "--mca", "pml", "ob1", "--mca", "btl", "tcp,self"]
+        command += ["-n", 1, host(), ":", "-n", 1, *arm_target(root)]
+        for transport in ("auto", "mpi"):
+            found = outcomes(run(command, **job_variables(transport)))
+            self.expect_other_binary(found)
+            self.assertEqual(found["isa"], "aarch64")
 
 
 main()

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import Test, job_variables, main, mpirun, require, run, scenario, setting, tool, unsanitized
+from harness import Test, job_variables, main, mpirun, open_mpirun, require, run, scenario, setting, tool, unsanitized
 
 # Enters a namespace, and takes its name as the host name.
 AGENT = """#!/bin/sh
@@ -36,7 +35,7 @@ def two_nodes():
 
 class Clusters(Test):
     def test_shared_memory_and_mpi_carry_one_job_over_two_nodes(self):
-        require(re.search("Open MPI|OpenRTE", run([mpirun(), "--version"]).stdout), "needs Open MPI")
+        open_mpirun()
         with two_nodes() as names, tempfile.TemporaryDirectory() as folder:
             agent = Path(folder) / "agent"
             agent.write_text(AGENT)

@@ -1,9 +1,8 @@
 """Targets that die, and ones that only seem to."""
 
-import re
 from pathlib import Path
 
-from harness import Test, job_variables, main, mpirun, require, run, run_job, scenario, setting, unsanitized
+from harness import Test, job_variables, main, open_mpirun, require, run, run_job, scenario, setting, unsanitized
 
 
 class Faults(Test):
@@ -50,7 +49,7 @@ class Faults(Test):
 
     def test_with_ulfm_map_survives_a_dead_rank(self):
         prefix = Path(require(setting("ULFM_PREFIX"), "TEST_ULFM_PREFIX does not name an Open MPI 5"))
-        require(re.search("Open MPI|OpenRTE", run([mpirun(), "--version"]).stdout), "needs a build for Open MPI")
+        open_mpirun()
         command = [prefix / "bin/mpirun", "--with-ft", "ulfm", "-n", 4, *scenario("map_survives")]
         for transport in ("auto", "mpi"):
             result = run(command, status="any", LD_LIBRARY_PATH=str(prefix / "lib"), **job_variables(transport))

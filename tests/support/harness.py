@@ -1,6 +1,7 @@
 """What the Python tests share. CTest passes the paths in variables named TEST_..."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,11 @@ def tool(name):
 
 def mpirun():
     return require(setting("MPIRUN"), "ferry was built without MPI")
+
+
+def open_mpirun():
+    require(re.search("Open MPI|OpenRTE", run([mpirun(), "--version"]).stdout), "needs a build for Open MPI")
+    return mpirun()
 
 
 def unsanitized():
@@ -97,7 +103,7 @@ def eventually(condition, seconds=20):
 
 class Test(unittest.TestCase):
     def transports(self):
-        """The last are left out, as a skip, in a build without MPI."""
+        """In a build without MPI, the test ends as a skip at the second."""
         for transport in TRANSPORTS:
             print("transport:", transport, flush=True)
             yield transport
