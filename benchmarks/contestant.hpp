@@ -36,7 +36,7 @@ void serve(Measure take) {
 
 /// After a warm-up, which also wakes the other side.
 template <class Action>
-double seconds_each(std::size_t count, Action action) {
+double seconds_each(std::size_t count, const Action& action) {
   for (std::size_t i = 0; i < count / 4 + 1; ++i) action();
   const auto start = std::chrono::steady_clock::now();
   for (std::size_t i = 0; i < count; ++i) action();

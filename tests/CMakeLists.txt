@@ -70,8 +70,11 @@ if(mpirun)
 endif()
 
 # The tests build these themselves, with several compilers. This gives clang-tidy their compile commands.
-add_library(sources_for_lint OBJECT EXCLUDE_FROM_ALL toolchain/every_feature.cpp mixed/program.cpp)
-target_include_directories(sources_for_lint PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+file(GLOB_RECURSE mixed_sources mixed/*.cpp)
+add_library(sources_for_lint OBJECT EXCLUDE_FROM_ALL toolchain/every_feature.cpp ${mixed_sources}
+                                                     ${PROJECT_SOURCE_DIR}/src/transport/mpi/no_mpi.cpp)
+set_target_properties(sources_for_lint PROPERTIES UNITY_BUILD OFF)
+target_include_directories(sources_for_lint PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sources_for_lint PRIVATE ferry::ferry)
 
 set(python_environment

@@ -4,6 +4,7 @@
 #include <ferry/future.hpp>
 
 #include <cstddef>
+#include <iterator>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -25,6 +26,7 @@ using all_results = std::conditional_t<std::is_void_v<R>, void, std::vector<R>>;
 template <class Range>
 std::vector<completion*> states_of(const Range& futures) {
   std::vector<completion*> states;
+  states.reserve(static_cast<std::size_t>(std::ranges::distance(futures)));
   for (const auto& each : futures) states.push_back(&future_access::state_of(each));
   return states;
 }
@@ -110,6 +112,7 @@ auto when_all(Futures&&... futures) {
 template <detail::future_range Range>
 future<std::size_t> when_any(const Range& futures) {
   std::vector<detail::completion*> states;
+  states.reserve(static_cast<std::size_t>(std::ranges::distance(futures)));
   for (const auto& each : futures) states.push_back(each.valid() ? &detail::future_access::state_of(each) : nullptr);
   return detail::first_of(states);
 }

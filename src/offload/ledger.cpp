@@ -60,6 +60,7 @@ ledger::entry ledger::enter(activity what, std::uint32_t strand, std::vector<buf
 void ledger::follow_conflicts(const entry& entered, const buffer_use& use, const account& on) {
   const bool is_call = entered->what == activity::call;
   if (use.how == access::hold || (is_call && on.copies == 0)) return;
+  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views.
   for (auto earlier = on.claims.rbegin(); earlier != on.claims.rend(); ++earlier) {
     if (earlier->by->strand != entered->strand || !conflict(*earlier->use, use)) continue;
     if (!is_call || earlier->by->what == activity::copy) {

@@ -91,8 +91,8 @@ struct exec_plan {
 
 /// `posix_spawn` can set neither a death signal nor an affinity, and `fork` is slow in a large process.
 [[gnu::noinline]] pid_t spawn(exec_plan& plan) noexcept {
-  const pid_t id = vfork();          // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-  if (id == 0) become_target(plan);  // NOLINT(clang-analyzer-unix.Vfork)
+  const pid_t id = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (id == 0) become_target(plan);
   if (id < 0) plan.failure = errno;
   return id;
 }

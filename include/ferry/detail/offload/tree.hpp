@@ -36,7 +36,7 @@ struct gather {
   }
 
   template <class R>
-  std::vector<R> operator()(std::vector<R> first, std::vector<R> second) const {
+  std::vector<R> operator()(std::vector<R> first, std::vector<R>&& second) const {
     for (auto&& value : second) first.push_back(std::move(value));
     return first;
   }
@@ -53,6 +53,7 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   using result = std::conditional_t<gathers && !is_void, std::vector<value>, value>;
 
   /// Runs on `group.front()`. It passes the call on before it does its own part.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a fold may be mutable.
   result operator()(std::span<const target> group, carried<Fold> fold, carried<F> f, Ps... arguments) const {
     if (group.empty()) throw_corrupt("a collective has no members");
     std::vector<future<result>> below = send_to(split_into_subtrees(group.subspan(1)), fold, f, arguments...);
