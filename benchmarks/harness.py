@@ -54,10 +54,10 @@ class Contestant:
     def carry_out(self, orders: Sequence[Order]) -> list[float]:
         """Seconds per repetition, for each."""
         assert self._process.stdin is not None
+        line = " ".join(f"{each.measure} {each.count} {each.size}" for each in orders)
         with self.running():
-            print(
-                *(f"{each.measure} {each.count} {each.size}" for each in orders), file=self._process.stdin, flush=True
-            )
+            time.sleep(0.0005 * len(self.process_ids))  # Thawed processes take a moment to fall asleep again.
+            print(line, file=self._process.stdin, flush=True)
             return [float(word) for word in self._read_line().split()]
 
     def measurement(self, name: str, count: int, size: int = 0) -> Order:

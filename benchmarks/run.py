@@ -134,7 +134,8 @@ def per_bounce(ferry: Contestant) -> Measurement:
     """A round trip in units of a bounce taken beside it, since two jobs may find their cores differently placed."""
 
     def measure() -> float:
-        trip, bounce = ferry.carry_out([ferry.measurement("round_trip", 10_000), ferry.measurement("bounce", 3000)])
+        orders = [ferry.measurement(name, 5000) for name in ("round_trip", "bounce", "round_trip")]
+        _, bounce, trip = ferry.carry_out(orders)
         return trip / bounce
 
     return measure

@@ -19,9 +19,10 @@ void idler::yield(thread_context& thread) noexcept {
   const time_point before = now();
   sched_yield();
   const time_point after = now();
-  thread.shares_core = after - before > two_context_switches;
   // Next to a thread that computes, a sleeper is woken at once, but a yielder waits for the end of a time slice.
-  if (after - before > time_slice) thread.no_yield_until = after + 20ms;
+  const bool lost_a_slice = after - before > time_slice;
+  if (lost_a_slice) thread.no_yield_until = after + 20ms;
+  thread.shares_core = after - before > two_context_switches && !lost_a_slice;
 }
 
 }  // namespace ferry::detail

@@ -74,13 +74,14 @@ struct batch_runner {
     reader in(inputs);
     memory_writer out;
     std::uint64_t done = 0;
+    const std::uint64_t unchecked_bits = count < 4096 ? 0 : 3;  // For tiny inputs, even a coarse clock is slow.
     do {
       if constexpr (std::is_void_v<decltype(invoke_to_value(f.function, std::declval<Item>()))>) {
         invoke_to_value(f.function, read_value<Item>(in));
       } else {
         write_value(out, invoke_to_value(f.function, read_value<Item>(in)));
       }
-    } while (++done < count && !timer.is_over(out.size()));
+    } while (++done < count && ((done & unchecked_bits) != 0 || !timer.is_over(out.size())));
     return timer.finish(done, out.view());
   }
 };
