@@ -210,7 +210,7 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
     case message_kind::count:
       return ending.on_count(head.request);
     case message_kind::clear:
-      return objects.release_all();
+      return objects.release_all(head.flags != 0);
     case message_kind::stop:
       return ending.on_stop();
     default:

@@ -26,9 +26,8 @@ inbox::inbox(engine& runtime, int job_size, network& net, scheduler& jobs)
     : engine_(runtime), net_(net), jobs_(jobs), links_(index(job_size)) {}
 
 /// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
-/// The top bit keeps these apart from the strands of threads.
 std::uint32_t inbox::strand_for(int source, std::uint32_t senders_strand) noexcept {
-  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | 1U << 31U;
+  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | strand_of_a_call;
 }
 
 inbox::link& inbox::link_from(int source) {

@@ -9,11 +9,9 @@
 namespace ferry::detail {
 namespace {
 
-constexpr std::uint32_t destructors_strand = 1U << 31U;
-
 class destruction final : public job {
  public:
-  explicit destruction(const object_table::entry& doomed) noexcept : doomed_(doomed) { strand = destructors_strand; }
+  explicit destruction(const object_table::entry& doomed) noexcept : doomed_(doomed) { strand = strand_of_a_call; }
 
   void run() noexcept override { doomed_.destroy(doomed_.object); }
   void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
@@ -51,15 +49,21 @@ void object_table::release(std::uint64_t slot) {
   if (const auto node = entries_.extract(slot)) jobs_.enqueue(*new destruction(node.mapped()));
 }
 
-void object_table::release_all() {
-  while (!entries_.empty()) release(entries_.rbegin()->first);
+void object_table::release_all(bool also_those_made_by_calls) {
+  std::vector<std::uint64_t> slots;
+  for (const auto& [slot, each] : entries_) {
+    if (also_those_made_by_calls || !each.was_made_by_a_call) slots.push_back(slot);
+  }
+  for (; !slots.empty(); slots.pop_back()) release(slots.back());
 }
 
 resource adopt_object(void* object, void (*destroy)(void*), const std::type_info& type) {
   engine& runtime = engine::current();
   const runtime_guard lock(runtime_lock);
-  return {runtime.peers.target_of(runtime.peers.own_rank()), runtime.objects.add({object, destroy, &type}), 0,
-          resource::object};
+  const auto* maker = dynamic_cast<const call_job*>(runtime.jobs.running_job());
+  const bool by_a_call = maker != nullptr && (maker->head.strand & strand_of_a_call) != 0;
+  const std::uint64_t slot = runtime.objects.add({object, destroy, &type, by_a_call});
+  return {runtime.peers.target_of(runtime.peers.own_rank()), slot, 0, resource::object};
 }
 
 void* find_object(const resource& name, const std::type_info& type) {

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <typeinfo>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -16,6 +17,7 @@ class object_table {
     void* object;
     void (*destroy)(void*);
     const std::type_info* type;
+    bool was_made_by_a_call;  ///< Rather than by a thread, so its handle may be a member of another object.
   };
 
   explicit object_table(scheduler& jobs) : jobs_(jobs) {}
@@ -30,7 +32,7 @@ class object_table {
   void release(std::uint64_t slot);
 
   /// The newest first, as for locals.
-  void release_all();
+  void release_all(bool also_those_made_by_calls);
 
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
 

@@ -32,7 +32,7 @@ enum class message_kind : std::uint8_t {
   // Only the host sends the rest.
   lost,   ///< A rank, and what became of it.
   count,  ///< Asks for call_counts, once the receiver is idle.
-  clear,  ///< Destroys the remote objects that are left.
+  clear,  ///< Destroys the remote objects that threads made; with any flag set, all that are left.
   stop,
 };
 

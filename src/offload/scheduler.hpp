@@ -95,6 +95,9 @@ class scheduler {
   time_point next_deadline_ = no_deadline;
 };
 
+/// This bit keeps the strands of incoming calls apart from those of threads.
+inline constexpr std::uint32_t strand_of_a_call = 1U << 31U;
+
 inline constinit std::atomic<std::uint32_t> threads_with_strands{0};
 
 /// The strand of the calling thread or job.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <ctime>
 #include <deque>
+#include <unordered_set>
 
 namespace ferry::detail {
 namespace {
@@ -57,17 +58,11 @@ class answer_queue {
 class sweep_driver {
  public:
   sweep_driver(std::span<const target> targets, sweep& work) : work_(work), plan_(work.total) {
-    const roster& peers = engine::current().peers;
-    const runtime_guard lock(runtime_lock);
+    std::unordered_set<target> seen;
     for (const target where : targets) {
-      const std::exception_ptr& loss = peers.loss(peers.rank_of(where));
-      if (loss) {
-        last_loss_ = loss;
-      } else if (std::none_of(workers_.rbegin(), workers_.rend(),
-                              [where](const worker& w) { return w.where == where; })) {
-        hungry_.push_back(workers_.size());
-        workers_.push_back({where});
-      }
+      if (!seen.insert(where).second) continue;
+      hungry_.push_back(workers_.size());
+      workers_.push_back({where});
     }
     alive_ = workers_.size();
     memory_bound_ = std::max<std::size_t>(std::size_t{32} << 20U, 8 * sweep::max_batch_bytes * alive_);
@@ -76,6 +71,7 @@ class sweep_driver {
   void run() {
     for (feed(); in_flight_ != 0; feed()) {
       collect(answers_->wait_for_next());
+      if (cancellation_requested()) throw cancelled();
     }
     if (plan_.has_nothing_to_send()) return;
     memory_writer probe;
@@ -117,9 +113,24 @@ class sweep_driver {
   }
 
   void feed() {
-    while (!hungry_.empty() && try_send(hungry_.front())) hungry_.pop_front();
+    while (!hungry_.empty() && (drop_if_lost(workers_[hungry_.front()]) || try_send(hungry_.front())))
+      hungry_.pop_front();
     if (!hungry_.empty() && plan_.has_nothing_to_send()) withdraw_queued_batches();
     if (answered_last_ && hungry_.empty()) send_ahead(*answered_last_);
+  }
+
+  /// A target that died while idle must not get an input, which would then be blamed for it.
+  bool drop_if_lost(const worker& idle) {
+    const roster& peers = engine::current().peers;
+    const runtime_guard lock(runtime_lock);
+    const std::exception_ptr& loss = peers.loss(peers.rank_of(idle.where));
+    if (loss) note_loss(loss);
+    return loss != nullptr;
+  }
+
+  void note_loss(const std::exception_ptr& loss) {
+    last_loss_ = loss;
+    alive_ = std::max<std::size_t>(alive_ - 1, 1);
   }
 
   void send_ahead(std::size_t number) {
@@ -130,7 +141,8 @@ class sweep_driver {
   bool try_send(std::size_t number) {
     worker& to = workers_[number];
     const bool has_memory = !work_.bounds_memory || bytes_held_ < memory_bound_;
-    std::optional<sweep_plan::portion> next = plan_.propose(to.speed, alive_, has_memory);
+    std::optional<sweep_plan::portion> next =
+        plan_.propose(to.speed, alive_, has_memory ? std::nullopt : std::optional(delivered_));
     if (!next || (next->is_suspect && !to.batches.empty())) return false;
     memory_writer inputs;
     next->count = work_.write_inputs(inputs, next->first, next->count);
@@ -200,7 +212,7 @@ class sweep_driver {
     --in_flight_;
   }
 
-  /// The oldest unanswered batch is the one that was running.
+  /// A batch that was sent ahead may have been running too, if the function waits in ferry.
   void recover(worker& dead, const target_lost& lost) {
     const sweep_plan::portion running = dead.batches.front().inputs;
     if (running.is_suspect) {
@@ -209,10 +221,9 @@ class sweep_driver {
                                               "out, or run it alone under a debugger. The second: ",
                                               lost.what()));
     }
-    for (const batch& sent : dead.batches) settle(sent, 0, &sent == &dead.batches.front());
+    for (const batch& sent : dead.batches) settle(sent, 0, true);
     dead.batches.clear();
-    last_loss_ = std::current_exception();
-    alive_ = std::max<std::size_t>(alive_ - 1, 1);
+    note_loss(std::current_exception());
   }
 
   void deliver() {

@@ -19,7 +19,7 @@ void sweep_plan::pace::note(std::size_t count, duration took) noexcept {
 }
 
 std::optional<sweep_plan::portion> sweep_plan::propose(const pace& speed, std::size_t targets,
-                                                       bool may_be_fresh) const {
+                                                       std::optional<std::size_t> only_from) const {
   std::size_t count = speed.batch_size();
   if (total_) {  // Batches shrink towards the end, so that the targets finish together.
     const std::size_t left = *total_ - next_fresh_ + again_count_;
@@ -27,9 +27,10 @@ std::optional<sweep_plan::portion> sweep_plan::propose(const pace& speed, std::s
   }
   if (!again_.empty()) {
     const portion& oldest = again_.begin()->second;
+    if (only_from && only_from != oldest.first) return std::nullopt;
     return portion{oldest.first, oldest.is_suspect ? 1 : std::min(count, oldest.count), oldest.is_suspect, false};
   }
-  if (!may_be_fresh || total_ == next_fresh_) return std::nullopt;
+  if (only_from || total_ == next_fresh_) return std::nullopt;
   return portion{next_fresh_, count, false, true};
 }
 

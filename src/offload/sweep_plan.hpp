@@ -36,7 +36,9 @@ class sweep_plan {
   explicit sweep_plan(std::optional<std::size_t> total) : total_(total) {}
 
   /// What one of `targets` should get, if anything is left. Call `take` before asking again.
-  [[nodiscard]] std::optional<portion> propose(const pace& speed, std::size_t targets, bool may_be_fresh) const;
+  /// When memory is short, `only_from` is the input that holds up the results, and nothing else goes out.
+  [[nodiscard]] std::optional<portion> propose(const pace& speed, std::size_t targets,
+                                               std::optional<std::size_t> only_from) const;
 
   /// `count` of the proposed inputs were sent. 0 means that the inputs have ended.
   void take(const portion& proposed, std::size_t count);

@@ -48,23 +48,24 @@ termination::call_counts termination::await_quiet() {
   return counts;
 }
 
-void termination::tell_others(message_kind order) {
+void termination::tell_others(const header& order) {
   for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
-    send_message(engine_.net, rank, urgency::normal, {.kind = order});
+    send_message(engine_.net, rank, urgency::normal, order);
   }
 }
 
 void termination::lead() {
-  while (await_quiet().objects != 0) {
+  // An object that another owns must outlast its owner's destructor.
+  for (bool all = false; await_quiet().objects != 0; all = true) {
     const runtime_guard lock(runtime_lock);
-    engine_.objects.release_all();
-    tell_others(message_kind::clear);
+    engine_.objects.release_all(all);
+    tell_others({.kind = message_kind::clear, .flags = static_cast<std::uint8_t>(all)});
   }
   const runtime_guard lock(runtime_lock);
   const auto all_sent = [this] { return !engine_.net.has_backlog(); };
   engine_.drive_until(all_sent);
   engine_.processes().expect_ends();
-  tell_others(message_kind::stop);
+  tell_others({.kind = message_kind::stop});
   engine_.drive_until(all_sent);
 }
 

@@ -39,7 +39,7 @@ class termination {
   [[nodiscard]] call_counts own_counts() const;
   call_counts count_everywhere();
   call_counts await_quiet();
-  void tell_others(message_kind order);
+  void tell_others(const header& order);
 
   engine& engine_;
   std::uint32_t unanswered_count_ = 0;

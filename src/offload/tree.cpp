@@ -48,8 +48,13 @@ void await_subtrees(const std::vector<completion*>& replies, std::span<const tar
   // A target that is computing cannot pass on that one below it has died.
   constexpr double seconds_between_checks = 0.1;
   silence(replies);
-  for (completion* reply : replies) {
-    while (!reply->wait_for(seconds_between_checks)) check_alive(group);
+  {
+    const runtime_guard lock(runtime_lock);
+    const wait_watch::scope one_long_wait(engine::current());
+    const unlocked while_waiting(runtime_lock);
+    for (completion* reply : replies) {
+      while (!reply->wait_for(seconds_between_checks)) check_alive(group);
+    }
   }
   for (const completion* reply : replies) {
     if (reply->error) std::rethrow_exception(reply->error);

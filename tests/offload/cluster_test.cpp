@@ -107,6 +107,10 @@ TEST(collectives, answer_in_target_order_for_any_number) {
   EXPECT_THROW(ferry::reduce({}, join, own_id, "t"), ferry::error);
 }
 
+TEST(collectives, reduce_keeps_the_type_of_its_fold) {
+  EXPECT_EQ(ferry::reduce(many_targets(9), std::plus<int>{}, [] { return true; }), 9);
+}
+
 TEST(collectives, pass_on_every_kind_of_argument) {
   const auto check = [k = 2](std::span<const double> x, std::unique_ptr<int> p) { return x[1] == k && *p == 5; };
   EXPECT_EQ(ferry::broadcast(many_targets(9), check, std::vector{1.0, 2.0}, std::make_unique<int>(5)),
@@ -158,6 +162,29 @@ TEST(map, takes_any_range_and_converts_its_inputs) {
   EXPECT_EQ(ferry::call(a(), [] { return ferry::map(ferry::targets(), square, counting(3)); }),
             (std::vector{0L, 1L, 4L}));
   EXPECT_THROW(ferry::map({}, square, counting(1)), ferry::error);
+}
+
+TEST(map, takes_ranges_of_views) {
+  const std::vector<long> numbers = counting(5);
+  const auto size = [](std::span<const long> chunk) { return chunk.size(); };
+  EXPECT_EQ(ferry::map({a()}, size, std::vector{std::span(numbers).first(2), std::span(numbers).last(3)}),
+            (std::vector{2UL, 3UL}));
+  EXPECT_EQ(ferry::map({a()}, own_id, std::vector<std::string_view>{"t"}).front(), "t1");
+}
+
+TEST(map, holds_back_inputs_whose_results_would_pile_up) {
+  std::size_t consumed = 0;
+  std::size_t most_waiting = 0;
+  const auto work = [](long x) {
+    if (x == 30'000) std::this_thread::sleep_for(700ms);
+    return std::string(x > 30'000 ? 20'000 : 0, 'x');
+  };
+  const auto note = [&](std::size_t done, std::size_t /*total*/) {
+    if (consumed >= 30'000) most_waiting = std::max(most_waiting, done - consumed);
+  };
+  ferry::map_stream(
+      ferry::targets(), work, counting(36'000), [&consumed](const std::string& /*text*/) { ++consumed; }, note);
+  EXPECT_LT(most_waiting * 20'000, 48U << 20U);
 }
 
 TEST(map, reports_progress) {
@@ -258,6 +285,17 @@ TEST(cancellation, a_running_call_can_poll_for_it) {
   running.cancel();
   EXPECT_EQ(running.get(), "partial result");
   EXPECT_FALSE(next.get());
+}
+
+TEST(cancellation, ends_a_map_in_the_cancelled_call) {
+  const flag started = flag::make();
+  auto running = ferry::async(a(), [started] {
+    started.raise();
+    ferry::map_stream({b()}, square, std::views::iota(0), [](long /*x*/) {});
+  });
+  started.await();
+  running.cancel();
+  EXPECT_THROW(running.get(), ferry::cancelled);
 }
 
 TEST(cancellation, does_not_let_a_copy_overtake_an_earlier_call) {

@@ -119,11 +119,27 @@ SCENARIO(map_survives) {
 
 SCENARIO(map_with_a_deadly_input) {
   const ferry::runtime runtime(argc, argv, {.targets = 4});
-  const auto deadly = [](long x) { return x == 4321 ? std::raise(SIGKILL) : x; };
+  const auto deadly = [](long x) {
+    ferry::call(ferry::host(), [] {});  // So that a batch sent ahead starts too.
+    return x == 4321 ? std::raise(SIGKILL) : x;
+  };
   print_error_of([&] { ferry::map(ferry::targets(), deadly, counting(10'000)); });
   std::cout << map_is_right(ferry::targets(), square, 100) << '\n';
   print_error_of<ferry::target_lost>([] { ferry::map(ferry::targets(), [](long /*x*/) { _exit(1); }, counting(100)); });
   print_error_of<ferry::target_lost>([] { ferry::map(ferry::targets(), square, counting(1)); });
+}
+
+/// The one input outlives a target that dies under it, while another dies idle.
+SCENARIO(map_beside_an_idle_death) {
+  const ferry::runtime runtime(argc, argv, {.targets = 3});
+  const std::vector<ferry::target> all = ferry::targets();
+  const auto work = [first = all[0], idle = all[1]](long x) {
+    if (ferry::this_target() != first) return x;
+    print_error_of<ferry::target_lost>([idle] { ferry::call(idle, [] { std::raise(SIGKILL); }); });
+    return static_cast<long>(std::raise(SIGKILL));
+  };
+  const std::vector<long> results = ferry::map(all, work, std::vector{5L});
+  std::cout << results.front() << '\n';
 }
 
 SCENARIO(death_below_a_busy_target) {
@@ -141,7 +157,7 @@ SCENARIO(death_below_a_busy_target) {
 SCENARIO(long_call) {
   const ferry::runtime runtime(argc, argv);
   const auto ask_next = [] { return ferry::call(ferry::targets().back(), ferry::fn<sleep>, 2); };
-  std::cout << ferry::call(ferry::targets().front(), ask_next) << '\n';
+  std::cout << ferry::broadcast({ferry::targets().front()}, ask_next).front() << '\n';
 }
 
 SCENARIO(stopped_target) {
@@ -166,8 +182,11 @@ SCENARIO(cycles) {
 }
 
 struct noisy {
+  ferry::remote<std::string> text = ferry::make_remote<std::string>(ferry::targets().back(), "[destroyed]");
+
   ~noisy() {
-    ferry::post(ferry::host(), [] { std::cout << "[destroyed]"; });
+    const std::string words = ferry::call(text, [](const std::string& own) { return own; });
+    ferry::post(ferry::host(), [](const std::string& line) { std::cout << line; }, words);
   }
 };
 

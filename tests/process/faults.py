@@ -20,6 +20,9 @@ class Faults(Test):
         self.assertIn("exited with status 1", lines[2])
         self.assertRegex(lines[3], "^ferry: target")
 
+    def test_map_blames_no_input_for_a_target_that_died_idle(self):
+        self.assertRegex(run(scenario("map_beside_an_idle_death")).stdout, "SIGKILL.*\n5\n$")
+
     def test_a_collective_fails_though_the_dead_targets_parent_computes(self):
         self.assertRegex(run(scenario("death_below_a_busy_target")).stdout, "target 4 .*SIGKILL")
 

@@ -110,7 +110,8 @@ class local_targets final : public supervisor {
     bool noticed = false;
     for (int present = 0;;) {
       const doorbell::ticket ticket = roll().all_present.arm();
-      if (std::exchange(present, roll().targets_present) != present) last_arrival = now();
+      const int before = std::exchange(present, roll().targets_present);
+      if (present != before) last_arrival = now();
       if (index(present) == children_.size()) return;
       roll().all_present.sleep(ticket, interval());
       for (const loss& lost : find_losses()) {

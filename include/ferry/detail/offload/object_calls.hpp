@@ -82,7 +82,7 @@ template <class T, class Method, class... Arguments>
 decltype(auto) invoke_on(T& object, Method& method, Arguments&&... arguments) {
   if constexpr (std::is_member_function_pointer_v<Method>) {
     return (object.*method)(std::forward<Arguments>(arguments)...);
-  } else {
+  } else if constexpr (!std::is_member_object_pointer_v<Method>) {  // `carried` refuses that, with the remedy.
     return method(object, std::forward<Arguments>(arguments)...);
   }
 }

@@ -19,7 +19,7 @@ struct batch_result {
   std::vector<std::byte> results;
 };
 
-/// On a target: says when a batch has had its turn, so that its remaining inputs can go elsewhere.
+/// Says when a batch has had its turn, so that its remaining inputs can go in another.
 class batch_timer {
  public:
   batch_timer() noexcept;
@@ -53,15 +53,25 @@ class sweep {
 
 void run_sweep(std::span<const target> targets, sweep& work);
 
-/// What is sent for an `Input`: the parameter's type, unless there is none or it is a view.
+/// A view is sent as what it views.
+template <class T>
+struct owning {
+  using type = T;
+};
+template <class Char>
+struct owning<std::basic_string_view<Char>> {
+  using type = std::basic_string<Char>;
+};
+template <class T, std::size_t Extent>
+struct owning<std::span<T, Extent>> {
+  using type = std::vector<std::remove_const_t<T>>;
+};
+
+/// What is sent for an `Input`: the parameter's type, except that a span is filled from the input's.
 template <class F, class Input, class Parameter>
 auto item_type_for(type_list<Parameter> /*parameters*/) {
   using value = std::remove_cvref_t<Parameter>;
-  if constexpr (is_string_view<value>) {
-    return std::type_identity<std::basic_string<typename value::value_type>>{};
-  } else {
-    return std::type_identity<std::conditional_t<is_span<value>, Input, value>>{};
-  }
+  return owning<std::conditional_t<is_span<value>, Input, value>>{};
 }
 
 template <class F, class Input>
@@ -81,7 +91,8 @@ struct batch_runner {
       } else {
         write_value(out, invoke_to_value(f.function, read_value<Item>(in)));
       }
-    } while (++done < count && ((done & unchecked_bits) != 0 || !timer.is_over(out.size())));
+      ++done;
+    } while (done < count && ((done & unchecked_bits) != 0 || !timer.is_over(out.size())));
     return timer.finish(done, out.view());
   }
 };
@@ -150,6 +161,8 @@ class streamed_inputs {
   static void write_item(writer& out, const Input& input) {
     if constexpr (std::is_same_v<Input, Item>) {
       write_value(out, input);
+    } else if constexpr (is_span<Input> || is_string_view<Input>) {
+      write_value(out, Item(input.begin(), input.end()));
     } else {
       write_value(out, implicitly<Item>(input));
     }
@@ -183,12 +196,14 @@ class typed_sweep final : public sweep {
 
  private:
   std::size_t write_inputs(writer& out, std::size_t first, std::size_t most) override {
+    const batch_timer timer;
     std::size_t count = 0;
     for (; count < most && out.size() < max_batch_bytes && inputs_.has(first + count); ++count) {
       if constexpr (is_indexed) {
         stream::write_item(out, inputs_[first + count]);
       } else {
         out.put(inputs_[first + count].data(), inputs_[first + count].size());
+        if (timer.is_over(0)) return count + 1;  // The source is slow.
       }
     }
     return count;

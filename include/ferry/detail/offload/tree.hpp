@@ -42,6 +42,16 @@ struct gather {
   }
 };
 
+/// The fold's own type, so that bools can be counted and ints summed as longs.
+template <class Fold, class Value>
+struct folded {
+  using type = std::remove_cvref_t<std::invoke_result_t<Fold&, Value, Value>>;
+};
+template <class Value>
+struct folded<gather, Value> {
+  using type = std::conditional_t<std::is_void_v<Value>, void, std::vector<Value>>;
+};
+
 template <class Fold, class F, class Parameters>
 struct tree_node;
 
@@ -50,7 +60,7 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   using value = typename invocation<F, type_list<Ps...>>::result;
   static constexpr bool is_void = std::is_void_v<value>;
   static constexpr bool gathers = std::is_same_v<Fold, gather>;
-  using result = std::conditional_t<gathers && !is_void, std::vector<value>, value>;
+  using result = typename folded<Fold, value>::type;
 
   /// Runs on `group.front()`. It passes the call on before it does its own part.
   // NOLINTNEXTLINE(performance-unnecessary-value-param): a fold may be mutable.
@@ -109,13 +119,13 @@ struct tree_node<Fold, F, type_list<Ps...>> {
     if constexpr (gathers) {
       return gather::lift(std::move(own));
     } else {
-      return own;
+      return implicitly<result>(std::move(own));
     }
   }
 
   template <class Result>
   static Result fold_in(Result first, std::type_identity_t<std::span<future<Result>>> rest, Fold& fold) {
-    for (future<Result>& next : rest) first = static_cast<Result>(fold(std::move(first), next.get()));
+    for (future<Result>& next : rest) first = fold(std::move(first), next.get());
     return first;
   }
 };
