@@ -37,6 +37,12 @@ bool is_private_to_its_file(const std::type_info& type) {
   return mangled.find("_GLOBAL__N") != std::string_view::npos || in_static_function || names_static_function(mangled);
 }
 
+std::string unwrapped_signature(const handler& entry) {
+  std::string wrapped = demangle(entry.signature->name());
+  const std::size_t open = wrapped.find('<');
+  return open == std::string::npos ? wrapped : wrapped.substr(open + 1, wrapped.size() - open - 2);
+}
+
 }  // namespace
 
 handler_registration::handler_registration(const handler& entry) noexcept : entry_(&entry) {
@@ -53,7 +59,7 @@ handler_registration::~handler_registration() {
 
 portable_name name_of(const handler& entry) {
   const bool is_private = is_private_to_its_file(*entry.callable) || is_private_to_its_file(*entry.signature);
-  return {demangle(entry.callable->name()), demangle(entry.signature->name()),
+  return {demangle(entry.callable->name()), unwrapped_signature(entry),
           std::string(is_private ? base_name(entry.source_file) : "")};
 }
 

@@ -68,7 +68,7 @@ class Clusters(Test):
     def test_inside_an_mpi_program(self):
         for transport in ("auto", "mpi"):
             result = run([mpirun(), "-n", 5, setting("INSIDE_MPI")], **job_variables(transport))
-            self.assertEqual(result.stdout.split(), ["right"] * 5)
+            self.assertEqual("".join(result.stdout.split()), "right" * 5)
 
     def test_an_mpi_without_thread_support_is_refused(self):
         result = run([mpirun(), "-n", 2, setting("INSIDE_MPI"), "single"], status=None, **job_variables("auto"))

@@ -17,9 +17,11 @@ struct counter {
   int sum;
 };
 
-ferry::future<int> twice(ferry::target t, int x) {
-  co_return co_await ferry::async(t, [k = 2, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
+ferry::future<int> send_twice(ferry::target t, int x) {
+  return ferry::async(t, [k = 2, t](int y) { return t == ferry::this_target() ? k * y : 0; }, x);
 }
+
+ferry::future<int> twice(ferry::target t, int x) { co_return co_await send_twice(t, x); }
 
 }  // namespace
 

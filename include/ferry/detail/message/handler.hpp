@@ -10,6 +10,10 @@ namespace ferry::detail {
 
 class incoming_call;
 
+/// Names a function type. nvcc can crash on the `typeid` of a pointer to one.
+template <class Function>
+struct signature {};
+
 /// One constant per type of callable and list of parameters.
 ///
 /// Between processes that have loaded the same binary, a handler is found by its place in that binary, which is never

@@ -13,12 +13,6 @@ class carried {
     if constexpr (!std::is_member_function_pointer_v<F>) check_callable<F>();
   }
 
-  carried(const carried&) = default;
-  carried(carried&&) noexcept(std::is_nothrow_move_constructible_v<F>) = default;
-
-  /// Not trivial, which spares it the test for addresses: nvcc crashes on that if `F` is a member pointer.
-  ~carried() {}  // NOLINT(modernize-use-equals-default)
-
   F function;
 };
 
