@@ -1,3 +1,4 @@
+#include "base/fiber.hpp"
 #include "random_values.hpp"
 
 #include <ferry/detail/message/values.hpp>
@@ -92,7 +93,10 @@ struct link_of_chain {
 };
 
 TEST(values, endless_nesting_is_an_error_rather_than_a_stack_overflow) {
-  EXPECT_THROW(decode<link_of_chain>(std::vector<std::byte>(10'000'000, std::byte{1})), ferry::error);
+  const auto decode_chain = [](void* /*unused*/) noexcept {
+    EXPECT_THROW(decode<link_of_chain>(std::vector<std::byte>(1'000'000, std::byte{1})), ferry::error);
+  };
+  fiber::create(std::size_t{512} << 10U)->start(this_thread_context(), decode_chain, nullptr);
 }
 
 TEST(values, long_double_keeps_its_precision_and_its_special_values) {
