@@ -41,6 +41,7 @@ class Limits(Test):
         self.assertLess(int(run(scenario("two_senders")).stdout), 20)
 
     def test_a_small_dev_shm_is_no_limit(self):
+        unsanitized()
         shrink = [tool("unshare"), "--mount", "--map-root-user", "sh", "-c"]
         shrink += ['mount -t tmpfs -o size=64m tmpfs /dev/shm && exec "$@"', "sh"]
         require(subprocess.run([*shrink, "true"]).returncode == 0, "cannot make a mount namespace")
