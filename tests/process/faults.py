@@ -54,7 +54,7 @@ class Faults(Test):
         prefix = Path(require(setting("ULFM_PREFIX"), "TEST_ULFM_PREFIX does not name an Open MPI 5"))
         open_mpirun()
         command = [prefix / "bin/mpirun", "--with-ft", "ulfm", "-n", 4, *scenario("map_survives")]
-        for transport in ("auto", "mpi"):
+        for transport in ("auto", "mpi") * 5:  # The moment of the death differs each time.
             result = run(command, status="any", LD_LIBRARY_PATH=str(prefix / "lib"), **job_variables(transport))
             self.assertRegex(result.stdout, "^1\n.*target 2 .*has died\n9\n$")
 

@@ -128,11 +128,14 @@ void mpi_transport::post(posted_receive& receive) {
 bool mpi_transport::receive_batch(frame_sink& sink) {
   posted_receive& oldest = receives_[oldest_receive_];
   MPI_Status status{};
+  status.MPI_SOURCE = MPI_PROC_NULL;
   const outcome result = test(oldest.request, &status);
   if (result == outcome::pending) return false;
-  int size = 0;
-  if (result == outcome::done) mpi_.Get_count(&status, mpi_.byte, &size);
+  // Open MPI leaves the error of a death on a receive that it only interrupted, even once a live rank has filled it.
   const int source = status.MPI_SOURCE;
+  const bool is_filled = result == outcome::done || (index(source) < links_.size() && !links_[index(source)].is_dead);
+  int size = 0;
+  if (is_filled) mpi_.Get_count(&status, mpi_.byte, &size);
   const auto deliver = [&](bytes_view frame, frame_kind kind) { sink.on_frame(source, frame, kind); };
   if (!batch::unpack({oldest.bytes->data(), index(size)}, deliver)) sink.on_garbage(source, "a frame is cut short");
   post(oldest);
