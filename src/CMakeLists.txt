@@ -9,6 +9,7 @@ add_library(
   base/shared_library.cpp
   base/spin_lock.cpp
   base/stack_switch.cpp
+  base/strided_bytes.cpp
   base/text.cpp
   base/thread_context.cpp
   base/topology.cpp
@@ -62,15 +63,46 @@ add_library(
   offload/roster.cpp
   offload/runtime.cpp
   offload/scheduler.cpp
+  offload/sentry.cpp
   offload/short_messages.cpp
   offload/sweep.cpp
   offload/sweep_plan.cpp
   offload/target.cpp
   offload/termination.cpp
+  offload/trace/collector.cpp
+  offload/trace/recorder.cpp
+  offload/trace/timeline.cpp
   offload/transfers.cpp
   offload/transfers_in_bulk.cpp
   offload/tree.cpp
   offload/wait_watch.cpp
+  task/own/arrays.cpp
+  task/own/dispatch.cpp
+  task/own/error_log.cpp
+  task/own/graph.cpp
+  task/own/graph_state.cpp
+  task/own/history.cpp
+  task/own/json.cpp
+  task/own/order_book.cpp
+  task/own/profile.cpp
+  task/own/submission.cpp
+  task/own/survey.cpp
+  task/plan/array_record.cpp
+  task/plan/coherence.cpp
+  task/plan/dependencies.cpp
+  task/plan/durations.cpp
+  task/plan/failure.cpp
+  task/plan/placement.cpp
+  task/plan/planner.cpp
+  task/plan/residency.cpp
+  task/plan/retirement.cpp
+  task/plan/step_table.cpp
+  task/plan/workload.cpp
+  task/run/courier.cpp
+  task/run/executor.cpp
+  task/run/orders.cpp
+  task/run/task_runner.cpp
+  task/service.cpp
   transport/network.cpp
   transport/shared_file.cpp
   transport/shm/ring.cpp

@@ -20,7 +20,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 L
 
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp)
+                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp task/graph_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 set(mpi_environment
@@ -61,6 +61,7 @@ ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.
 ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
 ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
 ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
+ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*)
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_job_test(heat_example $<TARGET_FILE:heat>)
 endif()

@@ -1,6 +1,7 @@
 // All of ferry, but for the opt-in <ferry/cuda.hpp>, <ferry/mpi.hpp> and <ferry/opencl.hpp>.
 #pragma once
 
+#include <ferry/array.hpp>
 #include <ferry/buffer.hpp>
 #include <ferry/call.hpp>
 #include <ferry/cancellation.hpp>
@@ -10,6 +11,8 @@
 #include <ferry/error.hpp>
 #include <ferry/fn.hpp>
 #include <ferry/future.hpp>
+#include <ferry/graph.hpp>
+#include <ferry/implementations.hpp>
 #include <ferry/kernel.hpp>
 #include <ferry/map.hpp>
 #include <ferry/options.hpp>
@@ -18,4 +21,5 @@
 #include <ferry/runtime.hpp>
 #include <ferry/send_as_bytes.hpp>
 #include <ferry/target.hpp>
+#include <ferry/tile.hpp>
 #include <ferry/when.hpp>

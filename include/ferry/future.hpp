@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ferry/detail/offload/future_states.hpp>
+#include <ferry/detail/offload/outside.hpp>
 
 #include <coroutine>
 #include <type_traits>
@@ -8,7 +9,7 @@
 
 namespace ferry {
 
-/// The result of a call, a copy or a continuation, once it is there. Move-only; one thread uses it at a time.
+/// The result of a call, a task, a copy or a continuation, once it is there. Move-only; one thread uses it at a time.
 ///
 /// Dropping a future neither blocks nor cancels, and an error that nobody collected is printed. Only the future of a
 /// copy with a local side waits when dropped. A future can also be the return type of a coroutine.
@@ -71,6 +72,15 @@ class future {
     auto result = next->get_future();
     next->run_after(input);
     return result;
+  }
+
+  /// Calls `notify()` as soon as it is ready, with or without an error, and though no thread waits in ferry: on a
+  /// thread of ferry's, or now if it is ready already. The future stays yours. `notify` should only pass on the news,
+  /// as `omp_fulfill_event` does.
+  template <class Function>
+  void on_ready(Function notify) const {
+    detail::completion& awaited = state();
+    detail::call_when_done(awaited, new detail::ready_callback_for<Function>(std::move(notify)));
   }
 
   /// The coroutine goes on as a continuation does. Consumes the future.

@@ -32,8 +32,8 @@ class opencl_kernel {
 
   /// Queues one work item per index on the OpenCL target that runs this call. `get_global_id(0)` is the last index.
   ///
-  /// A `std::span` of device memory fills a pointer parameter, and any other argument is passed by value. Throws
-  /// `ferry::error` if they do not match the kernel's parameters.
+  /// A `std::span` or a `tile` of device memory fills a pointer parameter, and any other argument is passed by value.
+  /// Throws `ferry::error` if they do not match the kernel's parameters.
   template <std::size_t Rank, class... Arguments>
   void operator()(shape<Rank> indices, const Arguments&... arguments) const {
     std::array<std::size_t, Rank> extents{};

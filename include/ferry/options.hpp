@@ -48,6 +48,12 @@ struct options {
 
   /// `FERRY_DEVICE_MAPPING`
   mapping_mode device_mapping = mapping_mode::automatic;
+
+  /// `FERRY_TRACE`: a file for the timeline of the whole job, which the host writes when the runtime ends.
+  std::string trace{};
+
+  /// `FERRY_PROFILE`: a machine profile from `ferry probe --json`, by which graphs place their tasks.
+  std::string profile{};
 };
 
 }  // namespace ferry

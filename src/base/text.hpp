@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace ferry::detail {
 
@@ -47,6 +48,9 @@ std::string demangle(const char* name);
 
 /// The type of the exception that is being handled.
 std::string current_exception_type();
+
+/// With U+FFFD in place of each byte that is not part of a UTF-8 character.
+std::string as_valid_utf8(std::string_view text);
 
 /// What follows the last slash.
 std::string_view base_name(std::string_view path);

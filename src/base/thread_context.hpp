@@ -18,6 +18,7 @@ struct thread_context {
   bool shares_core = false;                ///< Its last yield ran another thread.
   time_point no_yield_until{};             ///< Set when a yield has cost it a whole time slice.
   const std::byte* stack_floor = nullptr;  ///< The lowest address of the stack in use; null until first used.
+  void* traced_slice = nullptr;            ///< What is recording the running job, if anything.
   void* exception_state = nullptr;         ///< The C++ runtime's record of exceptions in flight.
 };
 

@@ -59,8 +59,8 @@ std::shared_ptr<std::byte> accelerator::take_memory(std::size_t size, std::size_
                    ", which ", driver().describe_room(), ". Free other buffers, or work on the data in parts");
 }
 
-block_id accelerator::allocate(std::size_t size, std::size_t alignment) {
-  std::shared_ptr<std::byte> memory = take_memory(size, alignment, "a buffer");
+std::shared_ptr<std::byte> accelerator::take_zeroed(std::size_t size, std::size_t alignment, const char* purpose) {
+  std::shared_ptr<std::byte> memory = take_memory(size, alignment, purpose);
   if (size != 0) {
     const std::lock_guard lock(parts_->zeroing);
     device_queue& queue = *parts_->zeroing_queue;
@@ -68,6 +68,11 @@ block_id accelerator::allocate(std::size_t size, std::size_t alignment) {
     const device_queue::mark_number zeroed = queue.mark();
     for (device_pacer pace(driver().eager_time()); queue.reached() < zeroed;) pace.pause();
   }
+  return memory;
+}
+
+block_id accelerator::allocate(std::size_t size, std::size_t alignment) {
+  std::shared_ptr<std::byte> memory = take_zeroed(size, alignment, "a buffer");
   const std::lock_guard lock(blocks_mutex_);
   blocks_.emplace(++last_block_, owned_block{std::move(memory), size});
   return {last_block_, 0};
@@ -86,13 +91,18 @@ pinned_region accelerator::pin(block_id block) {
 }
 
 void accelerator::copy(const pinned_region& from, const pinned_region& to, copy_callback done) {
-  copy_lane::order order{to.bytes.data(), from.bytes.data(), from.bytes.size(), std::move(done)};
-  if (from.device == nullptr) return open().inward.submit(std::move(order));
-  if (to.device == nullptr) return open().outward.submit(std::move(order));
-  if (from.device != this) {
-    order.prepare = [this, peer = from.device](copy_lane::order& /*own*/) { driver().connect_to(peer->driver()); };
-  } else if (overlap(from.bytes, to.bytes)) {
-    order.prepare = [this](copy_lane::order& own) { own.detour = take_memory(own.size, 1, "an overlapping copy"); };
+  copy(strided_bytes::of(from.bytes), from.device, strided_bytes::of(to.bytes), to.device, std::move(done));
+}
+
+void accelerator::copy(const strided_bytes& from, accelerator* from_device, const strided_bytes& to,
+                       accelerator* to_device, copy_callback done) {
+  copy_lane::order order{to, from, std::move(done)};
+  if (from_device == nullptr) return open().inward.submit(std::move(order));
+  if (to_device == nullptr) return open().outward.submit(std::move(order));
+  if (from_device != this) {
+    order.prepare = [this, from_device](copy_lane::order& /*own*/) { driver().connect_to(from_device->driver()); };
+  } else if (from.is_dense() && to.is_dense() && overlap({from.data, from.size()}, {to.data, to.size()})) {
+    order.prepare = [this](copy_lane::order& own) { own.detour = take_memory(own.size(), 1, "an overlapping copy"); };
   }
   open().across.submit(std::move(order));
 }
@@ -132,10 +142,11 @@ std::shared_ptr<std::byte> accelerator::upload(bytes_view bytes, std::size_t ali
   }
   std::exception_ptr error;
   std::atomic<bool> is_done{false};
-  parts_->inward.submit({memory.get(), bytes.data(), bytes.size(), [&](const std::exception_ptr& outcome) {
-                           error = outcome;
-                           is_done = true;
-                         }});
+  const strided_bytes source = strided_bytes::of({const_cast<std::byte*>(bytes.data()), bytes.size()});
+  copy(source, nullptr, source.packed_at(memory.get()), this, [&](const std::exception_ptr& outcome) {
+    error = outcome;
+    is_done = true;
+  });
   for (device_pacer pace(0ns); !is_done; pace.pause()) pass_time();
   if (error) std::rethrow_exception(error);
   return memory;

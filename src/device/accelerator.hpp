@@ -28,6 +28,13 @@ class accelerator final : public local_device {
   void copy(const pinned_region& from, const pinned_region& to, copy_callback done) override;
   void stop() override;
 
+  /// The same for sides of one shape, which must not overlap unless they are dense. The CPU's has a null device.
+  void copy(const strided_bytes& from, accelerator* from_device, const strided_bytes& to, accelerator* to_device,
+            copy_callback done);
+
+  /// Memory that has no name, and is freed with its last owner. `purpose` is for the error.
+  std::shared_ptr<std::byte> take_zeroed(std::size_t size, std::size_t alignment, const char* purpose);
+
   [[nodiscard]] bool copies_from(const accelerator& other) const noexcept {
     return &other == this || (kind_ == device::cuda && other.kind_ == device::cuda);
   }

@@ -23,10 +23,21 @@ std::size_t staged_step_for(std::size_t copy_size) {
 }
 
 struct host_move {
-  std::byte* to;
-  const std::byte* from;
-  std::size_t size;
-  std::size_t share;
+  void move_part(std::size_t part) const noexcept {
+    const std::size_t start = std::min(part * share, chunk.size());
+    const std::span<std::byte> piece = chunk.subspan(start, std::min(share, chunk.size() - start));
+    if (fills_chunk) {
+      pack(memory, offset + start, piece);
+    } else {
+      unpack(piece, memory, offset + start);
+    }
+  }
+
+  strided_bytes memory;
+  std::size_t offset;
+  std::span<std::byte> chunk;
+  bool fills_chunk;
+  std::size_t share = chunk.size();
 };
 
 }  // namespace
@@ -64,7 +75,7 @@ void copy_lane::run() {
 }
 
 bool copy_lane::issue_step() {
-  if (begun_.empty() || begun_.back().issued == begun_.back().what.size) return begin_next_order();
+  if (begun_.empty() || begun_.back().issued == begun_.back().what.size()) return begin_next_order();
   progress& copy = begun_.back();
   const bool lacks_chunk = copy.is_staged && free_chunks_.empty() && chunks_made_ == chunk_count;
   if (lacks_chunk && !copy.error) return false;
@@ -73,7 +84,7 @@ bool copy_lane::issue_step() {
   } catch (...) {
     copy.error = std::current_exception();
   }
-  if (copy.error) copy.issued = copy.what.size;
+  if (copy.error) copy.issued = copy.what.size();
   return true;
 }
 
@@ -97,16 +108,16 @@ void copy_lane::prepare(progress& copy) {
   if (!queue_) queue_ = driver_.make_queue();
   if (copy.what.prepare) copy.what.prepare(copy.what);
   if (way_ == direction::between_devices) return;
-  const std::byte* const host_side = way_ == direction::to_device ? copy.what.from : copy.what.to;
-  copy.is_staged = driver_.classify(host_side) == memory_kind::pageable ||
-                   driver_.classify(host_side + copy.what.size - 1) == memory_kind::pageable;
+  const strided_bytes& host_side = way_ == direction::to_device ? copy.what.from : copy.what.to;
+  copy.is_staged = !host_side.is_dense() || driver_.classify(host_side.data) == memory_kind::pageable ||
+                   driver_.classify(host_side.data + host_side.size() - 1) == memory_kind::pageable;
 }
 
 void copy_lane::issue(progress& copy) {
   const order& what = copy.what;
-  step next{&copy, 0, copy.issued, what.size - copy.issued, nullptr};
+  step next{&copy, 0, copy.issued, what.size() - copy.issued, nullptr};
   if (copy.is_staged) {
-    next.size = std::min(next.size, staged_step_for(what.size));
+    next.size = std::min(next.size, staged_step_for(what.size()));
     next.chunk = take_chunk();
   }
   // Noted first, so that its chunk comes back even if the driver fails.
@@ -115,17 +126,29 @@ void copy_lane::issue(progress& copy) {
   copy.issued += next.size;
 
   if (what.detour) {
-    queue_->copy(what.detour.get(), what.from, what.size);
-    queue_->copy(what.to, what.detour.get(), what.size);
-  } else if (!copy.is_staged) {
-    queue_->copy(what.to, what.from, what.size);
-  } else if (way_ == direction::to_device) {
-    move_on_host(next.chunk, what.from + next.offset, next.size);
-    queue_->copy(what.to + next.offset, next.chunk, next.size);
+    queue_->copy(what.detour.get(), what.from.data, what.size());
+    queue_->copy(what.to.data, what.detour.get(), what.size());
   } else {
-    queue_->copy(next.chunk, what.from + next.offset, next.size);
+    if (copy.is_staged && way_ == direction::to_device) move_on_host(next);
+    move_on_device(next);
   }
   noted.mark = queue_->mark();
+}
+
+void copy_lane::move_on_device(const step& part) {
+  const order& what = part.of->what;
+  if (part.chunk != nullptr) {
+    const bool is_inward = way_ == direction::to_device;
+    const auto move_block = [&](const strided_bytes& block, std::size_t offset) {
+      const strided_bytes staged = block.packed_at(part.chunk + (offset - part.offset));
+      queue_->copy_rows(is_inward ? block : staged, is_inward ? staged : block);
+    };
+    return (is_inward ? what.to : what.from).for_each_block(part.offset, part.size, move_block);
+  }
+  if (what.to.is_dense() && what.from.is_dense()) return queue_->copy(what.to.data, what.from.data, what.size());
+  for (std::size_t plane = 0; plane < what.from.planes; ++plane) {
+    queue_->copy_rows(what.to.plane(plane), what.from.plane(plane));
+  }
 }
 
 std::byte* copy_lane::take_chunk() {
@@ -153,15 +176,13 @@ bool copy_lane::retire_steps() {
   in_flight_.pop_front();
   --done.of->steps_in_flight;
   if (done.chunk == nullptr) return true;
-  if (way_ == direction::from_device && !done.of->error) {
-    move_on_host(done.of->what.to + done.offset, done.chunk, done.size);
-  }
+  if (way_ == direction::from_device && !done.of->error) move_on_host(done);
   free_chunks_.push_back(done.chunk);
   return true;
 }
 
 bool copy_lane::report_finished() {
-  if (begun_.empty() || begun_.front().issued != begun_.front().what.size || begun_.front().steps_in_flight != 0) {
+  if (begun_.empty() || begun_.front().issued != begun_.front().what.size() || begun_.front().steps_in_flight != 0) {
     return false;
   }
   progress finished = std::move(begun_.front());
@@ -171,20 +192,18 @@ bool copy_lane::report_finished() {
   return true;
 }
 
-void copy_lane::move_on_host(std::byte* to, const std::byte* from, std::size_t size) {
-  if (size < 2 * least_share) {
-    std::memcpy(to, from, size);
-    return;
-  }
+void copy_lane::move_on_host(const step& part) {
+  const bool is_inward = way_ == direction::to_device;
+  host_move whole{is_inward ? part.of->what.from : part.of->what.to, part.offset, {part.chunk, part.size}, is_inward};
+  if (part.size < 2 * least_share) return whole.move_part(0);
+
   if (!movers_) movers_ = std::make_unique<thread_team>("ferry-stage", index(std::min(usable_cores(), most_movers)));
-  const std::size_t parts = std::min(movers_->size(), size / least_share);
-  const host_move whole{to, from, size, round_up((size + parts - 1) / parts, 4096)};
-  const auto move_part = [](const void* context, std::size_t part) noexcept {
-    const auto& move = *static_cast<const host_move*>(context);
-    const std::size_t offset = std::min(part * move.share, move.size);
-    std::memcpy(move.to + offset, move.from + offset, std::min(move.share, move.size - offset));
+  const std::size_t shares = std::min(movers_->size(), part.size / least_share);
+  whole.share = round_up((part.size + shares - 1) / shares, 4096);
+  const auto move_share = [](const void* context, std::size_t share) noexcept {
+    static_cast<const host_move*>(context)->move_part(share);
   };
-  movers_->run(parts, move_part, &whole);
+  movers_->run(shares, move_share, &whole);
 }
 
 }  // namespace ferry::detail

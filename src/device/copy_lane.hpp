@@ -15,16 +15,17 @@ namespace ferry::detail {
 
 /// A device's copies in one direction, in order, on a queue and a thread of their own. Thread-safe.
 ///
-/// Pageable memory passes through page-locked chunks: the device moves one while a team of threads fills or empties
-/// the next. Any other memory goes in one step, and the next copy is queued behind it at once.
+/// Pageable or strided host memory passes through page-locked chunks: the device moves one while a team of threads
+/// fills or empties the next. Any other memory goes in one step, and the next copy is queued behind it at once.
 class copy_lane {
  public:
   enum class direction : std::uint8_t { to_device, from_device, between_devices };
 
   struct order {
-    std::byte* to;
-    const std::byte* from;
-    std::size_t size;  ///< Not 0.
+    [[nodiscard]] std::size_t size() const noexcept { return from.size(); }
+
+    strided_bytes to;
+    strided_bytes from;  ///< Of the same shape, and not empty.
     local_device::copy_callback done;
     std::function<void(order&)> prepare{};  ///< If set, it runs first, on the lane's thread.
     std::shared_ptr<std::byte> detour{};    ///< Device memory to pass through, for sides that overlap.
@@ -65,7 +66,8 @@ class copy_lane {
   bool retire_steps();
   bool report_finished();
   std::byte* take_chunk();
-  void move_on_host(std::byte* to, const std::byte* from, std::size_t size);
+  void move_on_host(const step& part);
+  void move_on_device(const step& part);
 
   device_driver& driver_;
   direction way_;

@@ -1,6 +1,7 @@
 // What CUDA and OpenCL each provide. All that can be built on it is in `accelerator`, once for both.
 #pragma once
 
+#include "base/strided_bytes.hpp"
 #include "base/time.hpp"
 
 #include <ferry/device.hpp>
@@ -53,6 +54,14 @@ class device_queue {
 
   /// Between any two of host and device memory, which must not overlap.
   virtual void copy(std::byte* to, const std::byte* from, std::size_t size) = 0;
+
+  /// The same for one plane of rows. Both sides have the same shape.
+  virtual void copy_rows(const strided_bytes& to, const strided_bytes& from) {
+    for (std::size_t row = 0; row < from.rows; ++row) {
+      copy(to.data + row * to.row_pitch, from.data + row * from.row_pitch, from.width);
+    }
+  }
+
   virtual void zero(std::span<std::byte> memory) = 0;
 
   /// The point after all the work so far.

@@ -6,16 +6,13 @@
 #include <bit>
 
 namespace ferry::detail {
-namespace {
 
 /// Few sizes, so that blocks are found again: powers of two, then multiples of a GPU's large page.
-std::size_t capacity_for(std::size_t size) {
+std::size_t memory_pool::capacity_for(std::size_t size) noexcept {
   constexpr std::size_t smallest = 512;
   constexpr std::size_t large_page = std::size_t{2} << 20U;
   return size <= large_page ? std::bit_ceil(std::max(size, smallest)) : round_up(size, large_page);
 }
-
-}  // namespace
 
 std::shared_ptr<std::byte> memory_pool::take(std::size_t size, std::size_t alignment) {
   if (size > driver_.total_memory()) return nullptr;

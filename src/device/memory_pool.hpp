@@ -23,6 +23,9 @@ class memory_pool {
     shrink_to(0);
   }
 
+  /// What a block of that size takes of the device.
+  static std::size_t capacity_for(std::size_t size) noexcept;
+
   /// Not zeroed. Null if the device is full. The block comes back, without a call to the driver, with its last owner.
   std::shared_ptr<std::byte> take(std::size_t size, std::size_t alignment);
 

@@ -39,29 +39,39 @@ bool buffer_service::can_reach(target owner) const {
 }
 
 resource buffer_service::allocate(target owner, const allocation& wanted) {
-  if (peers_.rank_of(owner) != peers_.own_rank()) return name_of_block(owner, ask_owner(owner, wanted), wanted.size);
+  if (peers_.rank_of(owner) != peers_.own_rank()) {
+    request reply;
+    ask_for(owner, wanted, reply);
+    reply.collect();
+    return take_answer(owner, wanted, reply);
+  }
   std::unique_lock lock(runtime_lock);
   local_device& memory = memory_of(peers_.unit_of(owner));
   lock.unlock();
-  return name_of_block(owner, memory.allocate(wanted.size, wanted.alignment), wanted.size);
+  return name_of_block(owner, allocate_in(memory, wanted), wanted.size);
 }
 
 resource buffer_service::allocate_here(std::size_t size) {
   return name_of_block(peers_.target_of(peers_.own_rank()), cpu_.allocate(size, 1), size);
 }
 
-block_id buffer_service::ask_owner(target owner, const allocation& wanted) {
-  request reply;
-  {
-    const runtime_guard lock(runtime_lock);
-    peers_.check_alive(owner);
-    const int rank = peers_.rank_of(owner);
-    reply.unit = peers_.unit_of(owner);
-    const header head{.kind = message_kind::allocate, .unit = reply.unit, .request = requests_.open(reply, rank)};
-    send_message(net_, rank, urgency::prompt, head, wanted);
-  }
-  reply.collect();
-  return take_reply<block_id>(reply);
+block_id buffer_service::allocate_in(local_device& memory, const allocation& wanted) {
+  return wanted.is_sparse && &memory == &cpu_ ? cpu_.allocate_sparse(wanted.size)
+                                              : memory.allocate(wanted.size, wanted.alignment);
+}
+
+void buffer_service::ask_for(target owner, const allocation& wanted, request& reply) {
+  const runtime_guard lock(runtime_lock);
+  reply.error = peers_.loss(owner);
+  if (reply.error) return reply.complete_locked();
+  const int rank = peers_.rank_of(owner);
+  reply.unit = peers_.unit_of(owner);
+  const header head{.kind = message_kind::allocate, .unit = reply.unit, .request = requests_.open(reply, rank)};
+  send_message(net_, rank, urgency::prompt, head, wanted);
+}
+
+resource buffer_service::take_answer(target owner, const allocation& wanted, request& reply) {
+  return name_of_block(owner, take_reply<block_id>(reply), wanted.size);
 }
 
 void buffer_service::on_allocate(int source, const header& head, const allocation& wanted) {
@@ -70,7 +80,7 @@ void buffer_service::on_allocate(int source, const header& head, const allocatio
   }
   worker_of(head.unit).submit([this, source, number = head.request, wanted, &memory = memory_of(head.unit)] {
     try {
-      const block_id block = memory.allocate(wanted.size, wanted.alignment);
+      const block_id block = allocate_in(memory, wanted);
       const runtime_guard lock(runtime_lock);
       requests_.answer(source, number, urgency::normal, block);
       net_.flush();

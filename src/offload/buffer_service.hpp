@@ -13,6 +13,7 @@ namespace ferry::detail {
 struct allocation {
   std::uint64_t size = 0;
   std::uint64_t alignment = 1;
+  bool is_sparse = false;  ///< On a CPU: it takes memory only where it is touched.
 };
 
 /// Allocates and frees buffers, here and on other targets. Needs the runtime's lock, except where noted.
@@ -22,6 +23,10 @@ class buffer_service {
 
   /// Takes the lock itself, and waits.
   resource allocate(target owner, const allocation& wanted);
+
+  /// The same in two halves, so that many owners can be asked at once. `reply` must be collected in between.
+  void ask_for(target owner, const allocation& wanted, request& reply);
+  static resource take_answer(target owner, const allocation& wanted, request& reply);
 
   /// On this process's CPU. Needs no lock.
   resource allocate_here(std::size_t size);
@@ -50,7 +55,7 @@ class buffer_service {
  private:
   local_device& memory_of(unit_number unit);
   worker& worker_of(unit_number unit);
-  block_id ask_owner(target owner, const allocation& wanted);
+  block_id allocate_in(local_device& memory, const allocation& wanted);
 
   const roster& peers_;
   network& net_;

@@ -42,36 +42,63 @@ void call_job::run() noexcept {
   } while (--calls_left != 0 && take_next(thread));
 }
 
-template <class Then>
-[[gnu::always_inline]] inline void call_job::invoke(Then then) {
-  if (callable->resolved.entry == nullptr) [[unlikely]] {
-    callable->resolved = resolve(callable->identity);
+[[gnu::always_inline]] inline void call_job::invoke(const callable_ref& function, bool answers_at_once) {
+  incoming_call call(this, message.view(), sizeof(header) + head.use_count * sizeof(buffer_use), function.code,
+                     (head.flags & header::wants_result) != 0);
+  function.entry->run(call);
+  if (answers_at_once && !answered && head.request != no_request) send_empty_result(call);
+}
+
+[[gnu::noinline]] void call_job::resolve_and_invoke(bool answers_at_once) {
+  if (!runtime.trace.is_on()) {
+    if (callable->resolved.entry == nullptr) callable->resolved = resolve(callable->identity);
+    return invoke(callable->resolved, answers_at_once);
   }
-  incoming_call call(*this, message.view(), sizeof(header) + head.use_count * sizeof(buffer_use),
-                     callable->resolved.code, (head.flags & header::wants_result) != 0);
-  callable->resolved.entry->run(call);
-  then(call);
+  if (callable->traced.entry == nullptr) {
+    callable->trace_name = runtime.trace.number_for(short_name(display_name(callable->identity)));
+    callable->traced = resolve(callable->identity);
+  }
+  trace_event event = as_trace_event();
+  if (device != nullptr) event.kind = trace_event::sort::launch;
+  const trace_slice recorded(runtime.trace, event);
+  invoke(callable->traced, answers_at_once);
+}
+
+trace_event call_job::as_trace_event() const noexcept {
+  const int where = device != nullptr ? device->self.id() : runtime.peers.own_rank();
+  return {.kind = trace_event::sort::call, .name = callable->trace_name, .from = source, .where = where};
 }
 
 [[gnu::always_inline]] inline void call_job::execute() noexcept {
   try {
-    invoke([this](incoming_call& call) {
-      if (!answered && head.request != no_request) send_empty_result(call);
-    });
+    if (callable->resolved.entry == nullptr) [[unlikely]] {
+      resolve_and_invoke(true);
+    } else {
+      invoke(callable->resolved, true);
+    }
   } catch (...) {
     fail(std::current_exception());
   }
 }
 
 [[gnu::noinline]] void call_job::execute_on_device() noexcept {
+  const time_point start = runtime.trace.is_on() ? now() : time_point();
   std::exception_ptr error;
   try {
     device->hardware.driver().make_current();
-    invoke([](incoming_call& /*call*/) {});
+    resolve_and_invoke(false);
   } catch (...) {
     error = std::current_exception();
   }
-  device->answer_when_done(*this, std::move(error));
+  device_server::work_callback record;
+  if (start != time_point()) {
+    record = [&trace = runtime.trace, event = as_trace_event()](const device_server::finished_work& work) mutable {
+      event.begin = trace_time(work.begin);
+      event.end = trace_time(work.end);
+      trace.add(event);
+    };
+  }
+  device->answer_when_done(*this, std::move(error), start, std::move(record));
 }
 
 [[gnu::always_inline]] inline bool call_job::take_next(thread_context& thread) noexcept {

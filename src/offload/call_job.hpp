@@ -4,6 +4,7 @@
 #include "message/identity.hpp"
 #include "offload/buffer_service.hpp"
 #include "offload/protocol.hpp"
+#include "offload/trace/recorder.hpp"
 
 #include <ferry/detail/offload/call_messages.hpp>
 
@@ -20,13 +21,24 @@ class inbox;
 struct known_callable {
   callable_identity identity;
   callable_ref resolved{};  ///< Tried again on each call until it is found, since a library may be loaded later.
+  callable_ref traced{};    ///< The same while tracing. `resolved` then stays empty, so only its check is paid for.
+  std::uint32_t trace_name = 0;
 };
 
 /// `callable` is null if it is not known.
 void report_failed_post(const known_callable* callable, target where, const std::exception_ptr& error);
 
+/// A job that runs a user's function on arguments that were sent: a call or a task.
+class function_job : public job {
+ public:
+  std::vector<pinned_region> uploads;  ///< A device's copies of the spans in the message.
+
+ protected:
+  ~function_job() = default;
+};
+
 /// A call that has arrived. The inbox reuses these.
-class call_job final : public job {
+class call_job final : public function_job {
  public:
   call_job(engine& of, inbox& owner, device_server* server) noexcept : runtime(of), device(server), owner_(owner) {}
 
@@ -45,7 +57,6 @@ class call_job final : public job {
   known_callable* callable = nullptr;
   std::vector<buffer_use> uses;
   std::vector<pinned_region> pins;       ///< Of the uses that have been handed out.
-  std::vector<pinned_region> uploads;    ///< A device's copies of the spans in the message.
   byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
   std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
   bool answered = false;                 ///< Set under the runtime's lock.
@@ -55,8 +66,9 @@ class call_job final : public job {
   bool heads_lane = false;
 
  private:
-  template <class Then>
-  void invoke(Then then);
+  void resolve_and_invoke(bool answers_at_once);
+  void invoke(const callable_ref& function, bool answers_at_once);
+  [[nodiscard]] trace_event as_trace_event() const noexcept;
   void execute() noexcept;
   void execute_on_device() noexcept;
   bool take_next(thread_context& thread) noexcept;

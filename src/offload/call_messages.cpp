@@ -20,7 +20,8 @@ void check_buffer_is_on(target where, const buffer_use& use) {
 void throw_null_function() { throw make_error("the function to call is a null pointer"); }
 
 void throw_wrong_extent(std::size_t given, std::size_t extent) {
-  throw make_error("a buffer of ", given, " elements cannot fill a span of ", extent, ". Pass a slice of that size");
+  throw make_error("a buffer or an array of ", given, " elements cannot fill a span of ", extent,
+                   ". Pass a slice of that size");
 }
 
 void outgoing_message::borrow_room(bool may_borrow) {
@@ -91,14 +92,15 @@ void outgoing_call::send(request* reply) {
 }
 
 std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_size, std::size_t alignment) {
-  const std::span<std::byte> bytes = job_.next_buffer(how);
+  if (job_ == nullptr) throw_corrupt("a task names a buffer");
+  const std::span<std::byte> bytes = job_->next_buffer(how);
   if (bytes.size() % element_size != 0 || reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
     throw_corrupt("a slice does not fit its element type");
   }
   return bytes;
 }
 
-outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_.source), job_(call.job_) {
+outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_->source), job_(*call.job_) {
   if (job_.device != nullptr) {
     extend(sizeof(header));
     return;

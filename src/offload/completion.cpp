@@ -97,6 +97,7 @@ void completion::cancel() {
   const runtime_guard lock(runtime_lock);
   for (completion* each : unfinished_behind(*this)) {
     if (each->answered_by >= 0) engine::current().cancel(*each, cancel_scope::also_if_running);
+    if (each->answered_by < 0 && !each->is_done()) each->request_cancellation();
   }
 }
 
@@ -127,9 +128,13 @@ void completion::abandon() noexcept {
   dispose();
 }
 
+void completion::on_error_dropped() noexcept {
+  if (error_is_reported || is_cancellation(error)) return;
+  report(concat("an error that nobody collected: ", describe_exception(error)));
+}
+
 void completion::dispose() noexcept {
-  if (error && !error_is_reported && !is_cancellation(error))
-    report(concat("an error that nobody collected: ", describe_exception(error)));
+  if (error) on_error_dropped();
   delete this;
 }
 

@@ -18,12 +18,14 @@ engine::engine(membership job, const options& settings)
       devices(*this, settings.stack_size),
       buffers(*job_.file, peers, net, requests, devices),
       buffer_order([this](const resource& unused) { buffers.release(unused); }),
-      copies(peers, net, requests, buffer_order, buffers, devices,
+      copies(peers, net, requests, buffer_order, buffers, devices, trace,
              job_.mpi_is_cuda_aware && directory.spreads_devices()),
       calls_out(peers, net, requests, buffer_order, cpu_unit),
       calls_in(*this, peers.size(), net, jobs, cpu_unit, nullptr),
       waits(std::chrono::ceil<duration>(std::chrono::duration<double>(settings.report_waits))),
       ending(*this),
+      outside(*this),
+      profile_path(settings.profile),
       arrivals_(job_.near->arrival_bell()),
       helper_(*this, job_.near->alert_bell()) {
   set_core_share(peers.info(peers.own_rank()).cores);
@@ -33,13 +35,16 @@ engine::engine(membership job, const options& settings)
 }
 
 engine::~engine() {
+  outside.stop();
   helper_.stop();
+  if (tasks_) tasks_->stop();
   directory.stop();
   devices.stop();
   buffers.stop();
   {
     const runtime_guard lock(runtime_lock);
     instance.store(nullptr, std::memory_order_release);
+    tasks_.reset();
   }
   net.close();
   for (const std::atomic<outbox*>& each : device_outboxes_) delete each.load();
@@ -114,6 +119,13 @@ void engine::wait(completion& awaited, time_point deadline) {
 
 [[gnu::noinline]] void engine::suspend(completion& awaited, time_point deadline, fiber& own_stack) {
   if (deadline != no_deadline) make_progress(awaited);  // A job that only ever times out would never poll.
+  trace_slice* const slice = trace_slice::current();
+  if (slice != nullptr) slice->pause();
+  leave_stack(awaited, deadline, own_stack);
+  if (slice != nullptr) slice->resume();
+}
+
+void engine::leave_stack(completion& awaited, time_point deadline, fiber& own_stack) {
   if (!waits.is_on()) return own_jobs().suspend(own_stack, awaited, deadline);
   const runtime_guard lock(runtime_lock);
   const wait_watch::scope noted(*this);
@@ -195,7 +207,8 @@ bool engine::drain() {
 }
 
 bool engine::idle() const noexcept {
-  return jobs.idle() && calls_in.idle() && requests.empty() && copies.idle() && devices.idle();
+  return jobs.idle() && calls_in.idle() && requests.empty() && copies.idle() && devices.idle() &&
+         (!tasks_ || tasks_->idle());
 }
 
 }  // namespace ferry::detail

@@ -13,7 +13,10 @@
 #include "offload/request_table.hpp"
 #include "offload/runtime_lock.hpp"
 #include "offload/scheduler.hpp"
+#include "offload/sentry.hpp"
+#include "offload/task_layer.hpp"
 #include "offload/termination.hpp"
+#include "offload/trace/recorder.hpp"
 #include "offload/transfers.hpp"
 #include "offload/wait_watch.hpp"
 
@@ -100,6 +103,22 @@ class engine final : private message_sink {
     calls_to(static_cast<request&>(reply).unit).cancel(reply, scope);
   }
 
+  /// Starts it if it is new.
+  task_layer& tasks() {
+    if (!tasks_) tasks_ = start_task_layer(*this);
+    return *tasks_;
+  }
+  [[nodiscard]] task_layer* tasks_if_started() const noexcept { return tasks_.get(); }
+
+  /// Wakes the helper thread.
+  void alert() noexcept { job_.near->alert_bell().ring(); }
+
+  /// Polls once, for a thread that is busy in ferry but not waiting.
+  void look_for_news() {
+    ++waiter_polls_;
+    drain();
+  }
+
   void lose(const loss& lost);
 
   /// Whether nothing that this process started or was asked for is unfinished.
@@ -124,6 +143,9 @@ class engine final : private message_sink {
   object_table objects;
   wait_watch waits;
   termination ending;
+  sentry outside;
+  trace_recorder trace;
+  const std::string profile_path;
 
  private:
   static constexpr unsigned jobs_per_poll = 256;
@@ -155,6 +177,7 @@ class engine final : private message_sink {
   void wait_slowly(completion& awaited, time_point deadline, thread_context& thread);
   bool poll_or_give_up() noexcept;
   void suspend(completion& awaited, time_point deadline, fiber& own_stack);
+  void leave_stack(completion& awaited, time_point deadline, fiber& own_stack);
   void on_release(const resource& unused);
   void run_queued_jobs(thread_context& thread);
   void slow_down(rest& state, thread_context& thread, time_point deadline);
@@ -173,6 +196,7 @@ class engine final : private message_sink {
   std::vector<loss> new_losses_;                                   ///< Heard of within a poll, and settled after it.
   std::uint64_t waiter_polls_ = 0;
   int waiting_threads_ = 0;
+  std::unique_ptr<task_layer> tasks_;
   helper_thread helper_;
 };
 

@@ -29,6 +29,8 @@ void engine::on_oversized(const arrival& start, std::size_t size, const std::exc
   const auto head = read_value<header>(in);
   if (head.kind == message_kind::call) {
     inbox_of(head.unit).refuse(start.source, head, size, why);
+  } else if (head.kind == message_kind::task) {
+    on_garbage(start.source, "there is no memory for a task's arguments or result");
   } else {
     requests.fail(start.source, head.request, why);
   }
@@ -66,12 +68,19 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return directory.on_survey(source, head.request, read_value<device>(in));
     case message_kind::list_devices:
       return directory.on_list(source, head.request, read_value<device>(in));
+    case message_kind::task:
+      return tasks().on_message(source, head, in);
     case message_kind::lost:
       return new_losses_.push_back(read_value<loss>(in));
     case message_kind::count:
       return ending.on_count(head.request);
     case message_kind::clear:
       return objects.release_all(head.flags != 0);
+    case message_kind::trace_clock:
+      trace.start();
+      return requests.answer(source, head.request, urgency::normal, trace_time());
+    case message_kind::trace_log:
+      return requests.answer(source, head.request, urgency::normal, trace.take());
     case message_kind::stop:
       return ending.on_stop();
     default:
@@ -122,6 +131,7 @@ void engine::settle_losses() {
     requests.fail_all(lost.rank, [&](unit_number unit) { return peers.loss(peers.target_of(lost.rank, unit)); });
     for_each_outbox([&lost](outbox& calls) { calls.on_loss(lost.rank); });
     for_each_inbox([&lost](inbox& calls) { calls.on_loss(lost.rank); });
+    if (tasks_) tasks_->on_loss(lost.rank);
     wake_waiters();
     if (peers.own_rank() != roster::host_rank) continue;
     for (int rank = roster::host_rank + 1; rank < peers.size(); ++rank) {

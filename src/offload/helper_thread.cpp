@@ -50,6 +50,8 @@ duration helper_thread::tend() {
   network& net = engine_.net;
   const bool others_poll = std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls();
   const bool worked = engine_.drain();
+  task_layer* const tasks = engine_.tasks_if_started();
+  const duration longest_nap_for_tasks = tasks != nullptr ? tasks->tend() : duration::max();
   net.flush();
   net.ask_for_room();
 
@@ -57,7 +59,8 @@ duration helper_thread::tend() {
   if (net.take_hurry() || (worked && !others_poll)) last_needed_ = present;
   const duration unneeded_for = present - last_needed_;
   const attention needed = net.needs();
-  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
+  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle() ||
+                                (tasks != nullptr && tasks->awaits_news());
 
   const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
   duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);
@@ -65,7 +68,7 @@ duration helper_thread::tend() {
   if (worked && !others_poll) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
   net.set_helper_attentive(nap <= short_nap);
-  return nap;
+  return std::min(nap, longest_nap_for_tasks);
 }
 
 void helper_thread::supervise() {

@@ -12,7 +12,7 @@
 namespace ferry::detail {
 
 /// Raise it with any change to messages, codecs or shared memory. Processes that differ in it refuse to start.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 /// What follows the header is given beside each kind. A kind marked "asks" is answered by `result` or `failure`.
 enum class message_kind : std::uint8_t {
@@ -32,10 +32,13 @@ enum class message_kind : std::uint8_t {
   copy,            ///< Two regions, at least one of the receiver. Asks.
   survey_devices,  ///< A kind of device. Asks for a device_survey.
   list_devices,    ///< The same, to the host. Asks for a device_listing.
+  task,            ///< For the task layer, whose protocol gives the rest.
   // Only the host sends the rest.
-  lost,   ///< A rank, and what became of it.
-  count,  ///< Asks for call_counts, once the receiver is idle.
-  clear,  ///< Destroys the remote objects that threads made; with any flag set, all that are left.
+  lost,         ///< A rank, and what became of it.
+  count,        ///< Asks for call_counts, once the receiver is idle.
+  clear,        ///< Destroys the remote objects that threads made; with any flag set, all that are left.
+  trace_clock,  ///< Starts the recording of a trace, and asks for the time.
+  trace_log,    ///< Ends it, and asks for the trace_log.
   stop,
 };
 

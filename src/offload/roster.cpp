@@ -23,8 +23,9 @@ std::string from_field(const std::array<char, Size>& field) {
 
 }  // namespace
 
-process_card process_card::make(int cores, std::size_t memory) {
-  return {memory, cores, to_field<sizeof isa>(instruction_set()), to_field<sizeof host_name>(detail::host_name())};
+process_card process_card::make(int cores, std::size_t memory, int node) {
+  return {memory, cores, node, to_field<sizeof isa>(instruction_set()),
+          to_field<sizeof host_name>(detail::host_name())};
 }
 
 void check_protocol(std::uint32_t version, int rank) {

@@ -17,11 +17,12 @@ namespace ferry::detail {
 /// What a process tells the others about itself.
 struct process_card {
   /// The calling process's.
-  static process_card make(int cores, std::size_t memory);
+  static process_card make(int cores, std::size_t memory, int node = 0);
 
   std::uint64_t memory;
   std::int32_t cores;
-  std::array<char, 12> isa;
+  std::int32_t node;  ///< Equal for processes that share memory.
+  std::array<char, 8> isa;
   std::array<char, 72> host_name;
 };
 
@@ -43,6 +44,14 @@ class roster {
   [[nodiscard]] target target_of(int rank, unit_number unit) const noexcept {
     return {unit == cpu_unit ? rank : size() + rank * last_unit + unit - 1, kind_of(unit), session_};
   }
+
+  [[nodiscard]] target target_with_id(int id) const noexcept {
+    if (id < size()) return target_of(id);
+    return target_of((id - size()) / last_unit, static_cast<unit_number>((id - size()) % last_unit + 1));
+  }
+
+  /// Equal for processes that share memory.
+  [[nodiscard]] int node_of(int rank) const noexcept { return cards_[index(rank)].node; }
 
   [[nodiscard]] bool is_target(int rank) const noexcept { return rank != host_rank || host_is_target_; }
   [[nodiscard]] std::vector<target> cpu_targets() const;

@@ -4,6 +4,7 @@
 #include "offload/engine.hpp"
 #include "offload/launch/launch.hpp"
 #include "offload/launch/settings.hpp"
+#include "offload/trace/collector.hpp"
 
 #include <pthread.h>
 
@@ -22,6 +23,9 @@ namespace {
 class session {
  public:
   session(membership job, const options& settings) : engine_(std::move(job), settings) {
+    if (!settings.trace.empty()) engine_.trace.start();
+    if (!settings.trace.empty() && engine_.peers.own_rank() == roster::host_rank)
+      trace_.emplace(engine_, settings.trace);
     if (engine_.part() == role::peer) server_ = std::thread([this] { serve_beside_main(); });
   }
 
@@ -62,13 +66,16 @@ class session {
   void take_part_in_ending() {
     this_thread_context().serves_calls = engine_.part() != role::host;
     if (engine_.peers.own_rank() == roster::host_rank) {
-      engine_.ending.lead();
+      engine_.ending.await_end_of_work();
+      if (trace_) trace_->finish();
+      engine_.ending.dismiss_all();
     } else {
       engine_.ending.follow();
     }
   }
 
   engine engine_;
+  std::optional<trace_collector> trace_;
   std::thread::id creator_ = std::this_thread::get_id();
   completion main_is_done_;
   std::thread server_;

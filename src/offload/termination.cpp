@@ -54,13 +54,16 @@ void termination::tell_others(const header& order) {
   }
 }
 
-void termination::lead() {
+void termination::await_end_of_work() {
   // An object that another owns must outlast its owner's destructor.
   for (bool all = false; await_quiet().objects != 0; all = true) {
     const runtime_guard lock(runtime_lock);
     engine_.objects.release_all(all);
     tell_others({.kind = message_kind::clear, .flags = static_cast<std::uint8_t>(all)});
   }
+}
+
+void termination::dismiss_all() {
   const runtime_guard lock(runtime_lock);
   const auto all_sent = [this] { return !engine_.net.has_backlog(); };
   engine_.drive_until(all_sent);

@@ -17,8 +17,9 @@ class termination {
  public:
   explicit termination(engine& runtime) : engine_(runtime) {}
 
-  /// The host's part: returns when every process has been told to stop.
-  void lead();
+  // The host's part.
+  void await_end_of_work();
+  void dismiss_all();
 
   /// Everyone else's part: serves calls until told to stop.
   void follow();

@@ -21,13 +21,14 @@ void move_bytes(const pinned_region& from, const pinned_region& to) noexcept {
 }  // namespace
 
 transfers::transfers(const roster& peers, network& net, request_table& requests, ledger& order, buffer_service& buffers,
-                     device_table& devices, bool sends_cuda_memory)
+                     device_table& devices, trace_recorder& trace, bool sends_cuda_memory)
     : peers_(peers),
       net_(net),
       requests_(requests),
       ledger_(order),
       buffers_(buffers),
       devices_(devices),
+      trace_(trace),
       relay_(buffers, std::bind_front(&transfers::start_relay_leg, this)),
       sends_cuda_memory_(sends_cuda_memory) {}
 
@@ -99,6 +100,7 @@ void transfers::start_in_order(const shared_transfer& copy, std::vector<buffer_u
 }
 
 void transfers::start(const shared_transfer& copy) {
+  if (trace_.is_on() && copy->order) copy->traced_since = trace_time();  // By its caller, not by each helper.
   try {
     choose_route(copy);
   } catch (...) {
@@ -126,8 +128,9 @@ void transfers::choose_route(const shared_transfer& copy) {
   for (const endpoint& side : {copy->from, copy->to}) {
     if (!side.is_local) peers_.check_alive(side.where.buffer.owner);
   }
-  if (kind_of_side(copy->from) != device::cpu || kind_of_side(copy->to) != device::cpu)
+  if (kind_of_side(copy->from) != device::cpu || kind_of_side(copy->to) != device::cpu) {
     return choose_device_route(copy);
+  }
   const int from = rank_of(copy->from);
   const bool reaches_both = can_reach(copy->from) && can_reach(copy->to);
   const bool is_for_others = from != peers_.own_rank() && rank_of(copy->to) != peers_.own_rank();
@@ -223,12 +226,27 @@ std::uint32_t transfers::open_step(const shared_transfer& copy, int peer) {
   return requests_.open(peer, [this, copy](const request& reply) { finish_step(copy, reply.error); });
 }
 
+void transfers::record(const transfer& copy) {
+  const auto target_of = [this](const endpoint& side) {
+    const int id = side.where.buffer.owner.id();
+    return id >= 0 ? id : peers_.own_rank();
+  };
+  trace_.add({.kind = trace_event::sort::transfer,
+              .name = trace_.number_for("copy"),
+              .begin = copy.traced_since,
+              .end = trace_time(),
+              .from = target_of(copy.from),
+              .where = target_of(copy.to),
+              .amount = copy.size()});
+}
+
 void transfers::finish_step(const shared_transfer& copy, const std::exception_ptr& error) {
   if (!copy->error) copy->error = error;
   if (--copy->steps_left != 0) return;
   copy->source = {};
   copy->destination = {};
   --active_;
+  if (copy->traced_since != 0 && !copy->error) record(*copy);
   if (copy->order) ledger_.leave(std::exchange(copy->order, nullptr));
   if (copy->done) std::exchange(copy->done, nullptr)(std::exchange(copy->error, nullptr));
 }

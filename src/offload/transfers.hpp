@@ -3,6 +3,7 @@
 #include "offload/buffer_service.hpp"
 #include "offload/devices/relay.hpp"
 #include "offload/ledger.hpp"
+#include "offload/trace/recorder.hpp"
 
 #include <ferry/detail/offload/resource.hpp>
 
@@ -21,7 +22,7 @@ namespace ferry::detail {
 class transfers {
  public:
   transfers(const roster& peers, network& net, request_table& requests, ledger& order, buffer_service& buffers,
-            device_table& devices, bool sends_cuda_memory);
+            device_table& devices, trace_recorder& trace, bool sends_cuda_memory);
 
   // These two take the lock themselves.
   void copy(const endpoint& from, const endpoint& to);
@@ -53,6 +54,7 @@ class transfers {
     ledger::entry order{};
     std::size_t steps_left = 1;
     std::exception_ptr error{};
+    std::int64_t traced_since = 0;
     bool is_relay_leg = false;
     bool caller_waits = false;
     bool is_left_to_caller = false;  ///< `done` was called early, for the caller to do the `memmove`.
@@ -63,6 +65,7 @@ class transfers {
   [[nodiscard]] std::vector<buffer_use> checked_uses(const endpoint& from, const endpoint& to) const;
   void start_in_order(const shared_transfer& copy, std::vector<buffer_use> uses);
   void start(const shared_transfer& copy);
+  void record(const transfer& copy);
   void start_relay_leg(const endpoint& from, const endpoint& to, callback done);
   void choose_route(const shared_transfer& copy);
   void choose_device_route(const shared_transfer& copy);
@@ -90,6 +93,7 @@ class transfers {
   ledger& ledger_;
   buffer_service& buffers_;
   device_table& devices_;
+  trace_recorder& trace_;
   relay relay_;
   bool sends_cuda_memory_;
   std::size_t active_ = 0;

@@ -13,7 +13,7 @@ constexpr std::size_t max_lines = 8;
 std::string describe_caller(engine& runtime) {
   if (this_thread_context().running_fiber == nullptr) return concat("thread ", gettid());
   const auto* call = dynamic_cast<const call_job*>(runtime.own_jobs().running_job());
-  if (call == nullptr) return "a continuation";
+  if (call == nullptr) return "a task or a continuation";
   return concat("the call of ", display_name(call->callable->identity), " from target ", call->source);
 }
 
@@ -46,6 +46,9 @@ std::string wait_watch::make_report(engine& runtime) {
   runtime.for_each_outbox([&pending](const outbox& calls) {
     for (std::string& line : calls.describe_pending()) pending.push_back(std::move(line));
   });
+  if (const task_layer* tasks = runtime.tasks_if_started()) {
+    for (std::string& line : tasks->describe_pending()) pending.push_back(std::move(line));
+  }
   if (!runtime.copies.idle()) pending.emplace_back("for copies");
   const int rank = runtime.peers.own_rank();
   std::string text = concat("on target ", rank, " (", runtime.peers.info(rank).host_name, ", process ", getpid(), "):");

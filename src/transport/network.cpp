@@ -45,8 +45,12 @@ void network::send(int peer, writer& message, urgency how) {
   if (!try_at_once(peer, message.view(), how)) add_to_backlog(peer, message.take(), how);
 }
 
-void network::send(int peer, byte_buffer message) {
-  if (!try_at_once(peer, message.view(), urgency::normal)) add_to_backlog(peer, std::move(message), urgency::normal);
+void network::send(int peer, byte_buffer message, urgency how) {
+  if (!try_at_once(peer, message.view(), how)) add_to_backlog(peer, std::move(message), how);
+}
+
+void network::send_copy(int peer, bytes_view message, urgency how) {
+  if (!try_at_once(peer, message, how)) add_to_backlog(peer, byte_buffer(message), how);
 }
 
 void network::deliver(int own_rank, writer& message) {

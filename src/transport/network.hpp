@@ -76,7 +76,10 @@ class network final : private frame_sink {
   /// Consumes the writer's message. One for a forgotten peer is dropped.
   void send(int peer, writer& message, urgency how = urgency::normal);
 
-  void send(int peer, byte_buffer message);
+  void send(int peer, byte_buffer message, urgency how = urgency::normal);
+
+  /// Leaves the bytes to the caller.
+  void send_copy(int peer, bytes_view message, urgency how);
 
   /// Hands a message to this process's own sink at once, ahead of any that it has sent itself.
   void deliver(int own_rank, writer& message);

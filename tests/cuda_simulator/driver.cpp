@@ -206,6 +206,17 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstr
   });
 }
 
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream handle) {
+  const bool is_unified = rows->srcMemoryType == CU_MEMORYTYPE_UNIFIED && rows->dstMemoryType == CU_MEMORYTYPE_UNIFIED;
+  if (!is_unified || rows->WidthInBytes > std::min(rows->srcPitch, rows->dstPitch)) return CUDA_ERROR_NOT_SUPPORTED;
+  CUresult code = CUDA_SUCCESS;
+  for (std::size_t row = 0; row < rows->Height && code == CUDA_SUCCESS; ++row) {
+    code = cuMemcpyAsync(rows->dstDevice + row * rows->dstPitch, rows->srcDevice + row * rows->srcPitch,
+                         rows->WidthInBytes, handle);
+  }
+  return code;
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t size, CUstream handle) {
   return in_stream(handle, [=](CUstream stream, held_lock&) {
     if (gpus().find(to, size) == nullptr) return CUDA_ERROR_INVALID_VALUE;

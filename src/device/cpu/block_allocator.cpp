@@ -28,9 +28,9 @@ void require_memory(std::size_t size) {
 
 }  // namespace
 
-block_id block_allocator::allocate(std::size_t size) {
+block_id block_allocator::allocate(std::size_t size, bool is_sparse) {
   sweep();
-  space where = is_large(size) ? take_large_space(size) : take_small_space(size);
+  space where = is_large(size) ? take_large_space(size, is_sparse) : take_small_space(size);
 
   const std::lock_guard lock(mutex_);
   const std::uint64_t record_offset = take_record();
@@ -45,13 +45,14 @@ block_id block_allocator::allocate(std::size_t size) {
 }
 
 block_allocator::space block_allocator::new_segment(std::size_t size) {
-  require_memory(size);
   size = round_up(size, shared_file::granule);
   const std::uint64_t offset = memory_.file().extend(size);
   return {offset, memory_.map_segment(offset, size), 0};
 }
 
-block_allocator::space block_allocator::take_large_space(std::size_t size) {
+block_allocator::space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
+  if (is_sparse) return new_segment(size);
+  require_memory(size);
   space fresh = new_segment(size);
   memory_.file().commit(fresh.segment_offset, *fresh.segment);
   return fresh;
@@ -68,7 +69,10 @@ block_allocator::space block_allocator::take_small_space(std::size_t size) {
     reusable.pop_back();
   } else {
     slab_.offset = round_up(slab_.offset, std::min(rounded, page));
-    if (!slab_.segment || slab_.offset + rounded > slab_size) slab_ = new_segment(slab_size);
+    if (!slab_.segment || slab_.offset + rounded > slab_size) {
+      require_memory(slab_size);
+      slab_ = new_segment(slab_size);
+    }
     taken = slab_;
     slab_.offset += rounded;
   }

@@ -21,7 +21,8 @@ class block_allocator {
   static constexpr bool is_large(std::size_t size) noexcept { return size > largest_small_block; }
 
   /// Zeroed. Throws `ferry::error` if the node lacks the memory.
-  block_id allocate(std::size_t size);
+  /// A large sparse block takes memory only where it is touched, and is never refused.
+  block_id allocate(std::size_t size, bool is_sparse = false);
 
   /// Frees the block once nobody has it pinned. Ignores a block that is not one of this process's.
   void release(block_id block);
@@ -47,7 +48,7 @@ class block_allocator {
   };
 
   space new_segment(std::size_t size);
-  space take_large_space(std::size_t size);
+  space take_large_space(std::size_t size, bool is_sparse);
   space take_small_space(std::size_t size);
   std::uint64_t take_record();
   void reclaim(owned_block block);

@@ -16,6 +16,7 @@ class cpu_device final : public local_device {
 
   /// A block is aligned well enough for any element that fits in it.
   block_id allocate(std::size_t size, std::size_t /*alignment*/) override { return allocator_.allocate(size); }
+  block_id allocate_sparse(std::size_t size) { return allocator_.allocate(size, true); }
   void retire(block_id block) override { memory_.retire(block); }
   void release(block_id block) override { allocator_.release(block); }
 

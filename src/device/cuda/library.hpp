@@ -13,7 +13,8 @@
   each(cuDriverGetVersion) each(cuEventCreate) each(cuEventDestroy) each(cuEventQuery) each(cuEventRecord)            \
   each(cuGetErrorName) each(cuGetErrorString) each(cuInit) each(cuMemAlloc) each(cuMemFree) each(cuMemFreeHost)       \
   each(cuMemGetInfo) each(cuMemHostAlloc) each(cuMemHostGetDevicePointer) each(cuMemcpyAsync) each(cuMemsetD8Async)   \
-  each(cuPointerGetAttributes) each(cuStreamCreate) each(cuStreamDestroy) each(cuStreamQuery) each(cuStreamSynchronize)
+  each(cuPointerGetAttributes) each(cuStreamCreate) each(cuStreamDestroy) each(cuStreamQuery) each(cuMemcpy2DAsync)   \
+  each(cuStreamSynchronize)
 // clang-format on
 
 namespace ferry::detail {

@@ -1,5 +1,7 @@
 #include "device/cuda/stream_queue.hpp"
 
+#include <limits>
+
 namespace ferry::detail {
 
 stream_queue::stream_queue(const cuda_context& context, CUstream_flags flags) : context_(context) {
@@ -18,6 +20,25 @@ stream_queue::~stream_queue() {
 void stream_queue::copy(std::byte* to, const std::byte* from, std::size_t size) {
   const cuda_context::scope current(context_);
   context_.check(context_.api.cuMemcpyAsync(as_device_pointer(to), as_device_pointer(from), size, stream_), "copy");
+}
+
+void stream_queue::copy_rows(const strided_bytes& to, const strided_bytes& from) {
+  constexpr std::size_t max_pitch = std::numeric_limits<int>::max();  // CU_DEVICE_ATTRIBUTE_MAX_PITCH
+  if (from.rows == 1 || std::max(to.row_pitch, from.row_pitch) > max_pitch) return device_queue::copy_rows(to, from);
+  CUDA_MEMCPY2D rows{};
+  rows.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+  rows.srcDevice = as_device_pointer(from.data);
+  rows.srcPitch = from.row_pitch;
+  rows.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  rows.dstDevice = as_device_pointer(to.data);
+  rows.dstPitch = to.row_pitch;
+  rows.WidthInBytes = from.width;
+  rows.Height = from.rows;
+  const cuda_context::scope current(context_);
+  const CUresult code = context_.api.cuMemcpy2DAsync(&rows, stream_);
+  // The driver's documentation lets it refuse a pitch that cuMemAllocPitch did not choose.
+  if (code == CUDA_ERROR_INVALID_VALUE) return device_queue::copy_rows(to, from);
+  context_.check(code, "copy");
 }
 
 void stream_queue::zero(std::span<std::byte> memory) {

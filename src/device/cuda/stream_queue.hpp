@@ -16,6 +16,7 @@ class stream_queue final : public device_queue {
   ~stream_queue() override;
 
   void copy(std::byte* to, const std::byte* from, std::size_t size) override;
+  void copy_rows(const strided_bytes& to, const strided_bytes& from) override;
   void zero(std::span<std::byte> memory) override;
   mark_number mark() override;
   mark_number reached() override;

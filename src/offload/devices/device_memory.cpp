@@ -11,8 +11,8 @@ const std::byte* place_on_this_target(bytes_view bytes, std::size_t alignment) {
   if (server == nullptr || bytes.empty()) return bytes.data();
   std::shared_ptr<std::byte> copy = server->hardware.upload(bytes, alignment);
   const std::byte* const address = copy.get();
-  // Only this thread runs the device's jobs, and only a call has parameters.
-  auto* call = static_cast<call_job*>(server->jobs.running_job());
+  // Only this thread runs the device's jobs, and only a call or a task has parameters.
+  auto* call = static_cast<function_job*>(server->jobs.running_job());
   call->uploads.push_back({.device_block = std::move(copy)});
   return address;
 }

@@ -118,18 +118,36 @@ void device_server::wait_for_network() {
   jobs.wake_through(bell_);
 }
 
-void device_server::answer_when_done(call_job& call, std::exception_ptr error) noexcept {
-  const bool is_post = (call.head.flags & header::wants_result) == 0;
-  held_answer answer{call.source, call.head.request, std::move(error), is_post ? call.callable : nullptr};
-  answer.result = std::move(call.held_result);
-  answer.memory = std::exchange(call.pins, {});
-  std::move(call.uploads.begin(), call.uploads.end(), std::back_inserter(answer.memory));
-  call.uploads.clear();
+void device_server::mark_end_of_work(held_answer& answer, function_job& finished) noexcept {
+  std::move(finished.uploads.begin(), finished.uploads.end(), std::back_inserter(answer.memory));
+  finished.uploads.clear();
   try {
     if (hardware.is_open()) answer.mark = hardware.driver().kernel_queue().mark();
   } catch (...) {
     answer.error = std::current_exception();
   }
+}
+
+void device_server::follow_work(function_job& finished, std::exception_ptr error, time_point start,
+                                work_callback then) noexcept {
+  held_answer answer{
+      .source = 0, .request = no_request, .error = std::move(error), .start = start, .then = std::move(then)};
+  mark_end_of_work(answer, finished);
+  const runtime_guard lock(runtime_lock);
+  held_.push_back(std::move(answer));
+  send_answers_up_to(reached_);
+}
+
+void device_server::answer_when_done(call_job& call, std::exception_ptr error, time_point start,
+                                     work_callback then) noexcept {
+  const bool is_post = (call.head.flags & header::wants_result) == 0;
+  held_answer answer{call.source, call.head.request, std::move(error), is_post ? call.callable : nullptr};
+  answer.result = std::move(call.held_result);
+  answer.memory = std::exchange(call.pins, {});
+  answer.start = start;
+  answer.then = std::move(then);
+  mark_end_of_work(answer, call);
+
   const runtime_guard lock(runtime_lock);
   call.answered = true;
   held_.push_back(std::move(answer));
@@ -183,6 +201,11 @@ bool device_server::try_hand_over(const held_answer& answer) {
 }
 
 void device_server::send(held_answer& answer) {
+  if (answer.then) {
+    const time_point begin = std::max(answer.start, last_work_ended_);
+    last_work_ended_ = now();
+    answer.then({begin, last_work_ended_, answer.error});
+  }
   if (answer.error && answer.post_of != nullptr) {
     report_failed_post(answer.post_of, self, std::exchange(answer.error, nullptr));
   }

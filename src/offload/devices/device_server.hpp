@@ -42,8 +42,21 @@ class device_server {
   /// Spins for a moment, with the lock released, for the answer to a call from this process.
   void await_answer(const request& awaited, const thread_context& thread);
 
-  /// Without the lock, for a call whose function has returned or thrown.
-  void answer_when_done(call_job& call, std::exception_ptr error) noexcept;
+  /// The time that the device spent on a job, as far as the CPU can see it.
+  struct finished_work {
+    time_point begin;
+    time_point end;
+    std::exception_ptr error;
+  };
+  using work_callback = std::function<void(const finished_work&)>;
+
+  // Without the lock, for a job whose function started at `start`, and has returned or thrown. `then` runs under the
+  // lock once the device has done its work.
+
+  void follow_work(function_job& finished, std::exception_ptr error, time_point start, work_callback then) noexcept;
+
+  /// `then` may be empty.
+  void answer_when_done(call_job& call, std::exception_ptr error, time_point start, work_callback then) noexcept;
 
   /// For a call that never ran.
   void answer_in_turn(int source, std::uint32_t number, std::exception_ptr error);
@@ -69,9 +82,12 @@ class device_server {
     device_queue::mark_number mark = 0;
     byte_buffer result{};
     std::vector<pinned_region> memory{};
+    time_point start{};
+    work_callback then{};
   };
 
   void run();
+  void mark_end_of_work(held_answer& answer, function_job& finished) noexcept;
   [[nodiscard]] bool has_new_job() const noexcept { return own_call_.is_full() || queued_ != 0; }
   bool run_job();
   void wait_for_network();
@@ -87,6 +103,7 @@ class device_server {
   std::atomic<bool> stopping_{false};
   std::atomic<device_queue::mark_number> reached_{0};  ///< It may lag behind.
   bool has_waiting_jobs_ = false;                      ///< Only its thread uses it.
+  time_point last_work_ended_{};
   deputy deputy_;
 
   // Callers in this process use these too.

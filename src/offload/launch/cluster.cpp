@@ -28,7 +28,6 @@ struct greeting {
 struct arrival_note {
   process_card card;
   std::uint64_t transport_area;  ///< In the memory of this rank, if it is the first of its node.
-  std::int64_t memory_of;        ///< The rank whose memory it uses.
 };
 
 class cluster final : public supervisor {
@@ -112,7 +111,7 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   job.part = part;
   job.has_launcher = true;
   job.file = shared_file::create();
-  if (job.rank == roster::host_rank) report_unknown_variables();
+  if (job.rank == roster::host_rank) check_host_settings(settings);
 
   // First on its own, since the size of what follows may differ between versions.
   const std::vector<std::uint32_t> protocols = mpi.gather(protocol_version);
@@ -135,10 +134,10 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   if (first_ranks_file) job.file = std::move(first_ranks_file);
 
   const std::vector<arrival_note> notes =
-      mpi.gather(arrival_note{process_card::make(own_seat.cores, total_memory()), own_area, node.front()});
+      mpi.gather(arrival_note{process_card::make(own_seat.cores, total_memory(), node.front()), own_area});
   job.near =
       std::make_unique<shm_transport>(*job.file, notes[index(node.front())].transport_area, node, job.rank, mpi.size());
-  const auto is_near = [&](const arrival_note& note) { return note.memory_of == node.front(); };
+  const auto is_near = [&](const arrival_note& note) { return note.card.node == node.front(); };
   if (!std::all_of(notes.begin(), notes.end(), is_near)) job.far = mpi.make_transport();
 
   auto processes = std::make_unique<cluster>(std::move(mpi_owner), own_seat);

@@ -137,7 +137,7 @@ class local_targets final : public supervisor {
 }  // namespace
 
 membership start_local_targets(int argc, char** argv, const options& settings) {
-  report_unknown_variables();
+  check_host_settings(settings);
   core_pool pool = own_core_pool(settings.bind);
   pool.has_host = true;
   pool.targets = settings.targets.value_or(pool.usable_cores);

@@ -1,6 +1,7 @@
 #include "offload/launch/settings.hpp"
 
 #include "base/text.hpp"
+#include "offload/trace/collector.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 #include <unistd.h>
@@ -33,6 +34,16 @@ bool set_targets(std::string_view value, options& settings) {
 
 bool set_target_command(std::string_view value, options& settings) {
   settings.target_command = value;
+  return true;
+}
+
+bool set_trace(std::string_view value, options& settings) {
+  settings.trace = value;
+  return true;
+}
+
+bool set_profile(std::string_view value, options& settings) {
+  settings.profile = value;
   return true;
 }
 
@@ -71,6 +82,8 @@ constexpr std::array variables{
     variable{"FERRY_BIND", "auto, cores or none", set_bind},
     variable{"FERRY_DEVICE_MAPPING", "auto, node or rank", set_device_mapping},
     variable{"FERRY_REPORT_WAITS", "a number of seconds, or 0 for never", set_report_waits},
+    variable{"FERRY_TRACE", "a file", set_trace},
+    variable{"FERRY_PROFILE", "a file", set_profile},
 };
 
 void check_fields(const options& settings) {
@@ -98,7 +111,9 @@ options with_environment(options requested) {
   return requested;
 }
 
-void report_unknown_variables() {
+void check_host_settings(const options& settings) {
+  if (!settings.trace.empty()) check_trace_path(settings.trace);
+
   std::string known;
   for (const variable& each : variables) known += concat(known.empty() ? "" : ", ", each.name);
   for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -10,7 +10,7 @@ inline constexpr const char* start_variable = "FERRY_INTERNAL_START";
 /// `requested`, overridden by the `FERRY_` variables. Throws `ferry::error` for a bad value.
 options with_environment(options requested);
 
-/// Prints a warning for each `FERRY_` variable that ferry does not know.
-void report_unknown_variables();
+/// Throws `ferry::error` for a trace that could not be written, and warns of each `FERRY_` variable that is unknown.
+void check_host_settings(const options& settings);
 
 }  // namespace ferry::detail

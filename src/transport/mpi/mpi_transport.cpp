@@ -165,16 +165,14 @@ void mpi_transport::start_bulk(std::size_t size, callback done, Post post) {
 }
 
 void mpi_transport::send_bulk(int peer, stream which, bytes_view bytes, callback done) {
-  const int stream_tag = which == stream::pushed ? pushed_tag : pulled_tag;
   start_bulk(bytes.size(), std::move(done), [&](std::size_t offset, int count, MPI_Request* request) {
-    return mpi_.Isend(bytes.data() + offset, count, mpi_.byte, peer, stream_tag, communicator_, request);
+    return mpi_.Isend(bytes.data() + offset, count, mpi_.byte, peer, tag_of(which), communicator_, request);
   });
 }
 
 void mpi_transport::receive_bulk(int peer, stream which, std::span<std::byte> bytes, callback done) {
-  const int stream_tag = which == stream::pushed ? pushed_tag : pulled_tag;
   start_bulk(bytes.size(), std::move(done), [&](std::size_t offset, int count, MPI_Request* request) {
-    return mpi_.Irecv(bytes.data() + offset, count, mpi_.byte, peer, stream_tag, communicator_, request);
+    return mpi_.Irecv(bytes.data() + offset, count, mpi_.byte, peer, tag_of(which), communicator_, request);
   });
 }
 

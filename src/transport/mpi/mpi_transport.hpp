@@ -32,7 +32,8 @@ class mpi_transport final : public transport, private bulk_channel {
   void close() override;
 
  private:
-  enum tag : int { batch_tag, pushed_tag, pulled_tag };
+  static constexpr int batch_tag = 0;
+  static constexpr int tag_of(stream which) noexcept { return batch_tag + 1 + static_cast<int>(which); }
 
   struct link {
     std::unique_ptr<batch> filling;

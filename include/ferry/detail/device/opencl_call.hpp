@@ -39,6 +39,13 @@ struct opencl_argument {
     return {true, std::is_const_v<T>, memory.data(), memory.size_bytes(), opencl_type::of<T>()};
   }
 
+  /// A tile is passed as the address of its first element.
+  template <class Tile>
+    requires requires(const Tile& view) { view.required_span_size(); }
+  static opencl_argument of(const Tile& view) noexcept {
+    return of(std::span(view.data_handle(), view.required_span_size()));
+  }
+
   template <class T>
   static opencl_argument of(const T& value) noexcept {
     static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_same_v<T, bool>,

@@ -59,7 +59,8 @@ class outgoing_call final : public outgoing_message {
 
 class incoming_call {
  public:
-  incoming_call(call_job& job, bytes_view message, std::size_t start, code_pointer function, bool wants) noexcept
+  /// `job` is null for a task, which has no buffers and sends no reply.
+  incoming_call(call_job* job, bytes_view message, std::size_t start, code_pointer function, bool wants) noexcept
       : arguments(message, start), code(function), wants_result(wants), job_(job) {}
 
   /// The memory of the next buffer that fills a span parameter.
@@ -73,7 +74,7 @@ class incoming_call {
   friend class outgoing_reply;
   friend std::byte* begin_short_reply(incoming_call& call, std::size_t size) noexcept;
 
-  call_job& job_;
+  call_job* job_;
 };
 
 class outgoing_reply final : public outgoing_message {

@@ -34,6 +34,10 @@ auto declared_parameters() {
   }
 }
 
+/// A parameter that only a task can fill.
+template <class P>
+inline constexpr bool is_task_view = false;
+
 /// What a generic callable is given for an argument.
 template <class Argument>
 struct deduced_parameter {

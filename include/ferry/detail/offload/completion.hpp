@@ -94,6 +94,9 @@ class completion {
     return true;
   }
   virtual void list_pending_inputs(std::vector<completion*>& /*inputs*/) const {}
+  /// For one that no request stands for.
+  virtual void request_cancellation() {}
+
   void add_listener(listener& follower) noexcept { follower.join(listeners_); }
 
   std::exception_ptr error;
@@ -102,6 +105,10 @@ class completion {
   bool follows_local_copy = false;
   bool error_is_reported = false;  ///< So it is not printed.
   bool holds_user_values = false;  ///< Its destructor must run outside the runtime's lock.
+
+ protected:
+  /// Before it is deleted with an error that its owner has not taken. It may be called under the runtime's lock.
+  virtual void on_error_dropped() noexcept;
 
  private:
   friend class disposal;

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <ferry/array.hpp>
+#include <ferry/detail/task/task_invocation.hpp>
+#include <ferry/future.hpp>
+#include <ferry/target.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ferry {
+
+struct graph_options {
+  /// `submit` waits while this many tasks are pending.
+  std::size_t max_pending = 16'384;
+
+  /// The bytes of each GPU that the graph may fill before it evicts. 0 is four fifths of the device.
+  std::size_t device_memory = 0;
+
+  /// Remembers every task and dependency, for `dot()`.
+  bool keep_history = false;
+};
+
+struct task_options {
+  /// Runs it there, which must be one of the graph's targets. By default it runs where it would finish first.
+  ferry::target target{};
+
+  /// Among tasks that are ready, those with a higher one start first.
+  int priority = 0;
+
+  /// For errors, traces and `dot()`. By default that of its function.
+  std::string name{};
+};
+
+/// Runs tasks on its targets, with the result of running them one by one in the order submitted. It derives their
+/// order from what each reads and writes, places them, and moves the data. Move-only. Any thread of any process can
+/// make and use one, in a task too, and it goes on while that thread does other things.
+///
+/// A task that fails poisons what it writes: readers fail with its error, until an `out` or a `write` replaces the
+/// data.
+class graph {
+ public:
+  /// Over `targets()`.
+  graph() : graph(targets()) {}
+  explicit graph(const std::vector<target>& over, const graph_options& settings = {})
+      : holder_(detail::open_graph(over, settings)) {}
+
+  graph(graph&& other) noexcept : holder_(std::exchange(other.holder_, nullptr)) {}
+  graph& operator=(graph&& other) noexcept {
+    graph taken(std::move(other));
+    std::swap(holder_, taken.holder_);
+    return *this;
+  }
+
+  /// Waits for its tasks, prints the first error that nobody collected, and frees its arrays.
+  ~graph() { detail::close_graph(holder_); }
+
+  /// A zeroed array with 1 to 3 extents, the last of which is contiguous. The name is for errors and traces.
+  /// Throws `ferry::error` if the graph's nodes could not hold it.
+  template <class T, std::integral... Extents>
+  ferry::array<T, sizeof...(Extents)> array(std::string_view name, Extents... extents) {
+    constexpr std::size_t rank = sizeof...(Extents);
+    static_assert(sizeof(ferry::array<T, rank>) != 0);  // Has it say first what it cannot be.
+    const detail::point padded = detail::coordinates<rank>(extents...).as_point(1);
+    const bool isa_dependent = detail::layout_of<T>().isa_dependent;
+    return detail::array_access::make<T, rank>(
+        detail::make_array(holder_, name, rank, padded, sizeof(T), isa_dependent));
+  }
+
+  template <class T, std::integral... Extents>
+  ferry::array<T, sizeof...(Extents)> array(Extents... extents) {
+    return array<T>(std::string_view(), extents...);
+  }
+
+  /// Adds the task `function(arguments...)`, and returns a future of its result, which may be dropped. `in`, `out`,
+  /// `inout` and `reduction` arguments fill spans and tiles. The function and any other argument cross as in a call.
+  ///
+  /// Throws `ferry::error` if two of its slices overlap and either is written, or if none of the targets could run it.
+  template <class F, class... Arguments>
+  auto submit(const task_options& settings, F function, Arguments&&... arguments) {
+    return detail::submit_callables(holder_, settings, detail::callables_in(function),
+                                    std::forward<Arguments>(arguments)...);
+  }
+
+  template <class F, class... Arguments>
+    requires(!std::same_as<F, task_options>)
+  auto submit(F function, Arguments&&... arguments) {
+    return submit(task_options{}, std::move(function), std::forward<Arguments>(arguments)...);
+  }
+
+  /// Sets the elements, row by row, after the tasks so far. `values` is not needed once this returns.
+  /// Throws `ferry::error` if the sizes differ.
+  template <class T, std::size_t Rank>
+  void write(const ferry::array<T, Rank>& part, std::span<const std::type_identity_t<T>> values) {
+    detail::write_array(holder_, detail::array_access::part_of(part), std::as_bytes(values), values.size());
+  }
+
+  /// Gets the elements, row by row. It waits only for the tasks that write them, and throws any poison.
+  template <class T, std::size_t Rank>
+  void read(const ferry::array<T, Rank>& part, std::span<std::type_identity_t<T>> values) {
+    detail::read_array(holder_, detail::array_access::part_of(part), std::as_writable_bytes(values), values.size());
+  }
+
+  template <class T, std::size_t Rank>
+  std::vector<T> read(const ferry::array<T, Rank>& part) {
+    static_assert(!std::is_same_v<T, bool>,
+                  "ferry: a std::vector<bool> holds bits. Use read(part, values), with a span.");
+    std::vector<T> values(part.size());
+    read(part, values);
+    return values;
+  }
+
+  /// Waits for all tasks so far, then throws the first error that nobody has collected, if there is one.
+  void wait();
+
+  /// The tasks so far and their dependencies, for Graphviz. Throws `ferry::error` without `keep_history`.
+  [[nodiscard]] std::string dot() const;
+
+ private:
+  detail::graph_holder* holder_;
+};
+
+}  // namespace ferry

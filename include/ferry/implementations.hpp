@@ -1,0 +1,51 @@
+// One function for each kind of device, as a task's callable.
+#pragma once
+
+#include <ferry/device.hpp>
+
+#include <tuple>
+#include <utility>
+
+namespace ferry {
+namespace detail {
+
+template <device Kind, class F>
+struct implementation {
+  F function;
+};
+
+template <class... Implementations>
+struct implementation_set {
+  std::tuple<Implementations...> each;
+};
+
+}  // namespace detail
+
+// A task that is given one of these runs only on that kind of target.
+
+template <class F>
+detail::implementation<device::cpu, F> on_cpu(F function) {
+  return {std::move(function)};
+}
+
+template <class F>
+detail::implementation<device::cuda, F> on_cuda(F function) {
+  return {std::move(function)};
+}
+
+template <class F>
+detail::implementation<device::opencl, F> on_opencl(F function) {
+  return {std::move(function)};
+}
+
+/// A task that is given several runs wherever it is expected to finish first. They must have the same signature.
+template <device... Kinds, class... Fs>
+detail::implementation_set<detail::implementation<Kinds, Fs>...> implementations(
+    detail::implementation<Kinds, Fs>... each) {
+  static_assert(sizeof...(Kinds) != 0 && ((1U << static_cast<unsigned>(Kinds)) + ... + 0U) ==
+                                             ((1U << static_cast<unsigned>(Kinds)) | ... | 0U),
+                "ferry: give one implementation for each kind of device that the task can run on.");
+  return {{std::move(each)...}};
+}
+
+}  // namespace ferry

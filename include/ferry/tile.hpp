@@ -1,0 +1,93 @@
+#pragma once
+
+#include <ferry/kernel.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+
+namespace ferry {
+
+/// How a task sees a slice of an array: a strided view with the names of `std::mdspan`. The last index is contiguous.
+/// The other strides may differ from one task to the next. A kernel can capture it.
+template <class T, std::size_t Rank>
+class tile {
+  static_assert(Rank >= 1 && Rank <= 3, "ferry: a tile has 1 to 3 dimensions.");
+
+ public:
+  using element_type = T;
+  using value_type = std::remove_cv_t<T>;
+  using index_type = std::size_t;
+  using size_type = std::size_t;
+  using rank_type = std::size_t;
+  using data_handle_type = T*;
+  using reference = T&;
+
+  tile() = default;
+
+  /// For calling a task's function on memory of your own. The strides count elements, and the last must be 1.
+  FERRY_KERNEL tile(T* data, const std::array<index_type, Rank>& extents,
+                    const std::array<index_type, Rank>& strides) noexcept
+      : data_(data), extents_(extents), strides_(strides) {}
+
+  /// The same for memory with no gaps.
+  FERRY_KERNEL tile(T* data, const std::array<index_type, Rank>& extents) noexcept : data_(data), extents_(extents) {
+    strides_[Rank - 1] = 1;
+    for (rank_type r = Rank - 1; r != 0; --r) strides_[r - 1] = strides_[r] * extents_[r];
+  }
+
+  FERRY_KERNEL operator tile<const T, Rank>() const noexcept { return {data_, extents_, strides_}; }
+
+  FERRY_KERNEL static constexpr rank_type rank() noexcept { return Rank; }
+  [[nodiscard]] FERRY_KERNEL index_type extent(rank_type r) const noexcept { return extents_[r]; }
+  [[nodiscard]] FERRY_KERNEL index_type stride(rank_type r) const noexcept { return strides_[r]; }
+  [[nodiscard]] FERRY_KERNEL T* data_handle() const noexcept { return data_; }
+  [[nodiscard]] FERRY_KERNEL bool empty() const noexcept { return size() == 0; }
+
+  [[nodiscard]] FERRY_KERNEL size_type size() const noexcept {
+    size_type product = 1;
+    for (rank_type r = 0; r < Rank; ++r) product *= extents_[r];
+    return product;
+  }
+
+  /// The elements from its first to its last, with the gaps.
+  [[nodiscard]] FERRY_KERNEL size_type required_span_size() const noexcept {
+    size_type last = 0;
+    for (rank_type r = 0; r < Rank; ++r) last += (extents_[r] - 1) * strides_[r];
+    return size() == 0 ? 0 : last + 1;
+  }
+
+  /// Whether it has no gaps.
+  [[nodiscard]] FERRY_KERNEL bool is_exhaustive() const noexcept { return required_span_size() == size(); }
+
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) == Rank)
+  FERRY_KERNEL T& operator()(Indices... indices) const noexcept {
+    const index_type at[Rank] = {static_cast<index_type>(indices)...};
+    index_type offset = at[Rank - 1];
+    for (rank_type r = 0; r + 1 < Rank; ++r) offset += at[r] * strides_[r];
+    return data_[offset];
+  }
+
+  FERRY_KERNEL T& operator[](index_type i) const noexcept
+    requires(Rank == 1)
+  {
+    return data_[i];
+  }
+
+#if defined(__cpp_multidimensional_subscript)
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) == Rank && Rank > 1)
+  FERRY_KERNEL T& operator[](Indices... indices) const noexcept {
+    return (*this)(indices...);
+  }
+#endif
+
+ private:
+  T* data_ = nullptr;
+  std::array<index_type, Rank> extents_{};
+  std::array<index_type, Rank> strides_{};
+};
+
+}  // namespace ferry

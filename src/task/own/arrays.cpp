@@ -1,0 +1,197 @@
+// A graph's arrays: their memory on each node, and the owner's reads and writes.
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+#include "task/own/graph_state.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// A longer `write` waits for the tasks before it rather than take a copy.
+constexpr std::size_t longest_late_write = std::size_t{64} << 20U;
+
+std::size_t bytes_in(const point& extents, std::size_t element_size) {
+  std::size_t bytes = element_size;
+  for (const std::size_t extent : extents) {
+    if (static_cast<std::ptrdiff_t>(extent) < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
+      throw make_error(
+          "cannot make an array: no machine has that much memory. Check its extents for a negative number");
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+array_part graph_state::make_array(std::string_view name, std::size_t rank, const point& extents,
+                                   std::size_t element_size, bool isa_dependent) {
+  if (isa_dependent && mixes_isas_) {
+    throw make_error(
+        "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
+  }
+  const std::size_t bytes = bytes_in(extents, element_size);
+  std::string called = name.empty() ? concat("array", ++arrays_made_) : std::string(name);
+  if (bytes > memory_left_) {
+    throw make_error("cannot make the array ", called, " of ", describe_bytes(bytes), ": the nodes of its graph have ",
+                     describe_bytes(memory_left_), " left. Drop other arrays, or use more nodes");
+  }
+  array_record& record = add_array(std::move(called), rank, extents, element_size);
+  storages_.at(record.id).bytes = bytes;
+  memory_left_ -= std::min(bytes, memory_left_);
+  return {array_handle(new array_state(shared_from_this(), record)), record.whole};
+}
+
+array_record& graph_state::add_array(std::string name, std::size_t rank, const point& extents,
+                                     std::size_t element_size) {
+  std::vector<resource> by_space = allocate_on_nodes(bytes_in(extents, element_size));
+  const resource& own = by_space[index(plan_.described().home)];
+  pinned_region home = service_->runtime.buffers.cpu().pin({own.slot, own.generation});
+  array_record& record = plan_.add_array(std::move(name), rank, extents, element_size);
+  storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
+  arrays_.emplace(record.id, &record);
+  return record;
+}
+
+/// Each node gets room for all of it, which takes memory only where it is touched.
+std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes) {
+  const machine& whole = plan_.described();
+  engine& runtime = service_->runtime;
+  const allocation wanted{.size = bytes, .is_sparse = true};
+  const auto cpu_of = [&](std::size_t space, std::size_t turn) {
+    return runtime.peers.target_of(whole.spaces[space].processes[turn]);
+  };
+
+  std::vector<resource> by_space(whole.spaces.size());
+  std::exception_ptr refusal;
+  {
+    const unlocked while_asking(runtime_lock);
+    by_space[index(whole.home)] = runtime.buffers.allocate(runtime.peers.target_of(whole.owner), wanted);
+    std::map<std::size_t, request> replies;
+    for (std::size_t space = 0; space < whole.spaces.size(); ++space) {
+      if (space != index(whole.home) && !whole.spaces[space].is_device())
+        runtime.buffers.ask_for(cpu_of(space, 0), wanted, replies[space]);
+    }
+    for (auto& [space, reply] : replies) {
+      // A node is of use for as long as any of its processes lives.
+      for (std::size_t turn = 0; turn < whole.spaces[space].processes.size() && by_space[space].slot == 0; ++turn) {
+        try {
+          if (turn == 0) reply.collect();
+          by_space[space] = turn == 0 ? buffer_service::take_answer(cpu_of(space, 0), wanted, reply)
+                                      : runtime.buffers.allocate(cpu_of(space, turn), wanted);
+        } catch (const target_lost&) {  // NOLINT(bugprone-empty-catch): the planner hears of it.
+        } catch (...) {
+          refusal = std::current_exception();
+        }
+      }
+    }
+  }
+  if (!refusal) return by_space;
+  for (const resource& each : by_space) {
+    if (each.slot != 0) runtime.buffers.release(each);
+  }
+  std::rethrow_exception(refusal);
+}
+
+void graph_state::drop(array_record* array) noexcept {
+  if (service_ == nullptr || is_closed_) return;
+  arrays_.erase(array->id);
+  plan_.drop_array(*array);
+  advance(clock());
+}
+
+void graph_state::retire(const array_record& unused) {
+  auto entry = storages_.extract(unused.id);
+  storage& memory = entry.mapped();
+  buffer_service& buffers = service_->runtime.buffers;
+  memory.attached.for_each(
+      [&](int process) { service_->orders.orders_for(process, urgency::normal).put(order_kind::detach, unused.id); });
+  service_->orders.send_all();
+
+  // A process that has died never says that it is done with the memory.
+  const resource& own = memory.by_space[index(plan_.described().home)];
+  if (has_lost_a_process_) buffers.cpu().discard_orphan({own.slot, own.generation});
+  memory.home = {};
+  for (const resource& each : memory.by_space) {
+    if (each.slot != 0) buffers.release(each);
+  }
+  memory_left_ += memory.bytes;
+}
+
+step& graph_state::ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted) {
+  array_record& array = record_of(part);
+  if (count != part.where.size()) {
+    throw make_error("cannot ", writes ? "write " : "read ", array.describe(part.where), ": it has ", part.where.size(),
+                     " elements, and the range ", count, ". Use slice or a std::span to make them equal");
+  }
+  if (writes) wait_for_room();
+  step& access = plan_.draft(step_kind::host_access);
+  access.priority = std::numeric_limits<int>::max();
+  step_table::add_use(access, {&array, part.where, !writes, writes});
+  cargo& carried = cargo_of(access);
+  carried.granted = &granted;
+  carried.name = concat(writes ? "write " : "read ", array.name);
+  enter(access);
+  advance(clock());
+  return access;
+}
+
+strided_bytes graph_state::at_home(const use& used) {
+  return view_of(used).within(storages_.at(used.array->id).home.bytes);
+}
+
+void graph_state::end_access(step& access) {
+  plan_.on_done(access, 0, clock());
+  advance(clock());
+}
+
+void graph_state::grant(step& access) {
+  cargo& carried = cargo_of(access);
+  if (carried.granted != nullptr) return std::exchange(carried.granted, nullptr)->complete_locked();
+  service_->late_writer.submit(
+      [this, &access, values = carried.arguments.view(), place = at_home(access.uses.front())] {
+        unpack(values, place, 0);
+        const runtime_guard lock(runtime_lock);
+        end_access(access);
+        service_->runtime.net.flush();
+      });
+}
+
+void graph_state::write(const array_part& part, bytes_view values, std::size_t count) {
+  completion granted;
+  step& access = ask_for_access(part, count, true, granted);
+  if (!granted.is_done() && values.size() <= longest_late_write) {
+    byte_buffer kept;
+    try {
+      const unlocked while_copying(runtime_lock);
+      kept.assign(values);
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): with no memory for a copy, it waits.
+    }
+    if (!granted.is_done() && kept.size() == values.size()) {
+      pending_bytes_ += kept.size();
+      cargo_of(access).arguments = std::move(kept);
+      cargo_of(access).granted = nullptr;
+      return;
+    }
+  }
+  if (!granted.is_done()) await(granted);
+  const strided_bytes place = at_home(access.uses.front());
+  {
+    const unlocked while_copying(runtime_lock);
+    unpack(values, place, 0);
+  }
+  end_access(access);
+}
+
+void graph_state::read(const array_part& part, std::span<std::byte> values, std::size_t count) {
+  completion granted;
+  step& access = ask_for_access(part, count, false, granted);
+  if (!granted.is_done()) await(granted);
+  if (granted.error) std::rethrow_exception(granted.error);
+  const strided_bytes place = at_home(access.uses.front());
+  {
+    const unlocked while_copying(runtime_lock);
+    pack(place, 0, values);
+  }
+  end_access(access);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,149 @@
+// From the planner's steps to orders.
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+#include "task/own/graph_state.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// A report of its own would cost a noticeable part of a task that takes less.
+constexpr double short_task_seconds = 200e-6;
+
+void put_view(record_batch& orders, memory_view view) {
+  if (view.rows == 1 && view.planes == 1) return orders.put_bytes(&view, memory_view::row_size);
+  view.memory |= memory_view::has_rows;
+  orders.put(view);
+}
+
+/// Those whose memory is in the step's own process.
+std::span<const use> local_uses_of(const step& planned) {
+  if (planned.kind == step_kind::arrival) return {};
+  return std::span(planned.uses).first(planned.kind == step_kind::send ? 1 : planned.uses.size());
+}
+
+}  // namespace
+
+memory_view view_of(const use& used) noexcept {
+  const box& where = used.where;
+  const box& bounds = used.at.block != nullptr ? used.at.block->bounds : used.array->whole;
+  const std::size_t element = used.array->element_size;
+  memory_view view{.width = where.extent(2) * element, .rows = where.extent(1), .planes = where.extent(0)};
+  view.row_pitch = bounds.extent(2) * element;
+  view.plane_pitch = bounds.extent(1) * view.row_pitch;
+  if (where.size() == 0) return view;
+  view.memory = used.at.block != nullptr ? used.at.block->id : used.array->id;
+  view.offset = (where.begin[0] - bounds.begin[0]) * view.plane_pitch +
+                (where.begin[1] - bounds.begin[1]) * view.row_pitch + (where.begin[2] - bounds.begin[2]) * element;
+  return view;
+}
+
+/// A CPU's task has to wait for that target's thread in any case.
+urgency graph_state::urgency_of(const step& planned) const {
+  const machine& whole = plan_.described();
+  const bool is_on_cpu =
+      planned.kind == step_kind::task && !whole.space(whole.worker(planned.worker).space).is_device();
+  return is_on_cpu ? urgency::normal : urgency::prompt;
+}
+
+void graph_state::issue(const step& planned) {
+  order_book& book = service_->orders;
+  const urgency how = urgency_of(planned);
+  attach_arrays(planned);
+  put_step(planned, how);
+  if (planned.kind == step_kind::arrival) return;  // Its parcel tells it.
+
+  for (const input& each : planned.inputs) {
+    if (each.id == 0 || each.process == nobody || each.process == planned.process) continue;
+    // That process may be past the step already, and in a long task.
+    const step& before = *each.from.get();
+    const bool is_short =
+        before.kind == step_kind::task && before.seconds < short_task_seconds && how == urgency::normal;
+    book.orders_for(each.process, is_short ? urgency::normal : urgency::prompt)
+        .put(order_kind::watch, watcher{{each.id, planned.id}, planned.process, how == urgency::prompt});
+  }
+}
+
+void graph_state::attach_arrays(const step& planned) {
+  for (const use& used : local_uses_of(planned)) {
+    if (used.at.block != nullptr || used.where.size() == 0) continue;
+    storage& memory = storages_.find(used.array->id)->second;
+    if (!memory.attached.insert(planned.process)) continue;
+    service_->orders.orders_for(planned.process, urgency::normal)
+        .put(order_kind::attach, used.array->id, memory.by_space[index(used.at.space)]);
+  }
+}
+
+std::string graph_state::trace_name_of(const step& planned) const {
+  return planned.kind == step_kind::task ? name_of(planned) : planned.uses.front().array->name;
+}
+
+void graph_state::put_step(const step& planned, urgency how) {
+  const machine& whole = plan_.described();
+  const roster& peers = service_->runtime.peers;
+  const bool is_task = planned.kind == step_kind::task;
+  const memory_space& space = whole.space(is_task ? whole.worker(planned.worker).space : planned.uses.front().at.space);
+  const std::span<const use> uses = local_uses_of(planned);
+
+  step_head head{};
+  head.id = planned.id;
+  head.task = is_task ? planned.serial : planned.for_task;
+  head.graph = number_;
+  head.slot = planned.slot;
+  head.kind = planned.kind;
+  head.unit = space.is_device() ? peers.unit_of(peers.target_with_id(space.target_id)) : cpu_unit;
+  head.view_count = static_cast<std::uint32_t>(uses.size());
+  for (const input& each : planned.inputs) head.input_count += each.id != 0 ? 1 : 0;
+  if (service_->runtime.trace.is_on()) head.flags |= step_head::has_name;
+
+  bytes_view arguments;
+  parcel_label label{};
+  if (is_task) {
+    const cargo& carried = cargo_of(planned);
+    arguments = carried.arguments.view();
+    head.priority = planned.priority;
+    head.function = service_->orders.function_for(planned.type, space.kind, planned.process);
+    head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
+    if (planned.seconds < short_task_seconds) head.flags |= step_head::is_short;
+    if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
+  } else if (planned.kind == step_kind::send) {
+    const use& destination = planned.uses.back();
+    label = {{planned.id, planned.id + 1},
+             storages_.at(destination.array->id).by_space[index(destination.at.space)],
+             view_of(destination),
+             planned.followers.front()->process};
+    arguments = std::as_bytes(std::span(&label, 1));
+  }
+  head.argument_size = arguments.size();
+
+  record_batch& orders = service_->orders.orders_for(planned.process, how);
+  orders.put(order_kind::step, head);
+  for (const input& each : planned.inputs) {
+    if (each.id != 0) orders.put(each.id << 1U | (each.process == planned.process ? input_is_local : 0));
+  }
+  for (const use& used : uses) put_view(orders, view_of(used));
+  if ((head.flags & step_head::has_name) != 0) {
+    const std::string name = trace_name_of(planned);
+    orders.put(std::uint64_t{name.size()});
+    orders.put_bytes(name.data(), name.size());
+  }
+  orders.put_bytes(arguments.data(), arguments.size());
+}
+
+void graph_state::release(const step& waiting, std::uint64_t input_id) {
+  service_->orders.orders_for(waiting.process, urgency_of(waiting))
+      .put(order_kind::release, edge{input_id, waiting.id});
+}
+
+void graph_state::cancel(const step& doomed) {
+  service_->orders.orders_for(doomed.process, urgency::prompt).put(order_kind::cancel, doomed.id);
+}
+
+void graph_state::forget(const step& held) {
+  service_->orders.orders_for(held.process, urgency::normal).put(order_kind::forget, held.id);
+}
+
+void graph_state::recall_from(int worker) {
+  service_->orders.orders_for(plan_.described().worker(worker).process, urgency::prompt).put(order_kind::recall);
+}
+
+}  // namespace ferry::detail

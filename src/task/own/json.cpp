@@ -1,0 +1,149 @@
+#include "task/own/json.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+namespace ferry::detail {
+namespace {
+
+/// Surrogates are encoded one by one: the text is only ever compared with the names of devices.
+void append_utf8(std::string& text, unsigned unit) {
+  const auto put = [&text](unsigned byte) { text += static_cast<char>(byte); };
+  if (unit < 0x80) return put(unit);
+  if (unit >= 0x800) put(0xE0U | unit >> 12U);
+  put(unit >= 0x800 ? 0x80U | (unit >> 6U & 0x3FU) : 0xC0U | unit >> 6U);
+  put(0x80U | (unit & 0x3FU));
+}
+
+std::string without_byte_order_mark(std::string_view text) {
+  const bool is_big_endian = text.starts_with("\xFE\xFF");
+  if (text.starts_with("\xEF\xBB\xBF")) return std::string(text.substr(3));
+  if (!is_big_endian && !text.starts_with("\xFF\xFE")) return std::string(text);
+  std::string converted;
+  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
+    const unsigned first = static_cast<unsigned char>(text[i]);
+    const unsigned second = static_cast<unsigned char>(text[i + 1]);
+    append_utf8(converted, is_big_endian ? first << 8U | second : second << 8U | first);
+  }
+  return converted;
+}
+
+class json_parser {
+ public:
+  explicit json_parser(std::string_view text) : whole_(text), rest_(text) {}
+
+  json_value parse() {
+    json_value value = parse_value(0);
+    skip_space();
+    if (!rest_.empty()) fail("the end");
+    return value;
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view expected) const {
+    const std::string_view done = whole_.substr(0, whole_.size() - rest_.size());
+    throw std::invalid_argument(
+        concat("expected ", expected, " in line ", 1 + std::count(done.begin(), done.end(), '\n')));
+  }
+
+  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+
+  bool take(std::string_view token) {
+    skip_space();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!take(token)) fail(token);
+  }
+
+  json_value parse_value(int depth) {
+    constexpr int deepest = 32;
+    if (depth == deepest) fail("less nesting");
+    json_value value;
+    if (take("{")) {
+      value.kind = json_value::type::object;
+      parse_children(value, "}", depth);
+    } else if (take("[")) {
+      value.kind = json_value::type::array;
+      parse_children(value, "]", depth);
+    } else if (take("\"")) {
+      value.kind = json_value::type::string;
+      value.text = parse_rest_of_string();
+    } else if (!take("null") && !take("true") && !take("false")) {
+      value.kind = json_value::type::number;
+      const auto [end, failure] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value.number);
+      if (failure != std::errc()) fail("a value");
+      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+    }
+    return value;
+  }
+
+  void parse_children(json_value& parent, std::string_view closer, int depth) {
+    while (!take(closer)) {
+      std::string key;
+      if (parent.kind == json_value::type::object) {
+        expect("\"");
+        key = parse_rest_of_string();
+        expect(":");
+      }
+      parent.children.push_back(parse_value(depth + 1));
+      parent.children.back().key = std::move(key);
+      if (!take(",")) return expect(closer);
+    }
+  }
+
+  char next_in_string() {
+    if (rest_.empty()) fail("the end of a string");
+    return *std::exchange(rest_, rest_.substr(1)).data();
+  }
+
+  std::string parse_rest_of_string() {
+    std::string text;
+    for (char next = next_in_string(); next != '"'; next = next_in_string()) {
+      if (next == '\\') {
+        parse_escape(text);
+      } else {
+        text += next;
+      }
+    }
+    return text;
+  }
+
+  void parse_escape(std::string& text) {
+    constexpr std::string_view letters = "\"\\/bfnrt";
+    constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
+    const char letter = next_in_string();
+    if (letters.find(letter) != std::string_view::npos) {
+      text += meanings[letters.find(letter)];
+      return;
+    }
+    const std::string_view digits = rest_.substr(0, 4);
+    unsigned unit = 0;
+    const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr;
+    if (letter != 'u' || end - digits.data() != 4) fail("an escape");
+    rest_.remove_prefix(4);
+    append_utf8(text, unit);
+  }
+
+  std::string_view whole_;
+  std::string_view rest_;
+};
+
+}  // namespace
+
+const json_value* json_value::find(std::string_view member) const noexcept {
+  for (const json_value& child : children) {
+    if (child.key == member) return &child;
+  }
+  return nullptr;
+}
+
+json_value parse_json(std::string_view text) { return json_parser(without_byte_order_mark(text)).parse(); }
+
+}  // namespace ferry::detail

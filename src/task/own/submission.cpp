@@ -1,0 +1,186 @@
+// From a task as the user gave it to one as the planner takes it.
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+#include "task/own/graph_state.hpp"
+#include "task/own/task_result.hpp"
+
+#include <ferry/cancellation.hpp>
+
+namespace ferry::detail {
+namespace {
+
+std::span<const task_slice> slices_of(const outgoing_task& task) { return {task.slices, task.slice_count}; }
+
+task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
+
+std::size_t slot_size_for(std::size_t bytes) { return std::bit_ceil(std::max<std::size_t>(bytes, 128)); }
+
+}  // namespace
+
+array_record& graph_state::record_of(const array_part& part) const {
+  const auto* array = static_cast<const array_state*>(part.array.get());
+  if (array == nullptr)
+    throw make_error("a default-constructed or moved-from array was used. Make one with graph.array");
+  if (array->graph.get() == this) return *array->record;
+  throw make_error(
+      "an array was given to another graph than the one that made it. Copy its values with read and write");
+}
+
+void graph_state::check_slices(const outgoing_task& task) const {
+  const std::span<const task_slice> slices = slices_of(task);
+  for (std::size_t i = 0; i < slices.size(); ++i) {
+    const array_record& array = record_of(*slices[i].part);
+    const box& where = slices[i].part->where;
+    if (slices[i].must_be_contiguous && !where.is_contiguous_in(array.whole)) {
+      throw make_error(array.describe(where),
+                       " has gaps between its rows, and so cannot fill a std::span. Take a ferry::tile");
+    }
+    for (const task_slice& earlier : slices.first(i)) {
+      const bool either_writes = earlier.mode != use_mode::in || slices[i].mode != use_mode::in;
+      if (!either_writes || earlier.part->array.get() != slices[i].part->array.get()) continue;
+      if (!earlier.part->where.overlaps(where)) continue;
+      throw make_error("two slices of a task overlap, and one is written: ", array.describe(earlier.part->where),
+                       " and ", array.describe(where), ". Pass one inout that holds both, or write to another array");
+    }
+  }
+}
+
+int graph_state::worker_for(target wanted) const {
+  if (wanted == target()) return nobody;
+  static_cast<void>(service_->runtime.peers.rank_of(wanted));  // Throws if it is no target at all.
+  const auto found = workers_by_target_.find(wanted.id());
+  if (found != workers_by_target_.end()) return found->second;
+  throw make_error("a task asks for target ", wanted.id(),
+                   ", which is not one of its graph's. Give the graph its targets, "
+                   "as in: ferry::graph graph(ferry::all_targets())");
+}
+
+/// Against the machine as described. A target that has been lost since fails the task instead.
+void graph_state::check_fit(const step& task) {
+  const machine& whole = plan_.described();
+  std::span<const worker_description> candidates = whole.workers;
+  if (task.pinned_to != nobody) candidates = candidates.subspan(index(task.pinned_to), 1);
+  const memory_space* largest = nullptr;
+  for (const worker_description& each : candidates) {
+    const memory_space& space = whole.space(each.space);
+    if (!includes(task.kinds, space.kind)) continue;
+    if (!space.is_device() || residency::footprint_of(task) <= space.capacity) return;
+    if (largest == nullptr || space.capacity > largest->capacity) largest = &space;
+  }
+  if (largest == nullptr) {
+    throw make_error("the task ", name_of(task), " has no implementation for ",
+                     task.pinned_to != nobody ? "the target that it asks for" : "any of its graph's targets",
+                     ". Add one with ferry::implementations, or use other targets");
+  }
+  throw make_error("the task ", name_of(task), " cannot fit on target ", largest->target_id, ": its slices take ",
+                   describe_bytes(residency::footprint_of(task)), ", and the graph may use ",
+                   describe_bytes(largest->capacity),
+                   " there. Cut it into smaller tasks, let it run on a CPU, or raise graph_options::device_memory");
+}
+
+step& graph_state::draft_task(std::uint32_t type, const task_functions& functions, int priority) {
+  step& task = plan_.draft(step_kind::task);
+  cargo& carried = cargo_of(task);
+  task.type = type;
+  task.priority = priority;
+  task.kinds = 0;
+  for (std::size_t kind = 0; kind < device_kinds; ++kind) {
+    if (functions[kind].callable.entry != nullptr) task.kinds |= static_cast<device_set>(1U << kind);
+    carried.state_offsets[kind] = static_cast<std::uint32_t>(functions[kind].state_offset);
+  }
+  return task;
+}
+
+void graph_state::enter(step& task) {
+  task.bytes = cargo_of(task).arguments.size();
+  pending_bytes_ += task.bytes;
+  for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
+  ++pending_tasks_;
+  service_->keep_helper_awake();
+  if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
+  plan_.submit(task);
+}
+
+/// More slots let more contributions be made ahead of their turn. Only those that are used take memory.
+graph_state::scratch& graph_state::scratch_for(std::size_t bytes) {
+  const std::size_t slot_size = slot_size_for(bytes);
+  if (const auto found = scratches_.find(slot_size); found != scratches_.end()) return found->second;
+  const std::size_t wanted =
+      std::max(4 * plan_.described().workers.size(), std::min<std::size_t>((16 << 20) / slot_size, 1024));
+  const std::size_t slots = std::max<std::size_t>(std::min(wanted, memory_left_ / 4 / slot_size), 8);
+  array_record& array = add_array("the contributions to a reduction", 1, {1, 1, slots * slot_size}, 1);
+  return scratches_.try_emplace(slot_size, scratch{&array, slots}).first->second;
+}
+
+use graph_state::take_scratch(std::size_t bytes) {
+  scratch& room = scratch_for(bytes);
+  const std::size_t start = room.next++ % room.slots * slot_size_for(bytes);
+  return {room.array, {{0, 0, start}, {1, 1, start + bytes}}, false, true};
+}
+
+completion* graph_state::submit(const task_options& settings, const outgoing_task& task) {
+  check_slices(task);
+  const int pinned_to = worker_for(settings.target);
+  const auto bytes_of = [this](const task_slice& slice) { return record_of(*slice.part).bytes_of(slice.part->where); };
+
+  // All that may release the lock comes first.
+  const std::uint32_t type = service_->orders.type_of(task.functions);
+  std::vector<std::uint32_t> combiner_types;
+  for (const task_slice& slice : slices_of(task)) {
+    if (slice.mode != use_mode::reduction) continue;
+    scratch_for(bytes_of(slice));
+    combiner_types.push_back(service_->orders.type_of(on_every_device(task.combiners[combiner_types.size()].callable)));
+  }
+  constexpr std::size_t tasks_per_look = 32;
+  if (++submitted_ % tasks_per_look == 0) service_->runtime.look_for_news();
+  wait_for_room();
+
+  std::vector<step*> combiners;
+  step& drafted = draft_task(type, task.functions, settings.priority);
+  try {
+    drafted.pinned_to = pinned_to;
+    cargo_of(drafted).name = settings.name;
+    cargo_of(drafted).arguments.assign(task.message.view());
+    for (const task_slice& slice : slices_of(task)) {
+      const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
+                     slice.mode != use_mode::in};
+      step_table::add_use(drafted, slice.mode != use_mode::reduction ? used : take_scratch(bytes_of(slice)));
+      if (slice.mode != use_mode::reduction) continue;
+      const combining_task& given = task.combiners[combiners.size()];
+      step& combiner = draft_task(combiner_types[combiners.size()], on_every_device(given.callable), settings.priority);
+      combiners.push_back(&combiner);
+      cargo_of(combiner).name = concat("reduction into ", used.array->name);
+      cargo_of(combiner).arguments.assign(given.state.view());
+      step_table::add_use(combiner, used);
+      step_table::add_use(combiner, {drafted.uses.back().array, drafted.uses.back().where, true, false});
+      check_fit(combiner);
+    }
+    check_fit(drafted);
+  } catch (...) {
+    combiners.push_back(&drafted);
+    for (step* each : combiners) {
+      cargo_of(*each) = {};
+      plan_.discard(*each);
+    }
+    throw;
+  }
+
+  auto* const result = cargo_of(drafted).result = new task_result(*this, drafted.ref());
+  enter(drafted);
+  for (step* each : combiners) enter(*each);
+  advance(clock());
+  return result;
+}
+
+/// Whoever cancels a task has no use for that error from `wait`.
+void graph_state::cancel(step_ref task) {
+  step* const pending = task.get();
+  if (pending == nullptr) return;
+  const shared_failure why = make_failure(std::make_exception_ptr(cancelled()));
+  error_log::collect(why, plan_.last_serial());
+  plan_.abandon(*pending, why);
+  service_->orders.send_all();
+  service_->runtime.alert();  // Its helper plans on: no future may be completed under the caller.
+}
+
+}  // namespace ferry::detail

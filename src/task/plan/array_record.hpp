@@ -1,0 +1,75 @@
+#pragma once
+
+#include "task/plan/region_map.hpp"
+#include "task/plan/step.hpp"
+
+#include <list>
+#include <map>
+#include <string>
+
+namespace ferry::detail {
+
+/// Who has used some elements, in the order of submission.
+struct usage {
+  bool operator==(const usage&) const = default;
+
+  step_ref writer;
+  std::vector<step_ref> readers;  ///< Since then.
+};
+
+struct replica {
+  bool operator==(const replica&) const = default;
+
+  place at;
+  step_ref made_by;
+};
+
+/// Where some elements are up to date, once all steps that have been issued are done.
+struct holding {
+  bool operator==(const holding&) const = default;
+
+  bool is_zero = true;  ///< They have never been written, and so are up to date everywhere.
+  step_ref producer;
+  std::vector<replica> replicas;
+  shared_failure poison;
+};
+
+/// Memory on a device for a box of one array, stored row by row.
+struct device_block {
+  array_record* array;
+  box bounds;
+  int space;
+  std::size_t footprint;
+  std::uint64_t id = 0;
+  step_ref allocation{};
+  std::vector<step_ref> users{};
+  std::uint64_t claimed_by = 0;  ///< The serial of the last task that was given it.
+};
+
+using block_list = std::list<device_block>;
+
+struct array_record {
+  array_record(std::uint64_t number, std::string called, std::size_t dimensions, const point& extents,
+               std::size_t element)
+      : id(number), name(std::move(called)), rank(dimensions), whole{{}, extents}, element_size(element) {}
+
+  [[nodiscard]] std::size_t bytes_of(const box& part) const noexcept { return part.size() * element_size; }
+
+  /// As in `u[0:500, 8:16]`.
+  [[nodiscard]] std::string describe(const box& part) const;
+
+  std::uint64_t id;
+  std::string name;
+  std::size_t rank;
+  box whole;
+  std::size_t element_size;
+
+  region_map<usage> usages{whole};
+  region_map<holding> holdings{whole};
+  std::map<int, region_map<std::vector<block_list::iterator>>> blocks;  ///< By space: those that cover each element.
+
+  std::size_t pending_uses = 0;
+  bool is_dropped = false;
+};
+
+}  // namespace ferry::detail

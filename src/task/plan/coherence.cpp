@@ -1,0 +1,278 @@
+#include "task/plan/coherence.hpp"
+
+#include "base/bits.hpp"
+#include "base/text.hpp"
+
+#include <tuple>
+
+namespace ferry::detail {
+namespace {
+
+const replica* find_replica(const holding& part, place at) noexcept {
+  for (const replica& each : part.replicas) {
+    if (each.at == at) return &each;
+  }
+  return nullptr;
+}
+
+/// The same replica, but equal to any other there whose maker has retired.
+replica settled(replica copy) noexcept {
+  if (copy.made_by.get() == nullptr) copy.made_by = {};
+  return copy;
+}
+
+void forget_retired_makers(holding& part) {
+  if (part.producer.get() == nullptr) part.producer = {};
+  for (replica& each : part.replicas) each = settled(each);
+}
+
+/// A write must not meet a copy of the old value that is still on its way. Most have a reader, which the writer has
+/// followed, but those of an eviction have none.
+void replace(holding& part, step& writer) {
+  for (const replica& each : part.replicas) {
+    const step* const maker = each.made_by.get();
+    if (maker != nullptr && !maker->is_users()) step_table::order(each.made_by, writer);
+  }
+  part.is_zero = false;
+  part.producer = writer.ref();
+  part.replicas.clear();
+  part.poison = writer.error;
+}
+
+void note_user(place at, step& user) {
+  if (at.block == nullptr) return;
+  step_table::feed(at.block->allocation, user);
+  append_pruning(at.block->users, user.ref());
+}
+
+/// Extends `one` by `other` if that follows it along the axis, with the same cross-section.
+bool try_join(box& one, const box& other, std::size_t along) noexcept {
+  box joined = other;
+  joined.begin[along] = one.begin[along];
+  box extended = one;
+  extended.end[along] = other.end[along];
+  if (one.end[along] != other.begin[along] || joined != extended) return false;
+  one = joined;
+  return true;
+}
+
+}  // namespace
+
+coherence::coherence(const machine& described, step_table& steps)
+    : machine_(described), steps_(steps), link_free_at_(described.spaces.size()) {
+  for (const memory_space& space : described.spaces) live_processes_.push_back(space.processes);
+}
+
+shared_failure coherence::poison_for(const step& task) {
+  shared_failure found;
+  for (const use& used : task.uses) {
+    if (!used.reads || used.where.size() == 0 || found) continue;
+    used.array->holdings.visit(used.where, [&found](const holding& part, const box& /*where*/) {
+      if (!found) found = part.poison;
+    });
+  }
+  return found;
+}
+
+void coherence::prepare(step& task, const use& used, double now) {
+  if (used.where.size() == 0) return;
+  region_map<holding>& holdings = used.array->holdings;
+  holdings.tidy_if_due(forget_retired_makers);
+  const bool may_be_stale = used.reads && machine_.spaces.size() > 1;
+  if (may_be_stale) fetch({*used.array, used.at, task.process, task.serial, now}, used.where);
+  note_user(used.at, task);
+  holdings.visit(used.where, [&](holding& part, const box& /*where*/) {
+    if (used.reads && !part.is_zero) step_table::feed(find_replica(part, used.at)->made_by, task);
+    if (!used.writes) return;
+    replace(part, task);
+    part.replicas.push_back({used.at, task.ref()});
+  });
+}
+
+void coherence::withhold(step& task, const use& written) {
+  if (written.where.size() == 0) return;
+  written.array->holdings.visit(written.where, [&task](holding& part, const box& /*where*/) { replace(part, task); });
+}
+
+void coherence::fetch(const errand& wanted, const box& where) {
+  std::vector<piece> direct;
+  std::map<int, std::vector<piece>> by_stop;
+  wanted.array.holdings.visit(where, [&](const holding& part, const box& stale) {
+    if (part.is_zero || find_replica(part, wanted.to) != nullptr) return;
+    const replica& source = choose_source(part, wanted);
+    const std::optional<int> stop = stop_between(source.at, wanted.to);
+    (stop ? by_stop[*stop] : direct).push_back({stale, settled(source)});
+  });
+  join_neighbours(direct);
+  for (const piece& each : direct) move(wanted, each);
+  if (by_stop.empty()) return;
+
+  for (auto& [stop, pieces] : by_stop) {
+    join_neighbours(pieces);
+    for (const piece& each : pieces)
+      fetch({wanted.array, {stop}, wanted.process, wanted.for_task, wanted.now}, each.where);
+  }
+  fetch(wanted, where);
+}
+
+/// The nearest, and among those the one that can start first. So data that many need spreads along a tree.
+const replica& coherence::choose_source(const holding& part, const errand& wanted) const {
+  const memory_space& to = machine_.space(wanted.to.space);
+  const auto cost_of = [&](const replica& source) {
+    const memory_space& from = machine_.space(source.at.space);
+    const step* const maker = source.made_by.get();
+    const double made_at = maker != nullptr ? maker->finish_time : 0;
+    return std::tuple(source.at.space != wanted.to.space, !copies_directly(from, to), from.node != to.node,
+                      from.is_device(), std::max({wanted.now, made_at, link_free_at_[index(source.at.space)]}));
+  };
+  const auto is_cheaper = [&](const replica& one, const replica& other) { return cost_of(one) < cost_of(other); };
+  return *std::min_element(part.replicas.begin(), part.replicas.end(), is_cheaper);
+}
+
+bool coherence::copies_directly(const memory_space& from, const memory_space& to) const {
+  if (from.node != to.node) return false;
+  if (&from == &to || !from.is_device() || !to.is_device()) return true;
+  return from.kind == device::cuda && to.kind == device::cuda && from.processes == to.processes;
+}
+
+/// The last stop on the way, if there is one.
+std::optional<int> coherence::stop_between(place from, place to) const {
+  const memory_space& source = machine_.space(from.space);
+  const memory_space& destination = machine_.space(to.space);
+  if (copies_directly(source, destination)) return std::nullopt;
+  if (destination.is_device()) return destination.node;
+  return source.is_device() ? std::optional(source.node) : std::nullopt;
+}
+
+/// Only pieces with the same maker are joined: the failure of one task must not stop what another has made.
+void coherence::join_neighbours(std::vector<piece>& pieces) {
+  for (std::size_t along = box_rank; along-- != 0 && pieces.size() > 1;) {
+    const auto key_of = [along](const piece& each) {
+      box cross_section = each.where;
+      cross_section.begin[along] = cross_section.end[along] = 0;
+      const std::uint64_t block = each.source.at.block != nullptr ? each.source.at.block->id : 0;
+      return std::tuple(each.source.at.space, block, each.source.made_by.serial, cross_section.begin, cross_section.end,
+                        each.where.begin[along]);
+    };
+    std::sort(pieces.begin(), pieces.end(),
+              [&](const piece& one, const piece& other) { return key_of(one) < key_of(other); });
+    std::vector<piece> joined;
+    for (const piece& each : pieces) {
+      const bool has_same_source = !joined.empty() && joined.back().source == each.source;
+      if (!has_same_source || !try_join(joined.back().where, each.where, along)) joined.push_back(each);
+    }
+    pieces = std::move(joined);
+  }
+}
+
+/// The process that makes the data knows first when it is there. Otherwise the node's processes take turns, except
+/// that the graph's owner has time to spare.
+int coherence::process_at(const replica& source, const errand& wanted) {
+  const std::vector<int>& live = live_processes_[index(source.at.space)];
+  const step* const maker = source.made_by.get();
+  if (maker != nullptr && std::find(live.begin(), live.end(), maker->process) != live.end()) return maker->process;
+  if (source.at.space == machine_.home) return machine_.owner;
+  return live.empty() ? wanted.process : live[turn_++ % live.size()];
+}
+
+void coherence::move(const errand& wanted, const piece& moved) {
+  const place from = moved.source.at;
+  const memory_space& source = machine_.space(from.space);
+  const memory_space& destination = machine_.space(wanted.to.space);
+  const bool crosses_nodes = source.node != destination.node;
+
+  step& copy = steps_.make(crosses_nodes ? step_kind::send : step_kind::copy);
+  copy.for_task = wanted.for_task;
+  step_table::add_use(copy, {&wanted.array, moved.where, true, false, from});
+  step_table::add_use(copy, {&wanted.array, moved.where, false, true, wanted.to});
+  step_table::feed(moved.source.made_by, copy);
+  note_user(from, copy);
+  note_user(wanted.to, copy);
+
+  const step* const maker = moved.source.made_by.get();
+  const memory_space& slower = source.link.bytes_per_second < destination.link.bytes_per_second ? source : destination;
+  const link_speed& link = (crosses_nodes ? slower : destination.is_device() ? destination : source).link;
+  double& link_free_at = link_free_at_[index(crosses_nodes || source.is_device() ? from.space : wanted.to.space)];
+  copy.seconds = link.seconds_for(wanted.array.bytes_of(moved.where));
+  copy.finish_time = std::max({wanted.now, maker != nullptr ? maker->finish_time : 0, link_free_at}) + copy.seconds;
+  link_free_at = copy.finish_time;
+
+  step* last = &copy;
+  if (crosses_nodes) {
+    last = &steps_.make(step_kind::arrival);
+    last->for_task = wanted.for_task;
+    last->finish_time = copy.finish_time;
+    const std::vector<int>& there = live_processes_[index(wanted.to.space)];
+    last->process =
+        std::find(there.begin(), there.end(), wanted.process) != there.end() ? wanted.process : there.front();
+    step_table::add_use(*last, copy.uses.back());
+    step_table::feed(copy.ref(), *last);
+    steps_.issue(copy, process_at(moved.source, wanted));
+    steps_.issue(*last, last->process);
+  } else {
+    steps_.issue(copy, (destination.is_device() ? destination : source).processes.front());
+  }
+  wanted.array.holdings.visit(
+      moved.where, [&](holding& part, const box& /*where*/) { part.replicas.push_back({wanted.to, last->ref()}); });
+}
+
+void coherence::evacuate(device_block& block, std::uint64_t for_task, double now) {
+  const place here{block.space, &block};
+  const auto is_here = [here](const replica& each) { return each.at == here; };
+
+  // A copy that has yet to reach another device may find no room there.
+  const auto is_safe = [&](const replica& each) {
+    const step* const maker = each.made_by.get();
+    return !is_here(each) && (each.at.block == nullptr || maker == nullptr);
+  };
+  std::vector<piece> only_here;
+  block.array->holdings.visit(block.bounds, [&](const holding& part, const box& where) {
+    const replica* const own = find_replica(part, here);
+    if (own != nullptr && std::none_of(part.replicas.begin(), part.replicas.end(), is_safe)) {
+      only_here.push_back({where, settled(*own)});
+    }
+  });
+  join_neighbours(only_here);
+  const memory_space& space = machine_.space(block.space);
+  for (const piece& each : only_here) move({*block.array, {space.node}, space.processes.front(), for_task, now}, each);
+  block.array->holdings.visit(block.bounds,
+                              [&](holding& part, const box& /*where*/) { std::erase_if(part.replicas, is_here); });
+}
+
+void coherence::undo(step& failed) {
+  const step_ref self = failed.ref();
+  for (const use& written : failed.uses) {
+    if (!written.writes || written.where.size() == 0) continue;
+    if (!failed.is_users()) {
+      lose(*written.array, written.where, failed.error, [self](const replica& each) { return each.made_by == self; });
+      continue;
+    }
+    written.array->holdings.visit(written.where, [&](holding& part, const box& /*where*/) {
+      if (part.producer != self) return;
+      part.replicas.clear();
+      part.poison = failed.error;
+    });
+  }
+}
+
+void coherence::poison(array_record& array, const std::vector<box>& parts, const shared_failure& why) {
+  std::vector<piece> pieces;
+  pieces.reserve(parts.size());
+  for (const box& each : parts) pieces.push_back({each, {}});
+  join_neighbours(pieces);
+  for (const piece& each : pieces) {
+    const shared_failure named = naming_what_is_lost(why, concat(array.describe(each.where), ". Write it anew"));
+    array.holdings.visit(each.where, [&named](holding& part, const box& /*where*/) { part.poison = named; });
+  }
+}
+
+std::vector<int> coherence::lose_process(int process) {
+  std::vector<int> unreachable;
+  for (std::size_t space = 0; space < live_processes_.size(); ++space) {
+    std::vector<int>& live = live_processes_[space];
+    if (std::erase(live, process) != 0 && live.empty()) unreachable.push_back(static_cast<int>(space));
+  }
+  return unreachable;
+}
+
+}  // namespace ferry::detail

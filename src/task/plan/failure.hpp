@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
+
+namespace ferry::detail {
+
+struct failure;
+using shared_failure = std::shared_ptr<failure>;
+
+/// Why steps fail. All that fail because of it share it.
+struct failure {
+  std::exception_ptr error;
+  shared_failure cause{};  ///< Set if this only says what a lost target has taken with it.
+
+  // The graph keeps these for a failure with no cause. They are serials of steps.
+  std::uint64_t first_victim = 0;
+  std::uint64_t last_victim = 0;
+  std::uint64_t collected_up_to = 0;
+};
+
+inline shared_failure make_failure(std::exception_ptr error) {
+  return std::make_shared<failure>(failure{std::move(error)});
+}
+
+inline const shared_failure& root_of(const shared_failure& why) noexcept { return why->cause ? why->cause : why; }
+
+/// If `why` is the loss of a target, one that also says what is lost with it. Otherwise `why` itself.
+shared_failure naming_what_is_lost(const shared_failure& why, const std::string& what);
+
+}  // namespace ferry::detail

@@ -1,0 +1,175 @@
+#include "task/plan/placement.hpp"
+
+#include "base/bits.hpp"
+#include "task/plan/array_record.hpp"
+#include "task/plan/residency.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// Up to this many workers are all weighed.
+constexpr std::size_t few_workers = 8;
+constexpr std::size_t most_spaces_weighed = 6;
+
+/// For one worker to hear that another has finished a task, if it has to be woken.
+constexpr double handover_seconds = 5e-6;
+
+}  // namespace
+
+placement::placement(const machine& described)
+    : machine_(described),
+      loads_(described.workers.size(), workload(described.spaces.size() > 1 ? 3 : 2)),
+      workers_of_space_(described.spaces.size()),
+      tournament_(2 * described.workers.size(), nobody),
+      bytes_in_space_(described.spaces.size()) {
+  const auto kind_of = [&](int worker) { return described.space(described.worker(worker).space).kind; };
+  for (int worker = 0; worker < static_cast<int>(loads_.size()); ++worker) {
+    worker_range& of_space = workers_of_space_[index(described.worker(worker).space)];
+    if (of_space.end == 0) of_space.first = worker;
+    if (worker == 0 || kind_of(worker) != kind_of(worker - 1)) workers_of_kind_.push_back({worker});
+    of_space.end = workers_of_kind_.back().end = worker + 1;
+    rank_again(worker);
+  }
+}
+
+bool placement::can_run(const step& task, int worker) const noexcept {
+  const memory_space& space = machine_.space(machine_.worker(worker).space);
+  if (loads_[index(worker)].loss || !includes(task.kinds, space.kind)) return false;
+  return !space.is_device() || residency::footprint_of(task) <= space.capacity;
+}
+
+std::optional<placement::choice> placement::choose(const step& task, double now, int heads_queue_of, int within) {
+  const last_inputs inputs = find_last_inputs(task);
+  if (machine_.spaces.size() > 1) weigh_data(task);
+  if (within != nobody) {
+    candidates_.assign(1, least_loaded_in(within));
+  } else {
+    list_candidates(task, inputs);
+    if (heads_queue_of != nobody && task.pinned_to == nobody && loads_.size() > few_workers) {
+      candidates_.push_back(heads_queue_of);
+    }
+  }
+
+  std::optional<choice> best;
+  double least_cost = 0;
+  const auto weigh = [&](int worker) {
+    if (worker == nobody || !can_run(task, worker)) return;
+    const worker_description& described = machine_.worker(worker);
+    const workload& load = loads_[index(worker)];
+    const double free_at = now + load.wait(now) + (worker == heads_queue_of ? 0 : load.parked_seconds());
+    const double inputs_at = worker == inputs.worker ? std::max(inputs.time, inputs.time_elsewhere + handover_seconds)
+                                                     : inputs.time + handover_seconds;
+    const double fetching = seconds_to_fetch(described.space);
+    const double seconds = durations.expect(task, described);
+    const double finish_time = std::max(free_at, std::max(now, inputs_at) + fetching) + seconds;
+    const double cost = finish_time + fetching;  // A transfer that is hidden still takes a link from others.
+    if (best && cost >= least_cost) return;
+    best = {worker, seconds, finish_time};
+    least_cost = cost;
+  };
+  for (const int worker : candidates_) weigh(worker);
+
+  // The likely ones may all be too small for it.
+  const bool may_have_missed_one = !best && within == nobody && task.pinned_to == nobody;
+  for (int worker = 0; may_have_missed_one && worker < static_cast<int>(loads_.size()); ++worker) weigh(worker);
+  return best;
+}
+
+placement::last_inputs placement::find_last_inputs(const step& task) noexcept {
+  last_inputs last;
+  for (const input& each : task.inputs) {
+    const step* const before = each.from.get();
+    if (before == nullptr || before->state == step_state::finished) continue;
+    if (before->finish_time > last.time) {
+      if (before->worker != last.worker) last.time_elsewhere = last.time;
+      last.time = before->finish_time;
+      last.worker = before->worker;
+    } else if (before->worker != last.worker) {
+      last.time_elsewhere = std::max(last.time_elsewhere, before->finish_time);
+    }
+  }
+  return last;
+}
+
+void placement::weigh_data(const step& task) {
+  for (const int space : spaces_with_data_) bytes_in_space_[index(space)] = 0;
+  spaces_with_data_.clear();
+  bytes_read_ = 0;
+  for (const use& used : task.uses) {
+    if (!used.reads || used.where.size() == 0) continue;
+    used.array->holdings.visit(used.where, [&](const holding& part, const box& where) {
+      if (part.is_zero) return;
+      const std::size_t bytes = used.array->bytes_of(where);
+      bytes_read_ += bytes;
+      for (auto each = part.replicas.begin(); each != part.replicas.end(); ++each) {
+        const int space = each->at.space;
+        const auto is_there = [space](const replica& other) { return other.at.space == space; };
+        if (each->at.block != nullptr && std::any_of(part.replicas.begin(), each, is_there)) continue;
+        if (bytes_in_space_[index(space)] == 0) spaces_with_data_.push_back(space);
+        bytes_in_space_[index(space)] += bytes;
+      }
+    });
+  }
+}
+
+double placement::seconds_to_fetch(int space) const noexcept {
+  const std::size_t missing = bytes_read_ - bytes_in_space_[index(space)];
+  if (missing == 0) return 0;
+  const memory_space& here = machine_.space(space);
+  const double last_hop = here.is_device() ? here.link.seconds_for(missing) : 0;
+
+  // What its node lacks comes over the link of whoever has the most, and over the network if that is another node.
+  const std::size_t not_on_node = std::min(missing, bytes_read_ - bytes_in_space_[index(here.node)]);
+  if (not_on_node == 0 || spaces_with_data_.empty()) return last_hop;
+  const memory_space& source = machine_.space(spaces_with_data_.front());
+  const double first_hop = source.is_device() ? source.link.seconds_for(not_on_node) : 0;
+  if (source.is_device() && source.node == here.node) return first_hop + last_hop;
+  const double network = std::max(machine_.space(here.node).link.seconds_for(not_on_node),
+                                  machine_.space(source.node).link.seconds_for(not_on_node));
+  return first_hop + network + last_hop;
+}
+
+void placement::list_candidates(const step& task, const last_inputs& inputs) {
+  const std::size_t weighed = std::min(spaces_with_data_.size(), most_spaces_weighed);
+  const auto holds_more = [this](int one, int other) {
+    return std::pair(bytes_in_space_[index(one)], other) > std::pair(bytes_in_space_[index(other)], one);
+  };
+  std::partial_sort(spaces_with_data_.begin(), spaces_with_data_.begin() + static_cast<std::ptrdiff_t>(weighed),
+                    spaces_with_data_.end(), holds_more);
+  candidates_.clear();
+  if (task.pinned_to != nobody) return candidates_.push_back(task.pinned_to);
+  if (loads_.size() <= few_workers) {
+    for (int worker = 0; worker < static_cast<int>(loads_.size()); ++worker) candidates_.push_back(worker);
+    return;
+  }
+  candidates_.push_back(inputs.worker);
+  for (std::size_t i = 0; i < weighed; ++i) candidates_.push_back(least_loaded_in(spaces_with_data_[i]));
+  for (const worker_range& of_kind : workers_of_kind_) candidates_.push_back(least_loaded_in(of_kind));
+}
+
+int placement::lighter_of(int one, int other) const noexcept {
+  if (one == nobody || other == nobody) return std::max(one, other);
+  const auto key_of = [this](int worker) { return std::pair(loads_[index(worker)].total_seconds(), worker); };
+  return key_of(one) < key_of(other) ? one : other;
+}
+
+void placement::rank_again(int worker) noexcept {
+  std::size_t node = loads_.size() + index(worker);
+  tournament_[node] = loads_[index(worker)].loss ? nobody : worker;
+  for (node /= 2; node != 0; node /= 2)
+    tournament_[node] = lighter_of(tournament_[2 * node], tournament_[2 * node + 1]);
+}
+
+int placement::least_loaded_in(int space) const noexcept { return least_loaded_in(workers_of_space_[index(space)]); }
+
+int placement::least_loaded_in(worker_range range) const noexcept {
+  int best = nobody;
+  std::size_t first = loads_.size() + index(range.first);
+  for (std::size_t end = loads_.size() + index(range.end); first < end; first /= 2, end /= 2) {
+    if (first % 2 == 1) best = lighter_of(best, tournament_[first++]);
+    if (end % 2 == 1) best = lighter_of(best, tournament_[--end]);
+  }
+  return best;
+}
+
+}  // namespace ferry::detail

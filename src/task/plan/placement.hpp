@@ -1,0 +1,73 @@
+#pragma once
+
+#include "task/plan/durations.hpp"
+#include "task/plan/workload.hpp"
+
+#include <optional>
+
+namespace ferry::detail {
+
+/// Chooses the worker that would finish a task first, counting its queue, the task's inputs and the data to move.
+///
+/// On a large machine it weighs only the likely ones: where the inputs are made, and the least loaded where the data
+/// is and of each kind. So a choice takes time in the logarithm of the number of workers.
+class placement {
+ public:
+  struct choice {
+    int worker;
+    double seconds;
+    double finish_time;
+  };
+
+  explicit placement(const machine& described);
+
+  /// Nothing if no live worker can run it. `heads_queue_of` is a worker whose parked tasks would come after it.
+  /// `within` limits the choice to a space.
+  std::optional<choice> choose(const step& task, double now, int heads_queue_of = nobody, int within = nobody);
+
+  [[nodiscard]] bool can_run(const step& task, int worker) const noexcept;
+
+  [[nodiscard]] workload& load_of(int worker) noexcept { return loads_[static_cast<std::size_t>(worker)]; }
+
+  /// After any change to its load.
+  void rank_again(int worker) noexcept;
+
+  /// Nobody if all of the space's workers are lost.
+  [[nodiscard]] int least_loaded_in(int space) const noexcept;
+
+  duration_table durations;
+
+ private:
+  struct worker_range {
+    int first = 0;
+    int end = 0;
+  };
+
+  /// When the tasks among the inputs end: the last of all, and the last on any other worker than that.
+  struct last_inputs {
+    double time = 0;
+    int worker = nobody;
+    double time_elsewhere = 0;
+  };
+
+  static last_inputs find_last_inputs(const step& task) noexcept;
+  void weigh_data(const step& task);
+  void list_candidates(const step& task, const last_inputs& inputs);
+  [[nodiscard]] double seconds_to_fetch(int space) const noexcept;
+  [[nodiscard]] int lighter_of(int one, int other) const noexcept;
+  [[nodiscard]] int least_loaded_in(worker_range range) const noexcept;
+
+  const machine& machine_;
+  std::vector<workload> loads_;
+  std::vector<worker_range> workers_of_space_;
+  std::vector<worker_range> workers_of_kind_;
+  std::vector<int> tournament_;  ///< A binary tree, with the least loaded worker below each node.
+
+  // Of the task at hand.
+  std::vector<int> candidates_;
+  std::size_t bytes_read_ = 0;
+  std::vector<std::size_t> bytes_in_space_;
+  std::vector<int> spaces_with_data_;
+};
+
+}  // namespace ferry::detail

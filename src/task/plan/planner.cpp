@@ -1,0 +1,216 @@
+// From submission to issue.
+#include "task/plan/planner.hpp"
+
+#include "base/text.hpp"
+#include "task/plan/dependencies.hpp"
+
+namespace ferry::detail {
+
+planner::planner(machine described, plan_sink& sink, step_counters& counters, bool keeps_history)
+    : machine_(std::move(described)),
+      sink_(sink),
+      keeps_history_(keeps_history),
+      steps_(sink, counters),
+      data_(machine_, steps_),
+      blocks_(machine_, steps_, data_),
+      workers_(machine_),
+      counters_(counters) {}
+
+array_record& planner::add_array(std::string name, std::size_t rank, const point& extents, std::size_t element_size) {
+  const std::uint64_t id = ++counters_.last_serial;
+  return arrays_.try_emplace(id, id, std::move(name), rank, extents, element_size).first->second;
+}
+
+void planner::drop_array(array_record& array) {
+  array.is_dropped = true;
+  retire_if_unused(array);
+}
+
+void planner::submit(step& task) {
+  follow_conflicts(task, keeps_history_ ? &sink_ : nullptr);
+  if (task.unissued_inputs == 0) frontier_.push(task);
+}
+
+void planner::discard(step& draft) {
+  for (const use& used : draft.uses) --used.array->pending_uses;
+  steps_.recycle(draft);
+}
+
+void planner::plan(double now) {
+  while (true) {
+    if (!retiring_.empty()) retire_finished();
+    step* const fresh = frontier_.top();
+    step* parked = nullptr;
+    while (!changed_.empty() && (parked = workers_.load_of(changed_.back()).next_parked()) == nullptr) {
+      workers_.load_of(changed_.back()).is_listed_as_changed = false;
+      changed_.pop_back();
+    }
+    if (parked != nullptr && (fresh == nullptr || task_queue::comes_before(*parked, *fresh))) {
+      unpark(*parked);
+      place(*parked, changed_.back(), now);
+    } else if (fresh != nullptr) {
+      ++fresh->ticket;
+      place(*fresh, nobody, now);
+    } else {
+      return;
+    }
+  }
+}
+
+void planner::place(step& task, int heads_queue_of, double now) {
+  if (!task.error && has_poison_) task.error = coherence::poison_for(task);
+  if (task.error) return withhold(task, task.error);
+  if (task.kind == step_kind::host_access) return issue_host_access(task, now);
+
+  const std::optional<placement::choice> chosen = workers_.choose(task, now, heads_queue_of);
+  if (!chosen) {
+    return withhold(task, loss_of(task, task.pinned_to != nobody ? workers_.load_of(task.pinned_to).loss : last_loss_));
+  }
+  task.seconds = chosen->seconds;
+  if (workers_.load_of(chosen->worker).admits(task)) {
+    issue(task, *chosen, now);
+  } else {
+    park(task, chosen->worker);
+  }
+}
+
+void planner::issue(step& task, const placement::choice& chosen, double now) {
+  const worker_description& worker = machine_.worker(chosen.worker);
+  task.worker = chosen.worker;
+  task.process = worker.process;
+  task.finish_time = chosen.finish_time;
+  if (machine_.space(worker.space).is_device()) {
+    blocks_.find_room(task, worker.space, now);
+  } else {
+    for (use& used : task.uses) used.at = {worker.space};
+  }
+  for (const use& used : task.uses) data_.prepare(task, used, now);
+  steps_.issue(task, worker.process);
+  workers_.load_of(task.worker).add(task, now);
+  note_change(task.worker);
+  note_issued(task);
+}
+
+void planner::issue_host_access(step& access, double now) {
+  access.process = machine_.owner;
+  access.is_relayed = true;
+  access.finish_time = now;
+  for (use& used : access.uses) {
+    used.at = {machine_.home};
+    data_.prepare(access, used, now);
+  }
+  steps_.seal(access);
+  note_issued(access);
+  if (access.unretired_inputs == 0) sink_.grant(access);
+}
+
+/// It keeps its place in the order, and poisons what it writes.
+void planner::withhold(step& task, shared_failure why) {
+  task.error = std::move(why);
+  has_poison_ = true;
+  for (const use& used : task.uses) {
+    if (used.writes) coherence::withhold(task, used);
+  }
+  steps_.seal(task);
+  note_issued(task);
+  finish(task, 0);
+}
+
+void planner::note_issued(step& task) {
+  for (step* follower : task.followers) {
+    if (--follower->unissued_inputs == 0) frontier_.push(*follower);
+  }
+}
+
+void planner::park(step& task, int worker) {
+  task.parked_at = worker;
+  workers_.load_of(worker).park(task);
+  note_change(worker);
+}
+
+void planner::unpark(step& task) {
+  ++task.ticket;
+  workers_.load_of(task.parked_at).unpark(task);
+  workers_.rank_again(std::exchange(task.parked_at, nobody));
+}
+
+void planner::note_change(int worker) {
+  workers_.rank_again(worker);
+  workload& load = workers_.load_of(worker);
+  if (load.has_parked() && !std::exchange(load.is_listed_as_changed, true)) changed_.push_back(worker);
+  const bool is_crowded = load.has_parked() || load.ready_count() > 1;
+  if (is_crowded && !std::exchange(load.is_listed_as_crowded, true)) crowded_.push_back(worker);
+}
+
+void planner::balance(double now) {
+  constexpr std::size_t most_at_once = 8;
+  for (std::size_t left = std::min(most_at_once, crowded_.size()); left != 0; --left) {
+    next_crowded_ = (next_crowded_ + 1) % crowded_.size();
+    const int worker = crowded_[next_crowded_];
+    give_parked_to_others(worker, now);
+    recall_for_idle_neighbour(worker, now);
+
+    workload& load = workers_.load_of(worker);
+    if (load.has_parked() || load.ready_count() > 1) continue;
+    load.is_listed_as_crowded = false;
+    crowded_[next_crowded_] = crowded_.back();
+    crowded_.pop_back();
+  }
+}
+
+/// Whatever leaves the queue, it is the last of it that ends sooner. So all of the queue counts against staying.
+void planner::give_parked_to_others(int worker, double now) {
+  while (step* const task = workers_.load_of(worker).first_movable()) {
+    const std::optional<placement::choice> chosen = workers_.choose(*task, now);
+    if (!chosen || chosen->worker == worker || !workers_.load_of(chosen->worker).admits(*task)) return;
+    if (has_poison_ && coherence::poison_for(*task)) return;
+    unpark(*task);
+    task->seconds = chosen->seconds;
+    issue(*task, *chosen, now);
+    plan(now);
+  }
+}
+
+/// Workers that share memory can take over each other's tasks with no change to the plan.
+void planner::recall_for_idle_neighbour(int worker, double now) {
+  constexpr double worthwhile_seconds = 200e-6;
+  workload& load = workers_.load_of(worker);
+  if (load.ready_count() < 2 || load.wait(now) < worthwhile_seconds) return;
+  const double patience = std::max(worthwhile_seconds, (now - load.last_heard()) / 4);
+  const int neighbour = workers_.least_loaded_in(machine_.worker(worker).space);
+  if (neighbour == nobody || neighbour == worker || workers_.load_of(neighbour).ready_count() != 0) return;
+  if (now - load.last_recall < patience) return;
+  load.last_recall = now;
+  sink_.recall_from(worker);
+}
+
+void planner::on_returned(step& task, double now) {
+  sink_.forget(task);
+  task.is_relayed = true;
+  const int from = task.worker;
+  const std::optional<placement::choice> chosen = workers_.choose(task, now, nobody, machine_.worker(from).space);
+  workers_.load_of(from).remove(task, now);
+  note_change(from);
+  if (chosen) {
+    task.worker = chosen->worker;
+    task.process = machine_.worker(chosen->worker).process;
+    task.seconds = chosen->seconds;
+    task.finish_time = chosen->finish_time;
+  }
+  for (input& each : task.inputs) each.id = 0;  // It was ready to start.
+  sink_.issue(task);
+  if (task.error) sink_.cancel(task);
+  workers_.load_of(task.worker).add(task, now);
+  note_change(task.worker);
+}
+
+void planner::abandon(step& task, shared_failure why) {
+  if (task.state == step_state::issued) return cancel(task, why);
+  if (task.state == step_state::finished || task.error) return;
+  task.error = std::move(why);
+  if (task.parked_at == nobody) return;
+  unpark(task);
+  frontier_.push(task);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "task/plan/coherence.hpp"
+#include "task/plan/placement.hpp"
+#include "task/plan/residency.hpp"
+#include "task/plan/step_table.hpp"
+
+#include <map>
+
+namespace ferry::detail {
+
+/// Turns tasks into steps for a described machine. It has no thread, clock or connection: time comes in with each
+/// call, as seconds, and steps go out to a sink.
+///
+/// A task is *waiting* until the tasks that it follows have been issued and a worker has room for it. It is then
+/// *issued*, after the steps that bring its data, and its process starts it when the others tell it that its inputs are
+/// done. It is *finished* when that is reported, and *retires* after its inputs have.
+///
+/// A step that fails tells nobody but the planner, which cancels the steps that need its data and releases the rest.
+class planner {
+ public:
+  planner(machine described, plan_sink& sink, step_counters& counters, bool keeps_history);
+
+  [[nodiscard]] const machine& described() const noexcept { return machine_; }
+
+  array_record& add_array(std::string name, std::size_t rank, const point& extents, std::size_t element_size);
+
+  /// It retires after the steps that use it.
+  void drop_array(array_record& array);
+
+  /// Give it its uses and options, and then submit it.
+  step& draft(step_kind kind) { return steps_.make(kind); }
+  void submit(step& task);
+  void discard(step& draft);
+
+  /// Issues what can be. Call it after any of the others.
+  void plan(double now);
+
+  /// Moves work from crowded workers to idle ones. Call it after reports, and now and then.
+  void balance(double now);
+
+  /// Fails a task, unless it has started.
+  void abandon(step& task, shared_failure why);
+
+  // Reports on an issued step.
+  [[nodiscard]] step* find(std::uint32_t slot, std::uint64_t id) { return steps_.find(slot, id); }
+  void on_done(step& done, double seconds, double now);
+  void on_failed(step& failed, shared_failure why, double now);
+  void on_cancelled(step& cancelled, double now);
+  void on_returned(step& task, double now);
+
+  void lose_process(int process, const shared_failure& why, double now);
+
+  /// A device has had a fault, though its process still reports its steps. Returns the first `why` that it was given.
+  shared_failure lose_device(int worker, const shared_failure& why);
+
+  /// `why`, with the name of the step and of what it writes if that is the loss of a target.
+  [[nodiscard]] shared_failure loss_of(const step& lost, const shared_failure& why) const;
+
+  [[nodiscard]] std::size_t pending_steps() const noexcept { return steps_.size(); }
+  [[nodiscard]] std::uint64_t last_serial() const noexcept { return steps_.last_serial(); }
+
+  template <class Visitor>
+  void for_each_step(Visitor visit) {
+    steps_.for_each(visit);
+  }
+
+ private:
+  // planner.cpp
+  void place(step& task, int heads_queue_of, double now);
+  void issue(step& task, const placement::choice& chosen, double now);
+  void issue_host_access(step& access, double now);
+  void withhold(step& task, shared_failure why);
+  void note_issued(step& task);
+  void park(step& task, int worker);
+  void unpark(step& task);
+  void note_change(int worker);
+  void give_parked_to_others(int worker, double now);
+  void recall_for_idle_neighbour(int worker, double now);
+
+  // retirement.cpp
+  void finish(step& over, double now);
+  void retire_finished();
+  void retire(step& over);
+  void pass_on_end(const step& over, step& follower);
+  void cancel(step& doomed, const shared_failure& why);
+  void note_ready(step& task);
+  void retire_if_unused(array_record& array);
+  void lose_space(int space, const shared_failure& why);
+  void lose_worker(int worker, const shared_failure& why);
+
+  machine machine_;
+  plan_sink& sink_;
+  bool keeps_history_;
+  step_table steps_;
+  coherence data_;
+  residency blocks_;
+  placement workers_;
+  std::map<std::uint64_t, array_record> arrays_;
+  step_counters& counters_;
+
+  task_queue frontier_;       ///< Tasks whose inputs have all been issued, and that have not been placed.
+  std::vector<int> changed_;  ///< Workers that may have room for their parked tasks.
+  std::vector<int> crowded_;  ///< Workers that may have more than they can start.
+  std::size_t next_crowded_ = 0;
+  std::vector<step*> retiring_;
+  shared_failure last_loss_;
+  bool has_poison_ = false;  ///< It may have been replaced since.
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,160 @@
+// The planner's side of what is reported: ends, failures and deaths.
+#include "base/text.hpp"
+#include "task/plan/planner.hpp"
+
+namespace ferry::detail {
+
+void planner::on_done(step& done, double seconds, double now) {
+  done.error = nullptr;  // It had started before it could be cancelled, and so had its inputs.
+  if (done.kind == step_kind::task) workers_.durations.learn(done, machine_.worker(done.worker), seconds);
+  finish(done, now);
+}
+
+void planner::on_failed(step& failed, shared_failure why, double now) {
+  failed.error = std::move(why);
+  on_cancelled(failed, now);
+}
+
+void planner::on_cancelled(step& cancelled, double now) {
+  cancelled.is_held = true;
+  finish(cancelled, now);
+}
+
+void planner::finish(step& over, double now) {
+  if (over.worker != nobody) {
+    workers_.load_of(over.worker).remove(over, now);
+    note_change(over.worker);
+  }
+  over.state = step_state::finished;
+  if (over.unretired_inputs == 0) retiring_.push_back(&over);
+}
+
+void planner::retire_finished() {
+  while (!retiring_.empty()) {
+    step& over = *retiring_.back();
+    retiring_.pop_back();
+    retire(over);
+  }
+}
+
+void planner::retire(step& over) {
+  if (over.error) {
+    has_poison_ = true;
+    coherence::undo(over);
+    if (over.kind == step_kind::allocate) blocks_.undo(over);
+  }
+  for (step* follower : over.followers) pass_on_end(over, *follower);
+  if (over.is_held) sink_.forget(over);
+  sink_.retire(over);
+  over.serial = 0;
+  for (const use& used : over.uses) {
+    if (--used.array->pending_uses == 0) retire_if_unused(*used.array);
+  }
+  steps_.recycle(over);
+}
+
+void planner::pass_on_end(const step& over, step& follower) {
+  if (follower.state == step_state::issued && (over.error || over.is_relayed)) {
+    const std::vector<std::uint64_t>& sources = follower.sources;
+    if (over.error && std::find(sources.begin(), sources.end(), over.serial) != sources.end()) {
+      cancel(follower, over.error);
+    } else if (follower.kind != step_kind::host_access) {
+      sink_.release(follower, over.id);
+    }
+  }
+  if (over.is_users()) {
+    const bool becomes_ready = follower.unretired_tasks == 1 && follower.kind == step_kind::task;
+    const int parked_at = becomes_ready ? follower.parked_at : nobody;
+    if (parked_at != nobody) unpark(follower);
+    --follower.unretired_tasks;
+    if (parked_at != nobody) park(follower, parked_at);
+    if (becomes_ready && follower.state == step_state::issued) note_ready(follower);
+  }
+  if (--follower.unretired_inputs != 0) return;
+  if (follower.state == step_state::finished) retiring_.push_back(&follower);
+  if (follower.state == step_state::issued && follower.kind == step_kind::host_access) sink_.grant(follower);
+}
+
+void planner::note_ready(step& task) {
+  workers_.load_of(task.worker).note_ready();
+  note_change(task.worker);
+}
+
+void planner::cancel(step& doomed, const shared_failure& why) {
+  if (doomed.error) return;
+  doomed.error = why;
+  if (doomed.kind == step_kind::host_access) {
+    finish(doomed, 0);
+  } else {
+    sink_.cancel(doomed);
+  }
+}
+
+void planner::retire_if_unused(array_record& array) {
+  if (!array.is_dropped || array.pending_uses != 0) return;
+  blocks_.drop(array);
+  if (array.pending_uses != 0) return;
+  sink_.retire(array);
+  arrays_.erase(array.id);
+}
+
+shared_failure planner::loss_of(const step& lost, const shared_failure& why) const {
+  std::string what = lost.kind == step_kind::task ? concat("the task ", sink_.name_of(lost)) : "";
+  const char* separator = what.empty() ? "" : ", which writes ";
+  for (const use& used : lost.uses) {
+    if (used.writes) what += concat(std::exchange(separator, " and "), used.array->describe(used.where));
+  }
+  return what.empty() ? why : naming_what_is_lost(why, what);
+}
+
+void planner::lose_process(int process, const shared_failure& why, double now) {
+  for (int worker = 0; worker < static_cast<int>(machine_.workers.size()); ++worker) {
+    if (machine_.worker(worker).process == process) lose_worker(worker, why);
+  }
+  for (const int space : data_.lose_process(process)) lose_space(space, why);
+
+  steps_.for_each([&](step& each) {
+    if (each.state != step_state::issued || each.process != process) return;
+    if (!each.error) each.error = loss_of(each, why);
+    finish(each, now);
+  });
+
+  // It may have reported a step, and died before it told the followers or its bytes had left.
+  steps_.for_each([&](step& each) {
+    if (each.state != step_state::issued || each.kind == step_kind::host_access) return;
+    for (const input& before : each.inputs) {
+      const step* const pending = before.from.get();
+      if (before.id == 0 || before.process != process || (pending != nullptr && pending->error)) continue;
+      if (each.kind == step_kind::arrival) {
+        cancel(each, loss_of(each, why));
+      } else if (pending == nullptr || pending->state == step_state::finished) {
+        sink_.release(each, before.id);
+      }
+    }
+  });
+}
+
+shared_failure planner::lose_device(int worker, const shared_failure& why) {
+  if (!workers_.load_of(worker).loss) {
+    lose_worker(worker, why);
+    lose_space(machine_.worker(worker).space, why);
+  }
+  return workers_.load_of(worker).loss;
+}
+
+void planner::lose_worker(int worker, const shared_failure& why) {
+  workload& load = workers_.load_of(worker);
+  if (!load.loss) load.loss = last_loss_ = why;
+  note_change(worker);
+}
+
+void planner::lose_space(int space, const shared_failure& why) {
+  has_poison_ = true;
+  for (auto& [id, array] : arrays_) {
+    if (array.whole.size() == 0) continue;
+    coherence::lose(array, array.whole, why, [space](const replica& each) { return each.at.space == space; });
+  }
+  if (machine_.space(space).is_device()) blocks_.lose(space);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "task/plan/array_record.hpp"
+#include "task/plan/step.hpp"
+
+#include <deque>
+
+namespace ferry::detail {
+
+/// Several planners can share these, so that their steps differ in both.
+struct step_counters {
+  std::uint64_t last_serial = 0;
+  std::uint64_t last_id = 0;
+};
+
+/// Owns the pending steps and the edges between them. A step is reused once it has retired, so that a steady stream
+/// of tasks allocates nothing.
+class step_table {
+ public:
+  step_table(plan_sink& sink, step_counters& counters) : sink_(sink), counters_(counters) {}
+
+  step& make(step_kind kind);
+  void recycle(step& retired);
+
+  static void add_use(step& user, const use& added) {
+    user.uses.push_back(added);
+    ++added.array->pending_uses;
+  }
+
+  /// `later` must not have been issued. Does nothing if `earlier` has retired.
+  static void order(step_ref earlier, step& later) {
+    step* const before = earlier.get();
+    if (before == nullptr || before == &later) return;
+    if (!before->followers.empty() && before->followers.back() == &later) return;
+    before->followers.push_back(&later);
+    later.inputs.push_back({earlier});
+    ++later.unretired_inputs;
+    later.unissued_inputs += before->state == step_state::waiting ? 1 : 0;
+    later.unretired_tasks += before->is_users() ? 1U : 0U;
+  }
+
+  /// The same, and `later` fails if `earlier` does.
+  static void feed(step_ref earlier, step& later) {
+    const step* const before = earlier.get();
+    if (before == nullptr) return;
+    if (!before->is_users() || !later.is_users()) order(earlier, later);  // A reader follows its writer already.
+    if (later.sources.empty() || later.sources.back() != earlier.serial) later.sources.push_back(earlier.serial);
+  }
+
+  /// Gives it its ID, and says who tells it of each input.
+  void seal(step& planned) noexcept;
+
+  /// Seals it and hands it to that process.
+  void issue(step& planned, int process);
+
+  /// The pending step with that ID, or null.
+  [[nodiscard]] step* find(std::uint32_t slot, std::uint64_t id) {
+    return slot < steps_.size() && steps_[slot].serial != 0 && steps_[slot].id == id ? &steps_[slot] : nullptr;
+  }
+
+  template <class Visitor>
+  void for_each(Visitor visit) {
+    for (step& each : steps_) {
+      if (each.serial != 0) visit(each);
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return steps_.size() - spare_.size(); }
+  [[nodiscard]] std::uint64_t last_serial() const noexcept { return counters_.last_serial; }
+
+ private:
+  plan_sink& sink_;
+  step_counters& counters_;
+  std::deque<step> steps_;
+  std::vector<step*> spare_;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,77 @@
+#include "task/plan/workload.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+constexpr double seconds_ahead = 4e-3;
+constexpr int most_short_tasks = 2048;
+constexpr int most_blocked_tasks = 4;
+constexpr int most_for_urgent_tasks = 16;
+
+}  // namespace
+
+void task_queue::push(step& task) {
+  heap_.push_back({task.priority, ++task.ticket, task.serial, &task});
+  std::push_heap(heap_.begin(), heap_.end());
+}
+
+step* task_queue::top() noexcept {
+  while (!heap_.empty() && heap_.front().ticket != heap_.front().task->ticket) {
+    std::pop_heap(heap_.begin(), heap_.end());
+    heap_.pop_back();
+  }
+  return heap_.empty() ? nullptr : heap_.front().task;
+}
+
+bool workload::admits(const step& task) const noexcept {
+  if (issued_seconds_ + task.seconds < seconds_ahead && issued_ < most_short_tasks) return true;
+  if (task.unretired_tasks != 0) return issued_ - ready_ < most_blocked_tasks;
+  return ready_ < ready_depth_ || (task.priority > priorities_.front().first && ready_ < most_for_urgent_tasks);
+}
+
+void workload::add(const step& task, double now) {
+  if (issued_++ == 0) last_heard_ = now;
+  issued_seconds_ += task.seconds;
+  if (task.unretired_tasks == 0) ++ready_;
+  auto place = std::lower_bound(priorities_.begin(), priorities_.end(), std::pair(task.priority, 0));
+  if (place == priorities_.end() || place->first != task.priority) place = priorities_.emplace(place, task.priority, 0);
+  ++place->second;
+}
+
+void workload::remove(const step& task, double now) {
+  last_heard_ = now;
+  issued_seconds_ = --issued_ == 0 ? 0 : issued_seconds_ - task.seconds;
+  if (task.unretired_tasks == 0) --ready_;
+  const auto place = std::lower_bound(priorities_.begin(), priorities_.end(), std::pair(task.priority, 0));
+  if (--place->second == 0) priorities_.erase(place);
+}
+
+void workload::park(step& task) {
+  ++parked_;
+  parked_seconds_ += task.seconds;
+  queue_for(task.unretired_tasks == 0, task.pinned_to != nobody).push(task);
+}
+
+void workload::unpark(const step& task) noexcept {
+  parked_seconds_ = --parked_ == 0 ? 0 : parked_seconds_ - task.seconds;
+}
+
+step* workload::next_parked() noexcept {
+  if (parked_ == 0) return nullptr;
+  step* first = nullptr;
+  for (task_queue& queue : parked_tasks_) {
+    step* const top = queue.top();
+    if (top == nullptr || (!loss && !admits(*top))) continue;
+    if (first == nullptr || task_queue::comes_before(*top, *first)) first = top;
+  }
+  return first;
+}
+
+step* workload::first_movable() noexcept {
+  step* const ready = queue_for(true, false).top();
+  return ready != nullptr ? ready : queue_for(false, false).top();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "task/plan/step.hpp"
+
+#include <array>
+#include <utility>
+#include <vector>
+
+namespace ferry::detail {
+
+/// Tasks by priority, then in the order submitted. A task leaves by having its ticket changed.
+class task_queue {
+ public:
+  void push(step& task);
+
+  /// Null if it is empty.
+  step* top() noexcept;
+
+  [[nodiscard]] static bool comes_before(const step& one, const step& other) noexcept {
+    return one.priority != other.priority ? one.priority > other.priority : one.serial < other.serial;
+  }
+
+ private:
+  struct entry {
+    bool operator<(const entry& other) const noexcept {
+      return priority != other.priority ? priority < other.priority : serial > other.serial;
+    }
+
+    int priority;
+    std::uint32_t ticket;
+    std::uint64_t serial;
+    step* task;
+  };
+
+  std::vector<entry> heap_;
+};
+
+/// What one worker has been given, and what is parked for it until it has room.
+///
+/// A worker gets a few milliseconds of short tasks ahead, so that it need not wait for the planner. Of long tasks it
+/// gets only enough to fetch the data of the next while one runs, so that the rest are placed on newer knowledge.
+class workload {
+ public:
+  /// `ready_depth` is how many ready tasks it may have, however long they are.
+  explicit workload(int ready_depth) : ready_depth_(ready_depth) {}
+
+  [[nodiscard]] bool admits(const step& task) const noexcept;
+
+  void add(const step& task, double now);
+  void remove(const step& task, double now);
+
+  /// For a task that has been added: the tasks among its inputs have retired.
+  void note_ready() noexcept { ++ready_; }
+
+  void park(step& task);
+  void unpark(const step& task) noexcept;
+
+  /// The first parked task that it admits, or null.
+  step* next_parked() noexcept;
+
+  /// The first that another worker could take, or null.
+  step* first_movable() noexcept;
+
+  /// Seconds until it is through what it has been given. The longer it is overdue, the longer it is thought to need.
+  [[nodiscard]] double wait(double now) const noexcept {
+    const double elapsed = now - last_heard_;
+    return issued_ == 0 ? 0 : std::max(issued_seconds_ - elapsed, elapsed / 2);
+  }
+
+  [[nodiscard]] double parked_seconds() const noexcept { return parked_seconds_; }
+  [[nodiscard]] double total_seconds() const noexcept { return issued_seconds_ + parked_seconds_; }
+  [[nodiscard]] double last_heard() const noexcept { return last_heard_; }
+  [[nodiscard]] int ready_count() const noexcept { return ready_; }
+  [[nodiscard]] bool has_parked() const noexcept { return parked_ != 0; }
+
+  shared_failure loss;
+  double last_recall = -1;
+  bool is_listed_as_changed = false;
+  bool is_listed_as_crowded = false;
+
+ private:
+  [[nodiscard]] task_queue& queue_for(bool is_ready, bool is_pinned) noexcept {
+    return parked_tasks_[(is_ready ? 2U : 0U) + (is_pinned ? 1U : 0U)];
+  }
+
+  int ready_depth_;
+  int issued_ = 0;
+  int ready_ = 0;
+  double issued_seconds_ = 0;
+  double last_heard_ = 0;
+  std::vector<std::pair<int, int>> priorities_;  ///< Of the issued tasks, with their counts, the lowest first.
+
+  std::size_t parked_ = 0;
+  double parked_seconds_ = 0;
+  std::array<task_queue, 4> parked_tasks_;
+};
+
+}  // namespace ferry::detail

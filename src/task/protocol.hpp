@@ -1,0 +1,158 @@
+// The messages of graphs. Each is of `message_kind::task`, with a `task_message` as its flags and the rank of the
+// graph's owner as its request. Steps, arrays and functions are numbered by that owner, across all its graphs.
+#pragma once
+
+#include "base/strided_bytes.hpp"
+#include "offload/protocol.hpp"
+#include "task/plan/step.hpp"
+
+#include <cstring>
+
+namespace ferry::detail {
+
+enum class task_message : std::uint8_t {
+  orders,   ///< From the owner: any number of `order_kind`, each with what is given beside it.
+  reports,  ///< To the owner: any number of `step_report`, each with its result or exception.
+  signal,   ///< An `edge` whose input is done.
+  parcel,   ///< A `parcel_label`, then the bytes if they are few. Otherwise they follow in bulk.
+};
+
+enum class order_kind : std::uint8_t {
+  define,   ///< A function's number, and its callable_identity.
+  attach,   ///< An array's ID, and its resource on the receiver's node.
+  detach,   ///< An array's ID.
+  step,     ///< A step_head, its inputs and views, a task's name if tracing, then its arguments or a parcel_label.
+  watch,    ///< A `watcher`.
+  release,  ///< An `edge`.
+  cancel,   ///< A step's ID.
+  forget,   ///< A step's ID.
+  recall,
+};
+
+struct step_head {
+  static constexpr std::uint8_t is_short = 1;    ///< Its report can wait for others.
+  static constexpr std::uint8_t is_movable = 2;  ///< It may be returned.
+  static constexpr std::uint8_t has_name = 4;
+
+  std::uint64_t id;
+  std::uint64_t task;  ///< The serial of the task that it is, or is for.
+  std::uint64_t argument_size;
+  std::uint32_t graph;
+  std::uint32_t slot;
+  std::int32_t priority;
+  std::uint32_t function;
+  std::uint32_t state_offset;
+  std::uint32_t input_count;
+  std::uint32_t view_count;
+  step_kind kind;
+  unit_number unit;
+  std::uint8_t flags;
+  std::uint8_t unused = 0;
+};
+
+/// An input is its ID, shifted, and this bit if it was sent to the same process. It is done if that has forgotten it.
+inline constexpr std::uint64_t input_is_local = 1;
+
+/// Bytes of an array's memory on a node, or of a block on a device. One with a single row is sent without the rest.
+struct memory_view {
+  static constexpr std::size_t row_size = 3 * sizeof(std::uint64_t);
+  static constexpr std::uint64_t has_rows = std::uint64_t{1} << 63U;  ///< Set in `memory`, on the wire.
+
+  /// Throws if it does not lie within `bytes`.
+  [[nodiscard]] strided_bytes within(std::span<std::byte> bytes) const {
+    const strided_bytes found{bytes.data() + offset, width, rows, planes, row_pitch, plane_pitch};
+    const std::uint64_t end = offset + (planes - 1) * plane_pitch + (rows - 1) * row_pitch + width;
+    if (found.size() != 0 && (end > bytes.size() || end < offset)) throw_corrupt("a slice reaches past its array");
+    return found;
+  }
+
+  std::uint64_t memory = 0;  ///< 0 if it has no bytes.
+  std::uint64_t offset = 0;
+  std::uint64_t width = 0;
+  std::uint64_t rows = 1;
+  std::uint64_t planes = 1;
+  std::uint64_t row_pitch = 0;
+  std::uint64_t plane_pitch = 0;
+};
+
+struct edge {
+  std::uint64_t input;
+  std::uint64_t waiting;
+};
+
+struct watcher {
+  edge awaited;
+  std::int32_t process;
+  std::uint32_t is_urgent;  ///< The waiting step does not need its process's thread of calls.
+};
+
+struct parcel_label {
+  edge awaited;  ///< The send, and its arrival.
+  resource storage;
+  memory_view view;
+  std::int64_t process;
+};
+
+/// Up to this many bytes travel inside a parcel's message.
+inline constexpr std::size_t short_parcel = std::size_t{24} << 10U;
+
+struct step_report {
+  enum class outcome : std::uint32_t { done, failed, cancelled, returned };
+
+  std::uint64_t id;
+  std::uint32_t graph;
+  std::uint32_t slot;
+  float seconds;
+  outcome how;
+  std::uint64_t size;  ///< Of what follows.
+};
+
+/// Gathers the records of one message. Unlike a `writer`, it keeps its memory for the next.
+class record_batch {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  void put_bytes(const void* data, std::size_t size) {
+    if (size_ + size > bytes_.size()) [[unlikely]] {
+      bytes_.resize(std::max(size_ + size, 2 * size_ + 1024));
+    }
+    if (size != 0) std::memcpy(bytes_.data() + size_, data, size);
+    size_ += size;
+  }
+
+  template <class... Records>
+  void put(const Records&... records) {
+    static_assert((std::is_trivially_copyable_v<Records> && ...));
+    (put_bytes(&records, sizeof records), ...);
+  }
+
+  /// Before the first record.
+  void start(task_message kind, int owner) {
+    put(header{.kind = message_kind::task,
+               .flags = static_cast<std::uint8_t>(kind),
+               .request = static_cast<std::uint32_t>(owner)});
+  }
+
+  void send(network& net, int peer, urgency how) {
+    const std::size_t size = std::exchange(size_, 0);
+    if (size <= max_frame_size) return net.send_copy(peer, bytes_.view().first(size), how);
+    bytes_.resize(size);
+    net.send(peer, std::exchange(bytes_, {}), how);
+  }
+
+ private:
+  byte_buffer bytes_;
+  std::size_t size_ = 0;
+};
+
+template <class Record>
+Record take_record(reader& in) {
+  return from_bytes<Record>(in.take(sizeof(Record)));
+}
+
+/// A task's name in a trace, which no task of another process has.
+constexpr std::uint64_t trace_id_of(int owner, std::uint64_t serial) noexcept {
+  return static_cast<std::uint64_t>(owner) << 40U | serial;
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,169 @@
+#include "task/run/courier.hpp"
+
+#include "base/text.hpp"
+#include "offload/devices/device_server.hpp"
+#include "offload/engine.hpp"
+
+namespace ferry::detail {
+
+struct courier::landing {
+  int owner;
+  edge awaited;
+  pinned_region storage;
+  strided_bytes destination;
+  byte_buffer packed{};  ///< Unless the bytes can go straight to their place.
+};
+
+void courier::start(local_step& ready) {
+  try {
+    switch (ready.head.kind) {
+      case step_kind::copy:
+        return copy(ready);
+      case step_kind::send:
+        return send(ready);
+      case step_kind::allocate:
+        return allocate(ready);
+      case step_kind::free:
+        ready.owner->memories.erase(ready.views.at(0).memory);
+        break;
+      default:
+        break;
+    }
+  } catch (...) {
+    return observer_.on_end(ready, std::current_exception(), {}, {});
+  }
+  observer_.on_end(ready, nullptr, {}, {});
+}
+
+void courier::allocate(local_step& order) {
+  device_server& device = engine_.devices.at(order.head.unit);
+  device.chores.submit([this, &order, &device, view = order.views.at(0)] {
+    std::shared_ptr<std::byte> block;
+    std::exception_ptr failure;
+    try {
+      block = device.hardware.take_zeroed(view.width, 1, "the data of a task");
+    } catch (const target_lost&) {
+      failure = std::current_exception();
+    } catch (const std::exception& refusal) {
+      failure = std::make_exception_ptr(error(concat(refusal.what(), ", or lower graph_options::device_memory")));
+    }
+    const runtime_guard lock(runtime_lock);
+    if (block) {
+      const std::span bytes(block.get(), view.width);
+      order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)}, device.self.id()};
+    }
+    observer_.on_end(order, failure, {}, {});
+    engine_.net.flush();
+  });
+}
+
+void courier::copy(local_step& order) {
+  const local_memory& from = order.owner->memory(order.views.at(0).memory);
+  const local_memory& to = order.owner->memory(order.views.at(1).memory);
+  accelerator* const mover = to.region.device != nullptr ? to.region.device : from.region.device;
+  if (mover == nullptr) throw_corrupt("it copies within a node");
+  const auto done = [this, &order, start = now(), from = from.target_id, to = to.target_id](const auto& error) {
+    const runtime_guard lock(runtime_lock);
+    end_transfer(order, error, start, from, to);
+    engine_.net.flush();
+  };
+  mover->copy(order.views[0].within(from.region.bytes), from.region.device, order.views[1].within(to.region.bytes),
+              to.region.device, done);
+}
+
+void courier::send(local_step& order) {
+  reader in(order.arguments.view());
+  const auto label = take_record<parcel_label>(in);
+  const strided_bytes source = order.views.at(0).within(order.owner->memory(order.views[0].memory).region.bytes);
+  const time_point start = now();
+  if (source.is_dense()) return post(order, label, {source.data, source.size()}, nullptr, start);
+
+  const auto packed = std::make_shared<byte_buffer>();
+  packed->resize(source.size());
+  if (source.size() <= short_parcel) {
+    pack(source, 0, {packed->data(), packed->size()});
+    return post(order, label, packed->view(), packed, start);
+  }
+  packer_.submit([=, this, &order] {
+    pack(source, 0, {packed->data(), packed->size()});
+    const runtime_guard lock(runtime_lock);
+    post(order, label, packed->view(), packed, start);
+  });
+}
+
+void courier::post(local_step& order, const parcel_label& label, bytes_view bytes,
+                   const std::shared_ptr<byte_buffer>& packed, time_point start) {
+  const auto peer = static_cast<int>(label.process);
+  const int self = engine_.peers.own_rank();
+  if (const std::exception_ptr& loss = engine_.peers.loss(peer)) return observer_.on_end(order, loss, start, start);
+
+  record_batch message;
+  message.start(task_message::parcel, order.owner->rank);
+  message.put(label);
+  if (bytes.size() <= short_parcel) message.put_bytes(bytes.data(), bytes.size());
+  message.send(engine_.net, peer, urgency::prompt);
+  if (bytes.size() <= short_parcel) return end_transfer(order, nullptr, start, self, peer);
+
+  engine_.net.bulk(peer)->send_bulk(
+      peer, bulk_channel::stream::parcels, bytes, [=, this, &order, kept = packed](bool succeeded) {
+        const target_lost lost(engine_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
+        end_transfer(order, succeeded ? nullptr : std::make_exception_ptr(lost), start, self, peer);
+      });
+  engine_.net.hurry();
+}
+
+void courier::end_transfer(local_step& order, const std::exception_ptr& error, time_point start, int from, int to) {
+  const time_point end = now();
+  if (engine_.trace.is_on() && !error) {
+    const memory_view& moved = order.views.front();
+    engine_.trace.add({.kind = trace_event::sort::transfer,
+                       .name = order.trace_name,
+                       .begin = trace_time(start),
+                       .end = trace_time(end),
+                       .from = from,
+                       .where = to,
+                       .task = trace_id_of(order.owner->rank, order.head.task),
+                       .amount = moved.width * moved.rows * moved.planes});
+  }
+  observer_.on_end(order, error, start, end);
+}
+
+void courier::on_parcel(int source, int owner, reader& in) {
+  const auto label = take_record<parcel_label>(in);
+  const std::size_t size = label.view.width * label.view.rows * label.view.planes;
+  bulk_channel* const channel = engine_.net.bulk(source);
+  if (channel == nullptr) throw_corrupt("it is a parcel from the same node");
+
+  // The array is gone only if the parcel's arrival has been given up.
+  pinned_region storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
+  const strided_bytes destination = storage.bytes.empty() ? strided_bytes{} : label.view.within(storage.bytes);
+  const auto parcel = std::make_shared<landing>(landing{owner, label.awaited, std::move(storage), destination});
+  if (size <= short_parcel) {
+    if (destination.data != nullptr) unpack({in.take(size), size}, destination, 0);
+    return observer_.on_signal(owner, label.awaited);
+  }
+
+  const bool lands_in_place = destination.data != nullptr && destination.is_dense();
+  if (!lands_in_place) parcel->packed.resize(size);
+  ++landings_;
+  const std::span room(lands_in_place ? destination.data : parcel->packed.data(), size);
+  channel->receive_bulk(source, bulk_channel::stream::parcels, room, [this, parcel, lands_in_place](bool succeeded) {
+    if (!succeeded || lands_in_place || parcel->destination.data == nullptr) return finish_landing(*parcel, succeeded);
+    packer_.submit([this, parcel] {
+      unpack(parcel->packed.view(), parcel->destination, 0);
+      const runtime_guard lock(runtime_lock);
+      finish_landing(*parcel, true);
+      engine_.net.flush();
+    });
+  });
+  engine_.net.hurry();
+}
+
+/// If the sender has died, the graph's owner hears of it and cancels the arrival.
+void courier::finish_landing(const landing& parcel, bool succeeded) {
+  --landings_;
+  if (succeeded) observer_.on_signal(parcel.owner, parcel.awaited);
+  engine_.wake_waiters();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/worker.hpp"
+#include "task/run/local_step.hpp"
+
+namespace ferry::detail {
+
+class engine;
+
+/// Does the steps that are not tasks: it moves bytes, and allocates on devices. None of it needs the thread that runs
+/// tasks. Needs the runtime's lock, except where noted.
+class courier {
+ public:
+  courier(engine& runtime, step_observer& observer) : engine_(runtime), observer_(observer) {}
+
+  void start(local_step& ready);
+
+  /// Lands the bytes whether or not their arrival has been announced: the plan leaves their place free.
+  void on_parcel(int source, int owner, reader& in);
+
+  [[nodiscard]] bool idle() const noexcept { return landings_ == 0; }
+
+  /// Without the lock.
+  void stop() { packer_.stop(); }
+
+ private:
+  struct landing;
+
+  void copy(local_step& order);
+  void allocate(local_step& order);
+  void send(local_step& order);
+  void post(local_step& order, const parcel_label& label, bytes_view bytes, const std::shared_ptr<byte_buffer>& packed,
+            time_point start);
+  void finish_landing(const landing& parcel, bool succeeded);
+  void end_transfer(local_step& order, const std::exception_ptr& error, time_point start, int from, int to);
+
+  engine& engine_;
+  step_observer& observer_;
+  worker packer_;
+  std::size_t landings_ = 0;
+};
+
+}  // namespace ferry::detail

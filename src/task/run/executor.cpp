@@ -1,0 +1,143 @@
+// From one step's end to the start of the next.
+#include "task/run/executor.hpp"
+
+#include "offload/engine.hpp"
+#include "offload/exceptions.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// Reports of short tasks are sent together, since each message may wake the graph's owner and cost a target its core.
+constexpr duration longest_report_delay = 1ms;
+constexpr std::size_t least_steps_to_delay_for = 8;
+constexpr std::size_t most_report_bytes = std::size_t{8} << 10U;
+
+}  // namespace
+
+task_runner& executor::runner_of(unit_number unit) {
+  return runners_.try_emplace(unit, engine_, unit, *this).first->second;
+}
+
+void executor::on_signal(int owner, const edge& done) {
+  client& of = client_of(owner);
+  if (const auto found = of.steps.find(done.waiting); found != of.steps.end()) {
+    satisfy(*found->second, done.input);
+    start_ready_steps();
+  } else if (done.waiting > of.newest_step && !of.is_lost) {
+    of.early_signals.emplace(done.waiting, done.input);
+  }
+}
+
+void executor::on_parcel(int source, int owner, reader& in) { courier_.on_parcel(source, owner, in); }
+
+/// An input may be told of twice: by its process, and by the graph's owner.
+void executor::satisfy(local_step& waiting, std::uint64_t input) {
+  const auto place = std::lower_bound(waiting.inputs.begin(), waiting.inputs.end(), input << 1U);
+  if (waiting.state != local_step::stage::blocked || place == waiting.inputs.end() || *place != input << 1U) return;
+  *place |= 1U;
+  if (--waiting.inputs_left != 0) return;
+  if (waiting.head.kind == step_kind::task) {
+    waiting.state = local_step::stage::ready;
+    runner_of(waiting.head.unit).add(waiting);
+  } else {
+    waiting.state = local_step::stage::running;
+    ready_errands_.push_back(&waiting);
+  }
+}
+
+/// A loop rather than recursion, since a step may end at once and make the next of a long chain ready.
+void executor::start_ready_steps() {
+  if (ready_errands_.empty() || std::exchange(is_starting_, true)) return;
+  for (std::size_t i = 0; i < ready_errands_.size(); ++i)
+    courier_.start(*ready_errands_[i]);  // NOLINT(modernize-loop-convert)
+  ready_errands_.clear();
+  is_starting_ = false;
+}
+
+void executor::on_queued(local_step& task) {
+  task.state = local_step::stage::on_device;
+  for (const local_step::ref& each : task.followers) {
+    local_step* const follower = each.get_if(local_step::stage::blocked);
+    const bool shares_queue =
+        follower != nullptr && follower->head.kind == step_kind::task && follower->head.unit == task.head.unit;
+    if (shares_queue) satisfy(*follower, task.head.id);
+  }
+}
+
+void executor::on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) {
+  client& owner = *over.owner;
+  const byte_buffer result = std::move(over.result);
+  if (owner.is_lost) return remove(over);
+  if (error) {
+    memory_writer sent;
+    write_exception(sent, error);
+    over.state = local_step::stage::held;
+    add_report(over, step_report::outcome::failed, end - start, sent.view());
+    return send_reports(owner);
+  }
+
+  for (const watcher& each : over.watchers) signal(owner, each);
+  for (const local_step::ref& each : over.followers) {
+    if (local_step* const follower = each.get_if(local_step::stage::blocked)) satisfy(*follower, over.head.id);
+  }
+  if (owner.reports.size() == 0) owner.oldest_report = end;
+  add_report(over, step_report::outcome::done, end - start, result.view());
+  const bool can_wait = (over.head.flags & step_head::is_short) != 0 && owner.steps.size() > least_steps_to_delay_for &&
+                        end - owner.oldest_report < longest_report_delay && owner.reports.size() < most_report_bytes;
+  remove(over);
+  if (can_wait) {
+    has_kept_reports_ = true;
+    keep_helper_near(longest_report_delay);
+  } else {
+    send_reports(owner);
+  }
+  start_ready_steps();
+}
+
+void executor::signal(const client& owner, const watcher& to) {
+  signal_.start(task_message::signal, owner.rank);
+  signal_.put(to.awaited);
+  signal_.send(engine_.net, to.process, to.is_urgent != 0 ? urgency::prompt : urgency::normal);
+}
+
+void executor::add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload) {
+  record_batch& reports = about.owner->reports;
+  if (reports.size() == 0) reports.start(task_message::reports, about.owner->rank);
+  const float seconds = std::chrono::duration<float>(took).count();
+  reports.put(step_report{about.head.id, about.head.graph, about.head.slot, seconds, how, payload.size()});
+  reports.put_bytes(payload.data(), payload.size());
+}
+
+void executor::send_reports(client& owner) {
+  if (owner.reports.size() != 0) owner.reports.send(engine_.net, owner.rank, urgency::normal);
+}
+
+void executor::keep_helper_near(duration longest_nap) {
+  if (helpers_nap_ <= longest_nap) return;
+  helpers_nap_ = longest_nap;
+  engine_.alert();
+}
+
+/// Nothing tells of a message over MPI, and the thread that would look may be in a long task.
+duration executor::tend() {
+  bool has_steps = false;
+  bool has_reports = false;
+  for (auto& [rank, owner] : clients_) {
+    if (now() - owner.oldest_report >= longest_report_delay) send_reports(owner);
+    has_steps |= !owner.steps.empty();
+    has_reports |= owner.reports.size() != 0;
+  }
+  const bool may_get_orders_unseen = has_steps && engine_.net.needs() != attention::when_rung;
+  helpers_nap_ = duration::max();
+  if (std::exchange(has_kept_reports_, false) || has_reports || may_get_orders_unseen)
+    helpers_nap_ = longest_report_delay;
+  if (arrivals_awaited_ != 0) helpers_nap_ = nap_before_arrival;
+  return helpers_nap_;
+}
+
+bool executor::idle() const noexcept {
+  const auto is_served = [](const auto& entry) { return entry.second.steps.empty(); };
+  return courier_.idle() && std::all_of(clients_.begin(), clients_.end(), is_served);
+}
+
+}  // namespace ferry::detail

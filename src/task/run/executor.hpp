@@ -1,0 +1,69 @@
+#pragma once
+
+#include "task/run/courier.hpp"
+#include "task/run/task_runner.hpp"
+
+#include <map>
+
+namespace ferry::detail {
+
+/// Carries out the steps that graphs send to this process. It starts each when its inputs are done, tells the
+/// processes of its followers directly, and reports to the graph's owner. Needs the runtime's lock, except where noted.
+class executor final : public step_observer {
+ public:
+  explicit executor(engine& runtime) : engine_(runtime), courier_(runtime, *this) {}
+
+  void on_orders(int owner, reader& in);
+  void on_signal(int owner, const edge& done) override;
+  void on_parcel(int source, int owner, reader& in);
+  void on_loss(int rank);
+
+  /// For the helper thread: sends the reports that have waited long, and returns how long it may sleep.
+  duration tend();
+
+  [[nodiscard]] bool idle() const noexcept;
+
+  /// Without the lock.
+  void stop() { courier_.stop(); }
+
+ private:
+  static constexpr duration nap_before_arrival = 250us;
+
+  // orders.cpp
+  client& client_of(int rank);
+  void follow_order(client& owner, order_kind order, reader& in);
+  void attach(client& owner, reader& in);
+  void add_step(client& owner, reader& in);
+  local_step& make_step(client& owner, const step_head& head);
+  void read_inputs(local_step& added, reader& in);
+  void add_watcher(client& owner, const watcher& added);
+  void hold(local_step& stopped, step_report::outcome why);
+  void remove(local_step& gone);
+
+  // executor.cpp
+  void on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) override;
+  void on_queued(local_step& task) override;
+  void satisfy(local_step& waiting, std::uint64_t input);
+  void start_ready_steps();
+  task_runner& runner_of(unit_number unit);
+  void signal(const client& owner, const watcher& to);
+  void add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload);
+  void send_reports(client& owner);
+  void keep_helper_near(duration longest_nap);
+
+  engine& engine_;
+  courier courier_;
+  std::map<unit_number, task_runner> runners_;
+  std::map<int, client> clients_;
+  std::deque<local_step> all_steps_;
+  std::vector<local_step*> spare_steps_;
+  std::vector<decltype(client::steps)::node_type> spare_entries_;
+  std::vector<local_step*> ready_errands_;  ///< Steps for the courier.
+  bool is_starting_ = false;
+  record_batch signal_;
+  std::size_t arrivals_awaited_ = 0;
+  bool has_kept_reports_ = false;  ///< Since the helper last looked.
+  duration helpers_nap_ = duration::max();
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,187 @@
+// The executor's side of what a graph's owner sends.
+#include "offload/engine.hpp"
+#include "task/run/executor.hpp"
+
+namespace ferry::detail {
+namespace {
+
+using stage = local_step::stage;
+
+local_step* find_step(const client& owner, std::uint64_t id) {
+  const auto found = owner.steps.find(id);
+  return found != owner.steps.end() ? found->second : nullptr;
+}
+
+memory_view read_view(reader& in) {
+  memory_view view;
+  in.get(&view, memory_view::row_size);
+  if ((view.memory & memory_view::has_rows) != 0) {
+    view.memory &= ~memory_view::has_rows;
+    in.get(reinterpret_cast<std::byte*>(&view) + memory_view::row_size, sizeof view - memory_view::row_size);
+  } else {
+    view.row_pitch = view.plane_pitch = view.width;
+  }
+  return view;
+}
+
+}  // namespace
+
+client& executor::client_of(int rank) { return clients_.try_emplace(rank, rank).first->second; }
+
+void executor::on_orders(int owner, reader& in) {
+  client& sender = client_of(owner);
+  while (in.remaining() != 0) follow_order(sender, take_record<order_kind>(in), in);
+  start_ready_steps();
+}
+
+void executor::follow_order(client& owner, order_kind order, reader& in) {
+  switch (order) {
+    case order_kind::define: {
+      const auto number = take_record<std::uint32_t>(in);
+      owner.functions.try_emplace(number, local_function{read_value<callable_identity>(in)});
+      return;
+    }
+    case order_kind::attach:
+      return attach(owner, in);
+    case order_kind::detach:
+      owner.memories.erase(take_record<std::uint64_t>(in));
+      return;
+    case order_kind::step:
+      return add_step(owner, in);
+    case order_kind::watch:
+      return add_watcher(owner, take_record<watcher>(in));
+    case order_kind::release:
+      return on_signal(owner.rank, take_record<edge>(in));
+    case order_kind::cancel: {
+      local_step* const doomed = find_step(owner, take_record<std::uint64_t>(in));
+      if (doomed != nullptr && doomed->state <= stage::ready) hold(*doomed, step_report::outcome::cancelled);
+      return send_reports(owner);
+    }
+    case order_kind::forget: {
+      local_step* const held = find_step(owner, take_record<std::uint64_t>(in));
+      if (held != nullptr && held->state == stage::held) remove(*held);
+      return;
+    }
+    case order_kind::recall:
+      for (local_step* task : runner_of(cpu_unit).surplus_of(owner)) hold(*task, step_report::outcome::returned);
+      return send_reports(owner);
+    default:
+      throw_corrupt("it gives an order of no known kind");
+  }
+}
+
+void executor::attach(client& owner, reader& in) {
+  local_memory& added = owner.memories[take_record<std::uint64_t>(in)];
+  const auto storage = take_record<resource>(in);
+  added.target_id = engine_.peers.own_rank();
+  try {
+    added.region = engine_.buffers.cpu().pin({storage.slot, storage.generation});
+  } catch (...) {
+    added.error = std::current_exception();
+  }
+}
+
+void executor::add_step(client& owner, reader& in) {
+  local_step& added = make_step(owner, take_record<step_head>(in));
+  const step_head& head = added.head;
+  read_inputs(added, in);
+  for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(read_view(in));
+  if ((head.flags & step_head::has_name) != 0) added.trace_name = engine_.trace.number_for(read_value<std::string>(in));
+  added.arguments.assign({in.take(head.argument_size), head.argument_size});
+  if (head.kind == step_kind::arrival) {
+    ++arrivals_awaited_;
+    keep_helper_near(nap_before_arrival);
+  }
+
+  // One more input than it has, so that it starts in one place.
+  added.inputs.insert(added.inputs.begin(), 0);
+  ++added.inputs_left;
+  if (!owner.early_signals.empty()) {
+    const auto [first, end] = owner.early_signals.equal_range(head.id);
+    for (auto each = first; each != end; ++each) satisfy(added, each->second);
+    owner.early_signals.erase(first, end);
+  }
+  satisfy(added, 0);
+}
+
+local_step& executor::make_step(client& owner, const step_head& head) {
+  if (head.unit > last_unit || owner.steps.contains(head.id)) throw_corrupt("it sends a step that cannot be");
+  if (spare_steps_.empty()) spare_steps_.push_back(&all_steps_.emplace_back());
+  local_step& made = *spare_steps_.back();
+  spare_steps_.pop_back();
+  made.owner = &owner;
+  made.head = head;
+  made.state = stage::blocked;
+  owner.newest_step = std::max(owner.newest_step, head.id);
+  if (spare_entries_.empty()) {
+    owner.steps.emplace(head.id, &made);
+  } else {
+    spare_entries_.back().key() = head.id;
+    spare_entries_.back().mapped() = &made;
+    owner.steps.insert(std::move(spare_entries_.back()));
+    spare_entries_.pop_back();
+  }
+  return made;
+}
+
+void executor::read_inputs(local_step& added, reader& in) {
+  for (std::size_t i = 0; i < added.head.input_count; ++i) {
+    const auto input = take_record<std::uint64_t>(in);
+    if ((input & input_is_local) != 0) {
+      local_step* const before = find_step(*added.owner, input >> 1U);
+      if (before == nullptr) continue;
+      const bool shares_queue = added.head.kind == step_kind::task && added.head.unit == before->head.unit;
+      if (before->state == stage::on_device && shares_queue) continue;
+      before->followers.push_back(added.as_ref());
+    }
+    added.inputs.push_back(input & ~input_is_local);
+  }
+  std::sort(added.inputs.begin(), added.inputs.end());
+  added.inputs.erase(std::unique(added.inputs.begin(), added.inputs.end()), added.inputs.end());
+  added.inputs_left = added.inputs.size();
+}
+
+void executor::add_watcher(client& owner, const watcher& added) {
+  if (index(added.process) >= index(engine_.peers.size())) throw_corrupt("it names no process");
+  if (local_step* const watched = find_step(owner, added.awaited.input)) {
+    watched->watchers.push_back(added);
+  } else {
+    signal(owner, added);
+  }
+}
+
+void executor::hold(local_step& stopped, step_report::outcome why) {
+  stopped.state = stage::held;
+  add_report(stopped, why, 0ns, {});
+}
+
+void executor::remove(local_step& gone) {
+  constexpr std::size_t most_kept = 4096;
+  client& owner = *gone.owner;
+  if (gone.head.kind == step_kind::arrival) --arrivals_awaited_;
+  spare_entries_.push_back(owner.steps.extract(gone.head.id));
+  gone.state = stage::unused;
+  gone.inputs.clear();
+  gone.views.clear();
+  gone.followers.clear();
+  gone.watchers.clear();
+  if (gone.arguments.capacity() > most_kept) gone.arguments = {};
+  spare_steps_.push_back(&gone);
+  if (owner.is_lost && owner.steps.empty()) owner.memories.clear();
+}
+
+void executor::on_loss(int rank) {
+  const auto found = clients_.find(rank);
+  if (found == clients_.end()) return;
+  client& owner = found->second;
+  owner.is_lost = true;
+  owner.early_signals.clear();
+  std::vector<local_step*> unwanted;
+  for (const auto& [id, each] : owner.steps) {
+    if (each->state != stage::running && each->state != stage::on_device) unwanted.push_back(each);
+  }
+  if (owner.steps.empty()) owner.memories.clear();
+  for (local_step* each : unwanted) remove(*each);
+}
+
+}  // namespace ferry::detail

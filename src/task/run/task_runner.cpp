@@ -1,0 +1,199 @@
+#include "task/run/task_runner.hpp"
+
+#include "offload/devices/device_server.hpp"
+#include "offload/engine.hpp"
+
+#include <ferry/detail/task/task_messages.hpp>
+
+namespace ferry::detail {
+
+/// Runs whichever task is first in line when its own turn comes.
+class task_runner::task_job final : public function_job {
+ public:
+  explicit task_job(task_runner& runner) noexcept : runner_(runner) {}
+
+  bool admit() noexcept override {
+    runner_.has_job_queued_ = false;
+    task_ = runner_.take_next();
+    if (task_ == nullptr) {
+      runner_.spare_jobs_.emplace_back(this);
+      return false;
+    }
+    if (!runner_.ready_.empty()) runner_.queue_job();
+    task_->state = local_step::stage::running;
+    strand = static_cast<std::uint32_t>(mix(index(task_->owner->rank), task_->head.id)) | strand_of_a_call;
+    try {
+      look_up_parts();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    return true;
+  }
+
+  void run() noexcept override {
+    start_ = now();
+    try {
+      if (!error_) invoke();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    end_ = now();
+    if (runner_.device_ != nullptr) leave_to_device();
+  }
+
+  void refuse(std::exception_ptr why) noexcept override {
+    error_ = std::move(why);
+    run();
+  }
+
+  void retire() noexcept override {
+    task_runner& runner = runner_;
+    if (runner.device_ == nullptr) runner.observer_.on_end(*task_, std::exchange(error_, nullptr), start_, end_);
+    if (queued_.to != nullptr && queued_.get_if(local_step::stage::running) != nullptr)
+      runner.observer_.on_queued(*task_);
+    queued_ = {};
+    runner.spare_jobs_.emplace_back(this);
+    runner.look_for_news_if_due(end_ - start_);
+  }
+
+ private:
+  void look_up_parts() {
+    const client& owner = *task_->owner;
+    function_ = &task_->owner->functions.at(task_->head.function);
+    views_.clear();
+    for (const memory_view& view : task_->views) {
+      std::byte* const data = view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes).data : nullptr;
+      views_.push_back({data, {view.planes, view.rows, view.width}, view.plane_pitch, view.row_pitch});
+    }
+  }
+
+  void invoke() {
+    if (runner_.device_ != nullptr) runner_.device_->hardware.driver().make_current();
+    if (function_->resolved.entry == nullptr) function_->resolved = resolve(function_->identity);
+    const callable_ref callable = function_->resolved;
+    incoming_task call(task_->arguments.view(), callable.code, task_->head.state_offset, views_);
+    if (runner_.engine_.trace.is_on()) [[unlikely]] {
+      const trace_slice recorded(runner_.engine_.trace, as_trace_event(runner_.device_ != nullptr));
+      callable.entry->run(call);
+    } else {
+      callable.entry->run(call);
+    }
+    if (call.result.size() != 0) task_->result = call.result.take();
+  }
+
+  [[nodiscard]] trace_event as_trace_event(bool is_launch) const noexcept {
+    return {.kind = is_launch ? trace_event::sort::launch : trace_event::sort::task,
+            .name = task_->trace_name,
+            .from = task_->owner->rank,
+            .where = runner_.target_id_,
+            .task = trace_id_of(task_->owner->rank, task_->head.task)};
+  }
+
+  void leave_to_device() noexcept {
+    if (!error_) queued_ = task_->as_ref();
+    const auto end = [&runner = runner_, task = task_,
+                      event = as_trace_event(false)](const device_server::finished_work& work) {
+      trace_event timed = event;
+      timed.begin = trace_time(work.begin);
+      timed.end = trace_time(work.end);
+      if (runner.engine_.trace.is_on()) runner.engine_.trace.add(timed);
+      runner.observer_.on_end(*task, work.error, work.begin, work.end);
+    };
+    runner_.device_->follow_work(*this, std::exchange(error_, nullptr), start_, end);
+  }
+
+  task_runner& runner_;
+  local_step* task_ = nullptr;
+  local_step::ref queued_{};  ///< The task, if it has left work to the device.
+  local_function* function_ = nullptr;
+  std::vector<task_view> views_;
+  std::exception_ptr error_;
+  time_point start_;
+  time_point end_;
+};
+
+task_runner::task_runner(engine& runtime, unit_number unit, step_observer& observer)
+    : engine_(runtime),
+      observer_(observer),
+      device_(unit != cpu_unit ? &runtime.devices.at(unit) : nullptr),
+      jobs_(device_ != nullptr ? device_->jobs : runtime.jobs),
+      target_id_(runtime.peers.target_of(runtime.peers.own_rank(), unit).id()) {}
+
+task_runner::~task_runner() = default;
+
+void task_runner::add(local_step& ready) {
+  ready_.push_back({ready.head.priority, ready.head.task, ready.as_ref()});
+  std::push_heap(ready_.begin(), ready_.end());
+  if (!has_job_queued_) queue_job();
+}
+
+void task_runner::queue_job() {
+  if (spare_jobs_.empty()) spare_jobs_.push_back(std::make_unique<task_job>(*this));
+  has_job_queued_ = true;
+  jobs_.enqueue(*spare_jobs_.back().release());
+  spare_jobs_.pop_back();
+}
+
+local_step* task_runner::take_next() noexcept {
+  local_step* next = nullptr;
+  while (next == nullptr && !ready_.empty()) {
+    next = ready_.front().task.get_if(local_step::stage::ready);
+    std::pop_heap(ready_.begin(), ready_.end());
+    ready_.pop_back();
+  }
+  return next;
+}
+
+/// A busy thread would otherwise see late that a more urgent task is ready, and send late what others wait for.
+void task_runner::look_for_news_if_due(duration worked) {
+  constexpr duration cost_of_a_task = 200ns;
+  work_since_news_ += worked + cost_of_a_task;
+  if (work_since_news_ < 4us) return;
+  work_since_news_ = 0ns;
+  engine_.net.flush();
+  engine_.look_for_news();
+}
+
+std::vector<local_step*> task_runner::surplus_of(const client& owner) const {
+  std::vector<local_step*> movable;
+  if (jobs_.running_job() == nullptr) return movable;
+  std::vector<entry> in_line = ready_;
+  std::sort(in_line.rbegin(), in_line.rend());
+  for (const entry& each : in_line) {
+    local_step* const task = each.task.get_if(local_step::stage::ready);
+    const bool repeats = !movable.empty() && movable.back() == task;
+    if (task == nullptr || repeats || task->owner != &owner) continue;
+    if ((task->head.flags & step_head::is_movable) != 0) movable.push_back(task);
+  }
+  movable.resize((movable.size() + 1) / 2);
+  return movable;
+}
+
+namespace {
+
+/// In a task on a device.
+void copy_view(const task_view& view, std::byte* packed, bool is_inward) {
+  accelerator& hardware = device_server::current()->hardware;
+  const strided_bytes on_device{view.data,       view.extents[2], view.extents[1],
+                                view.extents[0], view.row_pitch,  view.plane_pitch};
+  if (on_device.size() == 0) return;
+  completion copied;
+  const auto done = [&copied](const std::exception_ptr& error) {
+    copied.error = error;
+    copied.complete();
+  };
+  hardware.wait_for_kernels();
+  if (is_inward) {
+    hardware.copy(on_device.packed_at(packed), nullptr, on_device, &hardware, done);
+  } else {
+    hardware.copy(on_device, &hardware, on_device.packed_at(packed), nullptr, done);
+  }
+  copied.collect();
+}
+
+}  // namespace
+
+void fetch_view(const task_view& from, std::byte* to) { copy_view(from, to, false); }
+void store_view(const std::byte* from, const task_view& to) { copy_view(to, const_cast<std::byte*>(from), true); }
+
+}  // namespace ferry::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "offload/call_job.hpp"
+#include "offload/scheduler.hpp"
+#include "task/run/local_step.hpp"
+
+#include <memory>
+
+namespace ferry::detail {
+
+/// Runs the ready tasks of one target of this process, by priority, in turn with its calls. Needs the runtime's lock.
+class task_runner {
+ public:
+  task_runner(engine& runtime, unit_number unit, step_observer& observer);
+  task_runner(const task_runner&) = delete;
+  task_runner& operator=(const task_runner&) = delete;
+  ~task_runner();
+
+  void add(local_step& ready);
+
+  /// If the target is busy: half of the owner's ready tasks that may move, the first in line first.
+  [[nodiscard]] std::vector<local_step*> surplus_of(const client& owner) const;
+
+ private:
+  class task_job;
+
+  struct entry {
+    bool operator<(const entry& other) const noexcept {
+      return priority != other.priority ? priority < other.priority : serial > other.serial;
+    }
+
+    int priority;
+    std::uint64_t serial;
+    local_step::ref task;
+  };
+
+  local_step* take_next() noexcept;
+  void queue_job();
+  void look_for_news_if_due(duration worked);
+
+  engine& engine_;
+  step_observer& observer_;
+  device_server* device_;  ///< Null for the CPU.
+  scheduler& jobs_;
+  int target_id_;
+  std::vector<entry> ready_;  ///< A heap.
+  std::vector<std::unique_ptr<task_job>> spare_jobs_;
+  bool has_job_queued_ = false;
+  duration work_since_news_{};
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/worker.hpp"
+#include "offload/task_layer.hpp"
+#include "task/own/order_book.hpp"
+#include "task/own/profile.hpp"
+#include "task/plan/step_table.hpp"
+#include "task/run/executor.hpp"
+
+#include <map>
+#include <optional>
+
+namespace ferry::detail {
+
+class graph_state;
+
+/// A process's part in graphs: it owns some (`own/`), whose planners (`plan/`) send steps to any process, and it runs
+/// the steps that it is sent (`run/`). Needs the runtime's lock.
+class task_service final : public task_layer {
+ public:
+  explicit task_service(engine& of) : runtime(of), orders(of), steps_(of) {}
+  ~task_service() override;
+
+  /// Returns the graph's number.
+  std::uint32_t enrol(graph_state& graph);
+  void strike_off(std::uint32_t graph) { graphs_.erase(graph); }
+
+  /// Has the helper thread look for reports, since nobody else may.
+  void keep_helper_awake() noexcept;
+
+  void on_message(int source, const header& head, reader& in) override;
+  void on_loss(int rank) override;
+  duration tend() override;
+  [[nodiscard]] bool awaits_news() const noexcept override;
+  [[nodiscard]] bool idle() const noexcept override { return !awaits_news() && steps_.idle(); }
+  [[nodiscard]] std::vector<std::string> describe_pending() const override;
+  void stop() override;
+
+  engine& runtime;
+  order_book orders;
+  step_counters counters;
+  std::shared_ptr<const machine_profile> profile;  ///< Null until the first graph has read it.
+  worker late_writer;                              ///< For a `write` that had to wait for tasks.
+
+ private:
+  void on_reports(int source, reader& in);
+
+  executor steps_;
+  std::map<std::uint32_t, graph_state*> graphs_;
+  std::uint32_t last_graph_ = 0;
+  bool helper_is_looking_ = false;
+};
+
+}  // namespace ferry::detail

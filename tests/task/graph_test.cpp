@@ -1,0 +1,313 @@
+#include "task/random_graphs.hpp"
+
+#include <atomic>
+#include <numeric>
+#include <set>
+#include <span>
+
+namespace graph_test {
+
+using namespace support;
+using ferry::in;
+using ferry::inout;
+using ferry::out;
+using numbers = std::vector<int>;
+
+void set_to(std::span<int> values, int value) { std::fill(values.begin(), values.end(), value); }
+void add_to(std::span<int> values, int amount) {
+  for (int& each : values) each += amount;
+}
+int sum_of(std::span<const int> values) { return std::accumulate(values.begin(), values.end(), 0); }
+void diverge(std::span<int> /*values*/) { throw std::domain_error("diverged"); }
+void await_flag(flag gate, std::span<int> /*values*/) { gate.await(); }
+int target_id() { return ferry::this_target().id(); }
+
+TEST(graphs, random_graphs_equal_their_serial_run) {
+  for (unsigned seed = 0; seed < seed_count(4); ++seed) {
+    SCOPED_TRACE(seed);
+    ferry::graph graph(ferry::targets(), {.max_pending = seed % 3 == 2 ? 5U : 1000U});
+    random_graph(graph, ferry::targets(), seed, seed % 4 == 3 ? 160 : 12).run(seed % 4 == 3 ? 60 : 400, blend);
+    collect_errors(graph);
+  }
+}
+
+TEST(graphs, a_tile_has_the_shape_of_its_slice_and_slices_nest) {
+  ferry::graph graph;
+  const ferry::array<int, 2> matrix = graph.array<int>(4, 5);
+  const auto number = [](ferry::tile<int, 2> cells) {
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      cells(i / cells.extent(1), i % cells.extent(1)) = static_cast<int>(i) + 1;
+    return std::vector{cells.extent(0), cells.extent(1), cells.stride(0), cells.required_span_size()};
+  };
+  const auto shape = graph.submit(number, out(matrix.slice({1, 1}, {3, 4}).slice({1, 1}, {2, 3}))).get();
+  EXPECT_EQ(shape, (std::vector<std::size_t>{2, 3, 5, 8}));
+  EXPECT_EQ(graph.read(matrix.slice({2, 0}, {2, 5})), (numbers{0, 0, 1, 2, 3, 0, 0, 4, 5, 6}));
+  EXPECT_EQ(graph.submit(sum_of, in(matrix.slice({3, 0}, {1, 5}))).get(), 15);
+  EXPECT_EQ(graph.submit([](auto cells) { return cells(1, 2); }, in(matrix.slice({2, 1}, {2, 3}))).get(), 5);
+}
+
+TEST(graphs, values_captures_and_results_cross_as_in_a_call) {
+  ferry::graph graph;
+  const auto describe = [mark = '!'](const std::string& text, std::span<const int> sent, std::span<const int> held) {
+    return text + std::to_string(sum_of(sent) + sum_of(held)) + mark;
+  };
+  EXPECT_EQ(graph.submit(describe, "sum ", numbers(100'000, 1), in(graph.array<int>(3))).get(), "sum 100000!");
+  EXPECT_EQ(graph.submit(ferry::fn<sum_of>, numbers{1, 2}).then([](int sum) { return 2 * sum; }).get(), 6);
+  EXPECT_EQ(graph.submit([] { return ferry::async(ferry::host(), target_id); }).get(), 0);
+}
+
+TEST(graphs, a_read_waits_only_for_its_writers_and_a_write_for_nobody) {
+  ferry::graph graph;
+  const auto data = graph.array<int>(4);
+  const flag gate = flag::make();
+  const auto sum_later = [gate](std::span<const int> values) {
+    gate.await();
+    return sum_of(values);
+  };
+  graph.write(data, numbers{1, 2, 3, 4});
+  auto old_sum = graph.submit({.target = a()}, sum_later, in(data.slice(0, 2)));
+  graph.submit({.target = b()}, add_to, inout(data.slice(2, 2)), 10);
+  EXPECT_EQ(graph.read(data), (numbers{1, 2, 13, 14}));
+  graph.write(data, numbers(4, 7));
+  gate.raise();
+  EXPECT_EQ(old_sum.get(), 3);
+  EXPECT_EQ(graph.read(data), numbers(4, 7));
+}
+
+TEST(graphs, a_graph_goes_on_while_its_owner_is_outside_ferry) {
+  ferry::graph graph;
+  const auto data = graph.array<int>(10'000);
+  const auto slow_step = [](std::span<int> values) {
+    std::this_thread::sleep_for(2ms);
+    add_to(values, 1);
+  };
+  for (std::size_t i = 0; i < 60; ++i) graph.submit({.target = ferry::targets()[i % 3]}, slow_step, inout(data));
+  const flag done = flag::make();
+  graph.submit([done](std::span<const int> /*values*/) { done.raise(); }, in(data));
+  done.await();
+  EXPECT_EQ(graph.read(data), numbers(10'000, 60));
+}
+
+TEST(graphs, ready_tasks_start_by_priority) {
+  static numbers started;
+  ferry::call(a(), [] { started.clear(); });
+  ferry::graph graph({a()});
+  {
+    const busy_target busy(a());
+    for (const int priority : {0, 0, 0, 0, 1, 5, 3})
+      graph.submit({.priority = priority}, [=] { started.push_back(priority); });
+    ferry::buffer<int>(a(), 1);  // Its answer shows that the tasks have arrived.
+  }
+  graph.wait();
+  EXPECT_EQ(ferry::call(a(), [] { return started; }), (numbers{5, 3, 1, 0, 0, 0, 0}));
+}
+
+TEST(graphs, independent_tasks_spread_over_the_targets) {
+  ferry::graph graph;
+  std::vector<ferry::future<int>> places;
+  places.reserve(12);
+  for (int i = 0; i < 12; ++i) {
+    places.push_back(graph.submit([] {
+      std::this_thread::sleep_for(10ms);
+      return target_id();
+    }));
+  }
+  const numbers ids = ferry::when_all(places).get();
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), 3U);
+}
+
+TEST(graphs, tasks_behind_one_that_takes_long_move_to_another_target_of_the_node) {
+  const char* const transport = std::getenv("FERRY_TRANSPORT");
+  if (transport != nullptr && std::string_view(transport) == "mpi") GTEST_SKIP() << "each target is a node";
+  ferry::graph graph({a(), b()});
+  const auto data = graph.array<int>(8);
+  const flag gate = flag::make();
+  graph.submit(await_flag, gate, out(graph.array<int>(1)));
+  for (int i = 0; i < 400; ++i) graph.submit(add_to, inout(data.slice(i % 8, 1)), 1);
+  EXPECT_EQ(graph.read(data), numbers(8, 50));
+  gate.raise();
+}
+
+TEST(graphs, submit_waits_while_too_many_tasks_are_pending) {
+  ferry::graph graph(ferry::targets(), {.max_pending = 4});
+  const auto data = graph.array<int>(1);
+  const flag gate = flag::make();
+  std::atomic<int> submitted = 0;
+  graph.submit(await_flag, gate, inout(data));
+  std::thread submitter([&] {
+    for (; submitted < 20; ++submitted) graph.submit(add_to, inout(data), 1);
+  });
+  while (submitted < 3) std::this_thread::sleep_for(1ms);
+  std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(submitted, 3);
+  gate.raise();
+  submitter.join();
+  EXPECT_EQ(graph.read(data), numbers{20});
+}
+
+TEST(graphs, several_threads_share_a_graph) {
+  ferry::graph graph;
+  const auto total = graph.array<int>(2);
+  const auto contribute = [&] {
+    for (int i = 0; i < 200; ++i) {
+      const auto own = graph.array<int>(2);
+      graph.write(own, numbers{1, 2});
+      const auto pass_on = [](std::span<int> to, std::span<const int> from) {
+        std::copy(from.begin(), from.end(), to.begin());
+      };
+      graph.submit(pass_on, ferry::reduction(total, 0, std::plus<>{}), in(own));
+    }
+  };
+  std::thread other(contribute);
+  contribute();
+  other.join();
+  EXPECT_EQ(graph.read(total), (numbers{400, 800}));
+}
+
+TEST(graphs, contributions_to_a_reduction_run_side_by_side) {
+  ferry::graph graph;
+  const auto largest = graph.array<int>(1);
+  const flag first = flag::make();
+  const flag second = flag::make();
+  const auto meet = [](flag own, flag other, std::span<int> value, int offered) {
+    own.raise();
+    other.await();
+    value[0] = std::max(value[0], offered);
+  };
+  const auto larger = ferry::reduction(largest, -100, [](int x, int y) { return std::max(x, y); });
+  graph.write(largest, numbers{-7});
+  graph.submit({.target = a()}, meet, first, second, larger, -3);
+  graph.submit({.target = b()}, meet, second, first, larger, -200);
+  EXPECT_EQ(graph.read(largest), numbers{-3});
+}
+
+int count_leaves(int depth) {
+  if (depth == 0) return 1;
+  ferry::graph inner;
+  const auto counts = inner.array<int>(3);
+  for (int i = 0; i < 3; ++i) {
+    inner.submit([depth](std::span<int> count) { count[0] = count_leaves(depth - 1); }, out(counts.slice(i, 1)));
+  }
+  return sum_of(inner.read(counts));
+}
+
+TEST(graphs, tasks_build_graphs_of_their_own) { EXPECT_EQ(count_leaves(4), 81); }
+
+TEST(graphs, dot_shows_each_dependency_once_and_keeps_names_as_text) {
+  ferry::graph graph({a()}, {.keep_history = true});
+  const auto data = graph.array<int>("u", 4);
+  graph.write(data, numbers(4, 1));
+  graph.submit({.name = "say \"x\" \\N &lt;\n\xFF"}, add_to, inout(data.slice(0, 2)), 1).get();
+  graph.submit(sum_of, in(data)).get();
+  const std::string target = "\\ntarget " + std::to_string(a().id());
+  EXPECT_EQ(graph.dot(),
+            "digraph tasks {\n  node [shape=box];\n  t1 [label=\"write u\"];\n"
+            "  t2 [label=\"say \\\"x\\\" \\\\N &amp;lt; \uFFFD" +
+                target +
+                "\"];\n  t1 -> t2;\n"
+                "  t3 [label=\"graph_test::sum_of" +
+                target + "\"];\n  t1 -> t3;\n  t2 -> t3;\n}\n");
+  EXPECT_CONTAINS(message_of([] { static_cast<void>(ferry::graph().dot()); }), "keep_history");
+}
+
+TEST(graphs, poison_lasts_until_the_data_is_replaced_and_touches_nothing_else) {
+  ferry::graph graph;
+  const auto data = graph.array<int>(6);
+  const auto copied = graph.array<int>(1);
+  graph.submit(diverge, inout(data.slice(0, 4)));
+  graph.submit([](std::span<const int> from, std::span<int> to) { to[0] = from[0]; }, in(data.slice(3, 2)),
+               out(copied));
+  EXPECT_THROW(graph.read(copied), std::domain_error);
+  EXPECT_EQ(graph.read(data.slice(4, 2)), numbers(2));
+  graph.submit(set_to, out(data.slice(0, 2)), 5);
+  graph.write(data.slice(2, 1), numbers{6});
+  EXPECT_EQ(graph.read(data.slice(0, 3)), (numbers{5, 5, 6}));
+  EXPECT_THROW(graph.read(data), std::domain_error);
+  EXPECT_NO_THROW(graph.wait());
+}
+
+TEST(graphs, wait_throws_each_uncollected_error_once_and_the_earliest_first) {
+  ferry::graph graph;
+  const auto data = graph.array<int>(1);
+  const auto fail = [](int milliseconds) {
+    std::this_thread::sleep_for(milliseconds * 1ms);
+    throw std::runtime_error(std::to_string(milliseconds));
+  };
+  EXPECT_THROW(graph.submit(fail, 1).get(), std::runtime_error);
+  graph.submit({.target = a()}, fail, 30);
+  graph.submit({.target = b()}, diverge, out(data));
+  graph.submit(add_to, inout(data), 1);
+  EXPECT_EQ(message_of<std::exception>([&] { graph.wait(); }), "30");
+  EXPECT_THROW(graph.wait(), std::domain_error);
+  EXPECT_NO_THROW(graph.wait());
+  graph.submit(sum_of, in(data));  // It is not skipped in silence.
+  EXPECT_THROW(graph.wait(), std::domain_error);
+}
+
+TEST(graphs, the_destructor_waits_and_prints_what_nobody_collected) {
+  testing::internal::CaptureStderr();
+  ferry::future<int> outlives;
+  ferry::array<int> stale;
+  {
+    ferry::graph graph;
+    stale = graph.array<int>(3);
+    outlives = graph.submit(sum_of, in(stale));
+    graph.submit(diverge, out(stale));
+  }
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "ferry: an error that nobody collected, from a task: diverged\n");
+  EXPECT_TRUE(outlives.ready());
+  EXPECT_CONTAINS(message_of([&] { ferry::graph().read(stale); }), "another graph");
+}
+
+TEST(graphs, a_cancelled_task_never_starts_and_poisons_what_it_writes) {
+  ferry::graph graph;
+  const auto data = graph.array<int>(1);
+  const flag gate = flag::make();
+  graph.submit(await_flag, gate, inout(data));
+  std::vector<ferry::future<void>> later;
+  later.reserve(30);
+  for (int i = 0; i < 30; ++i) later.push_back(graph.submit({.target = b()}, add_to, inout(data), 1));
+  later.back().cancel();
+  later[1].cancel();
+  ferry::buffer<int>(b(), 1);
+  gate.raise();
+  EXPECT_NO_THROW(later[0].get());
+  EXPECT_THROW(later[1].get(), ferry::cancelled);
+  EXPECT_THROW(graph.read(data), ferry::cancelled);
+  EXPECT_NO_THROW(graph.wait());
+}
+
+TEST(graphs, misuse_is_refused_with_the_remedy_and_leaves_the_graph_usable) {
+  ferry::graph graph({a()});
+  const auto u = graph.array<int>("u", 4, 4);
+  const auto two = [](ferry::tile<const int, 2> /*from*/, ferry::tile<int, 2> /*to*/) {};
+  EXPECT_CONTAINS(message_of([&] { graph.submit(two, in(u.slice({0, 0}, {2, 2})), out(u.slice({1, 1}, {3, 3}))); }),
+                  "overlap, and one is written: u[0:2, 0:2] and u[1:4, 1:4]");
+  EXPECT_CONTAINS(message_of([&] { graph.submit(sum_of, in(u.slice({0, 0}, {2, 2}))); }), "Take a ferry::tile");
+  EXPECT_CONTAINS(message_of([&] { static_cast<void>(u.slice({-1, 0}, {2, 2})); }),
+                  "at offset {-1, 0} is out of range");
+  EXPECT_CONTAINS(message_of([&] { graph.write(u, numbers(3)); }), "it has 16 elements, and the range 3");
+  EXPECT_CONTAINS(message_of([&] { graph.submit({.target = b()}, target_id); }), "not one of its graph's");
+  EXPECT_CONTAINS(message_of([&] { graph.submit(ferry::on_cuda(sum_of), in(u)); }), "has no implementation for");
+  EXPECT_CONTAINS(message_of([&] { graph.submit(sum_of, in(ferry::array<int>())); }), "default-constructed");
+  EXPECT_CONTAINS(message_of([&] { graph.array<int>(-1); }), "negative");
+  EXPECT_CONTAINS(message_of([&] { graph.array<int>("huge", 1L << 50); }), "cannot make the array huge");
+  EXPECT_CONTAINS(message_of([] { ferry::graph(std::vector<ferry::target>()); }), "at least one target");
+  EXPECT_EQ(graph.submit(sum_of, in(u)).get(), 0);
+}
+
+TEST(graphs, on_ready_is_called_though_no_thread_waits_in_ferry) {
+  ferry::graph graph;
+  std::atomic<int> calls = 0;
+  const auto count = [&calls] { ++calls; };
+  ferry::future<int> of_task = graph.submit(target_id);
+  ferry::future<void> of_call = ferry::async(a(), [] { throw std::domain_error("late"); });
+  of_task.on_ready(count);
+  of_call.on_ready(count);
+  while (calls < 2) std::this_thread::sleep_for(1ms);
+  of_task.on_ready(count);
+  EXPECT_EQ(calls, 3);
+  EXPECT_THROW(of_call.get(), std::domain_error);
+}
+
+}  // namespace graph_test
