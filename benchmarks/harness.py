@@ -105,6 +105,11 @@ def touched_bytes(process_id: int) -> int:
     return sum(int(size) for size in re.findall(r"^Rss(?:Anon|Shmem):\s+(\d+) kB", status, re.MULTILINE)) * 1024
 
 
+def peak_bytes(process_id: int) -> int:
+    """The most that has been resident, code included."""
+    return int(re.findall(r"^VmHWM:\s+(\d+) kB", Path(f"/proc/{process_id}/status").read_text(), re.MULTILINE)[0]) * 1024
+
+
 def as_time(seconds: float) -> str:
     for unit, scale in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= scale:

@@ -6,13 +6,11 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (
     Contestant,
     Goal,
-    Measurement,
     as_bandwidth,
     as_rate,
     as_time,
@@ -22,26 +20,11 @@ from harness import (
     touched_bytes,
     wall_time,
 )
+from setups import PINNED, SHARED_MEMORY, TCP, Setup, per_bounce
+from task_groups import cholesky, overlap, task_growth, tasks, tracing
 
 ROOT = Path(__file__).resolve().parent.parent
 MIB = 1 << 20
-PINNED = {"FERRY_TARGETS": "1", "FERRY_BIND": "cores"}
-SHARED_MEMORY = ["--mca", "pml", "ob1", "--mca", "btl", "vader,self"]
-TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
-
-
-@dataclass(frozen=True)
-class Setup:
-    programs: Path
-    mpirun: str
-    compiler: str
-
-    def ferry(self, **settings: str) -> Contestant:
-        return Contestant([self.programs / "with_ferry"], **settings)
-
-    def ranks(self, program: str, network: list[str], count: int = 2, **settings: str) -> Contestant:
-        binding = ["--bind-to", "hwthread", "--map-by", "hwthread"] if count == 2 else ["--oversubscribe"]
-        return Contestant([self.mpirun, "-n", str(count), *binding, *network, self.programs / program], **settings)
 
 
 def calls(setup: Setup) -> None:
@@ -133,17 +116,6 @@ def sweeps(setup: Setup) -> None:
         compare("map over a million trivial items, against a call", ours, call, Goal(at_most=1), 51)
 
 
-def per_bounce(ferry: Contestant) -> Measurement:
-    """A round trip in units of a bounce taken beside it, since two jobs may find their cores differently placed."""
-
-    def measure() -> float:
-        orders = [ferry.measurement(name, 5000) for name in ("round_trip", "bounce", "round_trip")]
-        _, bounce, trip = ferry.carry_out(orders)
-        return trip / bounce
-
-    return measure
-
-
 def scale(setup: Setup) -> None:
     ours = wall_time([setup.programs / "empty_with_ferry"], FERRY_TARGETS="64")
     theirs = wall_time([setup.programs / "empty_program", "64"])
@@ -207,6 +179,7 @@ def gpu(setup: Setup) -> None:
 GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
     for group in (calls, copies, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
+    + (tasks, task_growth, cholesky, overlap, tracing)
 }
 
 

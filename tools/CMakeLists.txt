@@ -10,7 +10,8 @@ set(ferry_command_summary "on" PARENT_SCOPE)
 
 ferry_as_cuda(loop_sources loop_workloads ferry/loop_workloads.cpp)
 add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.cpp ferry/measure.cpp
-                             ferry/opencl_workloads.cpp ferry/probe.cpp ferry/profile.cpp ferry/units.cpp ${loop_sources})
+                             ferry/opencl_workloads.cpp ferry/probe.cpp ferry/profile.cpp ferry/trace.cpp
+                             ferry/trace_file.cpp ferry/units.cpp ${loop_sources})
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 ferry_enable_warnings(ferry_command)

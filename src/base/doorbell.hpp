@@ -19,6 +19,8 @@ class doorbell {
   /// Returns at once if the bell has rung since `arm`.
   void sleep(ticket from_arm, duration at_most) noexcept;
 
+  [[nodiscard]] bool has_rung_since(ticket from_arm) const noexcept { return word_.load() != from_arm; }
+
   /// One load, unless the bell is armed.
   void ring() noexcept {
     std::uint32_t seen = word_.load();

@@ -21,11 +21,11 @@ class idler {
   bool keep_spinning(const thread_context& thread) noexcept {
     if (++polls_ % polls_per_clock_reading != 0 && !thread.shares_core && idle_for_ < spin_time) return true;
     read_clock();
-    return idle_for_ < spin_time && !thread.shares_core;
+    return idle_for_ < spin_time && !thread.shares_core && !thread.expects_long_wait;
   }
 
   [[nodiscard]] bool time_to_sleep(const thread_context& thread) const noexcept {
-    return idle_for_ >= yield_time || idle_since_ < thread.no_yield_until;
+    return idle_for_ >= yield_time || idle_since_ < thread.no_yield_until || thread.expects_long_wait;
   }
 
   /// Yields, and learns from how long that took whether the core is shared.
@@ -43,6 +43,24 @@ class idler {
   unsigned polls_ = 0;
   time_point idle_since_{};
   duration idle_for_{};
+};
+
+/// For a scope, has this thread sleep as soon as it is idle: its wait will be long, and others need the core.
+/// It does nothing in a job, whose thread goes on to other work.
+class long_wait_scope {
+ public:
+  explicit long_wait_scope(bool is_long) noexcept : thread_(this_thread_context()), applies_(is_long && thread_.running_fiber == nullptr) {
+    if (applies_) thread_.expects_long_wait = true;
+  }
+  long_wait_scope(const long_wait_scope&) = delete;
+  long_wait_scope& operator=(const long_wait_scope&) = delete;
+  ~long_wait_scope() {
+    if (applies_) thread_.expects_long_wait = false;
+  }
+
+ private:
+  thread_context& thread_;
+  bool applies_;
 };
 
 /// Returns once `is_ready()`. Whoever makes that true must then ring `bell`.

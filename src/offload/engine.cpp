@@ -154,7 +154,7 @@ void engine::leave_stack(completion& awaited, time_point deadline, fiber& own_st
 
 void engine::make_progress(const completion& awaited) {
   const runtime_guard lock(runtime_lock);
-  net.flush();
+  flush();
   ++waiter_polls_;
   while (!awaited.is_done() && poll()) runtime_lock.let_others_in();
   run_queued_jobs(this_thread_context());

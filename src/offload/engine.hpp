@@ -110,6 +110,12 @@ class engine final : private message_sink {
   }
   [[nodiscard]] task_layer* tasks_if_started() const noexcept { return tasks_.get(); }
 
+  /// Sends what was kept back to be packed with more.
+  void flush() {
+    if (tasks_) tasks_->flush();
+    net.flush();
+  }
+
   /// Wakes the helper thread.
   void alert() noexcept { job_.near->alert_bell().ring(); }
 
@@ -208,7 +214,7 @@ void engine::drive_until(Done done, time_point deadline) {
   ++waiting_threads_;
   for (unsigned jobs_run = 0; !done(); runtime_lock.let_others_in()) {
     bool worked = runs_jobs && jobs.run_next(thread);
-    if (!worked) net.flush();
+    if (!worked) flush();
     if (!worked || ++jobs_run % jobs_per_poll == 0) {
       ++waiter_polls_;
       worked |= poll();

@@ -33,22 +33,28 @@ void helper_thread::stop() {
 
 void helper_thread::run() {
   next_supervision_ = now() + engine_.processes().interval();
-  while (true) {
+  duration nap{};
+  for (bool was_rung = true;;) {
     if (now() >= next_supervision_) supervise();
     const doorbell::ticket ticket = bell_.arm();
-    duration nap{};
-    {
-      const runtime_guard lock(runtime_lock);
+    if (was_rung) runtime_lock.lock();
+    if (was_rung || runtime_lock.try_lock()) {
+      const runtime_guard lock(runtime_lock, std::adopt_lock);
       if (stopping_) return;
       nap = tend();
+    } else {
+      // Whoever is in ferry does what is due. Waiting for the lock would take a core from a target.
+      nap = std::clamp<duration>(nap, 20us, 1ms);
     }
     bell_.sleep(ticket, std::min<duration>(nap, next_supervision_ - now()));
+    was_rung = bell_.has_rung_since(ticket);
   }
 }
 
 duration helper_thread::tend() {
   network& net = engine_.net;
-  const bool others_poll = std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls();
+  const bool has_idle_waiter = engine_.waiting_threads() != 0 && engine_.jobs.running_job() == nullptr;
+  const bool others_poll = std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
   const bool worked = engine_.drain();
   task_layer* const tasks = engine_.tasks_if_started();
   const duration longest_nap_for_tasks = tasks != nullptr ? tasks->tend() : duration::max();
@@ -59,8 +65,7 @@ duration helper_thread::tend() {
   if (net.take_hurry() || (worked && !others_poll)) last_needed_ = present;
   const duration unneeded_for = present - last_needed_;
   const attention needed = net.needs();
-  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle() ||
-                                (tasks != nullptr && tasks->awaits_news());
+  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle() ;
 
   const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
   duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);

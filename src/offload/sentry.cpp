@@ -68,7 +68,7 @@ void sentry::run() {
 bool sentry::do_round() {
   bool worked = !polled_.empty() && test_polled();
   if (callbacks_waiting_ != 0) {
-    engine_.net.flush();
+    engine_.flush();
     engine_.drain();
   }
   std::vector<std::shared_ptr<ready_callback>> due = std::exchange(due_, {});

@@ -23,8 +23,9 @@ class task_layer {
   /// On the helper thread: does what is due, and returns how long that thread may sleep at most.
   virtual duration tend() = 0;
 
-  /// Whether a graph of this process has tasks pending, which arrivals may let go on.
-  [[nodiscard]] virtual bool awaits_news() const noexcept = 0;
+  /// Sends what it has kept back, to be packed with more.
+  virtual void flush() = 0;
+
   [[nodiscard]] virtual bool idle() const noexcept = 0;
 
   /// One line for each thing that is pending, for a report of a long wait.

@@ -13,7 +13,7 @@ namespace ferry::detail {
 enum class task_message : std::uint8_t {
   orders,   ///< From the owner: any number of `order_kind`, each with what is given beside it.
   reports,  ///< To the owner: any number of `step_report`, each with its result or exception.
-  signal,   ///< An `edge` whose input is done.
+  signals,  ///< Any number of `edge` whose inputs are done.
   parcel,   ///< A `parcel_label`, then the bytes if they are few. Otherwise they follow in bulk.
 };
 

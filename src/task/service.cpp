@@ -16,9 +16,13 @@ std::uint32_t task_service::enrol(graph_state& graph) {
   return last_graph_;
 }
 
-void task_service::keep_helper_awake() noexcept {
-  if (!std::exchange(helper_is_looking_, true)) runtime.net.hurry();
+void task_service::send_or_keep_orders(bool is_short, double present) {
+  constexpr double burst_gap = 10e-6;
+  const bool continues_burst = present - std::exchange(last_submission_, present) < burst_gap;
+  if (!is_short || !continues_burst || !orders.may_keep_back()) orders.send_all();
 }
+
+void task_service::wake_helper() noexcept { runtime.alert(); }
 
 void task_service::on_message(int source, const header& head, reader& in) {
   const auto owner = static_cast<int>(head.request);
@@ -28,8 +32,9 @@ void task_service::on_message(int source, const header& head, reader& in) {
       return steps_.on_orders(source, in);
     case task_message::reports:
       return on_reports(source, in);
-    case task_message::signal:
-      return steps_.on_signal(owner, take_record<edge>(in));
+    case task_message::signals:
+      while (in.remaining() != 0) steps_.on_signal(owner, take_record<edge>(in));
+      return;
     case task_message::parcel:
       return steps_.on_parcel(source, owner, in);
     default:
@@ -39,6 +44,7 @@ void task_service::on_message(int source, const header& head, reader& in) {
 
 void task_service::on_reports(int source, reader& in) {
   const double present = graph_state::clock();
+  has_had_news_ = true;
   graph_state* graph = nullptr;
   while (in.remaining() != 0) {
     const auto report = take_record<step_report>(in);
@@ -59,11 +65,16 @@ void task_service::on_loss(int rank) {
 }
 
 duration task_service::tend() {
+  constexpr duration short_nap = 1ms;
+  constexpr duration longest_nap = 10ms;
   for (const auto& [number, graph] : graphs_) {
     if (graph->has_pending_steps()) graph->follow_reports(graph_state::clock());
   }
-  helper_is_looking_ = awaits_news();
-  return steps_.tend();
+  if (std::exchange(has_had_news_, false)) last_news_ = now();
+  duration nap = std::clamp<duration>((now() - last_news_) / 8, short_nap, longest_nap);
+  helper_is_near_ = nap == short_nap;
+  if (!helper_is_near_ && !awaits_news()) nap = duration::max();
+  return std::min(nap, steps_.tend());
 }
 
 bool task_service::awaits_news() const noexcept {

@@ -25,13 +25,20 @@ class task_service final : public task_layer {
   std::uint32_t enrol(graph_state& graph);
   void strike_off(std::uint32_t graph) { graphs_.erase(graph); }
 
-  /// Has the helper thread look for reports, since nobody else may.
-  void keep_helper_awake() noexcept;
+  /// After a submission. The orders for a burst of short tasks leave together: when there are many, when any thread
+  /// waits, or after a millisecond.
+  void send_or_keep_orders(bool is_short, double present);
+
+  /// Has the helper thread look for reports and kept orders soon, since nobody else may.
+  void keep_helper_near() noexcept {
+    has_had_news_ = true;
+    if (!std::exchange(helper_is_near_, true)) wake_helper();
+  }
 
   void on_message(int source, const header& head, reader& in) override;
   void on_loss(int rank) override;
   duration tend() override;
-  [[nodiscard]] bool awaits_news() const noexcept override;
+  void flush() override { orders.send_all(); }
   [[nodiscard]] bool idle() const noexcept override { return !awaits_news() && steps_.idle(); }
   [[nodiscard]] std::vector<std::string> describe_pending() const override;
   void stop() override;
@@ -43,12 +50,17 @@ class task_service final : public task_layer {
   worker late_writer;                              ///< For a `write` that had to wait for tasks.
 
  private:
+  void wake_helper() noexcept;
+  [[nodiscard]] bool awaits_news() const noexcept;
   void on_reports(int source, reader& in);
 
   executor steps_;
   std::map<std::uint32_t, graph_state*> graphs_;
   std::uint32_t last_graph_ = 0;
-  bool helper_is_looking_ = false;
+  bool helper_is_near_ = false;
+  bool has_had_news_ = false;  ///< Since the helper last looked.
+  time_point last_news_{};
+  double last_submission_ = 0;
 };
 
 }  // namespace ferry::detail

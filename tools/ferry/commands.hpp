@@ -16,4 +16,7 @@ struct probe_request {
 
 bool probe(const probe_request& request);
 
+/// Needs no job. Throws `ferry::error` if the file is no trace.
+void summarise_trace(const std::string& path);
+
 }  // namespace command

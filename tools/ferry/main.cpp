@@ -18,8 +18,8 @@ constexpr int wrong_usage = 2;
 
 int main(int argc, char** argv) {
   CLI::App app(
-      "Shows the targets that a ferry program gets here, and measures them. Start it as you would start the "
-      "program: with the same FERRY_ variables, or under mpirun.",
+      "Shows the targets that a ferry program gets here, measures them, and sums up traces. Start info and probe as you "
+      "would start the program: with the same FERRY_ variables, or under mpirun.",
       "ferry");
   app.set_version_flag("--version", "ferry " FERRY_VERSION);
   app.failure_message(CLI::FailureMessage::help);
@@ -38,6 +38,10 @@ int main(int argc, char** argv) {
       ->check(CLI::NonNegativeNumber)
       ->option_text("ID,...");
 
+  CLI::App* trace = app.add_subcommand("trace", "Print the utilisation, transfers and critical path of a trace");
+  std::string trace_path;
+  trace->add_option("FILE", trace_path, "A file that FERRY_TRACE named")->required();
+
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
@@ -47,8 +51,13 @@ int main(int argc, char** argv) {
   request.wants_profile = json->count() != 0;
 
   try {
-    const ferry::runtime runtime(argc, argv);
-    const bool succeeded = info->parsed() ? command::show_info() : command::probe(request);
+    bool succeeded = true;
+    if (trace->parsed()) {
+      command::summarise_trace(trace_path);
+    } else {
+      const ferry::runtime runtime(argc, argv);
+      succeeded = info->parsed() ? command::show_info() : command::probe(request);
+    }
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw ferry::error("ferry: cannot write the output");
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const std::exception& failure) {

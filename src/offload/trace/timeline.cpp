@@ -159,6 +159,8 @@ class timeline_writer {
       while (lane < ends.size() && ends[lane] > event->begin) ++lane;
       ends.resize(std::max(ends.size(), lane + 1));
       ends[lane] = event->end;
+      track_for(event->from, event_sort::call, 0);
+      track_for(event->where, event_sort::call, 0);
       const track on = track_for(event->where, event_sort::transfer, lane);
       const auto served = tasks_.find(event->task);
       const trace_event* const task = served != tasks_.end() ? served->second.first : nullptr;

@@ -123,7 +123,7 @@ step& graph_state::ask_for_access(const array_part& part, std::size_t count, boo
                      " elements, and the range ", count, ". Use slice or a std::span to make them equal");
   }
   if (writes) wait_for_room();
-  step& access = plan_.draft(step_kind::host_access);
+  step& access = draft(step_kind::host_access);
   access.priority = std::numeric_limits<int>::max();
   step_table::add_use(access, {&array, part.where, !writes, writes});
   cargo& carried = cargo_of(access);

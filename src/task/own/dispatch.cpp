@@ -6,9 +6,6 @@
 namespace ferry::detail {
 namespace {
 
-/// A report of its own would cost a noticeable part of a task that takes less.
-constexpr double short_task_seconds = 200e-6;
-
 void put_view(record_batch& orders, memory_view view) {
   if (view.rows == 1 && view.planes == 1) return orders.put_bytes(&view, memory_view::row_size);
   view.memory |= memory_view::has_rows;
@@ -103,7 +100,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     head.priority = planned.priority;
     head.function = service_->orders.function_for(planned.type, space.kind, planned.process);
     head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
-    if (planned.seconds < short_task_seconds) head.flags |= step_head::is_short;
+    if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
     if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
   } else if (planned.kind == step_kind::send) {
     const use& destination = planned.uses.back();

@@ -52,6 +52,8 @@ void graph_state::advance(double present) {
 }
 
 void graph_state::await(completion& awaited) {
+  constexpr std::size_t many_tasks = 64;
+  const long_wait_scope spare_the_core(pending_tasks_ > many_tasks);
   const unlocked while_waiting(runtime_lock);
   awaited.wait();
 }
@@ -68,6 +70,20 @@ void graph_state::wait_for_room() {
     awaiting_room_.push_back(&room);
     await(room);
   }
+}
+
+/// Planning far ahead of short tasks gains nothing while all targets are busy, and would push the plan out of the cache.
+void graph_state::keep_pace() {
+  constexpr double patience = 20e-3;
+  if (pending_tasks_ < ample_tasks() || !short_tasks_flow_ || !plan_.keeps_all_busy()) return;
+  completion progress;
+  awaiting_progress_.push_back(&progress);
+  {
+    const long_wait_scope spare_the_core(true);
+    const unlocked while_waiting(runtime_lock);
+    progress.wait_for(patience);
+  }
+  short_tasks_flow_ = std::erase(awaiting_progress_, &progress) == 0;
 }
 
 void graph_state::await_tasks() {
@@ -102,9 +118,10 @@ std::string graph_state::dot() const {
       "dot() needs the tasks that are over. Make the graph with: graph(targets(), {.keep_history = true})");
 }
 
-graph_state::cargo& graph_state::cargo_of(const step& owner) {
-  if (owner.slot >= cargoes_.size()) cargoes_.resize(owner.slot + 1);
-  return cargoes_[owner.slot];
+step& graph_state::draft(step_kind kind) {
+  step& drafted = plan_.draft(kind);
+  if (drafted.slot >= cargoes_.size()) cargoes_.resize(drafted.slot + 1);
+  return drafted;
 }
 
 std::string graph_state::name_of(const step& task) const {
@@ -200,6 +217,10 @@ void graph_state::retire(const step& over) {
     const bool is_last = over.serial <= each->up_to && --each->tasks_left == 0;
     if (is_last) each->done->complete_locked();
     each = is_last ? waiters_.erase(each) : std::next(each);
+  }
+  short_tasks_flow_ = over.seconds < short_task_seconds;
+  if (!awaiting_progress_.empty() && pending_tasks_ < ample_tasks() / 16 * 15) {
+    for (completion* progress : std::exchange(awaiting_progress_, {})) progress->complete_locked();
   }
   if (!awaiting_room_.empty() && has_room(3)) {
     for (completion* room : std::exchange(awaiting_room_, {})) room->complete_locked();

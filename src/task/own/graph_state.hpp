@@ -100,8 +100,11 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void await(completion& awaited);
   void await_tasks();
   void wait_for_room();
+  void keep_pace();
   [[nodiscard]] bool has_room(std::size_t share_in_quarters) const noexcept;
-  [[nodiscard]] cargo& cargo_of(const step& owner);
+  [[nodiscard]] std::size_t ample_tasks() const noexcept { return 256 * plan_.described().workers.size(); }
+  [[nodiscard]] cargo& cargo_of(const step& owner) noexcept { return cargoes_[owner.slot]; }
+  step& draft(step_kind kind);
   shared_failure failure_from(const step& failed, bytes_view sent);
   void retire(const step& over) override;
   void note_dependency(std::uint64_t earlier, std::uint64_t later) override;
@@ -157,7 +160,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::size_t pending_tasks_ = 0;
   std::size_t pending_bytes_ = 0;
   std::size_t submitted_ = 0;
+  bool short_tasks_flow_ = false;
   std::vector<completion*> awaiting_room_;
+  std::vector<completion*> awaiting_progress_;
   std::list<waiter> waiters_;
   completion* closing_ = nullptr;
 };

@@ -25,6 +25,13 @@ void order_book::send_all() {
   unsent_.clear();
 }
 
+bool order_book::may_keep_back() const noexcept {
+  constexpr std::size_t full_batch = std::size_t{4} << 10U;
+  return std::all_of(unsent_.begin(), unsent_.end(), [this](int process) {
+    return links_[index(process)].how == urgency::normal && links_[index(process)].orders.size() < full_batch;
+  });
+}
+
 std::uint32_t order_book::type_of(const task_functions& functions) {
   callables by_kind;
   for (std::size_t kind = 0; kind < device_kinds; ++kind) by_kind[kind] = functions[kind].callable;

@@ -43,6 +43,9 @@ class order_book {
 
   void send_all();
 
+  /// Whether all that is unsent can wait for more to go with it.
+  [[nodiscard]] bool may_keep_back() const noexcept;
+
   /// The same for all tasks with the same callables. It may release the lock.
   std::uint32_t type_of(const task_functions& functions);
 

@@ -79,7 +79,7 @@ void graph_state::check_fit(const step& task) {
 }
 
 step& graph_state::draft_task(std::uint32_t type, const task_functions& functions, int priority) {
-  step& task = plan_.draft(step_kind::task);
+  step& task = draft(step_kind::task);
   cargo& carried = cargo_of(task);
   task.type = type;
   task.priority = priority;
@@ -96,7 +96,7 @@ void graph_state::enter(step& task) {
   pending_bytes_ += task.bytes;
   for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
   ++pending_tasks_;
-  service_->keep_helper_awake();
+  service_->keep_helper_near();
   if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
   plan_.submit(task);
 }
@@ -131,15 +131,16 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     scratch_for(bytes_of(slice));
     combiner_types.push_back(service_->orders.type_of(on_every_device(task.combiners[combiner_types.size()].callable)));
   }
-  constexpr std::size_t tasks_per_look = 32;
+  constexpr std::size_t tasks_per_look = 64;
   if (++submitted_ % tasks_per_look == 0) service_->runtime.look_for_news();
+  keep_pace();
   wait_for_room();
 
   std::vector<step*> combiners;
   step& drafted = draft_task(type, task.functions, settings.priority);
   try {
     drafted.pinned_to = pinned_to;
-    cargo_of(drafted).name = settings.name;
+    if (!settings.name.empty()) cargo_of(drafted).name = settings.name;
     cargo_of(drafted).arguments.assign(task.message.view());
     for (const task_slice& slice : slices_of(task)) {
       const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
@@ -168,7 +169,9 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   auto* const result = cargo_of(drafted).result = new task_result(*this, drafted.ref());
   enter(drafted);
   for (step* each : combiners) enter(*each);
-  advance(clock());
+  const double present = clock();
+  plan_.plan(present);
+  service_->send_or_keep_orders(drafted.seconds < short_task_seconds && drafted.state == step_state::issued, present);
   return result;
 }
 

@@ -14,6 +14,19 @@ constexpr std::size_t most_spaces_weighed = 6;
 /// For one worker to hear that another has finished a task, if it has to be woken.
 constexpr double handover_seconds = 5e-6;
 
+double knob(const char*n,double d){auto*v=getenv(n);return v?atof(v):d;}
+/// Short tasks that are kept with their inputs need fewer signals, find their data in cache, and leave each worker able
+/// to go on when another has lost its core for a moment. That is worth a few tasks' time.
+double cost_of_parting(const step& task, int worker, double seconds) noexcept {
+  static const double K=knob("K",4), M=knob("M",100e-6);
+  double elsewhere = 0;
+  for (const input& each : task.inputs) {
+    const step* const before = each.from.get();
+    if (before != nullptr && before->worker != worker) ++elsewhere;
+  }
+  return elsewhere == 0 ? 0 : elsewhere / static_cast<double>(task.inputs.size()) * std::min(K * seconds, M);
+}
+
 }  // namespace
 
 placement::placement(const machine& described)
@@ -38,7 +51,7 @@ bool placement::can_run(const step& task, int worker) const noexcept {
   return !space.is_device() || residency::footprint_of(task) <= space.capacity;
 }
 
-std::optional<placement::choice> placement::choose(const step& task, double now, int heads_queue_of, int within) {
+std::optional<placement::choice> placement::choose(const step& task, moment at, int heads_queue_of, int within) {
   const last_inputs inputs = find_last_inputs(task);
   if (machine_.spaces.size() > 1) weigh_data(task);
   if (within != nobody) {
@@ -56,13 +69,15 @@ std::optional<placement::choice> placement::choose(const step& task, double now,
     if (worker == nobody || !can_run(task, worker)) return;
     const worker_description& described = machine_.worker(worker);
     const workload& load = loads_[index(worker)];
-    const double free_at = now + load.wait(now) + (worker == heads_queue_of ? 0 : load.parked_seconds());
-    const double inputs_at = worker == inputs.worker ? std::max(inputs.time, inputs.time_elsewhere + handover_seconds)
-                                                     : inputs.time + handover_seconds;
+    const double handed_over = worker == inputs.worker ? inputs.time_elsewhere : inputs.time;
     const double fetching = seconds_to_fetch(described.space);
+    const double data_at = std::max({at.planned, inputs.time, handed_over + handover_seconds}) + fetching;
     const double seconds = durations.expect(task, described);
-    const double finish_time = std::max(free_at, std::max(now, inputs_at) + fetching) + seconds;
-    const double cost = finish_time + fetching;  // A transfer that is hidden still takes a link from others.
+    const double start = task.unretired_tasks == 0 ? std::max(data_at, at.planned + load.wait(at.real))
+                                                   : load.start_after(data_at, seconds, at);
+    const double finish_time = start + seconds;
+    const double queueing = worker == heads_queue_of ? 0 : load.parked_seconds();
+    const double cost = finish_time + queueing + fetching + cost_of_parting(task, worker, seconds);  // A transfer that is hidden still takes a link from others.
     if (best && cost >= least_cost) return;
     best = {worker, seconds, finish_time};
     least_cost = cost;

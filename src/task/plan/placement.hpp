@@ -23,7 +23,7 @@ class placement {
 
   /// Nothing if no live worker can run it. `heads_queue_of` is a worker whose parked tasks would come after it.
   /// `within` limits the choice to a space.
-  std::optional<choice> choose(const step& task, double now, int heads_queue_of = nobody, int within = nobody);
+  std::optional<choice> choose(const step& task, moment at, int heads_queue_of = nobody, int within = nobody);
 
   [[nodiscard]] bool can_run(const step& task, int worker) const noexcept;
 
@@ -34,6 +34,8 @@ class placement {
 
   /// Nobody if all of the space's workers are lost.
   [[nodiscard]] int least_loaded_in(int space) const noexcept;
+
+  [[nodiscard]] int least_loaded() const noexcept { return tournament_[1]; }
 
   duration_table durations;
 

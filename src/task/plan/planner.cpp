@@ -60,9 +60,9 @@ void planner::plan(double now) {
 void planner::place(step& task, int heads_queue_of, double now) {
   if (!task.error && has_poison_) task.error = coherence::poison_for(task);
   if (task.error) return withhold(task, task.error);
-  if (task.kind == step_kind::host_access) return issue_host_access(task, now);
+  if (task.kind == step_kind::host_access) return issue_host_access(task);
 
-  const std::optional<placement::choice> chosen = workers_.choose(task, now, heads_queue_of);
+  const std::optional<placement::choice> chosen = workers_.choose(task, {now, planned_time_}, heads_queue_of);
   if (!chosen) {
     return withhold(task, loss_of(task, task.pinned_to != nobody ? workers_.load_of(task.pinned_to).loss : last_loss_));
   }
@@ -80,24 +80,24 @@ void planner::issue(step& task, const placement::choice& chosen, double now) {
   task.process = worker.process;
   task.finish_time = chosen.finish_time;
   if (machine_.space(worker.space).is_device()) {
-    blocks_.find_room(task, worker.space, now);
+    blocks_.find_room(task, worker.space, planned_time_);
   } else {
     for (use& used : task.uses) used.at = {worker.space};
   }
-  for (const use& used : task.uses) data_.prepare(task, used, now);
+  for (const use& used : task.uses) data_.prepare(task, used, planned_time_);
   steps_.issue(task, worker.process);
   workers_.load_of(task.worker).add(task, now);
   note_change(task.worker);
   note_issued(task);
 }
 
-void planner::issue_host_access(step& access, double now) {
+void planner::issue_host_access(step& access) {
   access.process = machine_.owner;
   access.is_relayed = true;
-  access.finish_time = now;
+  access.finish_time = planned_time_;
   for (use& used : access.uses) {
     used.at = {machine_.home};
-    data_.prepare(access, used, now);
+    data_.prepare(access, used, planned_time_);
   }
   steps_.seal(access);
   note_issued(access);
@@ -142,6 +142,11 @@ void planner::note_change(int worker) {
   if (is_crowded && !std::exchange(load.is_listed_as_crowded, true)) crowded_.push_back(worker);
 }
 
+bool planner::keeps_all_busy() noexcept {
+  const int lightest = workers_.least_loaded();
+  return lightest != nobody && workers_.load_of(lightest).total_seconds() > 0;
+}
+
 void planner::balance(double now) {
   constexpr std::size_t most_at_once = 8;
   for (std::size_t left = std::min(most_at_once, crowded_.size()); left != 0; --left) {
@@ -161,7 +166,7 @@ void planner::balance(double now) {
 /// Whatever leaves the queue, it is the last of it that ends sooner. So all of the queue counts against staying.
 void planner::give_parked_to_others(int worker, double now) {
   while (step* const task = workers_.load_of(worker).first_movable()) {
-    const std::optional<placement::choice> chosen = workers_.choose(*task, now);
+    const std::optional<placement::choice> chosen = workers_.choose(*task, {now, planned_time_});
     if (!chosen || chosen->worker == worker || !workers_.load_of(chosen->worker).admits(*task)) return;
     if (has_poison_ && coherence::poison_for(*task)) return;
     unpark(*task);
@@ -173,9 +178,9 @@ void planner::give_parked_to_others(int worker, double now) {
 
 /// Workers that share memory can take over each other's tasks with no change to the plan.
 void planner::recall_for_idle_neighbour(int worker, double now) {
-  constexpr double worthwhile_seconds = 200e-6;
+  constexpr double worthwhile_seconds = 500e-6;
   workload& load = workers_.load_of(worker);
-  if (load.ready_count() < 2 || load.wait(now) < worthwhile_seconds) return;
+  if (load.ready_count() < 2 || load.wait(now) < worthwhile_seconds || !load.is_in_long_task(now)) return;
   const double patience = std::max(worthwhile_seconds, (now - load.last_heard()) / 4);
   const int neighbour = workers_.least_loaded_in(machine_.worker(worker).space);
   if (neighbour == nobody || neighbour == worker || workers_.load_of(neighbour).ready_count() != 0) return;
@@ -188,7 +193,7 @@ void planner::on_returned(step& task, double now) {
   sink_.forget(task);
   task.is_relayed = true;
   const int from = task.worker;
-  const std::optional<placement::choice> chosen = workers_.choose(task, now, nobody, machine_.worker(from).space);
+  const std::optional<placement::choice> chosen = workers_.choose(task, {now, planned_time_}, nobody, machine_.worker(from).space);
   workers_.load_of(from).remove(task, now);
   note_change(from);
   if (chosen) {

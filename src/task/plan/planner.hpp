@@ -57,6 +57,7 @@ class planner {
   /// `why`, with the name of the step and of what it writes if that is the loss of a target.
   [[nodiscard]] shared_failure loss_of(const step& lost, const shared_failure& why) const;
 
+  [[nodiscard]] bool keeps_all_busy() noexcept;
   [[nodiscard]] std::size_t pending_steps() const noexcept { return steps_.size(); }
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return steps_.last_serial(); }
 
@@ -69,7 +70,7 @@ class planner {
   // planner.cpp
   void place(step& task, int heads_queue_of, double now);
   void issue(step& task, const placement::choice& chosen, double now);
-  void issue_host_access(step& access, double now);
+  void issue_host_access(step& access);
   void withhold(step& task, shared_failure why);
   void note_issued(step& task);
   void park(step& task, int worker);
@@ -99,6 +100,7 @@ class planner {
   std::map<std::uint64_t, array_record> arrays_;
   step_counters& counters_;
 
+  double planned_time_ = 0;
   task_queue frontier_;       ///< Tasks whose inputs have all been issued, and that have not been placed.
   std::vector<int> changed_;  ///< Workers that may have room for their parked tasks.
   std::vector<int> crowded_;  ///< Workers that may have more than they can start.

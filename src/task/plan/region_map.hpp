@@ -1,30 +1,35 @@
 #pragma once
 
+#include "task/plan/interval_map.hpp"
+
 #include <ferry/detail/task/box.hpp>
 
 #include <algorithm>
-#include <iterator>
-#include <map>
-#include <type_traits>
 #include <utility>
 
 namespace ferry::detail {
 
 /// A `State` for every element of an array, kept once for each box of elements that have been used alike.
-///
-/// Each axis is cut into intervals, and each interval holds the cuts of the next axis. Finding a box near the one
-/// before takes constant time, and any other logarithmic time.
+/// The planes are cut into intervals, each of which holds the cuts of its rows, and those the cuts of their columns.
 template <class State>
 class region_map {
  public:
-  explicit region_map(const box& whole) : whole_(whole) {}
+  explicit region_map(const box& whole)
+      : planes_(whole.end[0], row_map(whole.end[1], column_map(whole.end[2], State()))),
+        only_plane_(whole.end[0] == 1 ? &planes_.first().value : nullptr),
+        only_row_(whole.end[0] == 1 && whole.end[1] == 1 ? &only_plane_->first().value : nullptr) {}
+  region_map(const region_map&) = delete;
+  region_map& operator=(const region_map&) = delete;
+  ~region_map() = default;
 
   /// Calls `visitor(state, part)` for parts that make up `where` exactly. `where` must not be empty.
   template <class Visitor>
   void visit(const box& where, Visitor visitor) {
-    box part;
+    box part = where;
     ++visits_;
-    visit_axis(root_, where, part, visitor);
+    if (only_row_ != nullptr) return visit_axis<2>(*only_row_, where, part, visitor);
+    if (only_plane_ != nullptr) return visit_axis<1>(*only_plane_, where, part, visitor);
+    visit_axis<0>(planes_, where, part, visitor);
   }
 
   [[nodiscard]] std::size_t part_count() const noexcept { return parts_; }
@@ -35,81 +40,48 @@ class region_map {
     constexpr std::size_t many_parts = 32'768;
     constexpr std::size_t many_per_visit = 32;
     const bool has_grown = parts_ > std::max(many_parts, 2 * parts_after_tidying_);
-    const bool is_slow = parts_visited_ > 16 * parts_ && parts_visited_ > many_per_visit * visits_;
+    const bool is_slow = parts_visited_ > many_per_visit * visits_ && parts_visited_ > 16 * parts_;
     if (!has_grown && !is_slow) return;
-    tidy(root_, simplify);
-    parts_ = parts_after_tidying_ = count_parts(root_);
+    tidy(planes_, simplify);
+    parts_ = parts_after_tidying_ = count_parts(planes_);
     visits_ = parts_visited_ = 0;
   }
 
  private:
-  template <std::size_t Axis>
-  struct axis {
-    using value = std::conditional_t<Axis + 1 == box_rank, State, axis<Axis + 1>>;
-    using interval_map = std::map<std::size_t, value>;
+  using column_map = interval_map<State>;
+  using row_map = interval_map<column_map>;
 
-    axis() : intervals{{0, value()}} {}
-    axis(const axis& other) : intervals(other.intervals) {}
-    axis& operator=(const axis&) = delete;
-    ~axis() = default;
-    bool operator==(const axis& other) const { return intervals == other.intervals; }
-
-    /// The interval that holds `position`.
-    typename interval_map::iterator find(std::size_t position) {
-      constexpr int nearby = 4;
-      for (int steps = 0; steps < nearby; ++steps) {
-        if (finger->first > position) {
-          --finger;
-          continue;
-        }
-        if (finger->first == position) return finger;
-        const auto next = std::next(finger);
-        if (next == intervals.end() || next->first > position) return finger;
-        finger = next;
-      }
-      return finger = std::prev(intervals.upper_bound(position));
-    }
-
-    interval_map intervals;  ///< By where each starts.
-    typename interval_map::iterator finger = intervals.begin();
-  };
-
-  template <std::size_t Axis, class Visitor>
-  void visit_axis(axis<Axis>& cuts, const box& where, box& part, Visitor& visitor) {
+  template <std::size_t Axis, class Value, class Visitor>
+  void visit_axis(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
     const std::size_t limit = where.end[Axis];
-    auto& intervals = cuts.intervals;
-    auto current = cuts.find(where.begin[Axis]);
-    if (current->first != where.begin[Axis]) current = cut(intervals, current, where.begin[Axis]);
-    while (true) {
-      auto next = intervals.size() == 1 ? intervals.end() : std::next(current);
-      const std::size_t end = next != intervals.end() ? next->first : whole_.end[Axis];
-      if (end > limit) next = cut(intervals, current, limit);
-      part.begin[Axis] = current->first;
-      part.end[Axis] = std::min(end, limit);
+    auto* current = &cuts.find(where.begin[Axis]);
+    if (current->begin != where.begin[Axis]) current = &cut(cuts, *current, where.begin[Axis]);
+    for (;; current = current->next) {
+      if (current->end > limit) cut(cuts, *current, limit);
+      part.begin[Axis] = current->begin;
+      part.end[Axis] = current->end;
       if constexpr (Axis + 1 == box_rank) {
         ++parts_visited_;
-        visitor(current->second, std::as_const(part));
+        visitor(current->value, std::as_const(part));
       } else {
-        visit_axis(current->second, where, part, visitor);
+        visit_axis<Axis + 1>(current->value, where, part, visitor);
       }
-      if (end >= limit) return;
-      current = next;
+      if (current->end == limit) return;
     }
   }
 
-  template <class Intervals>
-  auto cut(Intervals& intervals, typename Intervals::iterator whole, std::size_t position) {
-    parts_ += count_parts(whole->second);
-    return intervals.emplace_hint(std::next(whole), position, whole->second);
+  template <class Value>
+  [[gnu::noinline]] auto& cut(interval_map<Value>& cuts, typename interval_map<Value>::interval& whole, std::size_t position) {
+    parts_ += count_parts(whole.value);
+    return cuts.cut(whole, position);
   }
 
   static std::size_t count_parts(const State& /*state*/) { return 1; }
 
-  template <std::size_t Axis>
-  static std::size_t count_parts(const axis<Axis>& cuts) {
-    if (Axis + 1 == box_rank) return cuts.intervals.size();
+  template <class Value>
+  static std::size_t count_parts(const interval_map<Value>& cuts) {
     std::size_t count = 0;
-    for (const auto& [start, value] : cuts.intervals) count += count_parts(value);
+    for (const auto* each = &cuts.first(); each != nullptr; each = each->next) count += count_parts(each->value);
     return count;
   }
 
@@ -118,18 +90,15 @@ class region_map {
     simplify(state);
   }
 
-  template <std::size_t Axis, class Simplifier>
-  static void tidy(axis<Axis>& cuts, Simplifier& simplify) {
-    cuts.finger = cuts.intervals.begin();
-    for (auto current = cuts.finger; current != cuts.intervals.end();) {
-      tidy(current->second, simplify);
-      const bool repeats = current != cuts.finger && std::prev(current)->second == current->second;
-      current = repeats ? cuts.intervals.erase(current) : std::next(current);
-    }
+  template <class Value, class Simplifier>
+  static void tidy(interval_map<Value>& cuts, Simplifier& simplify) {
+    for (auto* each = &cuts.first(); each != nullptr; each = each->next) tidy(each->value, simplify);
+    cuts.join_equal_neighbours();
   }
 
-  box whole_;
-  axis<0> root_;
+  interval_map<row_map> planes_;
+  row_map* only_plane_;  ///< Null if there are several, like the next.
+  column_map* only_row_;
   std::size_t parts_ = 1;
   std::size_t parts_after_tidying_ = 1;
   std::size_t visits_ = 0;

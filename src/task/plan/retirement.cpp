@@ -6,6 +6,7 @@ namespace ferry::detail {
 
 void planner::on_done(step& done, double seconds, double now) {
   done.error = nullptr;  // It had started before it could be cancelled, and so had its inputs.
+  planned_time_ = std::max(planned_time_, done.finish_time);
   if (done.kind == step_kind::task) workers_.durations.learn(done, machine_.worker(done.worker), seconds);
   finish(done, now);
 }

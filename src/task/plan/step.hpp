@@ -17,6 +17,9 @@ struct step;
 
 inline constexpr int nobody = -1;
 
+/// A report of its own would cost a noticeable part of a task that takes less.
+inline constexpr double short_task_seconds = 200e-6;
+
 enum class step_kind : std::uint8_t {
   task,
   host_access,  ///< The graph's owner reads or writes its node's memory, once that is granted.

@@ -5,7 +5,7 @@
 namespace ferry::detail {
 namespace {
 
-constexpr double seconds_ahead = 4e-3;
+constexpr double seconds_ahead = 8e-3;
 constexpr int most_short_tasks = 2048;
 constexpr int most_blocked_tasks = 4;
 constexpr int most_for_urgent_tasks = 16;
@@ -34,6 +34,8 @@ bool workload::admits(const step& task) const noexcept {
 void workload::add(const step& task, double now) {
   if (issued_++ == 0) last_heard_ = now;
   issued_seconds_ += task.seconds;
+  if (task.finish_time - task.seconds > run_end_ + task.seconds / 2) run_start_ = task.finish_time - task.seconds;
+  if (task.finish_time > run_start_) run_end_ = std::max(task.finish_time, run_end_ + task.seconds);
   if (task.unretired_tasks == 0) ++ready_;
   auto place = std::lower_bound(priorities_.begin(), priorities_.end(), std::pair(task.priority, 0));
   if (place == priorities_.end() || place->first != task.priority) place = priorities_.emplace(place, task.priority, 0);
@@ -43,6 +45,7 @@ void workload::add(const step& task, double now) {
 void workload::remove(const step& task, double now) {
   last_heard_ = now;
   issued_seconds_ = --issued_ == 0 ? 0 : issued_seconds_ - task.seconds;
+  if (issued_ == 0) run_start_ = run_end_ = 0;
   if (task.unretired_tasks == 0) --ready_;
   const auto place = std::lower_bound(priorities_.begin(), priorities_.end(), std::pair(task.priority, 0));
   if (--place->second == 0) priorities_.erase(place);

@@ -2,11 +2,19 @@
 
 #include "task/plan/step.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
 
 namespace ferry::detail {
+
+/// Steps are planned on a clock of their own, which stands at the latest expected end of any that has finished. So the
+/// plan for a stream of short tasks fits together, however late and in whatever batches their reports come.
+struct moment {
+  double real;
+  double planned;
+};
 
 /// Tasks by priority, then in the order submitted. A task leaves by having its ticket changed.
 class task_queue {
@@ -67,6 +75,21 @@ class workload {
     return issued_ == 0 ? 0 : std::max(issued_seconds_ - elapsed, elapsed / 2);
   }
 
+  /// When it could start a task that has to wait for its inputs, on the plan's clock: before the last unbroken run of
+  /// its tasks if there is a gap for it, and otherwise after that.
+  [[nodiscard]] double start_after(double inputs_at, double seconds, moment at) const noexcept {
+    const double before_run = std::max(inputs_at, at.planned + std::max(wait(at.real) - (run_end_ - run_start_), 0.0));
+    if (before_run + seconds <= run_start_) return before_run;
+    const double overdue = issued_ == 0 ? 0 : at.real - last_heard_ - issued_seconds_;
+    return std::max({inputs_at, run_end_, at.planned + std::max(overdue, 0.0)});
+  }
+
+  /// As far as can be told: the reports of short tasks come in batches.
+  [[nodiscard]] bool is_in_long_task(double now) const noexcept {
+    constexpr double longer_than_a_batch = 5e-3;
+    return issued_seconds_ > issued_ * short_task_seconds || now - last_heard_ > longer_than_a_batch;
+  }
+
   [[nodiscard]] double parked_seconds() const noexcept { return parked_seconds_; }
   [[nodiscard]] double total_seconds() const noexcept { return issued_seconds_ + parked_seconds_; }
   [[nodiscard]] double last_heard() const noexcept { return last_heard_; }
@@ -88,6 +111,8 @@ class workload {
   int ready_ = 0;
   double issued_seconds_ = 0;
   double last_heard_ = 0;
+  double run_start_ = 0;
+  double run_end_ = 0;
   std::vector<std::pair<int, int>> priorities_;  ///< Of the issued tasks, with their counts, the lowest first.
 
   std::size_t parked_ = 0;

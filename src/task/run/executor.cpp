@@ -8,9 +8,10 @@ namespace ferry::detail {
 namespace {
 
 /// Reports of short tasks are sent together, since each message may wake the graph's owner and cost a target its core.
-constexpr duration longest_report_delay = 1ms;
+constexpr duration usual_report_delay = 2ms;
+constexpr duration longest_report_delay = 10ms;  ///< Behind a task that was expected to be short.
 constexpr std::size_t least_steps_to_delay_for = 8;
-constexpr std::size_t most_report_bytes = std::size_t{8} << 10U;
+constexpr std::size_t most_report_bytes = std::size_t{16} << 10U;
 
 }  // namespace
 
@@ -76,14 +77,15 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
     return send_reports(owner);
   }
 
-  for (const watcher& each : over.watchers) signal(owner, each);
+  signal(owner, over.watchers);
   for (const local_step::ref& each : over.followers) {
     if (local_step* const follower = each.get_if(local_step::stage::blocked)) satisfy(*follower, over.head.id);
   }
   if (owner.reports.size() == 0) owner.oldest_report = end;
   add_report(over, step_report::outcome::done, end - start, result.view());
-  const bool can_wait = (over.head.flags & step_head::is_short) != 0 && owner.steps.size() > least_steps_to_delay_for &&
-                        end - owner.oldest_report < longest_report_delay && owner.reports.size() < most_report_bytes;
+  const bool has_more_to_do = owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && engine_.jobs.queued() != 0);
+  const bool can_wait = (over.head.flags & step_head::is_short) != 0 && has_more_to_do &&
+                        end - owner.oldest_report < usual_report_delay && owner.reports.size() < most_report_bytes;
   remove(over);
   if (can_wait) {
     has_kept_reports_ = true;
@@ -94,10 +96,16 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
   start_ready_steps();
 }
 
-void executor::signal(const client& owner, const watcher& to) {
-  signal_.start(task_message::signal, owner.rank);
-  signal_.put(to.awaited);
-  signal_.send(engine_.net, to.process, to.is_urgent != 0 ? urgency::prompt : urgency::normal);
+/// Neighbours in the list that are for one process share a message.
+void executor::signal(const client& owner, std::span<const watcher> watchers) {
+  urgency how = urgency::normal;
+  for (std::size_t i = 0; i < watchers.size(); ++i) {
+    if (signal_.size() == 0) signal_.start(task_message::signals, owner.rank);
+    signal_.put(watchers[i].awaited);
+    if (watchers[i].is_urgent != 0) how = urgency::prompt;
+    if (i + 1 < watchers.size() && watchers[i + 1].process == watchers[i].process) continue;
+    signal_.send(engine_.net, watchers[i].process, std::exchange(how, urgency::normal));
+  }
 }
 
 void executor::add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload) {
@@ -112,6 +120,11 @@ void executor::send_reports(client& owner) {
   if (owner.reports.size() != 0) owner.reports.send(engine_.net, owner.rank, urgency::normal);
 }
 
+void executor::send_kept_reports() {
+  for (auto& [rank, owner] : clients_) send_reports(owner);
+  engine_.net.flush();
+}
+
 void executor::keep_helper_near(duration longest_nap) {
   if (helpers_nap_ <= longest_nap) return;
   helpers_nap_ = longest_nap;
@@ -123,14 +136,14 @@ duration executor::tend() {
   bool has_steps = false;
   bool has_reports = false;
   for (auto& [rank, owner] : clients_) {
-    if (now() - owner.oldest_report >= longest_report_delay) send_reports(owner);
+    if (now() - owner.oldest_report >= 2 * usual_report_delay) send_reports(owner);
     has_steps |= !owner.steps.empty();
     has_reports |= owner.reports.size() != 0;
   }
   const bool may_get_orders_unseen = has_steps && engine_.net.needs() != attention::when_rung;
   helpers_nap_ = duration::max();
-  if (std::exchange(has_kept_reports_, false) || has_reports || may_get_orders_unseen)
-    helpers_nap_ = longest_report_delay;
+  if (std::exchange(has_kept_reports_, false) || has_reports) helpers_nap_ = longest_report_delay;
+  if (may_get_orders_unseen) helpers_nap_ = 1ms;
   if (arrivals_awaited_ != 0) helpers_nap_ = nap_before_arrival;
   return helpers_nap_;
 }

@@ -17,6 +17,7 @@ class executor final : public step_observer {
   void on_signal(int owner, const edge& done) override;
   void on_parcel(int source, int owner, reader& in);
   void on_loss(int rank);
+  void send_kept_reports() override;
 
   /// For the helper thread: sends the reports that have waited long, and returns how long it may sleep.
   duration tend();
@@ -46,7 +47,7 @@ class executor final : public step_observer {
   void satisfy(local_step& waiting, std::uint64_t input);
   void start_ready_steps();
   task_runner& runner_of(unit_number unit);
-  void signal(const client& owner, const watcher& to);
+  void signal(const client& owner, std::span<const watcher> watchers);
   void add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload);
   void send_reports(client& owner);
   void keep_helper_near(duration longest_nap);

@@ -92,6 +92,9 @@ class step_observer {
   /// A task has queued its work on a device, which does what is queued next after it.
   virtual void on_queued(local_step& task) = 0;
 
+  /// Before a task that may take long.
+  virtual void send_kept_reports() = 0;
+
   virtual void on_signal(int owner, const edge& done) = 0;
 
  protected:

@@ -146,7 +146,7 @@ void executor::add_watcher(client& owner, const watcher& added) {
   if (local_step* const watched = find_step(owner, added.awaited.input)) {
     watched->watchers.push_back(added);
   } else {
-    signal(owner, added);
+    signal(owner, {&added, 1});
   }
 }
 

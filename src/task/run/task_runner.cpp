@@ -21,6 +21,7 @@ class task_runner::task_job final : public function_job {
     }
     if (!runner_.ready_.empty()) runner_.queue_job();
     task_->state = local_step::stage::running;
+    if ((task_->head.flags & step_head::is_short) == 0) runner_.observer_.send_kept_reports();
     strand = static_cast<std::uint32_t>(mix(index(task_->owner->rank), task_->head.id)) | strand_of_a_call;
     try {
       look_up_parts();

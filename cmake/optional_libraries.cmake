@@ -1,0 +1,31 @@
+# Finds the numerical libraries that examples and benchmarks use. Sets ferry_found_<library> for each.
+
+function(ferry_find_library library header)
+  string(TOUPPER ${library} upper)
+  find_library(FERRY_${upper}_LIBRARY ${library} HINTS ${ferry_cuda_include_dir}/.. PATH_SUFFIXES lib64 lib)
+  find_path(FERRY_${upper}_INCLUDE_DIR ${header} HINTS ${ferry_cuda_include_dir} PATH_SUFFIXES openblas)
+  if(FERRY_${upper}_LIBRARY AND FERRY_${upper}_INCLUDE_DIR)
+    set(ferry_found_${library} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
+ferry_find_library(openblas openblas_config.h)
+ferry_find_library(fftw3 fftw3.h)
+if(ferry_cuda_include_dir)
+  ferry_find_library(cublas cublas_v2.h)
+  ferry_find_library(cudart cuda_runtime_api.h)
+  ferry_find_library(cufft cufft.h)
+  ferry_find_library(cusolver cusolverDn.h)
+endif()
+
+# Links those of the libraries that were found, and defines WITH_<LIBRARY> for each.
+function(ferry_link_if_found target)
+  foreach(library IN LISTS ARGN)
+    if(ferry_found_${library})
+      string(TOUPPER ${library} upper)
+      target_compile_definitions(${target} PRIVATE WITH_${upper})
+      target_include_directories(${target} SYSTEM PRIVATE ${FERRY_${upper}_INCLUDE_DIR})
+      target_link_libraries(${target} PRIVATE ${FERRY_${upper}_LIBRARY})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,104 @@
+#include "device/devices.hpp"
+#include "task/random_graphs.hpp"
+
+namespace device_graph_test {
+
+using namespace support;
+using ferry::in;
+using ferry::inout;
+using ferry::out;
+using device_graphs = needs_device;
+
+/// `blend`, with each tile passed as its first element, its extents and its strides.
+void blend_on_opencl([[maybe_unused]] volume<cell> to, [[maybe_unused]] volume<const cell> first,
+                     [[maybe_unused]] volume<const cell> second, [[maybe_unused]] cell keep, cell salt) {
+  if (salt % 1024 == 0) throw std::domain_error("unlucky");
+#if defined(TEST_HAS_OPENCL)
+  static const ferry::opencl_kernel kernel(R"(
+      typedef struct { ulong extents[3], strides[2]; } layout;
+      ulong place(layout of, ulong i, ulong j, ulong k) {
+        return i % of.extents[0] * of.strides[0] + j % of.extents[1] * of.strides[1] + k % of.extents[2];
+      }
+      uint pick(global const uint* from, layout of, ulong i, ulong j, ulong k) {
+        return of.extents[0] * of.extents[1] * of.extents[2] == 0 ? 0 : from[place(of, i, j, k)];
+      }
+      kernel void blend(global uint* to, layout t, global const uint* first, layout f, global const uint* second,
+                        layout s, uint keep, uint salt) {
+        for (ulong i = 0; i < t.extents[0]; ++i)
+          for (ulong j = 0; j < t.extents[1]; ++j)
+            for (ulong k = 0; k < t.extents[2]; ++k)
+              to[place(t, i, j, k)] = keep * to[place(t, i, j, k)] + salt + 3 * pick(first, f, i, j, k) + 5 * pick(second, s, i, j, k);
+      })", "blend");
+  const auto layout_of = [](volume<const cell> of) {
+    return std::array{of.extent(0), of.extent(1), of.extent(2), of.stride(0), of.stride(1)};
+  };
+  // One work item: PoCL builds a kernel anew for each size.
+  kernel(1, to, layout_of(to), first, layout_of(first), second, layout_of(second), keep, salt);
+#endif
+}
+
+std::vector<ferry::target> devices_and_a_cpu() {
+  std::vector<ferry::target> targets = ferry::targets(tested_kind());
+  targets.push_back(b());
+  return targets;
+}
+
+TEST_F(device_graphs, random_graphs_equal_their_serial_run_with_plenty_of_memory_and_with_little) {
+  const auto function = ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_opencl(blend_on_opencl));
+  for (unsigned seed = 0; seed < seed_count(2); ++seed) {
+    SCOPED_TRACE(seed);
+    ferry::graph graph(devices_and_a_cpu(), {.device_memory = seed % 2 == 0 ? 0U : 4096U});
+    random_graph(graph, devices_and_a_cpu(), seed, 8).run(80, function);
+    collect_errors(graph);
+  }
+}
+
+TEST_F(device_graphs, data_of_three_times_the_memory_completes) {
+  constexpr std::size_t tile = 1024;
+  constexpr std::size_t tiles = 12;
+  ferry::graph graph({gpu()}, {.device_memory = tiles / 3 * tile * sizeof(number)});
+  const auto data = graph.array<number>(tiles * tile);
+  std::vector<number> expected = counting(data.size());
+  graph.write(data, expected);
+  for (std::size_t step = 0; step < 2 * tiles; ++step) {
+    const std::size_t to = step % tiles * tile;
+    const std::size_t from = (step + 5) % tiles * tile;
+    graph.submit(scale_and_add, 2, inout(data.slice(to, tile)), in(data.slice(from, tile)));
+    for (std::size_t i = 0; i < tile; ++i) expected[to + i] = 2 * expected[to + i] + expected[from + i];
+  }
+  EXPECT_TRUE(graph.read(data) == expected);
+}
+
+TEST_F(device_graphs, a_task_that_cannot_fit_is_refused_or_runs_on_a_cpu) {
+  const auto kind_of = [](std::span<const number> /*data*/) { return ferry::this_target().kind(); };
+  ferry::graph graph(devices_and_a_cpu(), {.device_memory = 4096});
+  const auto data = graph.array<number>(2048);
+  EXPECT_CONTAINS(message_of([&] { graph.submit({.target = gpu(), .name = "big"}, kind_of, in(data)); }),
+                  "the task big cannot fit on target " + std::to_string(gpu().id()) + ": its slices take 8");
+  EXPECT_EQ(graph.submit(kind_of, in(data)).get(), ferry::device::cpu);
+}
+
+TEST_F(device_graphs, each_kind_of_target_runs_its_own_implementation) {
+  const auto adding = [](int amount) { return [amount](int value) { return value + amount; }; };
+  const auto function = ferry::implementations(ferry::on_opencl(adding(2)), ferry::on_cpu(adding(0)), ferry::on_cuda(adding(1)));
+  ferry::graph graph(devices_and_a_cpu());
+  EXPECT_EQ(graph.submit({.target = b()}, function, 10).get(), 10);
+  EXPECT_EQ(graph.submit({.target = gpu()}, function, 10).get(), 10 + static_cast<int>(tested_kind()));
+}
+
+TEST_F(device_graphs, large_strided_tiles_move_whole_and_a_graph_of_devices_alone_reduces) {
+  constexpr std::size_t side = 700;
+  ferry::graph graph({gpu(), last_gpu()});
+  const auto data = graph.array<number>(side, side);
+  std::vector<number> expected = counting(data.size());
+  graph.write(data, expected);
+  const auto inner = data.slice({1, 3}, {side - 2, side - 7});
+  const auto add_sent = [](std::span<number> to, std::span<const number> sent) { scale_and_add(1, to.first(sent.size()), sent); };
+  graph.submit({.target = gpu()}, [](ferry::tile<number, 2> /*unchanged*/) {}, inout(inner));
+  graph.submit({.target = last_gpu()}, add_sent, ferry::reduction(inner.slice({0, 0}, {2, 2}), 0, std::plus<>{}), counting(4, 1));
+  graph.submit({.target = last_gpu()}, [](ferry::tile<number, 2> /*unchanged*/) {}, inout(inner));
+  for (std::size_t i = 0; i < 4; ++i) expected[(1 + i / 2) * side + 3 + i % 2] += static_cast<number>(i) + 1;
+  EXPECT_TRUE(graph.read(data) == expected);
+}
+
+}  // namespace device_graph_test

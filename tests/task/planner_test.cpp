@@ -1,0 +1,228 @@
+#include "task/plan_rig.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace planner_test {
+
+using namespace support;
+using lines = std::vector<std::string>;
+constexpr std::size_t kib = 1024;
+
+plan::box tile_of(std::size_t row, std::size_t column, std::size_t rows, std::size_t columns) {
+  return {{0, row, column}, {1, row + rows, column + columns}};
+}
+
+TEST(planner, nothing_moves_within_a_node_and_zeros_never_move) {
+  plan_rig rig(cluster_of(2, 2));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.access(writing(u, span_of(0, 50)));
+  rig.submit({0}, {updating(u, span_of(0, 60))});
+  rig.submit({1}, {reading(u, span_of(0, 100))});
+  rig.submit({2}, {updating(u, span_of(60, 100))});
+  rig.submit({3}, {reading(u, span_of(60, 100))});
+  EXPECT_EQ(rig.moves(), lines());
+}
+
+TEST(planner, only_the_stale_part_moves_and_only_once) {
+  plan_rig rig(cluster_of(3, 1));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.access(writing(u, span_of(0, 100)));
+  rig.submit({1}, {reading(u, span_of(10, 40))});
+  rig.submit({1}, {reading(u, span_of(0, 50))});
+  EXPECT_EQ(rig.moves(), (lines{"u[10:40] 0>1", "u[0:10] 0>1", "u[40:50] 0>1"}));
+  rig.submit({2}, {writing(u, span_of(20, 25))});
+  rig.submit({1}, {reading(u, span_of(0, 50))});
+  EXPECT_EQ(rig.moves(), lines{"u[20:25] 2>1"});
+  rig.access(reading(u, span_of(0, 100)));
+  EXPECT_EQ(rig.moves().size(), 1U);
+}
+
+TEST(planner, a_tile_with_a_halo_fetches_two_edges_and_a_corner) {
+  plan_rig rig(cluster_of(4, 1));
+  plan::array_record& u = rig.array("u", 8, 8);
+  for (std::size_t i = 0; i < 4; ++i) rig.submit({static_cast<int>(i)}, {writing(u, tile_of(i / 2 * 4, i % 2 * 4, 4, 4))});
+  rig.submit({3}, {reading(u, tile_of(3, 3, 5, 5))});
+  EXPECT_EQ(rig.moves(), (lines{"u[3:4, 3:4] 0>3", "u[3:4, 4:8] 1>3", "u[4:8, 3:4] 2>3"}));
+}
+
+TEST(planner, a_follower_and_its_transfer_are_issued_before_its_input_has_run) {
+  plan_rig rig(cluster_of(2, 1));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.submit({0}, {writing(u, span_of(0, 100))});
+  EXPECT_EQ(rig.submit({1}, {reading(u, span_of(0, 100))}).state, plan::step_state::issued);
+  EXPECT_EQ(rig.bytes_moved, 100U);
+}
+
+TEST(planner, data_stays_on_a_device_and_takes_the_shortest_way_to_another) {
+  plan::machine whole = cluster_of(2, 1);
+  for (const int node : {0, 0, 1}) add_device(whole, ferry::device::cuda, node, 1024 * kib);
+  add_device(whole, ferry::device::opencl, 1, 1024 * kib);
+  plan_rig rig(whole);
+  plan::array_record& u = rig.array("u", 1, 100);
+  const auto moves_for = [&](int worker) {
+    rig.submit({worker}, {updating(u, span_of(0, 100))});
+    return rig.moves();
+  };
+  rig.access(writing(u, span_of(0, 100)));
+  EXPECT_EQ(moves_for(2), lines{"u[0:100] 0>2"});
+  EXPECT_EQ(moves_for(2), lines());
+  EXPECT_EQ(moves_for(3), lines{"u[0:100] 2>3"});
+  EXPECT_EQ(moves_for(4), (lines{"u[0:100] 3>0", "u[0:100] 0>1", "u[0:100] 1>4"}));
+  EXPECT_EQ(moves_for(5), (lines{"u[0:100] 4>1", "u[0:100] 1>5"}));
+}
+
+TEST(planner, a_full_device_evicts_the_oldest_and_saves_only_what_it_has_changed) {
+  plan::machine whole = cluster_of(1, 1);
+  add_device(whole, ferry::device::opencl, 0, 2 * kib);
+  plan_rig rig(whole);
+  plan::array_record& u = rig.array("u", 6, kib);
+  rig.access(writing(u, u.whole));
+  const auto moves_for = [&](const plan::use& used) {
+    rig.submit({1}, {used});
+    return rig.moves();
+  };
+  EXPECT_EQ(moves_for(updating(u, tile_of(0, 0, 1, kib))), lines{"u[0:1, 0:1024] 0>1"});
+  EXPECT_EQ(moves_for(reading(u, tile_of(1, 0, 1, kib))), lines{"u[1:2, 0:1024] 0>1"});
+  EXPECT_EQ(moves_for(writing(u, tile_of(0, 0, 1, 8))), lines());
+  EXPECT_EQ(moves_for(writing(u, tile_of(2, 0, 1, kib))), lines());
+  EXPECT_EQ(moves_for(writing(u, tile_of(3, 0, 1, kib))), lines{"u[0:1, 0:1024] 1>0"});
+  EXPECT_EQ(rig.most_device_bytes, 2 * kib);
+  rig.planner.drop_array(u);
+  EXPECT_EQ(rig.moves(), lines());
+  EXPECT_EQ(rig.device_bytes, 0U);
+}
+
+TEST(planner, a_stencil_on_a_thousand_nodes_moves_exactly_its_halos) {
+  constexpr std::size_t nodes = 1000;
+  constexpr std::size_t tile = 1024 * kib;
+  plan_rig rig(cluster_of(nodes, 1));
+  std::array arrays{&rig.array("a", 1, nodes * tile + 2), &rig.array("b", 1, nodes * tile + 2)};
+  for (std::size_t step = 0; step < 4; ++step) {
+    plan::array_record& from = *arrays.at(step % 2);
+    for (std::size_t k = 0; k < nodes; ++k) {
+      rig.submit({}, {reading(from, span_of(k * tile, (k + 1) * tile + 2)), writing(*arrays.at(1 - step % 2), span_of(k * tile + 1, (k + 1) * tile + 1))});
+    }
+    lines expected;
+    for (std::size_t k = 1; k < nodes && step != 0; ++k) {
+      const std::string left = std::to_string(k - 1);
+      const std::string right = std::to_string(k);
+      expected.push_back(from.describe(span_of(k * tile + 1, k * tile + 2)).append(" ").append(right).append(">").append(left));
+      expected.push_back(from.describe(span_of(k * tile, k * tile + 1)).append(" ").append(left).append(">").append(right));
+    }
+    EXPECT_EQ(rig.moves(), expected);
+  }
+}
+
+TEST(planner, what_a_thousand_nodes_read_spreads_along_a_tree_and_reaches_each_node_once) {
+  plan_rig rig(cluster_of(1000, 4));
+  plan::array_record& u = rig.array("u", 1, 1024 * kib);
+  rig.access(writing(u, u.whole));
+  for (int worker = 0; worker < 4000; ++worker) rig.submit({worker}, {reading(u, u.whole)});
+  EXPECT_EQ(rig.bytes_moved, 999 * 1024 * kib);
+  for (const auto& [node, sends] : rig.sends_from) EXPECT_LE(sends, 10U) << node;
+}
+
+TEST(planner, each_type_of_task_goes_where_it_has_been_measured_to_be_faster) {
+  plan::machine whole = cluster_of(1, 1);
+  add_device(whole, ferry::device::cuda, 0, kib);
+  plan_rig rig(whole);
+  const auto seconds_on = [](int worker, std::uint32_t type) { return static_cast<int>(type) == worker ? 1e-3 : 50e-3; };
+  for (std::uint32_t type = 0; type < 2; ++type) {
+    for (int round = 0; round < 2; ++round) {
+      rig.tasks_run.clear();
+      for (int i = 0; i < 20; ++i) rig.submit({.type = type}, {});
+      rig.finish_all(seconds_on);
+    }
+    EXPECT_EQ(rig.tasks_run, (std::map<int, int>{{static_cast<int>(type), 20}}));
+  }
+}
+
+TEST(planner, the_profile_decides_until_times_are_measured) {
+  const auto worker_chosen = [](double device_speed, double bytes_per_second) {
+    plan::machine whole = cluster_of(1, 1);
+    add_device(whole, ferry::device::cuda, 0, 64 * kib * kib);
+    whole.workers[1].speed = device_speed;
+    whole.spaces[1].link.bytes_per_second = bytes_per_second;
+    plan_rig rig(whole);
+    plan::array_record& u = rig.array("u", kib, kib);
+    rig.access(writing(u, u.whole));
+    rig.submit({0}, {});
+    rig.finish_all();
+    return rig.submit({}, {reading(u, u.whole)}).worker;
+  };
+  EXPECT_EQ(worker_chosen(20, 20e9), 1);
+  EXPECT_EQ(worker_chosen(20, 1e9), 0);
+  EXPECT_EQ(worker_chosen(0.5, 20e9), 0);
+}
+
+TEST(planner, a_dead_node_takes_only_what_was_nowhere_else_and_the_error_names_that) {
+  plan_rig rig(cluster_of(3, 1));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.submit({1}, {writing(u, span_of(0, 80))});
+  rig.submit({2}, {reading(u, span_of(0, 30))});
+  rig.moves();
+  rig.submit({1}, {writing(u, span_of(90, 100))});
+  rig.lose(2);
+  rig.access(reading(u, span_of(0, 30)));
+  EXPECT_EQ(rig.moves(), lines{"u[0:30] 2>0"});
+  rig.submit({}, {reading(u, span_of(0, 40))});
+  EXPECT_EQ(rig.moves(), lines());
+  EXPECT_EQ(rig.errors, (lines{"process 2 died. Lost with it: the task t, which writes u[90:100]",
+                               "process 2 died. Lost with it: u[30:80]. Write it anew"}));
+}
+
+TEST(planner, a_dead_process_takes_nothing_from_a_node_that_lives_on) {
+  plan_rig rig(cluster_of(2, 2));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.submit({2}, {writing(u, u.whole)});
+  rig.finish_all();
+  rig.lose(3);
+  rig.access(reading(u, u.whole));
+  EXPECT_EQ(rig.moves(), lines{"u[0:100] 1>0"});
+  EXPECT_EQ(rig.errors, lines());
+}
+
+TEST(planner, its_maps_stay_small_while_a_window_slides_over_a_long_array) {
+  plan_rig rig(cluster_of(1, 1));
+  plan::array_record& u = rig.array("u", 1, 100'000);
+  for (std::size_t i = 0; i < u.whole.size(); ++i) {
+    rig.submit({}, {writing(u, span_of(i, i + 1))});
+    rig.finish_all();
+  }
+  EXPECT_LT(u.usages.part_count() + u.holdings.part_count(), 70'000U);
+  EXPECT_EQ(rig.planner.pending_steps(), 0U);
+}
+
+TEST(region_map, equals_a_plain_array_under_random_boxes) {
+  std::mt19937 random(1);
+  constexpr std::size_t side = 12;
+  plan::region_map<unsigned> map({{}, {side, side, side}});
+  std::vector<unsigned> plain(side * side * side);
+  const auto for_each_cell = [&plain](const plan::box& where, auto visit) {
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+      const plan::point at{i / side / side, i / side % side, i % side};
+      if (where.contains({at, {at[0] + 1, at[1] + 1, at[2] + 1}})) visit(plain[i]);
+    }
+  };
+  for (unsigned round = 0; round < 60; ++round) {
+    plan::box where;
+    for (std::size_t axis = 0; axis < plan::box_rank; ++axis) {
+      where.begin[axis] = random() % (side / 2);
+      where.end[axis] = where.begin[axis] + 1 + random() % (side - where.begin[axis]);
+    }
+    for (int repeat = 0; repeat < 40; ++repeat) map.visit(where, [](unsigned /*state*/, const plan::box& /*part*/) {});
+    map.tidy_if_due([](unsigned /*state*/) {});
+    std::size_t visited = 0;
+    map.visit(where, [&](unsigned& state, const plan::box& part) {
+      visited += part.size();
+      EXPECT_EQ(state, plain[(part.begin[0] * side + part.begin[1]) * side + part.end[2] - 1]);
+      state = round % 3;
+    });
+    EXPECT_EQ(visited, where.size());
+    for_each_cell(where, [round](unsigned& cell) { cell = round % 3; });
+  }
+}
+
+}  // namespace planner_test

@@ -1,0 +1,157 @@
+#include "commands.hpp"
+#include "trace_file.hpp"
+#include "units.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace command {
+namespace {
+
+using intervals = std::vector<interval>;
+
+/// Ascending, and with no overlap.
+intervals union_of(intervals parts) {
+  std::sort(parts.begin(), parts.end(), [](interval one, interval other) { return one.begin < other.begin; });
+  intervals joined;
+  for (const interval& each : parts) {
+    if (joined.empty() || each.begin > joined.back().end) joined.push_back(each);
+    joined.back().end = std::max(joined.back().end, each.end);
+  }
+  return joined;
+}
+
+double length_of(const intervals& disjoint) {
+  double total = 0;
+  for (const interval& each : disjoint) total += each.end - each.begin;
+  return total;
+}
+
+double overlap_of(const intervals& one, const intervals& other) {
+  intervals both = one;
+  both.insert(both.end(), other.begin(), other.end());
+  return std::max(length_of(one) + length_of(other) - length_of(union_of(std::move(both))), 0.0);
+}
+
+std::string as_share(double part, double whole) { return fmt::format("{:.0f}%", whole > 0 ? 100 * part / whole : 0); }
+
+/// From the first event to the last.
+double span_of(const trace& whole) {
+  interval all{std::numeric_limits<double>::max(), 0};
+  const auto include = [&all](interval part) { all = {std::min(all.begin, part.begin), std::max(all.end, part.end)}; };
+  for (const auto& [id, target] : whole.targets) std::for_each(target.busy.begin(), target.busy.end(), include);
+  for (const traced_transfer& each : whole.transfers) include(each.time);
+  return std::max(all.end - all.begin, 0.0);
+}
+
+void print_targets(const trace& whole, double span) {
+  std::map<int, std::uint64_t> bytes_in;
+  std::map<int, std::uint64_t> bytes_out;
+  for (const traced_transfer& each : whole.transfers) {
+    bytes_in[each.to] += each.bytes;
+    bytes_out[each.from] += each.bytes;
+  }
+  constexpr const char* row = "{:<22}  {:>9}  {:>11}  {:>8}  {:>8}  {:>9}  {:>9}\n";
+  fmt::print(row, "Target", "Busy", "Utilisation", "Tasks", "Calls", "Bytes in", "Bytes out");
+  for (const auto& [id, target] : whole.targets) {
+    const double busy = length_of(union_of(target.busy));
+    fmt::print(row, as_text(target.name), as_time(busy), as_share(busy, span), target.tasks, target.call_slices,
+               as_size(bytes_in[id]), as_size(bytes_out[id]));
+  }
+}
+
+/// A transfer is hidden while the target that needs it computes. For one to a process that only waits, as the host
+/// does, that is its source.
+void print_transfers(const trace& whole) {
+  if (whole.transfers.empty()) return fmt::print("\nTransfers: none\n");
+  const auto works = [&whole](int id) { return whole.targets.contains(id) && !whole.targets.at(id).busy.empty(); };
+  std::uint64_t bytes = 0;
+  std::map<int, intervals> by_target;
+  for (const traced_transfer& each : whole.transfers) {
+    bytes += each.bytes;
+    by_target[works(each.for_target) ? each.for_target : each.from].push_back(each.time);
+  }
+  double seconds = 0;
+  double hidden = 0;
+  for (const auto& [id, times] : by_target) {
+    const intervals moving = union_of(times);
+    seconds += length_of(moving);
+    if (works(id)) hidden += overlap_of(moving, union_of(whole.targets.at(id).busy));
+  }
+  fmt::print("\nTransfers: {} moved {} in {}, of which {} was hidden behind compute\n", whole.transfers.size(),
+             as_size(bytes), as_time(seconds), as_share(hidden, seconds));
+}
+
+/// The chain of dependent tasks that took longest, the last first. A task's number is above those that it follows.
+std::vector<const traced_task*> critical_path_of(const trace& whole) {
+  struct chain {
+    double seconds = 0;
+    std::uint64_t previous = 0;
+  };
+  std::map<std::uint64_t, chain> ending_at;
+  for (const auto& [number, task] : whole.tasks) ending_at[number] = {};
+  std::uint64_t last = ending_at.begin()->first;
+  for (auto& [number, longest] : ending_at) {
+    for (const std::uint64_t earlier : whole.tasks.at(number).after) {
+      const auto found = ending_at.find(earlier);
+      if (earlier < number && found != ending_at.end() && found->second.seconds >= longest.seconds) {
+        longest = {found->second.seconds, earlier};
+      }
+    }
+    longest.seconds += whole.tasks.at(number).seconds;
+    if (longest.seconds > ending_at.at(last).seconds) last = number;
+  }
+  std::vector<const traced_task*> path;
+  for (; last != 0; last = ending_at.at(last).previous) path.push_back(&whole.tasks.at(last));
+  return path;
+}
+
+void print_critical_path(const trace& whole, double span) {
+  if (whole.tasks.empty()) return;
+  struct share {
+    std::string name;
+    std::size_t tasks = 0;
+    double seconds = 0;
+  };
+  const std::vector<const traced_task*> path = critical_path_of(whole);
+  std::map<std::string, share> by_name;
+  double seconds = 0;
+  for (const traced_task* task : path) {
+    share& of_name = by_name.try_emplace(task->name, share{task->name}).first->second;
+    ++of_name.tasks;
+    of_name.seconds += task->seconds;
+    seconds += task->seconds;
+  }
+  double all_seconds = 0;
+  for (const auto& [number, task] : whole.tasks) all_seconds += task.seconds;
+  fmt::print("\nCritical path: {} of {} tasks, {}, {} of the span. At most {:.1f} targets could be kept busy\n", path.size(),
+             whole.tasks.size(), as_time(seconds), as_share(seconds, span), seconds > 0 ? all_seconds / seconds : 1);
+
+  constexpr std::size_t most_names = 10;
+  std::vector<share> shares;
+  shares.reserve(by_name.size());
+  for (const auto& [name, each] : by_name) shares.push_back(each);
+  std::stable_sort(shares.begin(), shares.end(), [](const share& one, const share& other) { return one.seconds > other.seconds; });
+  for (std::size_t i = 0; i < std::min(shares.size(), most_names); ++i) {
+    fmt::print("  {:>9}  {:>6} x {}\n", as_time(shares[i].seconds), shares[i].tasks, as_text(shares[i].name));
+  }
+  if (shares.size() > most_names) fmt::print("  and {} more names\n", shares.size() - most_names);
+}
+
+}  // namespace
+
+void summarise_trace(const std::string& path) {
+  const trace whole = read_trace(path);
+  const double span = span_of(whole);
+  fmt::print("Span from the first event to the last: {}\n", as_time(span));
+  if (whole.events_dropped != 0) fmt::print("Incomplete: the last {} events were not kept\n", whole.events_dropped);
+  for (const int process : whole.lost_processes) fmt::print("Incomplete: process {} died with its events\n", process);
+  fmt::print("\n");
+  print_targets(whole, span);
+  print_transfers(whole);
+  print_critical_path(whole, span);
+}
+
+}  // namespace command

@@ -1,0 +1,51 @@
+// What `ferry trace` takes from a file of FERRY_TRACE. docs/tracing.md gives its format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace command {
+
+/// Seconds since the job started.
+struct interval {
+  double begin = 0;
+  double end = 0;
+};
+
+struct traced_target {
+  std::string name;
+  std::vector<interval> busy;
+  std::size_t call_slices = 0;
+  std::size_t tasks = 0;
+};
+
+struct traced_task {
+  std::string name;
+  double begin = 0;
+  double seconds = 0;  ///< Without its waits.
+  std::vector<std::uint64_t> after;
+};
+
+struct traced_transfer {
+  interval time;
+  int from = 0;
+  int to = 0;
+  int for_target = 0;  ///< Where its bytes are needed.
+  std::uint64_t bytes = 0;
+};
+
+struct trace {
+  std::map<int, traced_target> targets;
+  std::unordered_map<std::uint64_t, traced_task> tasks;
+  std::vector<traced_transfer> transfers;
+  std::uint64_t events_dropped = 0;
+  std::vector<int> lost_processes;
+};
+
+/// Throws `ferry::error` if it cannot be read, or is no trace of ferry's.
+trace read_trace(const std::string& path);
+
+}  // namespace command
