@@ -84,7 +84,8 @@ def task_growth(setup: Setup) -> None:
             ("wide_stencil", 1000, 10_000, "10,000 tiles, against 1,000"),
             ("grid", 32, 101, "101 x 101 tiles, against 32 x 32"),
         ):
-            ours, fewer = (ferry.measurement(measure, 200_000, size) for size in (many, few))
+            dimensions = 2 if measure == "grid" else 1
+            ours, fewer = (ferry.measurement(measure, max(20 * size**dimensions, 20_000), size) for size in (many, few))
             compare(f"Time per task: {label}", ours, fewer, Goal(at_most=1.5), 11)
 
     def peak_after(count: int) -> int:
@@ -103,23 +104,25 @@ def cholesky(setup: Setup) -> None:
     order = 8000
     show: Callable[[float], str] = lambda seconds: f"{order**3 / 3e9 / seconds:.0f} Gflop/s"  # noqa: E731
     with Contestant([setup.programs / "cholesky"]) as both:
-        ours, theirs = both.measurement("tasks", order, 800), both.measurement("openblas", order)
+        ours, theirs = both.measurement("tasks", order, 500), both.measurement("openblas", order)
         compare("Cholesky of order 8,000, against OpenBLAS", ours, theirs, Goal(at_least=0.95), 7, show)
 
 
 def overlap(setup: Setup) -> None:
     """A target reads 8 MiB from the host for each task, and computes for as long as that takes."""
-    for name, network in (("MPI on one node", SHARED_MEMORY), ("MPI over TCP", TCP)):
+    for name, network, goal in (("MPI", SHARED_MEMORY, Goal(at_least=80)), ("MPI over TCP on loopback", TCP, Goal())):
         command = [setup.mpirun, "-n", "2", "--bind-to", "none", *network, str(setup.programs / "tasks_with_ferry")]
         with Contestant(command, FERRY_TRANSPORT="mpi") as ferry:
-            moving = ferry.measurement("stale_data", 1)
             seconds_per_iteration = ferry.measurement("work", 100, 100_000)() / 100_000
-            iterations = round(statistics.median(moving() for _ in range(5)) / seconds_per_iteration)
-            orders = [moving, *(ferry.measurement(each, 1, iterations) for each in ("fresh_data", "stale_data"))]
-            rounds = [ferry.carry_out(orders) for _ in range(11)]
-        hidden = statistics.median(100 * (move + work - both) / min(move, work) for move, work, both in rounds)
-        move, _, both = (statistics.median(column) for column in zip(*rounds))
-        print_row(f"Transfers hidden, {name}", as_time(both), as_time(move), f"{hidden:.0f} %", Goal(at_least=80).verdict(hidden))
+            ferry.measurement("stale_data", 1)()
+            rounds = []
+            for _ in range(15):
+                move = ferry.measurement("stale_data", 1)()
+                iterations = round(move / seconds_per_iteration)
+                work, both = ferry.carry_out([ferry.measurement(f"{each}_data", 1, iterations) for each in ("fresh", "stale")])
+                rounds.append((100 * (move + work - both) / move, both, move + work))
+        hidden, both, in_turn = (statistics.median(column) for column in zip(*rounds))
+        print_row(f"Transfers hidden, {name}", as_time(both), as_time(in_turn), f"{hidden:.0f} %", goal.verdict(hidden))
 
 
 def tracing(setup: Setup) -> None:

@@ -34,7 +34,7 @@ double time_tasks(const std::vector<double>& values, std::size_t n, std::size_t 
   const tiled::matrix a(graph, "a", n, tile_size);
   graph.write(a.elements, values);
   return bench::seconds_for([&] {
-    tiled::cholesky(graph, a);
+    tiled::cholesky(graph, a, std::max<std::size_t>(2 * a.tiles() / ferry::targets().size(), 1));
     graph.wait();
   });
 }

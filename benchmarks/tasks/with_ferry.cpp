@@ -63,12 +63,16 @@ class pipeline {
       data_ = graph_.array<double>(values_.size());
     }
     if (is_stale) graph_.write(data_, values_);
+    const auto glance = [](std::span<const double> /*part*/) {};
     const auto consume = [](std::span<const double> part, std::size_t iterations) {
       return bench::work(part.back(), iterations);
     };
     const double seconds = bench::seconds_for([&] {
-      for (std::size_t i = 0; i < parts; ++i)
-        graph_.submit(consume, ferry::in(data_.slice(i * part_size, part_size)), wanted.size);
+      for (std::size_t i = 0; i < parts; ++i) {
+        const auto part = ferry::in(data_.slice(i * part_size, part_size));
+        if (wanted.size == 0) graph_.submit(glance, part);
+        if (wanted.size != 0) graph_.submit(consume, part, wanted.size);
+      }
       graph_.wait();
     });
     return seconds / parts;

@@ -28,7 +28,8 @@ inline ferry::task_options for_column(std::size_t column, const char* name) {
 }
 
 /// Replaces the lower triangle of a positive definite matrix by `l`, where `a = l l'`.
-inline void cholesky(ferry::graph& graph, const matrix& a) {
+/// An update takes `height` tiles of a column at once. That suits BLAS, but leaves fewer tasks to spread.
+inline void cholesky(ferry::graph& graph, const matrix& a, std::size_t height = 1) {
   for (std::size_t k = 0; k < a.tiles(); ++k) {
     graph.submit(for_column(k, "potrf"), TILED_KERNEL(factor_symmetric), inout(a.tile(k, k)));
     for (std::size_t i = k + 1; i < a.tiles(); ++i) {
@@ -36,9 +37,9 @@ inline void cholesky(ferry::graph& graph, const matrix& a) {
     }
     for (std::size_t j = k + 1; j < a.tiles(); ++j) {
       graph.submit(for_column(j, "syrk"), TILED_KERNEL(subtract_square), in(a.tile(j, k)), inout(a.tile(j, j)));
-      for (std::size_t i = j + 1; i < a.tiles(); ++i) {
-        graph.submit(for_column(j, "gemm"), TILED_KERNEL(add_product), -1.0, in(a.tile(i, k)), in(a.tile(j, k)), true,
-                     inout(a.tile(i, j)));
+      for (std::size_t i = j + 1; i < a.tiles(); i += height) {
+        graph.submit(for_column(j, "gemm"), TILED_KERNEL(add_product), -1.0, in(a.tile(i, k, height)), in(a.tile(j, k)),
+                     true, inout(a.tile(i, j, height)));
       }
     }
   }

@@ -18,13 +18,14 @@ class matrix {
   [[nodiscard]] std::size_t start_of(std::size_t tile) const { return std::min(tile * tile_size_, order_); }
   [[nodiscard]] std::size_t size_of(std::size_t tile) const { return start_of(tile + 1) - start_of(tile); }
 
-  [[nodiscard]] ferry::array<double, 2> tile(std::size_t row, std::size_t column) const {
-    return elements.slice({start_of(column), start_of(row)}, {size_of(column), size_of(row)});
+  /// `height` tiles of a column, from that row down, as far as there are so many.
+  [[nodiscard]] ferry::array<double, 2> tile(std::size_t row, std::size_t column, std::size_t height = 1) const {
+    return elements.slice({start_of(column), start_of(row)}, {size_of(column), start_of(row + height) - start_of(row)});
   }
 
-  /// The tiles of a column, from that row down.
+  /// All of them.
   [[nodiscard]] ferry::array<double, 2> panel(std::size_t row, std::size_t column) const {
-    return elements.slice({start_of(column), start_of(row)}, {size_of(column), order_ - start_of(row)});
+    return tile(row, column, tiles());
   }
 
   ferry::array<double, 2> elements;  ///< The first index is the column.

@@ -49,7 +49,8 @@ class idler {
 /// It does nothing in a job, whose thread goes on to other work.
 class long_wait_scope {
  public:
-  explicit long_wait_scope(bool is_long) noexcept : thread_(this_thread_context()), applies_(is_long && thread_.running_fiber == nullptr) {
+  explicit long_wait_scope(bool is_long) noexcept
+      : thread_(this_thread_context()), applies_(is_long && thread_.running_fiber == nullptr) {
     if (applies_) thread_.expects_long_wait = true;
   }
   long_wait_scope(const long_wait_scope&) = delete;

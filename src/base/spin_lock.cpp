@@ -22,9 +22,13 @@ void spin_lock::lock_contended() noexcept {
   contenders_.fetch_sub(1, std::memory_order_relaxed);
 }
 
+/// A contender that has fallen asleep takes a while to look again, and would otherwise never find it free.
 void spin_lock::step_aside() noexcept {
   unlock();
-  std::this_thread::yield();
+  const time_point deadline = now() + 200us;
+  do {
+    std::this_thread::yield();
+  } while (is_wanted() && !held_.load(std::memory_order_relaxed) && now() < deadline);
   lock();
 }
 

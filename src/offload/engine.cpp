@@ -167,22 +167,33 @@ void engine::run_queued_jobs(thread_context& thread) {
   net.flush();
 }
 
+/// Long polls show that this side moves the bytes itself, as over TCP. Otherwise the peer or the network does.
+duration engine::rest::nap_during_bulk() noexcept {
+  const time_point present = now();
+  if (present - woke_at > 100us) moves_bytes_until = present + 2ms;
+  return present < moves_bytes_until ? 10us : 400us;
+}
+
 void engine::slow_down(rest& state, thread_context& thread, time_point deadline) {
   // A process that is killed while ringing can leave a sleeper unwoken.
   constexpr duration longest_sleep = 500ms;
   const attention needed = net.needs();
-  if (needed == attention::constant || !state.pace.time_to_sleep(thread)) {
+  const bool must_keep_polling = needed == attention::constant && !thread.expects_long_wait;
+  if (must_keep_polling || !state.pace.time_to_sleep(thread)) {
     const unlocked while_yielding(runtime_lock);
     idler::yield(thread);
-    if (needed == attention::constant) state.pace.reset();
+    if (must_keep_polling) state.pace.reset();
   } else if (!state.ticket) {
     state.ticket = arrivals_.arm();  // The caller looks once more before it comes back to sleep.
     net.ask_for_room();
   } else {
+    const duration shortest_nap = thread.expects_long_wait ? 300us : 10us;
     duration nap = longest_sleep;
-    if (needed != attention::when_rung) nap = std::clamp<duration>(state.pace.idle_for() / 8, 10us, 4ms);
+    if (needed != attention::when_rung) nap = std::clamp<duration>(state.pace.idle_for() / 8, shortest_nap, 4ms);
+    if (needed == attention::constant) nap = state.nap_during_bulk();
     const unlocked while_asleep(runtime_lock);
     arrivals_.sleep(*std::exchange(state.ticket, std::nullopt), std::min<duration>(nap, deadline - now()));
+    state.woke_at = now();
   }
 }
 
@@ -199,11 +210,19 @@ bool engine::poll_or_give_up() noexcept {
   }
 }
 
-bool engine::drain() {
+bool engine::drain(lock_use lock) {
   constexpr int max_polls = 4096;
   int polls = 0;
-  while (polls < max_polls && poll()) ++polls;
+  for (; polls < max_polls && poll(); ++polls) {
+    if (lock == lock_use::shared) runtime_lock.let_others_in();
+  }
   return polls != 0;
+}
+
+void engine::look_for_news() {
+  constexpr int max_polls = 256;
+  ++waiter_polls_;
+  for (int polls = 0; polls < max_polls && net.needs() != attention::constant && poll();) ++polls;
 }
 
 bool engine::idle() const noexcept {

@@ -82,8 +82,11 @@ class engine final : private message_sink {
     return await_frame_patiently(from);
   }
 
-  /// Handles all that has arrived, within reason. Returns whether anything happened.
-  bool drain();
+  enum class lock_use : std::uint8_t { kept, shared };
+
+  /// Handles all that has arrived, within reason. Returns whether anything happened. Between polls it can hand the
+  /// lock to other threads.
+  bool drain(lock_use lock = lock_use::kept);
 
   /// For whoever changes something that a sleeping thread may be waiting for.
   void wake_waiters() noexcept { arrivals_.ring(); }
@@ -119,11 +122,8 @@ class engine final : private message_sink {
   /// Wakes the helper thread.
   void alert() noexcept { job_.near->alert_bell().ring(); }
 
-  /// Polls once, for a thread that is busy in ferry but not waiting.
-  void look_for_news() {
-    ++waiter_polls_;
-    drain();
-  }
+  /// Polls, for a thread that is busy in ferry but not waiting. It leaves bulk bytes to the helper thread.
+  void look_for_news();
 
   void lose(const loss& lost);
 
@@ -158,8 +158,12 @@ class engine final : private message_sink {
 
   /// A waiting thread's progress towards sleep.
   struct rest {
+    duration nap_during_bulk() noexcept;
+
     idler pace;
     std::optional<doorbell::ticket> ticket;
+    time_point woke_at{};
+    time_point moves_bytes_until{};
   };
 
   [[noreturn]] static void throw_no_runtime();

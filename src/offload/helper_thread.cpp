@@ -53,9 +53,12 @@ void helper_thread::run() {
 
 duration helper_thread::tend() {
   network& net = engine_.net;
-  const bool has_idle_waiter = engine_.waiting_threads() != 0 && engine_.jobs.running_job() == nullptr;
-  const bool others_poll = std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
-  const bool worked = engine_.drain();
+  const bool runs_job = engine_.jobs.running_job() != nullptr;
+  const bool has_idle_waiter = engine_.waiting_threads() != 0 && !runs_job;
+  const bool others_poll =
+      std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
+  const bool waiter_moves_bulk = has_idle_waiter && net.needs() == attention::constant;
+  const bool worked = !waiter_moves_bulk && engine_.drain(engine::lock_use::shared);
   task_layer* const tasks = engine_.tasks_if_started();
   const duration longest_nap_for_tasks = tasks != nullptr ? tasks->tend() : duration::max();
   net.flush();
@@ -65,11 +68,11 @@ duration helper_thread::tend() {
   if (net.take_hurry() || (worked && !others_poll)) last_needed_ = present;
   const duration unneeded_for = present - last_needed_;
   const attention needed = net.needs();
-  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle() ;
+  const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
 
   const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
   duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);
-  if (needed == attention::constant) nap = others_poll ? longest_nap_alone : 10us;
+  if (needed == attention::constant) nap = others_poll && !runs_job ? longest_nap_alone : 10us;
   if (worked && !others_poll) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
   net.set_helper_attentive(nap <= short_nap);

@@ -97,13 +97,14 @@ struct parcel_label {
 inline constexpr std::size_t short_parcel = std::size_t{24} << 10U;
 
 struct step_report {
-  enum class outcome : std::uint32_t { done, failed, cancelled, returned };
+  enum class outcome : std::uint16_t { done, failed, cancelled, returned };
 
   std::uint64_t id;
   std::uint32_t graph;
   std::uint32_t slot;
   float seconds;
   outcome how;
+  std::int16_t core;   ///< That the reporting thread is on.
   std::uint64_t size;  ///< Of what follows.
 };
 

@@ -28,7 +28,8 @@ void blend_on_opencl([[maybe_unused]] volume<cell> to, [[maybe_unused]] volume<c
           for (ulong j = 0; j < t.extents[1]; ++j)
             for (ulong k = 0; k < t.extents[2]; ++k)
               to[place(t, i, j, k)] = keep * to[place(t, i, j, k)] + salt + 3 * pick(first, f, i, j, k) + 5 * pick(second, s, i, j, k);
-      })", "blend");
+      })",
+                                           "blend");
   const auto layout_of = [](volume<const cell> of) {
     return std::array{of.extent(0), of.extent(1), of.extent(2), of.stride(0), of.stride(1)};
   };
@@ -44,7 +45,8 @@ std::vector<ferry::target> devices_and_a_cpu() {
 }
 
 TEST_F(device_graphs, random_graphs_equal_their_serial_run_with_plenty_of_memory_and_with_little) {
-  const auto function = ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_opencl(blend_on_opencl));
+  const auto function =
+      ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_opencl(blend_on_opencl));
   for (unsigned seed = 0; seed < seed_count(2); ++seed) {
     SCOPED_TRACE(seed);
     ferry::graph graph(devices_and_a_cpu(), {.device_memory = seed % 2 == 0 ? 0U : 4096U});
@@ -80,7 +82,8 @@ TEST_F(device_graphs, a_task_that_cannot_fit_is_refused_or_runs_on_a_cpu) {
 
 TEST_F(device_graphs, each_kind_of_target_runs_its_own_implementation) {
   const auto adding = [](int amount) { return [amount](int value) { return value + amount; }; };
-  const auto function = ferry::implementations(ferry::on_opencl(adding(2)), ferry::on_cpu(adding(0)), ferry::on_cuda(adding(1)));
+  const auto function =
+      ferry::implementations(ferry::on_opencl(adding(2)), ferry::on_cpu(adding(0)), ferry::on_cuda(adding(1)));
   ferry::graph graph(devices_and_a_cpu());
   EXPECT_EQ(graph.submit({.target = b()}, function, 10).get(), 10);
   EXPECT_EQ(graph.submit({.target = gpu()}, function, 10).get(), 10 + static_cast<int>(tested_kind()));
@@ -93,9 +96,12 @@ TEST_F(device_graphs, large_strided_tiles_move_whole_and_a_graph_of_devices_alon
   std::vector<number> expected = counting(data.size());
   graph.write(data, expected);
   const auto inner = data.slice({1, 3}, {side - 2, side - 7});
-  const auto add_sent = [](std::span<number> to, std::span<const number> sent) { scale_and_add(1, to.first(sent.size()), sent); };
+  const auto add_sent = [](std::span<number> to, std::span<const number> sent) {
+    scale_and_add(1, to.first(sent.size()), sent);
+  };
   graph.submit({.target = gpu()}, [](ferry::tile<number, 2> /*unchanged*/) {}, inout(inner));
-  graph.submit({.target = last_gpu()}, add_sent, ferry::reduction(inner.slice({0, 0}, {2, 2}), 0, std::plus<>{}), counting(4, 1));
+  graph.submit({.target = last_gpu()}, add_sent, ferry::reduction(inner.slice({0, 0}, {2, 2}), 0, std::plus<>{}),
+               counting(4, 1));
   graph.submit({.target = last_gpu()}, [](ferry::tile<number, 2> /*unchanged*/) {}, inout(inner));
   for (std::size_t i = 0; i < 4; ++i) expected[(1 + i / 2) * side + 3 + i % 2] += static_cast<number>(i) + 1;
   EXPECT_TRUE(graph.read(data) == expected);

@@ -19,7 +19,8 @@ namespace plan = ferry::detail;
 inline plan::machine cluster_of(int nodes, int workers_per_node) {
   plan::machine whole;
   for (int node = 0; node < nodes; ++node) {
-    whole.spaces.push_back({.node = node, .target_id = node, .processes = node == 0 ? std::vector{0} : std::vector<int>()});
+    whole.spaces.push_back(
+        {.node = node, .target_id = node, .processes = node == 0 ? std::vector{0} : std::vector<int>()});
     for (int i = 0; i < workers_per_node; ++i) {
       const int process = static_cast<int>(whole.workers.size()) + 1;
       whole.spaces.back().processes.push_back(process);

@@ -42,7 +42,8 @@ TEST(planner, only_the_stale_part_moves_and_only_once) {
 TEST(planner, a_tile_with_a_halo_fetches_two_edges_and_a_corner) {
   plan_rig rig(cluster_of(4, 1));
   plan::array_record& u = rig.array("u", 8, 8);
-  for (std::size_t i = 0; i < 4; ++i) rig.submit({static_cast<int>(i)}, {writing(u, tile_of(i / 2 * 4, i % 2 * 4, 4, 4))});
+  for (std::size_t i = 0; i < 4; ++i)
+    rig.submit({static_cast<int>(i)}, {writing(u, tile_of(i / 2 * 4, i % 2 * 4, 4, 4))});
   rig.submit({3}, {reading(u, tile_of(3, 3, 5, 5))});
   EXPECT_EQ(rig.moves(), (lines{"u[3:4, 3:4] 0>3", "u[3:4, 4:8] 1>3", "u[4:8, 3:4] 2>3"}));
 }
@@ -102,14 +103,17 @@ TEST(planner, a_stencil_on_a_thousand_nodes_moves_exactly_its_halos) {
   for (std::size_t step = 0; step < 4; ++step) {
     plan::array_record& from = *arrays.at(step % 2);
     for (std::size_t k = 0; k < nodes; ++k) {
-      rig.submit({}, {reading(from, span_of(k * tile, (k + 1) * tile + 2)), writing(*arrays.at(1 - step % 2), span_of(k * tile + 1, (k + 1) * tile + 1))});
+      rig.submit({}, {reading(from, span_of(k * tile, (k + 1) * tile + 2)),
+                      writing(*arrays.at(1 - step % 2), span_of(k * tile + 1, (k + 1) * tile + 1))});
     }
     lines expected;
     for (std::size_t k = 1; k < nodes && step != 0; ++k) {
       const std::string left = std::to_string(k - 1);
       const std::string right = std::to_string(k);
-      expected.push_back(from.describe(span_of(k * tile + 1, k * tile + 2)).append(" ").append(right).append(">").append(left));
-      expected.push_back(from.describe(span_of(k * tile, k * tile + 1)).append(" ").append(left).append(">").append(right));
+      expected.push_back(
+          from.describe(span_of(k * tile + 1, k * tile + 2)).append(" ").append(right).append(">").append(left));
+      expected.push_back(
+          from.describe(span_of(k * tile, k * tile + 1)).append(" ").append(left).append(">").append(right));
     }
     EXPECT_EQ(rig.moves(), expected);
   }
@@ -128,7 +132,9 @@ TEST(planner, each_type_of_task_goes_where_it_has_been_measured_to_be_faster) {
   plan::machine whole = cluster_of(1, 1);
   add_device(whole, ferry::device::cuda, 0, kib);
   plan_rig rig(whole);
-  const auto seconds_on = [](int worker, std::uint32_t type) { return static_cast<int>(type) == worker ? 1e-3 : 50e-3; };
+  const auto seconds_on = [](int worker, std::uint32_t type) {
+    return static_cast<int>(type) == worker ? 1e-3 : 50e-3;
+  };
   for (std::uint32_t type = 0; type < 2; ++type) {
     for (int round = 0; round < 2; ++round) {
       rig.tasks_run.clear();

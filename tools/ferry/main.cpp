@@ -18,7 +18,8 @@ constexpr int wrong_usage = 2;
 
 int main(int argc, char** argv) {
   CLI::App app(
-      "Shows the targets that a ferry program gets here, measures them, and sums up traces. Start info and probe as you "
+      "Shows the targets that a ferry program gets here, measures them, and sums up traces. Start info and probe as "
+      "you "
       "would start the program: with the same FERRY_ variables, or under mpirun.",
       "ferry");
   app.set_version_flag("--version", "ferry " FERRY_VERSION);

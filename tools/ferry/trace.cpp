@@ -126,14 +126,16 @@ void print_critical_path(const trace& whole, double span) {
   }
   double all_seconds = 0;
   for (const auto& [number, task] : whole.tasks) all_seconds += task.seconds;
-  fmt::print("\nCritical path: {} of {} tasks, {}, {} of the span. At most {:.1f} targets could be kept busy\n", path.size(),
-             whole.tasks.size(), as_time(seconds), as_share(seconds, span), seconds > 0 ? all_seconds / seconds : 1);
+  fmt::print("\nCritical path: {} of {} tasks, {}, {} of the span. At most {:.1f} targets could be kept busy\n",
+             path.size(), whole.tasks.size(), as_time(seconds), as_share(seconds, span),
+             seconds > 0 ? all_seconds / seconds : 1);
 
   constexpr std::size_t most_names = 10;
   std::vector<share> shares;
   shares.reserve(by_name.size());
   for (const auto& [name, each] : by_name) shares.push_back(each);
-  std::stable_sort(shares.begin(), shares.end(), [](const share& one, const share& other) { return one.seconds > other.seconds; });
+  std::stable_sort(shares.begin(), shares.end(),
+                   [](const share& one, const share& other) { return one.seconds > other.seconds; });
   for (std::size_t i = 0; i < std::min(shares.size(), most_names); ++i) {
     fmt::print("  {:>9}  {:>6} x {}\n", as_time(shares[i].seconds), shares[i].tasks, as_text(shares[i].name));
   }

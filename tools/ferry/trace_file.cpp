@@ -18,7 +18,8 @@ constexpr int newest_trace_version = 1;
 
 void add_task(trace& whole, const plain_json& event, interval time) {
   const plain_json& details = event.at("args");
-  const auto [place, is_new] = whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name"), time.begin, 0, {}});
+  const auto [place, is_new] =
+      whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name"), time.begin, 0, {}});
   traced_task& task = place->second;
   task.begin = std::min(task.begin, time.begin);
   task.seconds += time.end - time.begin;
@@ -29,7 +30,8 @@ void add_task(trace& whole, const plain_json& event, interval time) {
 void add_event(trace& whole, const plain_json& event) {
   const std::string phase = event.value("ph", "");
   const std::string category = event.value("cat", "");
-  if (phase == "M" && event.at("args").contains("target")) whole.targets[event["args"]["target"]].name = event["args"].at("name");
+  if (phase == "M" && event.at("args").contains("target"))
+    whole.targets[event["args"]["target"]].name = event["args"].at("name");
   if (phase != "X" || (category != "call" && category != "task" && category != "transfer")) return;
 
   const plain_json& details = event.at("args");
@@ -47,7 +49,8 @@ void add_event(trace& whole, const plain_json& event) {
 }
 
 void check_version(const plain_json& about) {
-  if (!about.is_object() || about.value("format", "") != "ferry-trace") throw std::invalid_argument("ferry did not write it");
+  if (!about.is_object() || about.value("format", "") != "ferry-trace")
+    throw std::invalid_argument("ferry did not write it");
   if (about.at("version") > newest_trace_version) throw std::invalid_argument("a later ferry wrote it");
 }
 
@@ -77,13 +80,15 @@ trace parse_trace(std::istream& file) {
 
 trace read_trace(const std::string& path) {
   const auto refusal = [&path](const std::string& why) {
-    return ferry::error(fmt::format("ferry: cannot read the trace {}: {}. Record one with: FERRY_TRACE=FILE ./app", path, why));
+    return ferry::error(
+        fmt::format("ferry: cannot read the trace {}: {}. Record one with: FERRY_TRACE=FILE ./app", path, why));
   };
   std::ifstream file(path, std::ios::binary);
   if (!file) throw refusal(std::generic_category().message(errno));
   if (std::filesystem::is_directory(path)) throw refusal("it is a directory");
   constexpr int gzip_mark = 0x1F;
-  if (file.peek() == gzip_mark) throw refusal(fmt::format("it is compressed; try: zcat {} | ferry trace /dev/stdin", path));
+  if (file.peek() == gzip_mark)
+    throw refusal(fmt::format("it is compressed; try: zcat {} | ferry trace /dev/stdin", path));
   try {
     return parse_trace(file);
   } catch (const plain_json::parse_error& flaw) {

@@ -6,6 +6,8 @@
 #include "offload/exceptions.hpp"
 #include "task/own/task_result.hpp"
 
+#include <sched.h>
+
 namespace ferry::detail {
 namespace {
 
@@ -52,7 +54,7 @@ void graph_state::advance(double present) {
 }
 
 void graph_state::await(completion& awaited) {
-  constexpr std::size_t many_tasks = 64;
+  const std::size_t many_tasks = plan_.described().spaces.size() > 1 ? 4 : 64;
   const long_wait_scope spare_the_core(pending_tasks_ > many_tasks);
   const unlocked while_waiting(runtime_lock);
   awaited.wait();
@@ -72,10 +74,12 @@ void graph_state::wait_for_room() {
   }
 }
 
-/// Planning far ahead of short tasks gains nothing while all targets are busy, and would push the plan out of the cache.
+/// Planning far ahead of short tasks gains nothing while all targets are busy, and would push the plan out of the
+/// cache.
 void graph_state::keep_pace() {
   constexpr double patience = 20e-3;
   if (pending_tasks_ < ample_tasks() || !short_tasks_flow_ || !plan_.keeps_all_busy()) return;
+  const double last_burst = clock() - burst_start_;
   completion progress;
   awaiting_progress_.push_back(&progress);
   {
@@ -84,6 +88,11 @@ void graph_state::keep_pace() {
     progress.wait_for(patience);
   }
   short_tasks_flow_ = std::erase(awaiting_progress_, &progress) == 0;
+  burst_start_ = clock();
+
+  // The other targets can run ahead of a stopped one for a while, so counting half of a burst does best.
+  constexpr double longest_burst = 2e-3;
+  if (short_tasks_flow_ && last_burst < longest_burst) plan_.lend_core(sched_getcpu(), last_burst / 2);
 }
 
 void graph_state::await_tasks() {
@@ -147,6 +156,7 @@ void graph_state::on_report(int source, const step_report& report, bytes_view pa
       if (!payload.empty() && about->kind == step_kind::task && cargo_of(*about).result != nullptr) {
         cargo_of(*about).result->value.assign(payload);
       }
+      if (about->worker != nobody) plan_.note_core(about->worker, report.core);
       return plan_.on_done(*about, report.seconds, present);
     case step_report::outcome::failed:
       return plan_.on_failed(*about, failure_from(*about, payload), present);

@@ -161,6 +161,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::size_t pending_bytes_ = 0;
   std::size_t submitted_ = 0;
   bool short_tasks_flow_ = false;
+  double burst_start_ = 0;
   std::vector<completion*> awaiting_room_;
   std::vector<completion*> awaiting_progress_;
   std::list<waiter> waiters_;

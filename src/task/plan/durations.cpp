@@ -39,10 +39,13 @@ void duration_table::learn(const step& task, const worker_description& worker, d
   const int size_class = size_class_of(task.bytes);
   for (entry& each : by_type_[task.type]) {
     if (each.model != worker.model || each.size_class != size_class) continue;
-    // One task that lost its core for a while must not make the next thousand look slow.
+    // One task that lost its core for a while must not make the next thousand look slow, but two in a row are news.
     constexpr double most_growth = 4;
     constexpr int samples_remembered = 8;
-    each.seconds += (std::min(seconds, most_growth * each.seconds + 1e-6) - each.seconds) / each.samples;
+    const bool is_slow = seconds > most_growth * each.seconds + 1e-6;
+    if (is_slow && each.was_slow) each.samples = 1;
+    if (!is_slow || each.was_slow) each.seconds += (seconds - each.seconds) / each.samples;
+    each.was_slow = is_slow && !each.was_slow;
     each.samples = std::min(each.samples + 1, samples_remembered);
     return;
   }

@@ -23,6 +23,7 @@ class duration_table {
     double bytes;
     double seconds;
     int samples = 1;
+    bool was_slow = false;
   };
 
   std::vector<std::vector<entry>> by_type_;

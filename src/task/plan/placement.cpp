@@ -14,19 +14,6 @@ constexpr std::size_t most_spaces_weighed = 6;
 /// For one worker to hear that another has finished a task, if it has to be woken.
 constexpr double handover_seconds = 5e-6;
 
-double knob(const char*n,double d){auto*v=getenv(n);return v?atof(v):d;}
-/// Short tasks that are kept with their inputs need fewer signals, find their data in cache, and leave each worker able
-/// to go on when another has lost its core for a moment. That is worth a few tasks' time.
-double cost_of_parting(const step& task, int worker, double seconds) noexcept {
-  static const double K=knob("K",4), M=knob("M",100e-6);
-  double elsewhere = 0;
-  for (const input& each : task.inputs) {
-    const step* const before = each.from.get();
-    if (before != nullptr && before->worker != worker) ++elsewhere;
-  }
-  return elsewhere == 0 ? 0 : elsewhere / static_cast<double>(task.inputs.size()) * std::min(K * seconds, M);
-}
-
 }  // namespace
 
 placement::placement(const machine& described)
@@ -75,9 +62,10 @@ std::optional<placement::choice> placement::choose(const step& task, moment at, 
     const double seconds = durations.expect(task, described);
     const double start = task.unretired_tasks == 0 ? std::max(data_at, at.planned + load.wait(at.real))
                                                    : load.start_after(data_at, seconds, at);
-    const double finish_time = start + seconds;
+    const bool is_paused = seconds < short_task_seconds && start < load.paused_until();
+    const double finish_time = (is_paused ? load.paused_until() : start) + seconds;
     const double queueing = worker == heads_queue_of ? 0 : load.parked_seconds();
-    const double cost = finish_time + queueing + fetching + cost_of_parting(task, worker, seconds);  // A transfer that is hidden still takes a link from others.
+    const double cost = finish_time + queueing + fetching;  // A transfer that is hidden still takes a link from others.
     if (best && cost >= least_cost) return;
     best = {worker, seconds, finish_time};
     least_cost = cost;

@@ -142,6 +142,13 @@ void planner::note_change(int worker) {
   if (is_crowded && !std::exchange(load.is_listed_as_crowded, true)) crowded_.push_back(worker);
 }
 
+void planner::lend_core(int core, double seconds) {
+  for (int worker = 0; worker < static_cast<int>(machine_.workers.size()); ++worker) {
+    workload& load = workers_.load_of(worker);
+    if (load.core == core && machine_.worker(worker).space == machine_.home) return load.pause(seconds, planned_time_);
+  }
+}
+
 bool planner::keeps_all_busy() noexcept {
   const int lightest = workers_.least_loaded();
   return lightest != nobody && workers_.load_of(lightest).total_seconds() > 0;
@@ -193,7 +200,8 @@ void planner::on_returned(step& task, double now) {
   sink_.forget(task);
   task.is_relayed = true;
   const int from = task.worker;
-  const std::optional<placement::choice> chosen = workers_.choose(task, {now, planned_time_}, nobody, machine_.worker(from).space);
+  const std::optional<placement::choice> chosen =
+      workers_.choose(task, {now, planned_time_}, nobody, machine_.worker(from).space);
   workers_.load_of(from).remove(task, now);
   note_change(from);
   if (chosen) {

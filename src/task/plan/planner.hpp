@@ -57,6 +57,11 @@ class planner {
   /// `why`, with the name of the step and of what it writes if that is the loss of a target.
   [[nodiscard]] shared_failure loss_of(const step& lost, const shared_failure& why) const;
 
+  void note_core(int worker, int core) noexcept { workers_.load_of(worker).core = core; }
+
+  /// The graph's owner is about to use that core of its node for so long, so a worker that is on it will stand still.
+  void lend_core(int core, double seconds);
+
   [[nodiscard]] bool keeps_all_busy() noexcept;
   [[nodiscard]] std::size_t pending_steps() const noexcept { return steps_.size(); }
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return steps_.last_serial(); }

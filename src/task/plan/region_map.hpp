@@ -37,11 +37,11 @@ class region_map {
   /// If it has been cut finely, calls `simplify(state)` on all parts, and joins the neighbours that are then equal.
   template <class Simplifier>
   void tidy_if_due(Simplifier simplify) {
-    constexpr std::size_t many_parts = 32'768;
     constexpr std::size_t many_per_visit = 32;
-    const bool has_grown = parts_ > std::max(many_parts, 2 * parts_after_tidying_);
+    const bool has_grown = parts_ > std::max(many_parts_, 2 * parts_after_tidying_);
     const bool is_slow = parts_visited_ > many_per_visit * visits_ && parts_visited_ > 16 * parts_;
     if (!has_grown && !is_slow) return;
+    if (has_grown) make_room_if_recut();
     tidy(planes_, simplify);
     parts_ = parts_after_tidying_ = count_parts(planes_);
     visits_ = parts_visited_ = 0;
@@ -51,13 +51,21 @@ class region_map {
   using column_map = interval_map<State>;
   using row_map = interval_map<column_map>;
 
+  /// Joining parts that are cut again on the next sweep is wasted, unlike joining those behind a sliding window.
+  void make_room_if_recut() noexcept {
+    constexpr std::size_t most_parts = std::size_t{1} << 20U;
+    if (cuts_behind_ > parts_ / 16) many_parts_ = std::min(4 * many_parts_, most_parts);
+    cuts_behind_ = 0;
+    tidied_up_to_ = furthest_cut_;
+  }
+
   template <std::size_t Axis, class Value, class Visitor>
   void visit_axis(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
     const std::size_t limit = where.end[Axis];
     auto* current = &cuts.find(where.begin[Axis]);
-    if (current->begin != where.begin[Axis]) current = &cut(cuts, *current, where.begin[Axis]);
+    if (current->begin != where.begin[Axis]) current = &cut(cuts, *current, where.begin[Axis], where);
     for (;; current = current->next) {
-      if (current->end > limit) cut(cuts, *current, limit);
+      if (current->end > limit) cut(cuts, *current, limit, where);
       part.begin[Axis] = current->begin;
       part.end[Axis] = current->end;
       if constexpr (Axis + 1 == box_rank) {
@@ -71,8 +79,12 @@ class region_map {
   }
 
   template <class Value>
-  [[gnu::noinline]] auto& cut(interval_map<Value>& cuts, typename interval_map<Value>::interval& whole, std::size_t position) {
-    parts_ += count_parts(whole.value);
+  [[gnu::noinline]] auto& cut(interval_map<Value>& cuts, typename interval_map<Value>::interval& whole,
+                              std::size_t position, const box& wanted) {
+    const std::size_t added = count_parts(whole.value);
+    parts_ += added;
+    if (wanted.begin < tidied_up_to_) cuts_behind_ += added;
+    furthest_cut_ = std::max(furthest_cut_, wanted.begin);
     return cuts.cut(whole, position);
   }
 
@@ -101,6 +113,10 @@ class region_map {
   column_map* only_row_;
   std::size_t parts_ = 1;
   std::size_t parts_after_tidying_ = 1;
+  std::size_t many_parts_ = 32'768;
+  point furthest_cut_{};
+  point tidied_up_to_{};
+  std::size_t cuts_behind_ = 0;
   std::size_t visits_ = 0;
   std::size_t parts_visited_ = 0;
 };

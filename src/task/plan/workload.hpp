@@ -60,6 +60,13 @@ class workload {
   /// For a task that has been added: the tasks among its inputs have retired.
   void note_ready() noexcept { ++ready_; }
 
+  /// It gets no new task until that long after its last.
+  void pause(double seconds, double planned_time) noexcept {
+    paused_until_ = std::max(run_end_, planned_time) + seconds;
+    run_end_ = paused_until_;
+  }
+  [[nodiscard]] double paused_until() const noexcept { return paused_until_; }
+
   void park(step& task);
   void unpark(const step& task) noexcept;
 
@@ -97,6 +104,7 @@ class workload {
   [[nodiscard]] bool has_parked() const noexcept { return parked_ != 0; }
 
   shared_failure loss;
+  int core = nobody;  ///< Where it was last seen.
   double last_recall = -1;
   bool is_listed_as_changed = false;
   bool is_listed_as_crowded = false;
@@ -113,6 +121,7 @@ class workload {
   double last_heard_ = 0;
   double run_start_ = 0;
   double run_end_ = 0;
+  double paused_until_ = 0;
   std::vector<std::pair<int, int>> priorities_;  ///< Of the issued tasks, with their counts, the lowest first.
 
   std::size_t parked_ = 0;

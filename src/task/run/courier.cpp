@@ -6,12 +6,26 @@
 
 namespace ferry::detail {
 
+namespace {
+
+/// MPI may copy a whole message within one call, during which no task of the process can start or end. So a parcel
+/// goes in parts. Where receiving one takes that long, they are received one at a time.
+std::size_t part_size_for(std::size_t parcel_size) { return std::max(std::size_t{256} << 10U, parcel_size / 256); }
+constexpr std::size_t most_parts_landing = 16;
+constexpr duration long_receive = 15us;
+
+}  // namespace
+
 struct courier::landing {
   int owner;
   edge awaited;
   pinned_region storage;
   strided_bytes destination;
   byte_buffer packed{};  ///< Unless the bytes can go straight to their place.
+  std::span<std::byte> not_posted{};
+  std::size_t part_size = 0;
+  std::size_t parts_pending = 0;
+  bool has_failed = false;
 };
 
 void courier::start(local_step& ready) {
@@ -104,11 +118,25 @@ void courier::post(local_step& order, const parcel_label& label, bytes_view byte
   message.send(engine_.net, peer, urgency::prompt);
   if (bytes.size() <= short_parcel) return end_transfer(order, nullptr, start, self, peer);
 
-  engine_.net.bulk(peer)->send_bulk(
-      peer, bulk_channel::stream::parcels, bytes, [=, this, &order, kept = packed](bool succeeded) {
-        const target_lost lost(engine_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
-        end_transfer(order, succeeded ? nullptr : std::make_exception_ptr(lost), start, self, peer);
-      });
+  struct progress {
+    std::shared_ptr<byte_buffer> kept;
+    std::size_t parts_pending = 0;
+    bool has_failed = false;
+  };
+  const auto sending = std::make_shared<progress>(progress{packed});
+  const auto on_part_sent = [=, this, &order](bool succeeded) {
+    sending->has_failed |= !succeeded;
+    if (--sending->parts_pending != 0) return;
+    if (!sending->has_failed) return end_transfer(order, nullptr, start, self, peer);
+    const target_lost lost(engine_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
+    end_transfer(order, std::make_exception_ptr(lost), start, self, peer);
+  };
+  const std::size_t part_size = part_size_for(bytes.size());
+  for (std::size_t offset = 0; offset < bytes.size(); offset += part_size) {
+    ++sending->parts_pending;
+    const bytes_view part = bytes.subspan(offset, std::min(part_size, bytes.size() - offset));
+    engine_.net.bulk(peer)->send_bulk(peer, bulk_channel::stream::parcels, part, on_part_sent);
+  }
   engine_.net.hurry();
 }
 
@@ -131,8 +159,7 @@ void courier::end_transfer(local_step& order, const std::exception_ptr& error, t
 void courier::on_parcel(int source, int owner, reader& in) {
   const auto label = take_record<parcel_label>(in);
   const std::size_t size = label.view.width * label.view.rows * label.view.planes;
-  bulk_channel* const channel = engine_.net.bulk(source);
-  if (channel == nullptr) throw_corrupt("it is a parcel from the same node");
+  if (engine_.net.bulk(source) == nullptr) throw_corrupt("it is a parcel from the same node");
 
   // The array is gone only if the parcel's arrival has been given up.
   pinned_region storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
@@ -146,23 +173,50 @@ void courier::on_parcel(int source, int owner, reader& in) {
   const bool lands_in_place = destination.data != nullptr && destination.is_dense();
   if (!lands_in_place) parcel->packed.resize(size);
   ++landings_;
-  const std::span room(lands_in_place ? destination.data : parcel->packed.data(), size);
-  channel->receive_bulk(source, bulk_channel::stream::parcels, room, [this, parcel, lands_in_place](bool succeeded) {
-    if (!succeeded || lands_in_place || parcel->destination.data == nullptr) return finish_landing(*parcel, succeeded);
-    packer_.submit([this, parcel] {
-      unpack(parcel->packed.view(), parcel->destination, 0);
-      const runtime_guard lock(runtime_lock);
-      finish_landing(*parcel, true);
-      engine_.net.flush();
-    });
-  });
+  parcel->not_posted = {lands_in_place ? destination.data : parcel->packed.data(), size};
+  parcel->part_size = part_size_for(size);
+  inflows_[source].waiting.push_back(parcel);
+  receive_parts(source);
   engine_.net.hurry();
 }
 
+void courier::receive_parts(int source) {
+  inflow& from = inflows_[source];
+  const time_point start = now();
+  while (from.parts_pending < most_parts_landing && !from.waiting.empty()) {
+    const std::shared_ptr<landing> parcel = from.waiting.front();
+    const std::span<std::byte> part = parcel->not_posted.first(std::min(parcel->part_size, parcel->not_posted.size()));
+    parcel->not_posted = parcel->not_posted.subspan(part.size());
+    if (parcel->not_posted.empty()) from.waiting.pop_front();
+    ++parcel->parts_pending;
+    ++from.parts_pending;
+    engine_.net.bulk(source)->receive_bulk(source, bulk_channel::stream::parcels, part,
+                                           [=, this, &from](bool succeeded) {
+                                             --from.parts_pending;
+                                             parcel->has_failed |= !succeeded;
+                                             if (--parcel->parts_pending == 0 && parcel->not_posted.empty())
+                                               put_in_place(parcel);
+                                             receive_parts(source);
+                                           });
+    if (now() - start > long_receive) return;
+  }
+}
+
+void courier::put_in_place(const std::shared_ptr<landing>& parcel) {
+  const bool needs_unpacking = parcel->packed.size() != 0 && parcel->destination.data != nullptr;
+  if (parcel->has_failed || !needs_unpacking) return finish_landing(*parcel);
+  packer_.submit([this, parcel] {
+    unpack(parcel->packed.view(), parcel->destination, 0);
+    const runtime_guard lock(runtime_lock);
+    finish_landing(*parcel);
+    engine_.net.flush();
+  });
+}
+
 /// If the sender has died, the graph's owner hears of it and cancels the arrival.
-void courier::finish_landing(const landing& parcel, bool succeeded) {
+void courier::finish_landing(const landing& parcel) {
   --landings_;
-  if (succeeded) observer_.on_signal(parcel.owner, parcel.awaited);
+  if (!parcel.has_failed) observer_.on_signal(parcel.owner, parcel.awaited);
   engine_.wake_waiters();
 }
 

@@ -3,6 +3,10 @@
 #include "base/worker.hpp"
 #include "task/run/local_step.hpp"
 
+#include <deque>
+#include <map>
+#include <memory>
+
 namespace ferry::detail {
 
 class engine;
@@ -26,17 +30,26 @@ class courier {
  private:
   struct landing;
 
+  /// The parcels from one process, whose parts must be received in order.
+  struct inflow {
+    std::deque<std::shared_ptr<landing>> waiting;
+    std::size_t parts_pending = 0;
+  };
+
   void copy(local_step& order);
   void allocate(local_step& order);
   void send(local_step& order);
   void post(local_step& order, const parcel_label& label, bytes_view bytes, const std::shared_ptr<byte_buffer>& packed,
             time_point start);
-  void finish_landing(const landing& parcel, bool succeeded);
+  void receive_parts(int source);
+  void put_in_place(const std::shared_ptr<landing>& parcel);
+  void finish_landing(const landing& parcel);
   void end_transfer(local_step& order, const std::exception_ptr& error, time_point start, int from, int to);
 
   engine& engine_;
   step_observer& observer_;
   worker packer_;
+  std::map<int, inflow> inflows_;
   std::size_t landings_ = 0;
 };
 

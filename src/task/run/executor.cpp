@@ -4,6 +4,8 @@
 #include "offload/engine.hpp"
 #include "offload/exceptions.hpp"
 
+#include <sched.h>
+
 namespace ferry::detail {
 namespace {
 
@@ -83,7 +85,8 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
   }
   if (owner.reports.size() == 0) owner.oldest_report = end;
   add_report(over, step_report::outcome::done, end - start, result.view());
-  const bool has_more_to_do = owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && engine_.jobs.queued() != 0);
+  const bool has_more_to_do =
+      owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && engine_.jobs.queued() != 0);
   const bool can_wait = (over.head.flags & step_head::is_short) != 0 && has_more_to_do &&
                         end - owner.oldest_report < usual_report_delay && owner.reports.size() < most_report_bytes;
   remove(over);
@@ -112,7 +115,8 @@ void executor::add_report(local_step& about, step_report::outcome how, duration 
   record_batch& reports = about.owner->reports;
   if (reports.size() == 0) reports.start(task_message::reports, about.owner->rank);
   const float seconds = std::chrono::duration<float>(took).count();
-  reports.put(step_report{about.head.id, about.head.graph, about.head.slot, seconds, how, payload.size()});
+  reports.put(step_report{about.head.id, about.head.graph, about.head.slot, seconds, how,
+                          static_cast<std::int16_t>(sched_getcpu()), payload.size()});
   reports.put_bytes(payload.data(), payload.size());
 }
 
@@ -131,6 +135,16 @@ void executor::keep_helper_near(duration longest_nap) {
   engine_.alert();
 }
 
+/// The kernel tends to wake the helper where it slept, even beside an idle core. Moving bytes there would stop the
+/// task.
+void executor::keep_helper_off_core(int core) {
+  if (core != sched_getcpu()) return;
+  if (helpers_cores_.empty()) helpers_cores_ = allowed_cpus();
+  cpu_list others = helpers_cores_;
+  std::erase(others, core);
+  if (!others.empty()) bind_to(others);
+}
+
 /// Nothing tells of a message over MPI, and the thread that would look may be in a long task.
 duration executor::tend() {
   bool has_steps = false;
@@ -139,6 +153,10 @@ duration executor::tend() {
     if (now() - owner.oldest_report >= 2 * usual_report_delay) send_reports(owner);
     has_steps |= !owner.steps.empty();
     has_reports |= owner.reports.size() != 0;
+  }
+  const auto on_cpu = runners_.find(cpu_unit);
+  if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || engine_.net.needs() == attention::constant)) {
+    keep_helper_off_core(on_cpu->second.busy_core());
   }
   const bool may_get_orders_unseen = has_steps && engine_.net.needs() != attention::when_rung;
   helpers_nap_ = duration::max();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/machine.hpp"
 #include "task/run/courier.hpp"
 #include "task/run/task_runner.hpp"
 
@@ -51,6 +52,7 @@ class executor final : public step_observer {
   void add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload);
   void send_reports(client& owner);
   void keep_helper_near(duration longest_nap);
+  void keep_helper_off_core(int core);
 
   engine& engine_;
   courier courier_;
@@ -65,6 +67,7 @@ class executor final : public step_observer {
   std::size_t arrivals_awaited_ = 0;
   bool has_kept_reports_ = false;  ///< Since the helper last looked.
   duration helpers_nap_ = duration::max();
+  cpu_list helpers_cores_;  ///< As it was started; empty until it has had to leave one.
 };
 
 }  // namespace ferry::detail

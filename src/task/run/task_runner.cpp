@@ -5,6 +5,8 @@
 
 #include <ferry/detail/task/task_messages.hpp>
 
+#include <sched.h>
+
 namespace ferry::detail {
 
 /// Runs whichever task is first in line when its own turn comes.
@@ -22,6 +24,7 @@ class task_runner::task_job final : public function_job {
     if (!runner_.ready_.empty()) runner_.queue_job();
     task_->state = local_step::stage::running;
     if ((task_->head.flags & step_head::is_short) == 0) runner_.observer_.send_kept_reports();
+    runner_.busy_core_ = sched_getcpu();
     strand = static_cast<std::uint32_t>(mix(index(task_->owner->rank), task_->head.id)) | strand_of_a_call;
     try {
       look_up_parts();
@@ -49,6 +52,7 @@ class task_runner::task_job final : public function_job {
 
   void retire() noexcept override {
     task_runner& runner = runner_;
+    runner.busy_core_ = nobody;
     if (runner.device_ == nullptr) runner.observer_.on_end(*task_, std::exchange(error_, nullptr), start_, end_);
     if (queued_.to != nullptr && queued_.get_if(local_step::stage::running) != nullptr)
       runner.observer_.on_queued(*task_);

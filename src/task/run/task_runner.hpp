@@ -21,6 +21,9 @@ class task_runner {
   /// If the target is busy: half of the owner's ready tasks that may move, the first in line first.
   [[nodiscard]] std::vector<local_step*> surplus_of(const client& owner) const;
 
+  /// The core on which a task is running, or nobody.
+  [[nodiscard]] int busy_core() const noexcept { return busy_core_; }
+
  private:
   class task_job;
 
@@ -46,6 +49,7 @@ class task_runner {
   std::vector<entry> ready_;  ///< A heap.
   std::vector<std::unique_ptr<task_job>> spare_jobs_;
   bool has_job_queued_ = false;
+  int busy_core_ = nobody;
   duration work_since_news_{};
 };
 
