@@ -107,7 +107,9 @@ def touched_bytes(process_id: int) -> int:
 
 def peak_bytes(process_id: int) -> int:
     """The most that has been resident, code included."""
-    return int(re.findall(r"^VmHWM:\s+(\d+) kB", Path(f"/proc/{process_id}/status").read_text(), re.MULTILINE)[0]) * 1024
+    return (
+        int(re.findall(r"^VmHWM:\s+(\d+) kB", Path(f"/proc/{process_id}/status").read_text(), re.MULTILINE)[0]) * 1024
+    )
 
 
 def as_time(seconds: float) -> str:

@@ -21,7 +21,9 @@ def start_rivals(setup: Setup, stack: contextlib.ExitStack) -> dict[str, list[Co
         home = stack.enter_context(tempfile.TemporaryDirectory())
         quiet = {"STARPU_SILENT": "1", "STARPU_HOME": home, "STARPU_NOPENCL": "0", "STARPU_NCPU": str(WORKERS)}
         schedulers = ("lws", "eager")
-        rivals["StarPU"] = [stack.enter_context(Contestant([starpu], STARPU_SCHED=each, **quiet)) for each in schedulers]
+        rivals["StarPU"] = [
+            stack.enter_context(Contestant([starpu], STARPU_SCHED=each, **quiet)) for each in schedulers
+        ]
     else:
         print_row("Tasks, against StarPU", "not run", verdict="StarPU was not found")
     for name, program in (("OpenMP", "tasks_with_openmp"), ("LLVM OpenMP", "tasks_with_llvm_openmp")):
@@ -64,7 +66,9 @@ def smallest_efficient_tasks(ferry: Contestant, rivals: dict[str, list[Contestan
         theirs = half_efficiency_size(curve)
         verdict = Goal(at_most=0.5).verdict(ours / theirs) if name == "StarPU" else ""
         shown = as_time(theirs) if math.isfinite(theirs) else "none"
-        print_row(f"Smallest task at 50% efficiency, against {name}", as_time(ours), shown, f"{ours / theirs:.2f}", verdict)
+        print_row(
+            f"Smallest task at 50% efficiency, against {name}", as_time(ours), shown, f"{ours / theirs:.2f}", verdict
+        )
 
 
 def tasks(setup: Setup) -> None:
@@ -119,7 +123,9 @@ def overlap(setup: Setup) -> None:
             for _ in range(15):
                 move = ferry.measurement("stale_data", 1)()
                 iterations = round(move / seconds_per_iteration)
-                work, both = ferry.carry_out([ferry.measurement(f"{each}_data", 1, iterations) for each in ("fresh", "stale")])
+                work, both = ferry.carry_out(
+                    [ferry.measurement(f"{each}_data", 1, iterations) for each in ("fresh", "stale")]
+                )
                 rounds.append((100 * (move + work - both) / move, both, move + work))
         hidden, both, in_turn = (statistics.median(column) for column in zip(*rounds))
         print_row(f"Transfers hidden, {name}", as_time(both), as_time(in_turn), f"{hidden:.0f} %", goal.verdict(hidden))

@@ -7,6 +7,7 @@ endfunction()
 
 ferry_add_example(dot dot.cpp)
 ferry_add_example(heat heat.cpp)
+ferry_add_example(smooth smooth.cpp)
 
 ferry_as_cuda(kernels_source kernels kernels.cpp)
 ferry_add_example(kernels ${kernels_source})

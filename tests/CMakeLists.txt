@@ -70,7 +70,8 @@ add_subdirectory(device)
 
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
-                       process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp)
+                       process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
+                       task/graph_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
 
@@ -128,6 +129,7 @@ function(ferry_add_python_tests file label)
 endfunction()
 
 ferry_add_python_tests(command/command.py once)
+ferry_add_python_tests(command/tracing.py once)
 ferry_add_python_tests(device/device_examples.py once)
 ferry_add_python_tests(device/drivers.py once)
 ferry_add_python_tests(mixed/binaries.py once)
@@ -136,6 +138,7 @@ ferry_add_python_tests(process/faults.py runtime)
 ferry_add_python_tests(process/launch.py runtime)
 ferry_add_python_tests(process/lifetime.py runtime)
 ferry_add_python_tests(process/limits.py runtime)
+ferry_add_python_tests(task/graphs.py runtime)
 ferry_add_python_tests(toolchain/headers.py once)
 ferry_add_python_tests(toolchain/packaging.py once)
 ferry_add_python_tests(toolchain/refusals.py once)

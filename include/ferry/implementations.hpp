@@ -3,7 +3,6 @@
 
 #include <ferry/device.hpp>
 
-#include <tuple>
 #include <utility>
 
 namespace ferry {
@@ -14,10 +13,9 @@ struct implementation {
   F function;
 };
 
+/// Not a `std::tuple`: g++ no longer finds a lambda trivially copyable once it has been in one.
 template <class... Implementations>
-struct implementation_set {
-  std::tuple<Implementations...> each;
-};
+struct implementation_set : Implementations... {};
 
 }  // namespace detail
 
@@ -45,7 +43,7 @@ detail::implementation_set<detail::implementation<Kinds, Fs>...> implementations
   static_assert(sizeof...(Kinds) != 0 && ((1U << static_cast<unsigned>(Kinds)) + ... + 0U) ==
                                              ((1U << static_cast<unsigned>(Kinds)) | ... | 0U),
                 "ferry: give one implementation for each kind of device that the task can run on.");
-  return {{std::move(each)...}};
+  return {std::move(each)...};
 }
 
 }  // namespace ferry

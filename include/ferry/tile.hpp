@@ -37,7 +37,11 @@ class tile {
     for (rank_type r = Rank - 1; r != 0; --r) strides_[r - 1] = strides_[r] * extents_[r];
   }
 
-  FERRY_KERNEL operator tile<const T, Rank>() const noexcept { return {data_, extents_, strides_}; }
+  /// Adds const.
+  template <class Writable>
+    requires std::same_as<const Writable, T>
+  FERRY_KERNEL tile(const tile<Writable, Rank>& other) noexcept
+      : data_(other.data_), extents_(other.extents_), strides_(other.strides_) {}
 
   FERRY_KERNEL static constexpr rank_type rank() noexcept { return Rank; }
   [[nodiscard]] FERRY_KERNEL index_type extent(rank_type r) const noexcept { return extents_[r]; }
@@ -85,6 +89,9 @@ class tile {
 #endif
 
  private:
+  template <class, std::size_t>
+  friend class tile;
+
   T* data_ = nullptr;
   std::array<index_type, Rank> extents_{};
   std::array<index_type, Rank> strides_{};

@@ -58,6 +58,8 @@ struct memory_view {
   static constexpr std::size_t row_size = 3 * sizeof(std::uint64_t);
   static constexpr std::uint64_t has_rows = std::uint64_t{1} << 63U;  ///< Set in `memory`, on the wire.
 
+  [[nodiscard]] std::uint64_t size() const noexcept { return width * rows * planes; }
+
   /// Throws if it does not lie within `bytes`.
   [[nodiscard]] strided_bytes within(std::span<std::byte> bytes) const {
     const strided_bytes found{bytes.data() + offset, width, rows, planes, row_pitch, plane_pitch};

@@ -192,6 +192,10 @@ ferry::target_lost loss_of(ferry::future<void> pending) {
 TEST_F(cuda_fault, loses_the_target_and_spares_the_others) {
   const ferry::buffer<number> x(gpu(), 4);
   std::vector<number> read(4);
+  ferry::graph graph({gpu(), a()});
+  const auto u = graph.array<number>("u", 4);
+  graph.submit({.target = gpu()}, add_to_all, ferry::inout(u), 1).get();
+
   const ferry::target_lost lost = loss_of(ferry::async(gpu(), fault_in_a_loop));
   EXPECT_EQ(lost.target(), gpu());
   EXPECT_CONTAINS(lost.what(), "had a kernel fault");
@@ -201,6 +205,9 @@ TEST_F(cuda_fault, loses_the_target_and_spares_the_others) {
   EXPECT_THROW(ferry::buffer<number>(gpu(), 1), ferry::target_lost);
   const std::vector<std::vector<number>> inputs(10, counting(4));
   EXPECT_EQ(ferry::map({gpu(), a()}, sum_of, inputs), std::vector<number>(10, 6));
+  EXPECT_CONTAINS(message_of<ferry::target_lost>([&] { graph.read(u); }), "Lost with it: u[0:4]");
+  graph.write(u, counting(4));
+  EXPECT_EQ(graph.submit(sum_of, ferry::in(u)).get(), 6);
 }
 
 }  // namespace

@@ -50,7 +50,10 @@ class Clusters(Test):
             self.assertEqual(found[2], found[3])
             self.assertIn("[  PASSED  ]", run([*launcher, setting("JOB_TESTS")], timeout=300, **variables).stdout)
             if setting("SIMULATOR") and "-fsanitize" not in setting("CXX_FLAGS"):
-                device_tests = [setting("DEVICE_TESTS"), "--gtest_filter=device_memory.*:device_calls.*"]
+                device_tests = [
+                    setting("DEVICE_TESTS"),
+                    "--gtest_filter=device_memory.*:device_calls.*:device_graphs.*",
+                ]
                 result = run([*launcher, *device_tests], timeout=300, TEST_DEVICE="cuda", **variables)
                 self.assertIn("[  PASSED  ]", result.stdout)
 

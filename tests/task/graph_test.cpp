@@ -118,7 +118,8 @@ TEST(graphs, independent_tasks_spread_over_the_targets) {
 
 TEST(graphs, tasks_behind_one_that_takes_long_move_to_another_target_of_the_node) {
   const char* const transport = std::getenv("FERRY_TRANSPORT");
-  if (transport != nullptr && std::string_view(transport) == "mpi") GTEST_SKIP() << "each target is a node";
+  const bool is_all_mpi = transport != nullptr && std::string_view(transport) == "mpi";
+  if (is_all_mpi || a().info().host_name != b().info().host_name) GTEST_SKIP() << "the targets share no memory";
   ferry::graph graph({a(), b()});
   const auto data = graph.array<int>(8);
   const flag gate = flag::make();

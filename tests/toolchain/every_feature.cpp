@@ -30,6 +30,23 @@ double sum_of_squares(std::span<double> x) {
 
 double apply_to(double (*function)(std::span<double>), std::span<double> x) { return function(x); }
 
+void count_cells(ferry::tile<const double, 2> from, ferry::tile<double, 2> to) {
+  ferry::parallel_for({to.extent(0), to.extent(1)},
+                      [=] FERRY_KERNEL(std::size_t i, std::size_t j) { to(i, j) = from(i, j) + 1; });
+}
+
+bool graph_is_right() {
+  ferry::graph graph;
+  const ferry::array<double, 2> a = graph.array<double>("a", 2, 2);
+  const ferry::array<double, 2> b = graph.array<double>(2, 2);
+  graph.write(a, std::vector<double>(4, 1));
+  graph.submit(ferry::fn<count_cells>, ferry::in(a), ferry::out(b));
+  const auto either = ferry::implementations(ferry::on_cpu(count_cells), ferry::on_cuda(count_cells));
+  graph.submit({.priority = 1}, either, ferry::in(b), ferry::reduction(a, 0, std::plus<>{})).on_ready([] {});
+  return graph.submit([](auto row) { return row(0, 1); }, ferry::inout(a.slice({1, 0}, {1, 2}))).get() ==
+         graph.read(a)[0];
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -56,6 +73,7 @@ int main(int argc, char** argv) {
   right = right && ferry::reduce({t, t}, std::plus<>{}, twice, t, 1) == 4;
   right = right && ferry::call(ferry::make_remote<counter>(t, counter{1}), &counter::add, 2) == 3;
   right = right && ferry::call(t, sum_of_squares, data) < ferry::call(t, apply_to, sum_of_squares, data);
+  right = right && graph_is_right();
   std::puts(right ? "right" : "wrong");
   return right ? 0 : 1;
 }

@@ -52,6 +52,10 @@ CASES = [
     ("", "ferry::copy_async(std::vector<int>(1), ferry::buffer<int>());", "temporary"),
     ("", "ferry::parallel_for({2, 2}, [](std::size_t) {});", "one std::size_t per dimension"),
     ("", "ferry::parallel_reduce(2, 0, std::plus<>{}, [](std::size_t) { return 0.5; });", "Write 0.0"),
+    ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::array<int>());", "say what the task does"),
+    ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::in(ferry::array<int>()));", "gives const elements"),
+    ("void f(ferry::tile<int, 2>);", "ferry::graph().submit(f, ferry::out(ferry::array<int>()));", "dimensions"),
+    ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::buffer<int>());", "graph's arrays"),
 ]
 
 

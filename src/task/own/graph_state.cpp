@@ -121,6 +121,11 @@ void graph_state::close() noexcept {
   cargoes_ = std::vector<cargo>();
 }
 
+void graph_state::outlive_runtime() noexcept {
+  service_ = nullptr;
+  storages_.clear();
+}
+
 std::string graph_state::dot() const {
   if (settings_.keep_history) return history_.as_dot();
   throw make_error(

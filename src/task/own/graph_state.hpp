@@ -44,7 +44,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   // graph_state.cpp
   void wait();
   void close() noexcept;
-  void outlive_runtime() noexcept { service_ = nullptr; }
+  void outlive_runtime() noexcept;
   [[nodiscard]] std::string dot() const;
   [[nodiscard]] std::uint32_t number() const noexcept { return number_; }
   [[nodiscard]] bool has_pending_steps() const noexcept { return plan_.pending_steps() != 0; }

@@ -55,13 +55,15 @@ void planner::retire(step& over) {
 }
 
 void planner::pass_on_end(const step& over, step& follower) {
-  if (follower.state == step_state::issued && (over.error || over.is_relayed)) {
-    const std::vector<std::uint64_t>& sources = follower.sources;
-    if (over.error && std::find(sources.begin(), sources.end(), over.serial) != sources.end()) {
-      cancel(follower, over.error);
-    } else if (follower.kind != step_kind::host_access) {
-      sink_.release(follower, over.id);
-    }
+  const std::vector<std::uint64_t>& sources = follower.sources;
+  const bool lacks_data = over.error && std::find(sources.begin(), sources.end(), over.serial) != sources.end();
+  if (lacks_data && follower.state == step_state::issued) {
+    cancel(follower, over.error);
+  } else if (lacks_data && follower.error && follower.error->cause) {
+    follower.error = over.error;  // It was lost too, but could not have run in any case.
+  } else if ((over.error || over.is_relayed) && follower.state == step_state::issued &&
+             follower.kind != step_kind::host_access) {
+    sink_.release(follower, over.id);
   }
   if (over.is_users()) {
     const bool becomes_ready = follower.unretired_tasks == 1 && follower.kind == step_kind::task;

@@ -55,7 +55,7 @@ void courier::allocate(local_step& order) {
     std::shared_ptr<std::byte> block;
     std::exception_ptr failure;
     try {
-      block = device.hardware.take_zeroed(view.width, 1, "the data of a task");
+      block = device.hardware.take_zeroed(view.size(), 1, "the data of a task");
     } catch (const target_lost&) {
       failure = std::current_exception();
     } catch (const std::exception& refusal) {
@@ -63,7 +63,7 @@ void courier::allocate(local_step& order) {
     }
     const runtime_guard lock(runtime_lock);
     if (block) {
-      const std::span bytes(block.get(), view.width);
+      const std::span bytes(block.get(), view.size());
       order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)}, device.self.id()};
     }
     observer_.on_end(order, failure, {}, {});
@@ -151,14 +151,14 @@ void courier::end_transfer(local_step& order, const std::exception_ptr& error, t
                        .from = from,
                        .where = to,
                        .task = trace_id_of(order.owner->rank, order.head.task),
-                       .amount = moved.width * moved.rows * moved.planes});
+                       .amount = moved.size()});
   }
   observer_.on_end(order, error, start, end);
 }
 
 void courier::on_parcel(int source, int owner, reader& in) {
   const auto label = take_record<parcel_label>(in);
-  const std::size_t size = label.view.width * label.view.rows * label.view.planes;
+  const std::size_t size = label.view.size();
   if (engine_.net.bulk(source) == nullptr) throw_corrupt("it is a parcel from the same node");
 
   // The array is gone only if the parcel's arrival has been given up.

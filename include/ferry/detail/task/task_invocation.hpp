@@ -102,7 +102,7 @@ std::tuple<callable_for_kinds<F>> callables_in(const implementation<Kind, F>& on
 
 template <class... Implementations>
 auto callables_in(const implementation_set<Implementations...>& several) {
-  return std::apply([](const auto&... each) { return std::tuple_cat(callables_in(each)...); }, several.each);
+  return std::tuple_cat(callables_in(static_cast<const Implementations&>(several))...);
 }
 
 /// `Arguments` is a `type_list`.
