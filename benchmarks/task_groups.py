@@ -98,8 +98,8 @@ def task_growth(setup: Setup) -> None:
             return sum(peak_bytes(process) for process in job.process_ids)
 
     late, early = peak_after(10_000_000), peak_after(1_000_000)
-    sizes = (f"{size / 2**20:.1f} MiB" for size in (late, early))
-    print_row("Peak memory: 10 million tasks, against 1 million", *sizes, ratio=f"{late / early:.2f}")
+    label = "Peak memory: 10 million tasks, against 1 million"
+    print_row(label, f"{late / 2**20:.1f} MiB", f"{early / 2**20:.1f} MiB", f"{late / early:.2f}")
 
 
 def cholesky(setup: Setup) -> None:

@@ -4,7 +4,7 @@
 #include <functional>
 #include <iostream>
 #include <span>
-#include <vector>
+#include <utility>
 
 void smooth(std::span<const double> from, std::span<double> to) {  // knows nothing of ferry
   for (std::size_t i = 0; i < to.size(); ++i) to[i] = (from[i] + 2 * from[i + 1] + from[i + 2]) / 4;
@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   ferry::graph graph;
   ferry::array<double> a = graph.array<double>("a", n + 2);  // zeroed
   ferry::array<double> b = graph.array<double>("b", n + 2);
-  graph.write(a.slice(n / 2, 1), std::vector{1024.0});
+  graph.write(a.slice(n / 2, 1), {1024});
 
   for (int step = 0; step < 20; ++step) {
     for (std::size_t i = 0; i < n; i += tile) {

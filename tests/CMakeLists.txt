@@ -20,7 +20,8 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 L
 
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp task/graph_test.cpp)
+                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp
+                       task/failure_test.cpp task/graph_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 set(mpi_environment

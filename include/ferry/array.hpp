@@ -33,7 +33,8 @@ class array {
   array() = default;
 
   static constexpr std::size_t rank() noexcept { return Rank; }
-  [[nodiscard]] std::size_t extent(std::size_t dimension) const noexcept {
+  [[nodiscard]] std::size_t extent(std::size_t dimension) const {
+    if (dimension >= Rank) detail::throw_bad_dimension(dimension, Rank);
     return part_.where.extent(detail::box_rank - Rank + dimension);
   }
   [[nodiscard]] std::size_t size() const noexcept { return part_.where.size(); }

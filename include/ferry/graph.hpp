@@ -7,6 +7,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -98,6 +99,11 @@ class graph {
   template <class T, std::size_t Rank>
   void write(const ferry::array<T, Rank>& part, std::span<const std::type_identity_t<T>> values) {
     detail::write_array(holder_, detail::array_access::part_of(part), std::as_bytes(values), values.size());
+  }
+
+  template <class T, std::size_t Rank>
+  void write(const ferry::array<T, Rank>& part, std::initializer_list<std::type_identity_t<T>> values) {
+    write(part, std::span(values.begin(), values.size()));
   }
 
   /// Gets the elements, row by row. It waits only for the tasks that write them, and throws any poison.

@@ -47,8 +47,10 @@ class mpi_request_state final : public polled_completion {
 /// A future of the request's status. ferry tests the request from now on, so leave it alone, and keep its buffer until
 /// the future is ready. Throws `ferry::error` unless MPI runs with `MPI_THREAD_MULTIPLE`.
 inline future<MPI_Status> as_future(MPI_Request request) {
+  int has_started = 0;
   int level = MPI_THREAD_SINGLE;
-  MPI_Query_thread(&level);
+  MPI_Initialized(&has_started);
+  if (has_started != 0) MPI_Query_thread(&level);
   if (level != MPI_THREAD_MULTIPLE) {
     throw error(
         "ferry: as_future tests the request on a thread of its own. Call MPI_Init_thread with MPI_THREAD_MULTIPLE");

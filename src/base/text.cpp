@@ -1,10 +1,9 @@
 #include "base/text.hpp"
 
 #include <cxxabi.h>
-#include <array>
-#include <bit>
 
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>

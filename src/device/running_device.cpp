@@ -35,7 +35,8 @@ void throw_not_compiled_for(device kind) {
   const std::string& where = accelerator::current()->name();
   if (kind == device::opencl) {
     throw make_error("parallel_for and parallel_reduce cannot run on ", where,
-                     ", which is an OpenCL target. Use a ferry::opencl_kernel there, from <ferry/opencl.hpp>");
+                     ", which is an OpenCL target. Use a ferry::opencl_kernel there, from <ferry/opencl.hpp>, or keep "
+                     "a task off it with ferry::on_cpu");
   }
   throw make_error("a kernel was not compiled for CUDA, and so cannot run on ", where,
                    ". Compile its file with nvcc; in CMake, set the file's LANGUAGE property to CUDA");

@@ -137,6 +137,6 @@ bool ferry::cancellation_requested() noexcept {
   detail::engine* runtime = detail::engine::if_running();
   if (runtime == nullptr) return false;
   if (runtime->part() != detail::role::target && detail::this_thread_context().running_fiber == nullptr) return false;
-  const auto* call = dynamic_cast<const detail::call_job*>(runtime->own_jobs().running_job());
-  return call != nullptr && call->is_cancelled;
+  const auto* call = dynamic_cast<const detail::function_job*>(runtime->own_jobs().running_job());
+  return call != nullptr && call->is_asked_to_stop();
 }

@@ -31,6 +31,9 @@ void report_failed_post(const known_callable* callable, target where, const std:
 /// A job that runs a user's function on arguments that were sent: a call or a task.
 class function_job : public job {
  public:
+  /// Under the runtime's lock.
+  [[nodiscard]] virtual bool is_asked_to_stop() const noexcept = 0;
+
   std::vector<pinned_region> uploads;  ///< A device's copies of the spans in the message.
 
  protected:
@@ -46,6 +49,7 @@ class call_job final : public function_job {
   void run() noexcept override;
   void refuse(std::exception_ptr why) noexcept override { fail(why); }
   void retire() noexcept override;
+  [[nodiscard]] bool is_asked_to_stop() const noexcept override { return is_cancelled; }
 
   std::span<std::byte> next_buffer(access how);
 

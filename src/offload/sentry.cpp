@@ -51,11 +51,13 @@ void sentry::run() {
   const runtime_guard lock(runtime_lock);
   for (time_point last_worked = now();;) {
     const doorbell::ticket ticket = bell_.arm();
+    const bool is_last_round = stopping_;
     if (do_round()) {
       last_worked = now();
       continue;
     }
-    if (stopping_) return;
+    if (is_last_round) return;
+    if (stopping_) continue;
     const bool has_watch = !polled_.empty() || callbacks_waiting_ != 0;
     const duration nap = has_watch ? std::clamp<duration>((now() - last_worked) / 8, 10us, 1ms) : duration::max();
     const unlocked while_asleep(runtime_lock);

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -40,6 +42,34 @@ SCENARIO(graph_loses_a_target) {
   graph.submit(set_all, out(u.slice(0, 60)), 3);
   std::cout << graph.submit(add_up, in(u)).get() << '\n';
   graph.wait();
+}
+
+long shared_kibibytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "RssShmem:") {
+  }
+  long amount = 0;
+  status >> amount;
+  return amount;
+}
+
+/// Prints whether a survivor gets back the memory that it had filled for the dead target's graph.
+SCENARIO(owner_of_a_graph_dies) {
+  const ferry::runtime runtime(argc, argv, {.targets = 2});
+  const ferry::target survivor = ferry::targets().at(1);
+  constexpr long kibibytes = 32 << 10;
+  print_error_of<ferry::target_lost>([survivor] {
+    ferry::call(ferry::targets().at(0), [survivor] {
+      ferry::graph graph({survivor});
+      const auto data = graph.array<long>(kibibytes * 128);
+      graph.submit(set_all, out(data), 1).get();
+      kill(getpid(), SIGKILL);
+    });
+  });
+  const auto has_it_back = [survivor] { return ferry::call(survivor, shared_kibibytes) < kibibytes / 2; };
+  for (int tries = 0; tries < 1000 && !has_it_back(); ++tries) std::this_thread::sleep_for(10ms);
+  std::cout << has_it_back() << '\n';
 }
 
 void next_step(std::span<const long> from, std::span<long> to) {

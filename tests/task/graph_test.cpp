@@ -1,26 +1,11 @@
 #include "task/random_graphs.hpp"
+#include "task/task_functions.hpp"
 
 #include <atomic>
-#include <numeric>
 #include <set>
 #include <span>
 
 namespace graph_test {
-
-using namespace support;
-using ferry::in;
-using ferry::inout;
-using ferry::out;
-using numbers = std::vector<int>;
-
-void set_to(std::span<int> values, int value) { std::fill(values.begin(), values.end(), value); }
-void add_to(std::span<int> values, int amount) {
-  for (int& each : values) each += amount;
-}
-int sum_of(std::span<const int> values) { return std::accumulate(values.begin(), values.end(), 0); }
-void diverge(std::span<int> /*values*/) { throw std::domain_error("diverged"); }
-void await_flag(flag gate, std::span<int> /*values*/) { gate.await(); }
-int target_id() { return ferry::this_target().id(); }
 
 TEST(graphs, random_graphs_equal_their_serial_run) {
   for (unsigned seed = 0; seed < seed_count(4); ++seed) {
@@ -96,10 +81,26 @@ TEST(graphs, ready_tasks_start_by_priority) {
     const busy_target busy(a());
     for (const int priority : {0, 0, 0, 0, 1, 5, 3})
       graph.submit({.priority = priority}, [=] { started.push_back(priority); });
-    ferry::buffer<int>(a(), 1);  // Its answer shows that the tasks have arrived.
+    const ferry::buffer<int> answered_after_the_tasks_have_arrived(a(), 1);
   }
   graph.wait();
   EXPECT_EQ(ferry::call(a(), [] { return started; }), (numbers{5, 3, 1, 0, 0, 0, 0}));
+}
+
+TEST(graphs, of_tasks_that_become_ready_together_the_most_urgent_starts_first) {
+  static int started = 0;
+  ferry::call(a(), [] { started = 0; });
+  ferry::graph graph({a()});
+  const auto data = graph.array<int>(1);
+  const flag gate = flag::make();
+  graph.submit(await_flag, gate, out(data));
+  ferry::future<int> last;
+  for (int priority = 0; priority < 40; ++priority) {
+    last = graph.submit({.priority = priority}, [](std::span<const int> /*data*/) { return started++; }, in(data));
+  }
+  const ferry::buffer<int> answered_after_the_tasks_have_arrived(a(), 1);
+  gate.raise();
+  EXPECT_EQ(last.get(), 0);
 }
 
 TEST(graphs, independent_tasks_spread_over_the_targets) {
@@ -182,6 +183,34 @@ TEST(graphs, contributions_to_a_reduction_run_side_by_side) {
   EXPECT_EQ(graph.read(largest), numbers{-3});
 }
 
+template <std::size_t... Place>
+void offer_own_place(ferry::graph& graph, const ferry::array<int>& totals, std::index_sequence<Place...> /*places*/) {
+  constexpr std::size_t size = 1 << 20;
+  const auto offer = [](auto... contributions) { ((contributions[0] = Place + 1), ...); };
+  graph.submit(offer, ferry::reduction(totals.slice(Place * size, size), 0, std::plus<>{})...);
+}
+
+TEST(graphs, many_large_reductions_of_one_task_are_kept_apart) {
+  ferry::graph graph({a()});
+  const auto totals = graph.array<int>(9 << 20);
+  offer_own_place(graph, totals, std::make_index_sequence<1>());
+  offer_own_place(graph, totals, std::make_index_sequence<9>());
+  for (int place = 0; place < 9; ++place)
+    EXPECT_EQ(graph.read(totals.slice(place << 20, 1))[0], std::max(place + 1, 2));
+}
+
+TEST(graphs, a_reduction_does_not_wait_for_those_into_another_array) {
+  ferry::graph graph({a()});
+  const auto slow = graph.array<int>(1);
+  const auto quick = graph.array<int>(1);
+  const flag gate = flag::make();
+  graph.submit([gate](std::span<int> /*held*/) { ferry::call(b(), [gate] { gate.await(); }); }, inout(slow));
+  graph.submit(add_to, ferry::reduction(slow, 0, std::plus<>{}), 1);
+  for (int i = 0; i < 300; ++i) graph.submit(add_to, ferry::reduction(quick, 0, std::plus<>{}), 1);
+  EXPECT_EQ(graph.read(quick), numbers{300});
+  gate.raise();
+}
+
 int count_leaves(int depth) {
   if (depth == 0) return 1;
   ferry::graph inner;
@@ -209,92 +238,6 @@ TEST(graphs, dot_shows_each_dependency_once_and_keeps_names_as_text) {
                 "  t3 [label=\"graph_test::sum_of" +
                 target + "\"];\n  t1 -> t3;\n  t2 -> t3;\n}\n");
   EXPECT_CONTAINS(message_of([] { static_cast<void>(ferry::graph().dot()); }), "keep_history");
-}
-
-TEST(graphs, poison_lasts_until_the_data_is_replaced_and_touches_nothing_else) {
-  ferry::graph graph;
-  const auto data = graph.array<int>(6);
-  const auto copied = graph.array<int>(1);
-  graph.submit(diverge, inout(data.slice(0, 4)));
-  graph.submit([](std::span<const int> from, std::span<int> to) { to[0] = from[0]; }, in(data.slice(3, 2)),
-               out(copied));
-  EXPECT_THROW(graph.read(copied), std::domain_error);
-  EXPECT_EQ(graph.read(data.slice(4, 2)), numbers(2));
-  graph.submit(set_to, out(data.slice(0, 2)), 5);
-  graph.write(data.slice(2, 1), numbers{6});
-  EXPECT_EQ(graph.read(data.slice(0, 3)), (numbers{5, 5, 6}));
-  EXPECT_THROW(graph.read(data), std::domain_error);
-  EXPECT_NO_THROW(graph.wait());
-}
-
-TEST(graphs, wait_throws_each_uncollected_error_once_and_the_earliest_first) {
-  ferry::graph graph;
-  const auto data = graph.array<int>(1);
-  const auto fail = [](int milliseconds) {
-    std::this_thread::sleep_for(milliseconds * 1ms);
-    throw std::runtime_error(std::to_string(milliseconds));
-  };
-  EXPECT_THROW(graph.submit(fail, 1).get(), std::runtime_error);
-  graph.submit({.target = a()}, fail, 30);
-  graph.submit({.target = b()}, diverge, out(data));
-  graph.submit(add_to, inout(data), 1);
-  EXPECT_EQ(message_of<std::exception>([&] { graph.wait(); }), "30");
-  EXPECT_THROW(graph.wait(), std::domain_error);
-  EXPECT_NO_THROW(graph.wait());
-  graph.submit(sum_of, in(data));  // It is not skipped in silence.
-  EXPECT_THROW(graph.wait(), std::domain_error);
-}
-
-TEST(graphs, the_destructor_waits_and_prints_what_nobody_collected) {
-  testing::internal::CaptureStderr();
-  ferry::future<int> outlives;
-  ferry::array<int> stale;
-  {
-    ferry::graph graph;
-    stale = graph.array<int>(3);
-    outlives = graph.submit(sum_of, in(stale));
-    graph.submit(diverge, out(stale));
-  }
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "ferry: an error that nobody collected, from a task: diverged\n");
-  EXPECT_TRUE(outlives.ready());
-  EXPECT_CONTAINS(message_of([&] { ferry::graph().read(stale); }), "another graph");
-}
-
-TEST(graphs, a_cancelled_task_never_starts_and_poisons_what_it_writes) {
-  ferry::graph graph;
-  const auto data = graph.array<int>(1);
-  const flag gate = flag::make();
-  graph.submit(await_flag, gate, inout(data));
-  std::vector<ferry::future<void>> later;
-  later.reserve(30);
-  for (int i = 0; i < 30; ++i) later.push_back(graph.submit({.target = b()}, add_to, inout(data), 1));
-  later.back().cancel();
-  later[1].cancel();
-  ferry::buffer<int>(b(), 1);
-  gate.raise();
-  EXPECT_NO_THROW(later[0].get());
-  EXPECT_THROW(later[1].get(), ferry::cancelled);
-  EXPECT_THROW(graph.read(data), ferry::cancelled);
-  EXPECT_NO_THROW(graph.wait());
-}
-
-TEST(graphs, misuse_is_refused_with_the_remedy_and_leaves_the_graph_usable) {
-  ferry::graph graph({a()});
-  const auto u = graph.array<int>("u", 4, 4);
-  const auto two = [](ferry::tile<const int, 2> /*from*/, ferry::tile<int, 2> /*to*/) {};
-  EXPECT_CONTAINS(message_of([&] { graph.submit(two, in(u.slice({0, 0}, {2, 2})), out(u.slice({1, 1}, {3, 3}))); }),
-                  "overlap, and one is written: u[0:2, 0:2] and u[1:4, 1:4]");
-  EXPECT_CONTAINS(message_of([&] { graph.submit(sum_of, in(u.slice({0, 0}, {2, 2}))); }), "Take a ferry::tile");
-  EXPECT_CONTAINS(message_of([&] { static_cast<void>(u.slice({-1, 0}, {2, 2})); }),
-                  "at offset {-1, 0} is out of range");
-  EXPECT_CONTAINS(message_of([&] { graph.write(u, numbers(3)); }), "it has 16 elements, and the range 3");
-  EXPECT_CONTAINS(message_of([&] { graph.submit({.target = b()}, target_id); }), "not one of its graph's");
-  EXPECT_CONTAINS(message_of([&] { graph.submit(ferry::on_cuda(sum_of), in(u)); }), "has no implementation for");
-  EXPECT_CONTAINS(message_of([&] { graph.submit(sum_of, in(ferry::array<int>())); }), "default-constructed");
-  EXPECT_CONTAINS(message_of([&] { graph.array<int>(-1); }), "negative");
-  EXPECT_CONTAINS(message_of([&] { graph.array<int>("huge", 1L << 50); }), "cannot make the array huge");
-  EXPECT_CONTAINS(message_of([] { ferry::graph(std::vector<ferry::target>()); }), "at least one target");
-  EXPECT_EQ(graph.submit(sum_of, in(u)).get(), 0);
 }
 
 TEST(graphs, on_ready_is_called_though_no_thread_waits_in_ferry) {

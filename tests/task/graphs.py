@@ -19,13 +19,16 @@ def example(name, *arguments):
 class Graphs(Test):
     def check_loss(self, output, keeps_finished_work):
         reader, elsewhere, finished, late, repaired = output.splitlines()
-        self.assertRegex(reader, r"target 2 .*Lost with it: the task doomed, which writes u\[50:60\]$")
+        self.assertRegex(reader, r"target 2 .*Lost with it: (the task doomed, which writes u\[50:60\]|u\[\d+:60\])")
         self.assertRegex(finished, "nothing was thrown" if keeps_finished_work else r"Lost with it: u\[0:[56]0\]")
         self.assertRegex(late, "target 2 .*the task late")
         self.assertEqual((elsewhere, repaired), ("80", "260"))
 
     def test_a_death_names_what_is_lost_and_the_rest_goes_on(self):
         self.check_loss(run(scenario("graph_loses_a_target")).stdout, True)
+
+    def test_the_arrays_of_a_dead_owner_are_freed(self):
+        self.assertRegex(run(scenario("owner_of_a_graph_dies")).stdout, "SIGKILL.*\n1\n$")
 
     def test_a_kill_at_a_random_moment_gives_no_hang_and_no_stale_data(self):
         rounds = setting("KILL_ROUNDS") or ("3" if "-fsanitize" in setting("CXX_FLAGS") else "30")

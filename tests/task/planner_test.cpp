@@ -124,7 +124,7 @@ TEST(planner, what_a_thousand_nodes_read_spreads_along_a_tree_and_reaches_each_n
   plan::array_record& u = rig.array("u", 1, 1024 * kib);
   rig.access(writing(u, u.whole));
   for (int worker = 0; worker < 4000; ++worker) rig.submit({worker}, {reading(u, u.whole)});
-  EXPECT_EQ(rig.bytes_moved, 999 * 1024 * kib);
+  EXPECT_EQ(rig.bytes_moved, 999 * u.whole.size());
   for (const auto& [node, sends] : rig.sends_from) EXPECT_LE(sends, 10U) << node;
 }
 
@@ -188,6 +188,17 @@ TEST(planner, a_dead_process_takes_nothing_from_a_node_that_lives_on) {
   rig.access(reading(u, u.whole));
   EXPECT_EQ(rig.moves(), lines{"u[0:100] 1>0"});
   EXPECT_EQ(rig.errors, lines());
+}
+
+TEST(planner, after_a_death_later_tasks_fetch_anew_what_the_dead_process_was_to_receive) {
+  plan_rig rig(cluster_of(2, 2));
+  plan::array_record& u = rig.array("u", 1, 100);
+  rig.submit({0}, {writing(u, u.whole)});
+  rig.submit({2}, {reading(u, u.whole)});
+  rig.lose(3);
+  rig.submit({3}, {reading(u, u.whole)});
+  EXPECT_EQ(rig.moves(), lines(2, "u[0:100] 0>1"));
+  EXPECT_EQ(rig.errors.size(), 1U);
 }
 
 TEST(planner, its_maps_stay_small_while_a_window_slides_over_a_long_array) {

@@ -158,7 +158,7 @@ class random_graph {
 
     ferry::task_options options{.priority = static_cast<int>(below(3))};
     if (below(2) == 0) options.target = targets_[below(targets_.size())];
-    const auto submit = [&](auto written, cell keep) {
+    const auto submit = [&](const auto& written, cell keep) {
       return graph_.submit(options, function, written, ferry::in(first.slice()), ferry::in(second.slice()), keep, salt);
     };
     const bool fails = salt == 1024 || first.is_poisoned() || second.is_poisoned() || (updates && to.is_poisoned());

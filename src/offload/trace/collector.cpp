@@ -120,7 +120,7 @@ timeline trace_collector::gather() {
     std::optional<trace_log> log = fetch_log(rank);
     if (!log) whole.lost_ranks.push_back(rank);
     if (log && peers.is_target(rank)) whole.targets.push_back(rank);
-    const std::string name = concat(rank == roster::host_rank ? "host" : "process", " on ", peers.info(rank).host_name);
+    const std::string name = concat(peers.info(rank).host_name, ": process");  // Perfetto appends the rank.
     traced_process& process =
         whole.processes.emplace_back(traced_process{rank, name, std::move(log).value_or(trace_log{})});
 

@@ -7,6 +7,11 @@
 
 namespace ferry::detail {
 
+bool trace_recorder::is_full() {
+  const std::lock_guard lock(lock_);
+  return count_ == max_events;
+}
+
 std::uint32_t trace_recorder::number_for(std::string_view name) {
   const std::lock_guard lock(lock_);
   if (count_ == max_events) return 0;

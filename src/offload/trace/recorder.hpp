@@ -50,6 +50,7 @@ class trace_recorder {
   [[nodiscard]] bool is_on() const noexcept { return is_on_.load(std::memory_order_relaxed); }
   void start() noexcept { is_on_ = true; }
 
+  [[nodiscard]] bool is_full();
   std::uint32_t number_for(std::string_view name);
   void add(const trace_event& event);
 

@@ -102,8 +102,8 @@ class timeline_writer {
     if (kind == event_sort::task) kind = event_sort::call;
     const auto [found, is_new] = tracks_.try_emplace({target, kind, lane});
     if (!is_new) return found->second;
-    constexpr int past_every_process = 1 << 24;  // Perfetto takes a thread with a process's number for its main thread.
-    found->second = {whole_.process_of_target(target), past_every_process + static_cast<int>(tracks_.size())};
+    // Perfetto takes a thread with a process's number for that process's main thread.
+    found->second = {whole_.process_of_target(target), static_cast<int>(whole_.processes.size() + tracks_.size())};
     std::string name = whole_.name_of_target(target);
     if (kind == event_sort::launch) name += ": launches";
     if (kind == event_sort::transfer) name += ": transfers in";

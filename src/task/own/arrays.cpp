@@ -29,23 +29,23 @@ array_part graph_state::make_array(std::string_view name, std::size_t rank, cons
         "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
   }
   const std::size_t bytes = bytes_in(extents, element_size);
-  std::string called = name.empty() ? concat("array", ++arrays_made_) : std::string(name);
+  const std::string called = name.empty() ? concat("array", ++arrays_made_) : std::string(name);
   if (bytes > memory_left_) {
     throw make_error("cannot make the array ", called, " of ", describe_bytes(bytes), ": the nodes of its graph have ",
                      describe_bytes(memory_left_), " left. Drop other arrays, or use more nodes");
   }
-  array_record& record = add_array(std::move(called), rank, extents, element_size);
+  array_record& record = add_array(called, rank, extents, element_size);
   storages_.at(record.id).bytes = bytes;
   memory_left_ -= std::min(bytes, memory_left_);
   return {array_handle(new array_state(shared_from_this(), record)), record.whole};
 }
 
-array_record& graph_state::add_array(std::string name, std::size_t rank, const point& extents,
+array_record& graph_state::add_array(const std::string& name, std::size_t rank, const point& extents,
                                      std::size_t element_size) {
   std::vector<resource> by_space = allocate_on_nodes(bytes_in(extents, element_size));
   const resource& own = by_space[index(plan_.described().home)];
   pinned_region home = service_->runtime.buffers.cpu().pin({own.slot, own.generation});
-  array_record& record = plan_.add_array(std::move(name), rank, extents, element_size);
+  array_record& record = plan_.add_array(name, rank, extents, element_size);
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
   arrays_.emplace(record.id, &record);
   return record;
@@ -93,6 +93,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes) {
 
 void graph_state::drop(array_record* array) noexcept {
   if (service_ == nullptr || is_closed_) return;
+  drop_scratches_of(array->id);
   arrays_.erase(array->id);
   plan_.drop_array(*array);
   advance(clock());
@@ -167,6 +168,7 @@ void graph_state::write(const array_part& part, bytes_view values, std::size_t c
     }
     if (!granted.is_done() && kept.size() == values.size()) {
       pending_bytes_ += kept.size();
+      cargo_of(access).weight += kept.size();
       cargo_of(access).arguments = std::move(kept);
       cargo_of(access).granted = nullptr;
       return;

@@ -54,7 +54,7 @@ void graph_state::issue(const step& planned) {
     // That process may be past the step already, and in a long task.
     const step& before = *each.from.get();
     const bool is_short =
-        before.kind == step_kind::task && before.seconds < short_task_seconds && how == urgency::normal;
+        before.kind == step_kind::task && how == urgency::normal && !plan_.has_long_tasks(before.worker);
     book.orders_for(each.process, is_short ? urgency::normal : urgency::prompt)
         .put(order_kind::watch, watcher{{each.id, planned.id}, planned.process, how == urgency::prompt});
   }

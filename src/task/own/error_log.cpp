@@ -18,9 +18,16 @@ void error_log::add(const shared_failure& why, std::uint64_t task) {
 
   by_first_task_.erase(std::exchange(root.first_victim, task));
   by_first_task_.emplace(task, why);
-  if (by_first_task_.size() < 2 * most_kept) return;
+  if (by_first_task_.size() >= next_trim_) trim();
+}
+
+/// One that a future or poisoned data still holds may yet be collected, and takes no more memory here.
+void error_log::trim() {
   forget_collected();
-  for (; by_first_task_.size() > most_kept; ++not_kept_) by_first_task_.erase(std::prev(by_first_task_.end()));
+  std::size_t place = 0;
+  not_kept_ += std::erase_if(
+      by_first_task_, [&place](const auto& entry) { return ++place > most_kept && entry.second.use_count() == 1; });
+  next_trim_ = 2 * std::max(by_first_task_.size(), most_kept);
 }
 
 void error_log::forget_collected() {
@@ -32,7 +39,7 @@ std::exception_ptr error_log::collect_first(std::uint64_t last_serial) {
   if (by_first_task_.empty() && not_kept_ != 0) {
     return std::make_exception_ptr(make_error(std::exchange(not_kept_, 0),
                                               " more tasks have failed. A graph keeps the first ", most_kept,
-                                              " errors; take the others from their futures"));
+                                              " errors; keep the futures to see the others"));
   }
   if (by_first_task_.empty()) return nullptr;
   const shared_failure& first = by_first_task_.begin()->second;
@@ -42,11 +49,14 @@ std::exception_ptr error_log::collect_first(std::uint64_t last_serial) {
 
 std::string error_log::describe() {
   forget_collected();
-  if (by_first_task_.empty()) return {};
+  if (by_first_task_.empty()) {
+    return not_kept_ != 0 ? concat(not_kept_, " errors that nobody collected, from tasks") : "";
+  }
   const std::size_t others = by_first_task_.size() - 1 + not_kept_;
-  return concat(
-      "an error that nobody collected, from a task: ", describe_exception(by_first_task_.begin()->second->error),
-      others != 0 ? concat(" (and ", others, " more)") : "");
+  const failure& first = *by_first_task_.begin()->second;
+  return concat("an error that nobody collected, from ", first.thrown_by.empty() ? "a task" : "the task ",
+                first.thrown_by, ": ", describe_exception(first.error),
+                others != 0 ? concat(" (and ", others, " more)") : "");
 }
 
 }  // namespace ferry::detail

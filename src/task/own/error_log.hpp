@@ -26,10 +26,12 @@ class error_log {
  private:
   static constexpr std::size_t most_kept = 1000;
 
+  void trim();
   void forget_collected();
 
   std::map<std::uint64_t, shared_failure> by_first_task_;
   std::size_t not_kept_ = 0;
+  std::size_t next_trim_ = 2 * most_kept;
 };
 
 }  // namespace ferry::detail

@@ -76,6 +76,10 @@ void array_handle::release(shared_array* array) noexcept {
   if (engine::if_running() != nullptr) last->graph->drop(last->record);
 }
 
+void throw_bad_dimension(std::size_t dimension, std::size_t rank) {
+  throw make_error("an array of rank ", rank, " has no dimension ", dimension, ". They count from 0");
+}
+
 void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets, const point& counts) {
   const point extents{of.where.extent(0), of.where.extent(1), of.where.extent(2)};
   throw make_error("a slice of ", describe_point(rank, counts), " elements at offset ", describe_point(rank, offsets),

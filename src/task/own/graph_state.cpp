@@ -11,7 +11,7 @@
 namespace ferry::detail {
 namespace {
 
-/// Of arguments and of values that wait to be written.
+/// Of arguments, dependencies, and values that wait to be written.
 constexpr std::size_t most_pending_bytes = std::size_t{256} << 20U;
 
 }  // namespace
@@ -176,6 +176,7 @@ void graph_state::on_report(int source, const step_report& report, bytes_view pa
 shared_failure graph_state::failure_from(const step& failed, bytes_view sent) {
   reader in(sent);
   shared_failure why = make_failure(read_exception(in));
+  if (failed.kind == step_kind::task) why->thrown_by = name_of(failed);
   try {
     std::rethrow_exception(why->error);
   } catch (const target_lost& loss) {
@@ -190,7 +191,7 @@ shared_failure graph_state::failure_from(const step& failed, bytes_view sent) {
 }
 
 void graph_state::follow_reports(double present) {
-  plan_.plan(present);
+  plan_.plan(present);  // Only then is it known who is idle.
   plan_.balance(present);
   advance(present);
 }
@@ -205,12 +206,16 @@ void graph_state::retire(const step& over) {
   if (!over.is_users()) return;
   constexpr std::size_t most_kept = 1024;
   cargo& carried = cargo_of(over);
-  pending_bytes_ -= carried.arguments.size();
+  pending_bytes_ -= carried.weight;
   --pending_tasks_;
   if (carried.arguments.capacity() > most_kept) carried.arguments = {};
   carried.arguments.resize_within_capacity(0);
   carried.name.clear();
+  pass_on_outcome(over, carried);
+  end_waits_after(over);
+}
 
+void graph_state::pass_on_outcome(const step& over, cargo& carried) {
   if (completion* const granted = std::exchange(carried.granted, nullptr)) {  // A read of poisoned data.
     error_log::collect(over.error, plan_.last_serial());
     granted->error = over.error->error;
@@ -227,7 +232,9 @@ void graph_state::retire(const step& over) {
     if (over.error) result->error = over.error->error;
     result->complete_locked();
   }
+}
 
+void graph_state::end_waits_after(const step& over) {
   for (auto each = waiters_.begin(); each != waiters_.end();) {
     const bool is_last = over.serial <= each->up_to && --each->tasks_left == 0;
     if (is_last) each->done->complete_locked();
@@ -246,6 +253,7 @@ void graph_state::note_dependency(std::uint64_t earlier, std::uint64_t later) {
   if (settings_.keep_history) history_.add_dependency(earlier, later);
   engine& runtime = service_->runtime;
   if (!runtime.trace.is_on()) return;
+  if (!settings_.keep_history && runtime.trace.is_full()) plan_.stop_keeping_history();
   const int owner = runtime.peers.own_rank();
   runtime.trace.add({.kind = trace_event::sort::dependency,
                      .task = trace_id_of(owner, later),

@@ -72,6 +72,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     std::array<std::uint32_t, device_kinds> state_offsets{};
     std::string name;
     completion* granted = nullptr;
+    std::size_t weight = 0;  ///< Its share of the pending bytes.
   };
 
   /// An array's memory on each node.
@@ -82,10 +83,10 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     std::size_t bytes = 0;
   };
 
-  /// Room for the contributions to reductions, of one size. Slots are used in turn.
+  /// Room for the contributions to one array, of one size. Slots are used in turn.
   struct scratch {
-    array_record* array;
-    std::size_t slots;
+    array_record* array = nullptr;
+    std::size_t slots = 0;
     std::size_t next = 0;
   };
 
@@ -107,6 +108,8 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   step& draft(step_kind kind);
   shared_failure failure_from(const step& failed, bytes_view sent);
   void retire(const step& over) override;
+  void pass_on_outcome(const step& over, cargo& carried);
+  void end_waits_after(const step& over);
   void note_dependency(std::uint64_t earlier, std::uint64_t later) override;
   [[nodiscard]] std::string name_of(const step& task) const override;
 
@@ -117,11 +120,12 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void check_fit(const step& task);
   step& draft_task(std::uint32_t type, const task_functions& functions, int priority);
   void enter(step& task);
-  scratch& scratch_for(std::size_t bytes);
-  use take_scratch(std::size_t bytes);
+  void make_scratch(const array_part& destination, std::size_t least_slots);
+  use take_scratch(const array_part& destination);
+  void drop_scratches_of(std::uint64_t array);
 
   // arrays.cpp
-  array_record& add_array(std::string name, std::size_t rank, const point& extents, std::size_t element_size);
+  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size);
   std::vector<resource> allocate_on_nodes(std::size_t bytes);
   step& ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted);
   [[nodiscard]] strided_bytes at_home(const use& used);
@@ -153,7 +157,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::unordered_map<std::uint64_t, storage> storages_;
   std::map<std::uint64_t, array_record*> arrays_;  ///< Those that have not been dropped.
   std::size_t arrays_made_ = 0;
-  std::map<std::size_t, scratch> scratches_;
+  std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;
   graph_history history_;
 

@@ -40,7 +40,7 @@ const std::string& text_of(const json_value& object, std::string_view name) {
 
 double amount_of(const json_value& object, std::string_view name) {
   const double amount = field_of(object, name, json_value::type::number).number;
-  if (!(amount > 0 && std::isfinite(amount))) throw std::invalid_argument(concat("its \"", name, "\" is not above 0"));
+  if (!std::isfinite(amount) || amount <= 0) throw std::invalid_argument(concat("its \"", name, "\" is not above 0"));
   return amount;
 }
 

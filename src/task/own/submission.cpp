@@ -22,6 +22,9 @@ array_record& graph_state::record_of(const array_part& part) const {
   if (array == nullptr)
     throw make_error("a default-constructed or moved-from array was used. Make one with graph.array");
   if (array->graph.get() == this) return *array->record;
+  if (array->graph->is_closed_) {
+    throw make_error("an array was used after its graph had been destroyed. Keep the graph, or read the array first");
+  }
   throw make_error(
       "an array was given to another graph than the one that made it. Copy its values with read and write");
 }
@@ -51,8 +54,8 @@ int graph_state::worker_for(target wanted) const {
   const auto found = workers_by_target_.find(wanted.id());
   if (found != workers_by_target_.end()) return found->second;
   throw make_error("a task asks for target ", wanted.id(),
-                   ", which is not one of its graph's. Give the graph its targets, "
-                   "as in: ferry::graph graph(ferry::all_targets())");
+                   ", which is not one of its graph's. Name it among those that the graph is made with: ferry::graph "
+                   "graph(targets)");
 }
 
 /// Against the machine as described. A target that has been lost since fails the task instead.
@@ -93,42 +96,65 @@ step& graph_state::draft_task(std::uint32_t type, const task_functions& function
 
 void graph_state::enter(step& task) {
   task.bytes = cargo_of(task).arguments.size();
-  pending_bytes_ += task.bytes;
   for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
   ++pending_tasks_;
   service_->keep_helper_near();
   if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
   plan_.submit(task);
+  constexpr std::size_t bytes_per_edge = 128;  // With what the planner and an executor keep of it.
+  cargo& carried = cargo_of(task);
+  carried.weight = carried.arguments.size() + task.inputs.size() * bytes_per_edge;
+  pending_bytes_ += carried.weight;
 }
 
 /// More slots let more contributions be made ahead of their turn. Only those that are used take memory.
-graph_state::scratch& graph_state::scratch_for(std::size_t bytes) {
-  const std::size_t slot_size = slot_size_for(bytes);
-  if (const auto found = scratches_.find(slot_size); found != scratches_.end()) return found->second;
-  const std::size_t wanted =
-      std::max(4 * plan_.described().workers.size(), std::min<std::size_t>((16 << 20) / slot_size, 1024));
-  const std::size_t slots = std::max<std::size_t>(std::min(wanted, memory_left_ / 4 / slot_size), 8);
-  array_record& array = add_array("the contributions to a reduction", 1, {1, 1, slots * slot_size}, 1);
-  return scratches_.try_emplace(slot_size, scratch{&array, slots}).first->second;
+void graph_state::make_scratch(const array_part& destination, std::size_t least_slots) {
+  const array_record& array = record_of(destination);
+  const std::size_t slot_size = slot_size_for(array.bytes_of(destination.where));
+  const auto suffices = [&] {
+    const auto found = scratches_.find({array.id, slot_size});
+    return found != scratches_.end() && found->second.slots >= least_slots;
+  };
+  if (suffices()) return;
+
+  const std::size_t for_small_tasks = std::min<std::size_t>((16 << 20) / slot_size, 256);
+  const std::size_t wanted = std::max(4 * plan_.described().workers.size(), for_small_tasks);
+  const std::size_t slots = std::max(std::min(wanted, memory_left_ / 4 / slot_size), 2 * least_slots);
+  array_record* spare = &add_array(concat("contributions to ", array.name), 1, {1, 1, slots * slot_size}, 1);
+  if (!suffices()) {  // Another thread may have made one meanwhile.
+    scratch& room = scratches_[{array.id, slot_size}];
+    std::swap(room.array, spare);
+    room.slots = slots;
+  }
+  if (spare != nullptr) drop(spare);
 }
 
-use graph_state::take_scratch(std::size_t bytes) {
-  scratch& room = scratch_for(bytes);
+use graph_state::take_scratch(const array_part& destination) {
+  const array_record& array = record_of(destination);
+  const std::size_t bytes = array.bytes_of(destination.where);
+  scratch& room = scratches_.at({array.id, slot_size_for(bytes)});
   const std::size_t start = room.next++ % room.slots * slot_size_for(bytes);
   return {room.array, {{0, 0, start}, {1, 1, start + bytes}}, false, true};
+}
+
+void graph_state::drop_scratches_of(std::uint64_t array) {
+  for (auto each = scratches_.lower_bound({array, 0}); each != scratches_.end() && each->first.first == array;) {
+    arrays_.erase(each->second.array->id);
+    plan_.drop_array(*each->second.array);
+    each = scratches_.erase(each);
+  }
 }
 
 completion* graph_state::submit(const task_options& settings, const outgoing_task& task) {
   check_slices(task);
   const int pinned_to = worker_for(settings.target);
-  const auto bytes_of = [this](const task_slice& slice) { return record_of(*slice.part).bytes_of(slice.part->where); };
 
   // All that may release the lock comes first.
   const std::uint32_t type = service_->orders.type_of(task.functions);
   std::vector<std::uint32_t> combiner_types;
   for (const task_slice& slice : slices_of(task)) {
     if (slice.mode != use_mode::reduction) continue;
-    scratch_for(bytes_of(slice));
+    make_scratch(*slice.part, task.combiners.size());
     combiner_types.push_back(service_->orders.type_of(on_every_device(task.combiners[combiner_types.size()].callable)));
   }
   constexpr std::size_t tasks_per_look = 64;
@@ -145,7 +171,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     for (const task_slice& slice : slices_of(task)) {
       const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
                      slice.mode != use_mode::in};
-      step_table::add_use(drafted, slice.mode != use_mode::reduction ? used : take_scratch(bytes_of(slice)));
+      step_table::add_use(drafted, slice.mode != use_mode::reduction ? used : take_scratch(*slice.part));
       if (slice.mode != use_mode::reduction) continue;
       const combining_task& given = task.combiners[combiners.size()];
       step& combiner = draft_task(combiner_types[combiners.size()], on_every_device(given.callable), settings.priority);
@@ -170,8 +196,12 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   enter(drafted);
   for (step* each : combiners) enter(*each);
   const double present = clock();
+  const step_ref submitted = drafted.ref();
   plan_.plan(present);
-  service_->send_or_keep_orders(drafted.seconds < short_task_seconds && drafted.state == step_state::issued, present);
+  const step* const planned = submitted.get();
+  const bool is_short =
+      planned != nullptr && planned->state == step_state::issued && planned->seconds < short_task_seconds;
+  service_->send_or_keep_orders(is_short, present);
   return result;
 }
 

@@ -15,6 +15,8 @@ struct failure {
   std::exception_ptr error;
   shared_failure cause{};  ///< Set if this only says what a lost target has taken with it.
 
+  std::string thrown_by{};  ///< The name of the task, if one threw it.
+
   // The graph keeps these for a failure with no cause. They are serials of steps.
   std::uint64_t first_victim = 0;
   std::uint64_t last_victim = 0;

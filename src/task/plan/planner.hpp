@@ -23,10 +23,12 @@ class planner {
 
   [[nodiscard]] const machine& described() const noexcept { return machine_; }
 
-  array_record& add_array(std::string name, std::size_t rank, const point& extents, std::size_t element_size);
+  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size);
 
   /// It retires after the steps that use it.
   void drop_array(array_record& array);
+
+  void stop_keeping_history() noexcept { keeps_history_ = false; }
 
   /// Give it its uses and options, and then submit it.
   step& draft(step_kind kind) { return steps_.make(kind); }
@@ -55,13 +57,14 @@ class planner {
   shared_failure lose_device(int worker, const shared_failure& why);
 
   /// `why`, with the name of the step and of what it writes if that is the loss of a target.
-  [[nodiscard]] shared_failure loss_of(const step& lost, const shared_failure& why) const;
+  [[nodiscard]] shared_failure loss_of(const step& lost, const shared_failure& why, std::size_t other_tasks = 0) const;
 
   void note_core(int worker, int core) noexcept { workers_.load_of(worker).core = core; }
 
   /// The graph's owner is about to use that core of its node for so long, so a worker that is on it will stand still.
   void lend_core(int core, double seconds);
 
+  [[nodiscard]] bool has_long_tasks(int worker) noexcept { return workers_.load_of(worker).has_long_tasks(); }
   [[nodiscard]] bool keeps_all_busy() noexcept;
   [[nodiscard]] std::size_t pending_steps() const noexcept { return steps_.size(); }
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return steps_.last_serial(); }

@@ -101,12 +101,13 @@ void planner::retire_if_unused(array_record& array) {
   arrays_.erase(array.id);
 }
 
-shared_failure planner::loss_of(const step& lost, const shared_failure& why) const {
+shared_failure planner::loss_of(const step& lost, const shared_failure& why, std::size_t other_tasks) const {
   std::string what = lost.kind == step_kind::task ? concat("the task ", sink_.name_of(lost)) : "";
   const char* separator = what.empty() ? "" : ", which writes ";
   for (const use& used : lost.uses) {
     if (used.writes) what += concat(std::exchange(separator, " and "), used.array->describe(used.where));
   }
+  if (other_tasks != 0) what += concat("; and ", other_tasks, " more that it had been sent");
   return what.empty() ? why : naming_what_is_lost(why, what);
 }
 
@@ -116,9 +117,15 @@ void planner::lose_process(int process, const shared_failure& why, double now) {
   }
   for (const int space : data_.lose_process(process)) lose_space(space, why);
 
+  const auto was_sent_there = [process](const step& each) {
+    return each.state == step_state::issued && each.process == process;
+  };
+  std::size_t tasks = 0;
+  steps_.for_each([&](const step& each) { tasks += was_sent_there(each) && each.kind == step_kind::task ? 1U : 0U; });
   steps_.for_each([&](step& each) {
-    if (each.state != step_state::issued || each.process != process) return;
-    if (!each.error) each.error = loss_of(each, why);
+    if (!was_sent_there(each)) return;
+    if (!each.error) each.error = loss_of(each, why, each.kind == step_kind::task ? tasks - 1 : 0);
+    if (!each.is_users()) coherence::undo(each);  // Now, so that later tasks fetch their data anew.
     finish(each, now);
   });
 
@@ -127,10 +134,11 @@ void planner::lose_process(int process, const shared_failure& why, double now) {
     if (each.state != step_state::issued || each.kind == step_kind::host_access) return;
     for (const input& before : each.inputs) {
       const step* const pending = before.from.get();
-      if (before.id == 0 || before.process != process || (pending != nullptr && pending->error)) continue;
+      if (before.id == 0 || before.process != process) continue;
       if (each.kind == step_kind::arrival) {
         cancel(each, loss_of(each, why));
-      } else if (pending == nullptr || pending->state == step_state::finished) {
+        coherence::undo(each);
+      } else if (pending == nullptr || (pending->state == step_state::finished && !pending->error)) {
         sink_.release(each, before.id);
       }
     }

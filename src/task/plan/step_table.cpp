@@ -20,6 +20,7 @@ void step_table::recycle(step& retired) {
   retired.is_relayed = retired.is_held = false;
   retired.process = retired.worker = retired.pinned_to = nobody;
   retired.unissued_inputs = 0;
+  retired.for_task = 0;
   retired.inputs.clear();
   retired.sources.clear();
   retired.followers.clear();

@@ -91,10 +91,12 @@ class workload {
     return std::max({inputs_at, run_end_, at.planned + std::max(overdue, 0.0)});
   }
 
+  [[nodiscard]] bool has_long_tasks() const noexcept { return long_tasks_ != 0; }
+
   /// As far as can be told: the reports of short tasks come in batches.
   [[nodiscard]] bool is_in_long_task(double now) const noexcept {
     constexpr double longer_than_a_batch = 5e-3;
-    return issued_seconds_ > issued_ * short_task_seconds || now - last_heard_ > longer_than_a_batch;
+    return has_long_tasks() || now - last_heard_ > longer_than_a_batch;
   }
 
   [[nodiscard]] double parked_seconds() const noexcept { return parked_seconds_; }
@@ -117,6 +119,7 @@ class workload {
   int ready_depth_;
   int issued_ = 0;
   int ready_ = 0;
+  int long_tasks_ = 0;
   double issued_seconds_ = 0;
   double last_heard_ = 0;
   double run_start_ = 0;

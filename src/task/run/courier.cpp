@@ -161,13 +161,14 @@ void courier::on_parcel(int source, int owner, reader& in) {
   const std::size_t size = label.view.size();
   if (engine_.net.bulk(source) == nullptr) throw_corrupt("it is a parcel from the same node");
 
-  // The array is gone only if the parcel's arrival has been given up.
-  pinned_region storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
+  pinned_region storage;
+  if (observer_.on_landing(owner, label.awaited))
+    storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
   const strided_bytes destination = storage.bytes.empty() ? strided_bytes{} : label.view.within(storage.bytes);
   const auto parcel = std::make_shared<landing>(landing{owner, label.awaited, std::move(storage), destination});
   if (size <= short_parcel) {
     if (destination.data != nullptr) unpack({in.take(size), size}, destination, 0);
-    return observer_.on_signal(owner, label.awaited);
+    return observer_.on_landed(owner, label.awaited, true);
   }
 
   const bool lands_in_place = destination.data != nullptr && destination.is_dense();
@@ -213,10 +214,9 @@ void courier::put_in_place(const std::shared_ptr<landing>& parcel) {
   });
 }
 
-/// If the sender has died, the graph's owner hears of it and cancels the arrival.
 void courier::finish_landing(const landing& parcel) {
   --landings_;
-  if (!parcel.has_failed) observer_.on_signal(parcel.owner, parcel.awaited);
+  observer_.on_landed(parcel.owner, parcel.awaited, !parcel.has_failed);
   engine_.wake_waiters();
 }
 

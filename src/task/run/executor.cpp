@@ -51,9 +51,11 @@ void executor::satisfy(local_step& waiting, std::uint64_t input) {
 /// A loop rather than recursion, since a step may end at once and make the next of a long chain ready.
 void executor::start_ready_steps() {
   if (ready_errands_.empty() || std::exchange(is_starting_, true)) return;
-  for (std::size_t i = 0; i < ready_errands_.size(); ++i)
-    courier_.start(*ready_errands_[i]);  // NOLINT(modernize-loop-convert)
-  ready_errands_.clear();
+  while (!ready_errands_.empty()) {
+    local_step& next = *ready_errands_.front();
+    ready_errands_.pop_front();
+    courier_.start(next);
+  }
   is_starting_ = false;
 }
 
@@ -87,14 +89,14 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
   add_report(over, step_report::outcome::done, end - start, result.view());
   const bool has_more_to_do =
       owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && engine_.jobs.queued() != 0);
-  const bool can_wait = (over.head.flags & step_head::is_short) != 0 && has_more_to_do &&
-                        end - owner.oldest_report < usual_report_delay && owner.reports.size() < most_report_bytes;
+  const bool was_short = (over.head.flags & step_head::is_short) != 0;
+  const bool can_wait = was_short && has_more_to_do && end - owner.oldest_report < usual_report_delay &&
+                        owner.reports.size() < most_report_bytes;
   remove(over);
-  if (can_wait) {
-    has_kept_reports_ = true;
+  if (!can_wait) send_reports(owner);
+  if (was_short) {  // Its report may be kept, or a watcher come late, and what runs next may take any time.
+    has_ended_short_task_ = true;
     keep_helper_near(longest_report_delay);
-  } else {
-    send_reports(owner);
   }
   start_ready_steps();
 }
@@ -160,7 +162,7 @@ duration executor::tend() {
   }
   const bool may_get_orders_unseen = has_steps && engine_.net.needs() != attention::when_rung;
   helpers_nap_ = duration::max();
-  if (std::exchange(has_kept_reports_, false) || has_reports) helpers_nap_ = longest_report_delay;
+  if (std::exchange(has_ended_short_task_, false) || has_reports) helpers_nap_ = longest_report_delay;
   if (may_get_orders_unseen) helpers_nap_ = 1ms;
   if (arrivals_awaited_ != 0) helpers_nap_ = nap_before_arrival;
   return helpers_nap_;

@@ -15,7 +15,7 @@ class executor final : public step_observer {
   explicit executor(engine& runtime) : engine_(runtime), courier_(runtime, *this) {}
 
   void on_orders(int owner, reader& in);
-  void on_signal(int owner, const edge& done) override;
+  void on_signal(int owner, const edge& done);
   void on_parcel(int source, int owner, reader& in);
   void on_loss(int rank);
   void send_kept_reports() override;
@@ -39,8 +39,12 @@ class executor final : public step_observer {
   local_step& make_step(client& owner, const step_head& head);
   void read_inputs(local_step& added, reader& in);
   void add_watcher(client& owner, const watcher& added);
+  bool on_landing(int owner, const edge& parcel) override;
+  void on_landed(int owner, const edge& parcel, bool succeeded) override;
+  void cancel(client& owner, std::uint64_t id);
   void hold(local_step& stopped, step_report::outcome why);
   void remove(local_step& gone);
+  void discard_memories(client& lost_owner);
 
   // executor.cpp
   void on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) override;
@@ -61,11 +65,11 @@ class executor final : public step_observer {
   std::deque<local_step> all_steps_;
   std::vector<local_step*> spare_steps_;
   std::vector<decltype(client::steps)::node_type> spare_entries_;
-  std::vector<local_step*> ready_errands_;  ///< Steps for the courier.
+  std::deque<local_step*> ready_errands_;  ///< Steps for the courier.
   bool is_starting_ = false;
   record_batch signal_;
   std::size_t arrivals_awaited_ = 0;
-  bool has_kept_reports_ = false;  ///< Since the helper last looked.
+  bool has_ended_short_task_ = false;  ///< Since the helper last looked.
   duration helpers_nap_ = duration::max();
   cpu_list helpers_cores_;  ///< As it was started; empty until it has had to leave one.
 };

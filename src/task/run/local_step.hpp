@@ -38,6 +38,7 @@ struct local_step {
   client* owner = nullptr;
   step_head head{};
   stage state = stage::unused;
+  bool is_cancelled = false;  ///< Too late to hold it.
   std::size_t inputs_left = 0;
   std::vector<std::uint64_t> inputs;  ///< Ascending. Each is an ID, shifted, and 1 once it is done.
   std::vector<memory_view> views;
@@ -53,6 +54,7 @@ struct local_memory {
   pinned_region region{};
   int target_id = 0;
   std::exception_ptr error{};  ///< Why it is missing.
+  block_id on_node{};
 };
 
 struct local_function {
@@ -77,13 +79,14 @@ struct client {
   std::unordered_map<std::uint64_t, local_step*> steps;
   std::uint64_t newest_step = 0;
   std::unordered_multimap<std::uint64_t, std::uint64_t> early_signals;  ///< From a step that is yet to come.
+  std::unordered_map<std::uint64_t, bool> landings;  ///< By arrival: whether that has been cancelled meanwhile.
   std::unordered_map<std::uint64_t, local_memory> memories;
   std::unordered_map<std::uint32_t, local_function> functions;
   record_batch reports;
   time_point oldest_report{};
 };
 
-/// For what does a step. Both need the runtime's lock.
+/// For what does a step. All need the runtime's lock.
 class step_observer {
  public:
   /// With a result in the step, unless there is an error.
@@ -95,7 +98,9 @@ class step_observer {
   /// Before a task that may take long.
   virtual void send_kept_reports() = 0;
 
-  virtual void on_signal(int owner, const edge& done) = 0;
+  /// Returns whether the parcel is still wanted. Its arrival is then not cancelled before `on_landed`.
+  virtual bool on_landing(int owner, const edge& parcel) = 0;
+  virtual void on_landed(int owner, const edge& parcel, bool succeeded) = 0;
 
  protected:
   ~step_observer() = default;

@@ -52,11 +52,8 @@ void executor::follow_order(client& owner, order_kind order, reader& in) {
       return add_watcher(owner, take_record<watcher>(in));
     case order_kind::release:
       return on_signal(owner.rank, take_record<edge>(in));
-    case order_kind::cancel: {
-      local_step* const doomed = find_step(owner, take_record<std::uint64_t>(in));
-      if (doomed != nullptr && doomed->state <= stage::ready) hold(*doomed, step_report::outcome::cancelled);
-      return send_reports(owner);
-    }
+    case order_kind::cancel:
+      return cancel(owner, take_record<std::uint64_t>(in));
     case order_kind::forget: {
       local_step* const held = find_step(owner, take_record<std::uint64_t>(in));
       if (held != nullptr && held->state == stage::held) remove(*held);
@@ -75,7 +72,8 @@ void executor::attach(client& owner, reader& in) {
   const auto storage = take_record<resource>(in);
   added.target_id = engine_.peers.own_rank();
   try {
-    added.region = engine_.buffers.cpu().pin({storage.slot, storage.generation});
+    added.on_node = {storage.slot, storage.generation};
+    added.region = engine_.buffers.cpu().pin(added.on_node);
   } catch (...) {
     added.error = std::current_exception();
   }
@@ -112,6 +110,7 @@ local_step& executor::make_step(client& owner, const step_head& head) {
   made.owner = &owner;
   made.head = head;
   made.state = stage::blocked;
+  made.is_cancelled = false;
   owner.newest_step = std::max(owner.newest_step, head.id);
   if (spare_entries_.empty()) {
     owner.steps.emplace(head.id, &made);
@@ -150,6 +149,35 @@ void executor::add_watcher(client& owner, const watcher& added) {
   }
 }
 
+/// An arrival must not end while its bytes may still land, or they could overwrite a later value.
+void executor::cancel(client& owner, std::uint64_t id) {
+  if (const auto landing = owner.landings.find(id); landing != owner.landings.end()) {
+    landing->second = true;
+    return;
+  }
+  local_step* const doomed = find_step(owner, id);
+  if (doomed != nullptr) doomed->is_cancelled = true;
+  if (doomed != nullptr && doomed->state <= stage::ready) hold(*doomed, step_report::outcome::cancelled);
+  send_reports(owner);
+}
+
+bool executor::on_landing(int owner, const edge& parcel) {
+  client& of = client_of(owner);
+  const local_step* const arrival = find_step(of, parcel.waiting);
+  const bool is_wanted = arrival != nullptr ? arrival->state == stage::blocked : parcel.waiting > of.newest_step;
+  if (is_wanted) of.landings.emplace(parcel.waiting, false);
+  return is_wanted;
+}
+
+/// If the sender has died, the graph's owner hears of it and cancels the arrival.
+void executor::on_landed(int owner, const edge& parcel, bool succeeded) {
+  client& of = client_of(owner);
+  const auto landing = of.landings.extract(parcel.waiting);
+  if (landing.empty()) return;
+  if (succeeded) return on_signal(owner, parcel);
+  if (landing.mapped()) cancel(of, parcel.waiting);
+}
+
 void executor::hold(local_step& stopped, step_report::outcome why) {
   stopped.state = stage::held;
   add_report(stopped, why, 0ns, {});
@@ -167,7 +195,15 @@ void executor::remove(local_step& gone) {
   gone.watchers.clear();
   if (gone.arguments.capacity() > most_kept) gone.arguments = {};
   spare_steps_.push_back(&gone);
-  if (owner.is_lost && owner.steps.empty()) owner.memories.clear();
+  if (owner.is_lost && owner.steps.empty()) discard_memories(owner);
+}
+
+/// Nobody else is left to free them.
+void executor::discard_memories(client& lost_owner) {
+  for (const auto& [id, memory] : lost_owner.memories) {
+    if (memory.region.shared_block) engine_.buffers.cpu().discard_orphan(memory.on_node);
+  }
+  lost_owner.memories.clear();
 }
 
 void executor::on_loss(int rank) {
@@ -180,7 +216,7 @@ void executor::on_loss(int rank) {
   for (const auto& [id, each] : owner.steps) {
     if (each->state != stage::running && each->state != stage::on_device) unwanted.push_back(each);
   }
-  if (owner.steps.empty()) owner.memories.clear();
+  if (owner.steps.empty()) discard_memories(owner);
   for (local_step* each : unwanted) remove(*each);
 }
 

@@ -61,10 +61,13 @@ class task_runner::task_job final : public function_job {
     runner.look_for_news_if_due(end_ - start_);
   }
 
+  [[nodiscard]] bool is_asked_to_stop() const noexcept override { return task_->is_cancelled || task_->owner->is_lost; }
+
  private:
   void look_up_parts() {
     const client& owner = *task_->owner;
     function_ = &task_->owner->functions.at(task_->head.function);
+    callable_ = function_->resolved;
     views_.clear();
     for (const memory_view& view : task_->views) {
       std::byte* const data = view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes).data : nullptr;
@@ -74,8 +77,12 @@ class task_runner::task_job final : public function_job {
 
   void invoke() {
     if (runner_.device_ != nullptr) runner_.device_->hardware.driver().make_current();
-    if (function_->resolved.entry == nullptr) function_->resolved = resolve(function_->identity);
-    const callable_ref callable = function_->resolved;
+    if (callable_.entry == nullptr) {
+      callable_ = resolve(function_->identity);
+      const runtime_guard lock(runtime_lock);  // The process's other devices share it.
+      function_->resolved = callable_;
+    }
+    const callable_ref callable = callable_;
     incoming_task call(task_->arguments.view(), callable.code, task_->head.state_offset, views_);
     if (runner_.engine_.trace.is_on()) [[unlikely]] {
       const trace_slice recorded(runner_.engine_.trace, as_trace_event(runner_.device_ != nullptr));
@@ -111,6 +118,7 @@ class task_runner::task_job final : public function_job {
   local_step* task_ = nullptr;
   local_step::ref queued_{};  ///< The task, if it has left work to the device.
   local_function* function_ = nullptr;
+  callable_ref callable_;
   std::vector<task_view> views_;
   std::exception_ptr error_;
   time_point start_;

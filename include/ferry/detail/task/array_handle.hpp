@@ -70,6 +70,7 @@ struct coordinates {
   std::size_t values[Rank];
 };
 
+[[noreturn]] void throw_bad_dimension(std::size_t dimension, std::size_t rank);
 [[noreturn]] void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets,
                                         const point& counts);
 
