@@ -51,7 +51,7 @@ void add_event(trace& whole, const plain_json& event) {
 void check_version(const plain_json& about) {
   if (!about.is_object() || about.value("format", "") != "ferry-trace")
     throw std::invalid_argument("ferry did not write it");
-  if (about.at("version") > newest_trace_version) throw std::invalid_argument("a later ferry wrote it");
+  if (about.at("version").get<int>() > newest_trace_version) throw std::invalid_argument("a later ferry wrote it");
 }
 
 /// Event by event, since the whole would take many times the file's size in memory.

@@ -14,7 +14,7 @@ struct usage {
   bool operator==(const usage&) const = default;
 
   step_ref writer;
-  std::vector<step_ref> readers;  ///< Since then.
+  step_list readers;  ///< Since then.
 };
 
 struct replica {
@@ -30,7 +30,7 @@ struct holding {
 
   bool is_zero = true;  ///< They have never been written, and so are up to date everywhere.
   step_ref producer;
-  std::vector<replica> replicas;
+  short_list<replica, 1> replicas;
   shared_failure poison;
 };
 
@@ -42,7 +42,7 @@ struct device_block {
   std::size_t footprint;
   std::uint64_t id = 0;
   step_ref allocation{};
-  std::vector<step_ref> users{};
+  step_list users{};
   std::uint64_t claimed_by = 0;  ///< The serial of the last task that was given it.
 };
 

@@ -236,7 +236,7 @@ void coherence::evacuate(device_block& block, std::uint64_t for_task, double now
   const memory_space& space = machine_.space(block.space);
   for (const piece& each : only_here) move({*block.array, {space.node}, space.processes.front(), for_task, now}, each);
   block.array->holdings.visit(block.bounds,
-                              [&](holding& part, const box& /*where*/) { std::erase_if(part.replicas, is_here); });
+                              [&](holding& part, const box& /*where*/) { part.replicas.erase_if(is_here); });
 }
 
 void coherence::undo(step& failed) {

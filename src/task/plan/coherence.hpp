@@ -74,7 +74,7 @@ template <class Predicate>
 void coherence::lose(array_record& array, const box& part, const shared_failure& why, Predicate is_gone) {
   std::vector<box> nowhere;
   array.holdings.visit(part, [&](holding& held, const box& where) {
-    if (std::erase_if(held.replicas, is_gone) != 0 && held.replicas.empty()) nowhere.push_back(where);
+    if (held.replicas.erase_if(is_gone) != 0 && held.replicas.empty()) nowhere.push_back(where);
   });
   if (!nowhere.empty()) poison(array, nowhere, why);
 }

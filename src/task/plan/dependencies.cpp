@@ -19,9 +19,7 @@ class conflict_finder {
     if (used.reads || part.readers.empty()) follow(part.writer);
     if (used.writes) {
       for (const step_ref& reader : part.readers) follow(reader);
-      constexpr std::size_t most_kept = 32;
       part.readers.clear();
-      if (part.readers.capacity() > most_kept) part.readers.shrink_to_fit();
       part.writer = task_.ref();
     } else if (keeps_history_) {
       part.readers.push_back(task_.ref());

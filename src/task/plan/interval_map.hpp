@@ -55,6 +55,15 @@ class interval_map {
     return *finger_;
   }
 
+  /// Tiles tend to be used in order. Intervals that were cut in order lie next to each other, so a few come at once.
+  static void prefetch_after(const interval& last) noexcept {
+    constexpr std::size_t line = 64;
+    constexpr std::size_t bytes_ahead = 8 * line;
+    const auto* const next = reinterpret_cast<const std::byte*>(last.next);
+    for (std::size_t offset = 0; next != nullptr && offset < bytes_ahead; offset += line)
+      __builtin_prefetch(next + offset);
+  }
+
   /// Returns the part from `position` on, which gets a copy of the value.
   interval& cut(interval& whole, std::size_t position) {
     interval& rest = insert_after(&whole, position, whole.end, whole.value);

@@ -74,7 +74,7 @@ class region_map {
       } else {
         visit_axis<Axis + 1>(current->value, where, part, visitor);
       }
-      if (current->end == limit) return;
+      if (current->end == limit) return cuts.prefetch_after(*current);
     }
   }
 

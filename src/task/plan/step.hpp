@@ -3,6 +3,7 @@
 
 #include "task/plan/failure.hpp"
 #include "task/plan/machine.hpp"
+#include "task/plan/short_list.hpp"
 
 #include <ferry/detail/task/box.hpp>
 
@@ -103,13 +104,15 @@ struct step {
 
 inline step* step_ref::get() const noexcept { return to != nullptr && to->serial == serial ? to : nullptr; }
 
+using step_list = short_list<step_ref, 4>;
+
 /// Drops the steps that have retired.
-inline void prune(std::vector<step_ref>& steps) {
-  std::erase_if(steps, [](const step_ref& each) { return each.get() == nullptr; });
+inline void prune(step_list& steps) {
+  steps.erase_if([](const step_ref& each) { return each.get() == nullptr; });
 }
 
 /// Appends in amortised constant time, and keeps the list no longer than twice the steps that are pending.
-inline void append_pruning(std::vector<step_ref>& steps, step_ref added) {
+inline void append_pruning(step_list& steps, step_ref added) {
   if (steps.size() == steps.capacity()) {
     prune(steps);
     steps.reserve(2 * steps.size());

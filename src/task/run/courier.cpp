@@ -183,14 +183,14 @@ void courier::on_parcel(int source, int owner, reader& in) {
 
 void courier::receive_parts(int source) {
   inflow& from = inflows_[source];
-  const time_point start = now();
-  while (from.parts_pending < most_parts_landing && !from.waiting.empty()) {
+  while (from.parts_pending < from.window && !from.waiting.empty()) {
     const std::shared_ptr<landing> parcel = from.waiting.front();
     const std::span<std::byte> part = parcel->not_posted.first(std::min(parcel->part_size, parcel->not_posted.size()));
     parcel->not_posted = parcel->not_posted.subspan(part.size());
     if (parcel->not_posted.empty()) from.waiting.pop_front();
     ++parcel->parts_pending;
     ++from.parts_pending;
+    const time_point start = now();
     engine_.net.bulk(source)->receive_bulk(source, bulk_channel::stream::parcels, part,
                                            [=, this, &from](bool succeeded) {
                                              --from.parts_pending;
@@ -199,7 +199,7 @@ void courier::receive_parts(int source) {
                                                put_in_place(parcel);
                                              receive_parts(source);
                                            });
-    if (now() - start > long_receive) return;
+    from.window = now() - start > long_receive ? 1 : std::min(from.window + 1, most_parts_landing);
   }
 }
 

@@ -34,6 +34,7 @@ class courier {
   struct inflow {
     std::deque<std::shared_ptr<landing>> waiting;
     std::size_t parts_pending = 0;
+    std::size_t window = 1;
   };
 
   void copy(local_step& order);
