@@ -87,7 +87,7 @@ class Tracing(Test):
         lines = [" ".join(line.split()) for line in summary_of(STORED).stdout.splitlines()]
         self.assertIn("target 1 (cpu) 6 ms 60% 2 0 0 B 2 MiB", lines)
         self.assertIn("target 2 (cpu) 5 ms 50% 1 1 2 MiB 0 B", lines)
-        self.assertIn("Transfers: 1 moved 2 MiB in 4 ms, of which 75% was hidden behind compute", lines)
+        self.assertIn("Transfers: 1 moved 2 MiB in 4 ms of the targets' time; 75% hidden behind compute", lines)
         self.assertIn(
             "Critical path: 2 of 3 tasks, 6 ms, 60% of the span. At most 1.3 targets could be kept busy", lines
         )

@@ -80,7 +80,7 @@ void print_transfers(const trace& whole) {
     seconds += length_of(moving);
     if (works(id)) hidden += overlap_of(moving, union_of(whole.targets.at(id).busy));
   }
-  fmt::print("\nTransfers: {} moved {} in {}, of which {} was hidden behind compute\n", whole.transfers.size(),
+  fmt::print("\nTransfers: {} moved {} in {} of the targets' time; {} hidden behind compute\n", whole.transfers.size(),
              as_size(bytes), as_time(seconds), as_share(hidden, seconds));
 }
 

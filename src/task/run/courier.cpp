@@ -14,10 +14,23 @@ std::size_t part_size_for(std::size_t parcel_size) { return std::max(std::size_t
 constexpr std::size_t most_parts_landing = 16;
 constexpr duration long_receive = 15us;
 
+/// It ends now.
+trace_event as_transfer(time_point start, int from, int to, std::size_t bytes) {
+  return {.kind = trace_event::sort::transfer,
+          .begin = trace_time(start),
+          .end = trace_time(),
+          .from = from,
+          .where = to,
+          .amount = bytes};
+}
+
 }  // namespace
 
 struct courier::landing {
   int owner;
+  int source;
+  std::size_t size;
+  time_point start;
   edge awaited;
   pinned_region storage;
   strided_bytes destination;
@@ -37,6 +50,9 @@ void courier::start(local_step& ready) {
         return send(ready);
       case step_kind::allocate:
         return allocate(ready);
+      case step_kind::arrival:
+        if (const auto landed = ready.owner->landed.extract(ready.head.id)) record(ready, landed.mapped());
+        break;
       case step_kind::free:
         ready.owner->memories.erase(ready.views.at(0).memory);
         break;
@@ -78,7 +94,8 @@ void courier::copy(local_step& order) {
   if (mover == nullptr) throw_corrupt("it copies within a node");
   const auto done = [this, &order, start = now(), from = from.target_id, to = to.target_id](const auto& error) {
     const runtime_guard lock(runtime_lock);
-    end_transfer(order, error, start, from, to);
+    if (engine_.trace.is_on() && !error) record(order, as_transfer(start, from, to, order.views.front().size()));
+    observer_.on_end(order, error, {}, {});
     engine_.net.flush();
   };
   mover->copy(order.views[0].within(from.region.bytes), from.region.device, order.views[1].within(to.region.bytes),
@@ -89,34 +106,32 @@ void courier::send(local_step& order) {
   reader in(order.arguments.view());
   const auto label = take_record<parcel_label>(in);
   const strided_bytes source = order.views.at(0).within(order.owner->memory(order.views[0].memory).region.bytes);
-  const time_point start = now();
-  if (source.is_dense()) return post(order, label, {source.data, source.size()}, nullptr, start);
+  if (source.is_dense()) return post(order, label, {source.data, source.size()}, nullptr);
 
   const auto packed = std::make_shared<byte_buffer>();
   packed->resize(source.size());
   if (source.size() <= short_parcel) {
     pack(source, 0, {packed->data(), packed->size()});
-    return post(order, label, packed->view(), packed, start);
+    return post(order, label, packed->view(), packed);
   }
   packer_.submit([=, this, &order] {
     pack(source, 0, {packed->data(), packed->size()});
     const runtime_guard lock(runtime_lock);
-    post(order, label, packed->view(), packed, start);
+    post(order, label, packed->view(), packed);
   });
 }
 
 void courier::post(local_step& order, const parcel_label& label, bytes_view bytes,
-                   const std::shared_ptr<byte_buffer>& packed, time_point start) {
+                   const std::shared_ptr<byte_buffer>& packed) {
   const auto peer = static_cast<int>(label.process);
-  const int self = engine_.peers.own_rank();
-  if (const std::exception_ptr& loss = engine_.peers.loss(peer)) return observer_.on_end(order, loss, start, start);
+  if (const std::exception_ptr& loss = engine_.peers.loss(peer)) return observer_.on_end(order, loss, {}, {});
 
   record_batch message;
   message.start(task_message::parcel, order.owner->rank);
   message.put(label);
   if (bytes.size() <= short_parcel) message.put_bytes(bytes.data(), bytes.size());
   message.send(engine_.net, peer, urgency::prompt);
-  if (bytes.size() <= short_parcel) return end_transfer(order, nullptr, start, self, peer);
+  if (bytes.size() <= short_parcel) return observer_.on_end(order, nullptr, {}, {});
 
   struct progress {
     std::shared_ptr<byte_buffer> kept;
@@ -127,9 +142,9 @@ void courier::post(local_step& order, const parcel_label& label, bytes_view byte
   const auto on_part_sent = [=, this, &order](bool succeeded) {
     sending->has_failed |= !succeeded;
     if (--sending->parts_pending != 0) return;
-    if (!sending->has_failed) return end_transfer(order, nullptr, start, self, peer);
+    if (!sending->has_failed) return observer_.on_end(order, nullptr, {}, {});
     const target_lost lost(engine_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
-    end_transfer(order, std::make_exception_ptr(lost), start, self, peer);
+    observer_.on_end(order, std::make_exception_ptr(lost), {}, {});
   };
   const std::size_t part_size = part_size_for(bytes.size());
   for (std::size_t offset = 0; offset < bytes.size(); offset += part_size) {
@@ -140,20 +155,10 @@ void courier::post(local_step& order, const parcel_label& label, bytes_view byte
   engine_.net.hurry();
 }
 
-void courier::end_transfer(local_step& order, const std::exception_ptr& error, time_point start, int from, int to) {
-  const time_point end = now();
-  if (engine_.trace.is_on() && !error) {
-    const memory_view& moved = order.views.front();
-    engine_.trace.add({.kind = trace_event::sort::transfer,
-                       .name = order.trace_name,
-                       .begin = trace_time(start),
-                       .end = trace_time(end),
-                       .from = from,
-                       .where = to,
-                       .task = trace_id_of(order.owner->rank, order.head.task),
-                       .amount = moved.size()});
-  }
-  observer_.on_end(order, error, start, end);
+void courier::record(const local_step& order, trace_event transfer) {
+  transfer.name = order.trace_name;
+  transfer.task = trace_id_of(order.owner->rank, order.head.task);
+  engine_.trace.add(transfer);
 }
 
 void courier::on_parcel(int source, int owner, reader& in) {
@@ -165,15 +170,16 @@ void courier::on_parcel(int source, int owner, reader& in) {
   if (observer_.on_landing(owner, label.awaited))
     storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
   const strided_bytes destination = storage.bytes.empty() ? strided_bytes{} : label.view.within(storage.bytes);
-  const auto parcel = std::make_shared<landing>(landing{owner, label.awaited, std::move(storage), destination});
+  const auto parcel =
+      std::make_shared<landing>(landing{owner, source, size, now(), label.awaited, std::move(storage), destination});
+  ++landings_;
   if (size <= short_parcel) {
     if (destination.data != nullptr) unpack({in.take(size), size}, destination, 0);
-    return observer_.on_landed(owner, label.awaited, true);
+    return finish_landing(*parcel);
   }
 
   const bool lands_in_place = destination.data != nullptr && destination.is_dense();
   if (!lands_in_place) parcel->packed.resize(size);
-  ++landings_;
   parcel->not_posted = {lands_in_place ? destination.data : parcel->packed.data(), size};
   parcel->part_size = part_size_for(size);
   inflows_[source].waiting.push_back(parcel);
@@ -186,6 +192,7 @@ void courier::receive_parts(int source) {
   while (from.parts_pending < from.window && !from.waiting.empty()) {
     const std::shared_ptr<landing> parcel = from.waiting.front();
     const std::span<std::byte> part = parcel->not_posted.first(std::min(parcel->part_size, parcel->not_posted.size()));
+    if (parcel->not_posted.size() == parcel->size) parcel->start = now();
     parcel->not_posted = parcel->not_posted.subspan(part.size());
     if (parcel->not_posted.empty()) from.waiting.pop_front();
     ++parcel->parts_pending;
@@ -216,7 +223,8 @@ void courier::put_in_place(const std::shared_ptr<landing>& parcel) {
 
 void courier::finish_landing(const landing& parcel) {
   --landings_;
-  observer_.on_landed(parcel.owner, parcel.awaited, !parcel.has_failed);
+  observer_.on_landed(parcel.owner, parcel.awaited, !parcel.has_failed,
+                      as_transfer(parcel.start, parcel.source, engine_.peers.own_rank(), parcel.size));
   engine_.wake_waiters();
 }
 

@@ -40,12 +40,11 @@ class courier {
   void copy(local_step& order);
   void allocate(local_step& order);
   void send(local_step& order);
-  void post(local_step& order, const parcel_label& label, bytes_view bytes, const std::shared_ptr<byte_buffer>& packed,
-            time_point start);
+  void post(local_step& order, const parcel_label& label, bytes_view bytes, const std::shared_ptr<byte_buffer>& packed);
   void receive_parts(int source);
   void put_in_place(const std::shared_ptr<landing>& parcel);
   void finish_landing(const landing& parcel);
-  void end_transfer(local_step& order, const std::exception_ptr& error, time_point start, int from, int to);
+  void record(const local_step& order, trace_event transfer);
 
   engine& engine_;
   step_observer& observer_;

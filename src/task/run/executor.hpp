@@ -40,7 +40,7 @@ class executor final : public step_observer {
   void read_inputs(local_step& added, reader& in);
   void add_watcher(client& owner, const watcher& added);
   bool on_landing(int owner, const edge& parcel) override;
-  void on_landed(int owner, const edge& parcel, bool succeeded) override;
+  void on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) override;
   void cancel(client& owner, std::uint64_t id);
   void hold(local_step& stopped, step_report::outcome why);
   void remove(local_step& gone);

@@ -170,10 +170,11 @@ bool executor::on_landing(int owner, const edge& parcel) {
 }
 
 /// If the sender has died, the graph's owner hears of it and cancels the arrival.
-void executor::on_landed(int owner, const edge& parcel, bool succeeded) {
+void executor::on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) {
   client& of = client_of(owner);
   const auto landing = of.landings.extract(parcel.waiting);
   if (landing.empty()) return;
+  if (succeeded && engine_.trace.is_on()) of.landed.emplace(parcel.waiting, transfer);
   if (succeeded) return on_signal(owner, parcel);
   if (landing.mapped()) cancel(of, parcel.waiting);
 }
