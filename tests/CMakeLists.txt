@@ -56,6 +56,7 @@ function(ferry_add_job_test name)
     set_tests_properties(${test} PROPERTIES TIMEOUT 120 LABELS runtime SKIP_RETURN_CODE 77
                                             ENVIRONMENT "${mpi_environment};${mpi_sanitizer_options};FERRY_TRANSPORT=${transport}")
   endforeach()
+  set_tests_properties(${name}.mpirun_auto PROPERTIES LABELS once) # The other two take the sanitizers along its routes.
 endfunction()
 
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)

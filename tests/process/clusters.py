@@ -48,7 +48,9 @@ class Clusters(Test):
             self.assertEqual([name for name, _ in found], [names[0], names[0], names[1], names[1]])
             self.assertEqual([memory == found[0][1] for _, memory in found], [True, True, False, False])
             self.assertEqual(found[2], found[3])
-            self.assertIn("[  PASSED  ]", run([*launcher, setting("JOB_TESTS")], timeout=300, **variables).stdout)
+            suites = "graphs.*:copies.*" if "-fsanitize" in setting("CXX_FLAGS") else "*"
+            job_tests = [setting("JOB_TESTS"), f"--gtest_filter={suites}"]
+            self.assertIn("[  PASSED  ]", run([*launcher, *job_tests], timeout=300, **variables).stdout)
             if setting("SIMULATOR") and "-fsanitize" not in setting("CXX_FLAGS"):
                 device_tests = [
                     setting("DEVICE_TESTS"),
