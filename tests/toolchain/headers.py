@@ -10,9 +10,8 @@ LAYERS = ["base", "message", "transport", "device", "offload", "task", "programs
 # The others are of "offload".
 PUBLIC_HEADER_LAYERS = {"error.hpp": "base", "send_as_bytes.hpp": "message"}
 PUBLIC_HEADER_LAYERS |= dict.fromkeys(("device.hpp", "kernel.hpp", "parallel.hpp"), "device")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(
-    ("array.hpp", "ferry.hpp", "graph.hpp", "implementations.hpp", "tile.hpp"), "task"
-)
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("array.hpp", "graph.hpp", "implementations.hpp", "tile.hpp"), "task")
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ferry.hpp", "cuda.hpp", "opencl.hpp"), "task")  # Each gives all of ferry.
 OPT_IN = {"cuda.hpp", "mpi.hpp", "opencl.hpp"}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
 
