@@ -95,6 +95,7 @@ class planner {
   void cancel(step& doomed, const shared_failure& why);
   void note_ready(step& task);
   void retire_if_unused(array_record& array);
+  void stop_waiting_for(int process, step& follower, const shared_failure& why);
   void lose_space(int space, const shared_failure& why);
   void lose_worker(int worker, const shared_failure& why);
 

@@ -129,20 +129,23 @@ void planner::lose_process(int process, const shared_failure& why, double now) {
     finish(each, now);
   });
 
-  // It may have reported a step, and died before it told the followers or its bytes had left.
   steps_.for_each([&](step& each) {
-    if (each.state != step_state::issued || each.kind == step_kind::host_access) return;
-    for (const input& before : each.inputs) {
-      const step* const pending = before.from.get();
-      if (before.id == 0 || before.process != process) continue;
-      if (each.kind == step_kind::arrival) {
-        cancel(each, loss_of(each, why));
-        coherence::undo(each);
-      } else if (pending == nullptr || (pending->state == step_state::finished && !pending->error)) {
-        sink_.release(each, before.id);
-      }
-    }
+    if (each.state == step_state::issued && each.kind != step_kind::host_access) stop_waiting_for(process, each, why);
   });
+}
+
+/// The process may have reported a step, and died before it told the followers or its bytes had left.
+void planner::stop_waiting_for(int process, step& follower, const shared_failure& why) {
+  for (const input& before : follower.inputs) {
+    const step* const pending = before.from.get();
+    if (before.id == 0 || before.process != process) continue;
+    if (follower.kind == step_kind::arrival) {
+      cancel(follower, loss_of(follower, why));
+      coherence::undo(follower);
+    } else if (pending == nullptr || (pending->state == step_state::finished && !pending->error)) {
+      sink_.release(follower, before.id);
+    }
+  }
 }
 
 shared_failure planner::lose_device(int worker, const shared_failure& why) {
