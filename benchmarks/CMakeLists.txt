@@ -19,6 +19,14 @@ if(ferry_mpi_library)
   ferry_add_benchmark(two_cores LIBRARIES ferry::ferry MPI::MPI_CXX)
 endif()
 
+if(ferry_mpi_library AND ferry_found_fftw3_mpi)
+  ferry_add_benchmark(global_with_ferry SOURCES global/with_ferry.cpp LIBRARIES ferry::ferry)
+  ferry_link_if_found(global_with_ferry fftw3)
+  ferry_add_benchmark(global_with_mpi SOURCES global/with_mpi.cpp LIBRARIES MPI::MPI_CXX)
+  ferry_link_if_found(global_with_mpi fftw3_mpi fftw3)
+  target_include_directories(global_with_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include) # For the view ferry::tile.
+endif()
+
 # Both sides of the loops are compiled for this machine's CPU.
 ferry_add_benchmark(loops_with_ferry LIBRARIES ferry::ferry)
 target_compile_options(loops_with_ferry PRIVATE -march=native)

@@ -4,6 +4,7 @@
 #include "contestant.hpp"
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdint>
@@ -61,6 +62,39 @@ inline double mpi_pipelined(std::size_t count) {
     sends ? receive(acknowledgement, 1) : send(acknowledgement, 0);
   };
   return seconds_each(count, one_window) / window;
+}
+
+inline double mpi_barrier(std::size_t count) {
+  return seconds_each(count, [] { MPI_Barrier(MPI_COMM_WORLD); });
+}
+
+inline double mpi_allreduce(std::size_t count) {
+  double value = 0;
+  return seconds_each(count, [&] { MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); });
+}
+
+/// Rank 0 gives the order. An empty measure ends the other rank.
+inline order share(order given) {
+  std::array<char, 32> name{};
+  given.measure.copy(name.data(), name.size() - 1);
+  std::array numbers{given.count, given.size};
+  MPI_Bcast(name.data(), name.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
+  MPI_Bcast(numbers.data(), numbers.size(), MPI_UINT64_T, 0, MPI_COMM_WORLD);
+  return {name.data(), numbers[0], numbers[1]};
+}
+
+/// The life of a contestant whose two ranks both call `take` for each order.
+inline void serve_on_two_ranks(double (*take)(const order&)) {
+  const int own_id = getpid();
+  std::vector<int> processes(2);
+  MPI_Gather(&own_id, 1, MPI_INT, processes.data(), 1, MPI_INT, 0, MPI_COMM_WORLD);
+  if (own_rank() == 0) {
+    announce(processes);
+    serve([take](const order& asked) { return take(share(asked)); });
+    share({});
+  } else {
+    for (order asked = share({}); !asked.measure.empty(); asked = share({})) take(asked);
+  }
 }
 
 }  // namespace bench

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from global_groups import files, solvers, teams
 from harness import (
     Contestant,
     Goal,
@@ -179,7 +180,7 @@ def gpu(setup: Setup) -> None:
 GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
     for group in (calls, copies, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
-    + (tasks, task_growth, cholesky, overlap, tracing)
+    + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
 }
 
 

@@ -1,10 +1,11 @@
-// Small calls and their baselines, all between the same two pinned ranks.
+// Small calls, small collectives and their baselines, all between the same two pinned ranks.
 //
 // On a virtual machine the time to cross between two cores can change whenever one of them sleeps. Here neither does
 // between a measure and its baseline.
 #include "bounce.hpp"
 #include "contestant.hpp"
 #include "ferry_calls.hpp"
+#include "global/collectives.hpp"
 #include "mpi_baselines.hpp"
 
 #include <map>
@@ -18,6 +19,11 @@ extern "C" int MPI_Query_thread(int* provided) {  // NOLINT(readability-identifi
 
 namespace {
 
+template <double (*Measure)(const ferry::team&, std::size_t)>
+double in_a_team(std::size_t count) {
+  return ferry::spmd({ferry::host(), ferry::targets().front()}, Measure, count).front();
+}
+
 void take_orders() {
   const std::map<std::string, double (*)(std::size_t)> measures{
       {"round_trip", bench::ferry_round_trip},
@@ -25,6 +31,10 @@ void take_orders() {
       {"bounce", bench::bounce_with_first_target},
       {"mpi_round_trip", bench::with_first_target<bench::mpi_round_trip>},
       {"mpi_pipelined", bench::with_first_target<bench::mpi_pipelined>},
+      {"barrier", in_a_team<bench::team_barrier>},
+      {"allreduce", in_a_team<bench::team_allreduce>},
+      {"mpi_barrier", bench::with_first_target<bench::mpi_barrier>},
+      {"mpi_allreduce", bench::with_first_target<bench::mpi_allreduce>},
   };
   bench::announce_job();
   bench::serve([&](const bench::order& order) { return measures.at(order.measure)(order.count); });

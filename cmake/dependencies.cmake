@@ -1,4 +1,4 @@
-# Finds what is optional. Sets ferry_mpi_library and ferry_hwloc_library to the files to load at run time, or to nothing.
+# Finds what is optional. Sets ferry_<name>_library, for mpi, hdf5 and hwloc, to a file to load at run time or to nothing.
 
 find_package(Threads REQUIRED)
 
@@ -45,6 +45,33 @@ elseif(FERRY_WITH_MPI)
   elseif(NOT FERRY_WITH_MPI STREQUAL "AUTO")
     message(FATAL_ERROR "FERRY_WITH_MPI is on, but no shared MPI library was found. "
                         "Install Open MPI or MPICH with its headers, or set MPI_CXX_COMPILER.")
+  endif()
+endif()
+
+# A parallel HDF5 brings its MPI along, which must be ferry's. Debian keeps each build in a folder of that MPI's name.
+set(ferry_hdf5_library "")
+set(ferry_hdf5_summary "off")
+if(FERRY_WITH_HDF5 AND NOT (CMAKE_CROSSCOMPILING AND FERRY_WITH_HDF5 STREQUAL "AUTO"))
+  set(ferry_hdf5_summary "off (not found)")
+  set(ferry_hdf5_builds hdf5/serial)
+  if(ferry_mpi_library MATCHES "mpich")
+    list(PREPEND ferry_hdf5_builds hdf5/mpich)
+  elseif(ferry_mpi_library)
+    list(PREPEND ferry_hdf5_builds hdf5/openmpi)
+  endif()
+  find_path(FERRY_HDF5_INCLUDE_DIR H5pubconf.h HINTS ${HDF5_ROOT} ENV HDF5_ROOT PATH_SUFFIXES ${ferry_hdf5_builds} include)
+  find_library(FERRY_HDF5_LIBRARY libhdf5.so HINTS ${HDF5_ROOT} ENV HDF5_ROOT PATH_SUFFIXES ${ferry_hdf5_builds} lib)
+  if(FERRY_HDF5_INCLUDE_DIR AND FERRY_HDF5_LIBRARY)
+    file(STRINGS ${FERRY_HDF5_INCLUDE_DIR}/H5pubconf.h ferry_hdf5_is_parallel REGEX "^#define H5_HAVE_PARALLEL 1")
+    set(ferry_hdf5_summary "off (it is a parallel build, and MPI is off)")
+    if(ferry_mpi_library OR NOT ferry_hdf5_is_parallel)
+      ferry_runtime_name("${FERRY_HDF5_LIBRARY}" ferry_hdf5_library)
+      set(ferry_hdf5_summary "on (${ferry_hdf5_library})")
+    endif()
+  endif()
+  if(NOT ferry_hdf5_library AND NOT FERRY_WITH_HDF5 STREQUAL "AUTO")
+    message(FATAL_ERROR "FERRY_WITH_HDF5 is on, but HDF5 is ${ferry_hdf5_summary}. "
+                        "Install it with its headers, serial or built for the same MPI, or set HDF5_ROOT.")
   endif()
 endif()
 

@@ -1,4 +1,4 @@
-# Finds the numerical libraries that examples and benchmarks use. Sets ferry_found_<library> for each.
+# Finds the libraries that examples and benchmarks use. Sets ferry_found_<library> for each.
 
 function(ferry_find_library library header)
   string(TOUPPER ${library} upper)
@@ -11,6 +11,8 @@ endfunction()
 
 ferry_find_library(openblas openblas_config.h)
 ferry_find_library(fftw3 fftw3.h)
+ferry_find_library(fftw3_mpi fftw3-mpi.h)
+ferry_find_library(png png.h)
 if(ferry_cuda_include_dir)
   ferry_find_library(cublas cublas_v2.h)
   ferry_find_library(cudart cuda_runtime_api.h)

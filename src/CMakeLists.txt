@@ -5,7 +5,9 @@ add_library(
   base/fiber.cpp
   base/idler.cpp
   base/machine.cpp
+  base/point_text.cpp
   base/quiet_thread.cpp
+  base/shared_handle.cpp
   base/shared_library.cpp
   base/spin_lock.cpp
   base/stack_switch.cpp
@@ -23,6 +25,35 @@ add_library(
   device/cpu/thread_team.cpp
   device/memory_pool.cpp
   device/running_device.cpp
+  global/access_list.cpp
+  global/allocation.cpp
+  global/array_state.cpp
+  global/collective.cpp
+  global/copies.cpp
+  global/elements.cpp
+  global/errands.cpp
+  global/exchange.cpp
+  global/geometry.cpp
+  global/ghosts.cpp
+  global/halo.cpp
+  global/mover.cpp
+  global/owner_side.cpp
+  global/pattern.cpp
+  global/pieces.cpp
+  global/question.cpp
+  global/service.cpp
+  global/team_launch.cpp
+  global/team_state.cpp
+  global/team_table.cpp
+  global/views.cpp
+  global/write_batches.cpp
+  io/array_files.cpp
+  io/draft.cpp
+  io/file_errands.cpp
+  io/npy_header.cpp
+  io/posix_file.cpp
+  io/shares.cpp
+  io/stored_array.cpp
   message/code_pointer.cpp
   message/handler_registry.cpp
   message/identity.cpp
@@ -59,6 +90,7 @@ add_library(
   offload/ledger.cpp
   offload/object_table.cpp
   offload/outbox.cpp
+  offload/pending_writes.cpp
   offload/request_table.cpp
   offload/roster.cpp
   offload/runtime.cpp
@@ -128,13 +160,22 @@ set_source_files_properties(base/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-f
 
 # Only MPI's headers are used here: its library is loaded at run time.
 if(ferry_mpi_library)
-  set(mpi_sources transport/mpi/library.cpp transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
-  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND "-isystem" OUTPUT_VARIABLE mpi_flags)
-  target_sources(ferry PRIVATE ${mpi_sources})
-  set_source_files_properties(${mpi_sources} PROPERTIES COMPILE_OPTIONS "${mpi_flags}"
-                                                        COMPILE_DEFINITIONS "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
+  target_sources(ferry PRIVATE transport/mpi/collective_file.cpp transport/mpi/library.cpp transport/mpi/mpi_job.cpp
+                               transport/mpi/mpi_transport.cpp)
+  target_include_directories(ferry SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
+  target_compile_definitions(ferry PRIVATE "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
 else()
   target_sources(ferry PRIVATE transport/mpi/no_mpi.cpp)
+endif()
+
+# Likewise HDF5.
+if(ferry_hdf5_library)
+  target_sources(ferry PRIVATE io/hdf5/datasets.cpp io/hdf5/filters.cpp io/hdf5/library.cpp io/hdf5/reading.cpp
+                               io/hdf5/types.cpp io/hdf5/writing.cpp)
+  target_include_directories(ferry SYSTEM PRIVATE ${FERRY_HDF5_INCLUDE_DIR})
+  target_compile_definitions(ferry PRIVATE "FERRY_HDF5_LIBRARY=\"${ferry_hdf5_library}\"")
+else()
+  target_sources(ferry PRIVATE io/hdf5/no_hdf5.cpp)
 endif()
 
 # Likewise hwloc.

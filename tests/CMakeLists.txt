@@ -12,8 +12,9 @@ function(ferry_add_test_program name)
 endfunction()
 
 # Parts that need no runtime.
-ferry_add_test_program(unit_tests base/machine_test.cpp message/values_test.cpp offload/assignment_test.cpp
-                       offload/placement_test.cpp task/planner_test.cpp transport/ring_test.cpp)
+ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
+                       message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
+                       task/planner_test.cpp transport/ring_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
@@ -21,7 +22,8 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 L
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
                        offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp
-                       task/failure_test.cpp task/graph_test.cpp)
+                       task/failure_test.cpp task/graph_test.cpp global/array_test.cpp global/team_test.cpp
+                       io/file_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 set(mpi_environment
@@ -64,6 +66,7 @@ ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:bac
 ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
 ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*)
+ferry_add_job_test(global $<TARGET_FILE:job_tests> --gtest_filter=global_arrays.*:teams.*:files.*)
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_job_test(heat_example $<TARGET_FILE:heat>)
 endif()
@@ -73,7 +76,7 @@ add_subdirectory(device)
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
                        process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
-                       task/graph_scenarios.cpp)
+                       task/graph_scenarios.cpp global/team_scenarios.cpp io/file_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
 
@@ -102,6 +105,7 @@ set(python_environment
     TEST_CXX=${CMAKE_CXX_COMPILER}
     "TEST_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
     TEST_DEVICE_TESTS=$<TARGET_FILE:device_tests>
+    TEST_HDF5=${ferry_hdf5_library}
     TEST_HWLOC=${ferry_hwloc_library}
     TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
     TEST_JOB_TESTS=$<TARGET_FILE:job_tests>
@@ -134,6 +138,8 @@ ferry_add_python_tests(command/command.py once)
 ferry_add_python_tests(command/tracing.py once)
 ferry_add_python_tests(device/device_examples.py once)
 ferry_add_python_tests(device/drivers.py once)
+ferry_add_python_tests(global/solvers.py once)
+ferry_add_python_tests(io/files.py once)
 ferry_add_python_tests(mixed/binaries.py once)
 ferry_add_python_tests(process/clusters.py runtime)
 ferry_add_python_tests(process/faults.py runtime)

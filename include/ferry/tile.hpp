@@ -9,8 +9,9 @@
 
 namespace ferry {
 
-/// How a task sees a slice of an array: a strided view with the names of `std::mdspan`. The last index is contiguous.
-/// The other strides may differ from one task to the next. A kernel can capture it.
+/// How a task sees a slice of an array, and a target its part of a global array: a strided view with the names of
+/// `std::mdspan`. The last index is contiguous. The other strides may differ from one task to the next. A kernel can
+/// capture it.
 template <class T, std::size_t Rank>
 class tile {
   static_assert(Rank >= 1 && Rank <= 3, "ferry: a tile has 1 to 3 dimensions.");
@@ -71,7 +72,7 @@ class tile {
     const index_type at[Rank] = {static_cast<index_type>(indices)...};
     index_type offset = at[Rank - 1];
     for (rank_type r = 0; r + 1 < Rank; ++r) offset += at[r] * strides_[r];
-    return data_[offset];
+    return data_[static_cast<std::ptrdiff_t>(offset)];  // A halo lies at negative indices.
   }
 
   FERRY_KERNEL T& operator[](index_type i) const noexcept
@@ -87,6 +88,46 @@ class tile {
     return (*this)(indices...);
   }
 #endif
+
+  /// Goes through the elements row by row.
+  class iterator {
+   public:
+    using value_type = std::remove_cv_t<T>;
+    using difference_type = std::ptrdiff_t;
+
+    iterator() = default;
+
+    T& operator*() const noexcept { return over_.data_[offset_]; }
+    bool operator==(const iterator& other) const noexcept { return at_ == other.at_; }
+
+    iterator& operator++() noexcept {
+      rank_type r = Rank - 1;
+      for (; ++at_[r] == over_.extents_[r] && r != 0; --r) {
+        offset_ -= (at_[r] - 1) * over_.strides_[r];
+        at_[r] = 0;
+      }
+      offset_ += over_.strides_[r];
+      return *this;
+    }
+
+    iterator operator++(int) noexcept {
+      const iterator before = *this;
+      ++*this;
+      return before;
+    }
+
+   private:
+    friend class tile;
+
+    iterator(const tile& over, index_type first) noexcept : over_(over), at_{first} {}
+
+    tile over_;
+    std::array<index_type, Rank> at_{};
+    index_type offset_ = 0;
+  };
+
+  [[nodiscard]] iterator begin() const noexcept { return {*this, 0}; }
+  [[nodiscard]] iterator end() const noexcept { return {*this, empty() ? 0 : extents_[0]}; }
 
  private:
   template <class, std::size_t>

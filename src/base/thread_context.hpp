@@ -12,10 +12,10 @@ class fiber;
 /// What ferry knows about a thread.
 struct thread_context {
   fiber* running_fiber = nullptr;
-  std::uint32_t strand = 0;    ///< Whose order the operations issued here keep; 0 until first used.
-  bool serves_calls = false;   ///< This is the thread that a CPU target's calls share.
-  bool serves_device = false;  ///< The same for a GPU's calls. It runs no others.
-  bool shares_core = false;    ///< Its last yield ran another thread.
+  std::uint32_t strand = 0;        ///< Whose order the operations issued here keep; 0 until first used.
+  bool serves_calls = false;       ///< This is the thread that a CPU target's calls share.
+  bool runs_no_cpu_calls = false;  ///< It serves a GPU, or works behind the program's back.
+  bool shares_core = false;        ///< Its last yield ran another thread.
   bool expects_long_wait = false;
   time_point no_yield_until{};             ///< Set when a yield has cost it a whole time slice.
   const std::byte* stack_floor = nullptr;  ///< The lowest address of the stack in use; null until first used.

@@ -47,6 +47,7 @@ void outgoing_message::give_back() noexcept {
 
 outgoing_call::outgoing_call(target where, const handler& entry, code_pointer code)
     : outgoing_message(engine::current().peers.rank_of(where)), where_(where), callable_{&entry, code} {
+  complete_writes(on_failed_write::keep_the_error);
   if (where.kind() != device::cpu) {
     extend(sizeof(header));
     return;
@@ -101,6 +102,7 @@ std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_
 }
 
 outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_->source), job_(*call.job_) {
+  complete_writes();
   if (job_.device != nullptr) {
     extend(sizeof(header));
     return;

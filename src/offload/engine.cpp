@@ -14,7 +14,7 @@ engine::engine(membership job, const options& settings)
       net(job_.routes, *job_.near, *this),
       requests(net),
       jobs(settings.stack_size, job_.near->arrival_bell(), queued_jobs),
-      directory(peers, net, requests, settings.device_mapping, job_.has_launcher),
+      directory(peers, net, requests, settings.device_mapping, job_.mpi != nullptr),
       devices(*this, settings.stack_size),
       buffers(*job_.file, peers, net, requests, devices),
       buffer_order([this](const resource& unused) { buffers.release(unused); }),
@@ -37,14 +37,16 @@ engine::engine(membership job, const options& settings)
 engine::~engine() {
   outside.stop();
   helper_.stop();
-  if (tasks_) tasks_->stop();
+  for (upper_layer* layer : layers_) layer->stop();
   directory.stop();
   devices.stop();
   buffers.stop();
   {
     const runtime_guard lock(runtime_lock);
     instance.store(nullptr, std::memory_order_release);
+    layers_.clear();
     tasks_.reset();
+    globals_.reset();
   }
   net.close();
   for (const std::atomic<outbox*>& each : device_outboxes_) delete each.load();
@@ -227,7 +229,7 @@ void engine::look_for_news() {
 
 bool engine::idle() const noexcept {
   return jobs.idle() && calls_in.idle() && requests.empty() && copies.idle() && devices.idle() &&
-         (!tasks_ || tasks_->idle());
+         std::all_of(layers_.begin(), layers_.end(), [](const upper_layer* layer) { return layer->idle(); });
 }
 
 }  // namespace ferry::detail

@@ -14,10 +14,10 @@
 #include "offload/runtime_lock.hpp"
 #include "offload/scheduler.hpp"
 #include "offload/sentry.hpp"
-#include "offload/task_layer.hpp"
 #include "offload/termination.hpp"
 #include "offload/trace/recorder.hpp"
 #include "offload/transfers.hpp"
+#include "offload/upper_layer.hpp"
 #include "offload/wait_watch.hpp"
 
 #include <ferry/options.hpp>
@@ -57,10 +57,12 @@ class engine final : private message_sink {
   static void disown() noexcept {
     instance = nullptr;
     queued_jobs = 0;
+    has_pending_writes = false;
     runtime_lock.reset();
   }
   [[nodiscard]] role part() const noexcept { return job_.part; }
   [[nodiscard]] supervisor& processes() const noexcept { return *job_.processes; }
+  [[nodiscard]] mpi_job* mpi() const noexcept { return job_.mpi; }
 
   // These take the lock themselves.
   void wait(completion& awaited, time_point deadline);
@@ -106,16 +108,21 @@ class engine final : private message_sink {
     calls_to(static_cast<request&>(reply).unit).cancel(reply, scope);
   }
 
-  /// Starts it if it is new.
-  task_layer& tasks() {
-    if (!tasks_) tasks_ = start_task_layer(*this);
+  // Each starts its layer if that is new.
+  upper_layer& tasks() {
+    if (!tasks_) layers_.push_back((tasks_ = start_task_layer(*this)).get());
     return *tasks_;
   }
-  [[nodiscard]] task_layer* tasks_if_started() const noexcept { return tasks_.get(); }
+  global_layer& globals() {
+    if (!globals_) layers_.push_back((globals_ = start_global_layer(*this)).get());
+    return *globals_;
+  }
+  [[nodiscard]] upper_layer* tasks_if_started() const noexcept { return tasks_.get(); }
+  [[nodiscard]] const std::vector<upper_layer*>& started_layers() const noexcept { return layers_; }
 
   /// Sends what was kept back to be packed with more.
   void flush() {
-    if (tasks_) tasks_->flush();
+    for (upper_layer* layer : layers_) layer->flush();
     net.flush();
   }
 
@@ -169,7 +176,8 @@ class engine final : private message_sink {
   [[noreturn]] static void throw_no_runtime();
 
   [[nodiscard]] bool may_run_jobs(const thread_context& thread) const noexcept {
-    return thread.running_fiber == nullptr && !thread.serves_device && (job_.part == role::host || thread.serves_calls);
+    return thread.running_fiber == nullptr && !thread.runs_no_cpu_calls &&
+           (job_.part == role::host || thread.serves_calls);
   }
 
   bool poll() noexcept {
@@ -206,7 +214,9 @@ class engine final : private message_sink {
   std::vector<loss> new_losses_;                                   ///< Heard of within a poll, and settled after it.
   std::uint64_t waiter_polls_ = 0;
   int waiting_threads_ = 0;
-  std::unique_ptr<task_layer> tasks_;
+  std::unique_ptr<upper_layer> tasks_;
+  std::unique_ptr<global_layer> globals_;
+  std::vector<upper_layer*> layers_;
   helper_thread helper_;
 };
 

@@ -31,6 +31,8 @@ void engine::on_oversized(const arrival& start, std::size_t size, const std::exc
     inbox_of(head.unit).refuse(start.source, head, size, why);
   } else if (head.kind == message_kind::task) {
     on_garbage(start.source, "there is no memory for a task's arguments or result");
+  } else if (head.kind == message_kind::global) {
+    on_garbage(start.source, "there is no memory for what a member of a team has sent");
   } else {
     requests.fail(start.source, head.request, why);
   }
@@ -70,6 +72,8 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return directory.on_list(source, head.request, read_value<device>(in));
     case message_kind::task:
       return tasks().on_message(source, head, in);
+    case message_kind::global:
+      return globals().on_message(source, head, in);
     case message_kind::lost:
       return new_losses_.push_back(read_value<loss>(in));
     case message_kind::count:
@@ -131,7 +135,7 @@ void engine::settle_losses() {
     requests.fail_all(lost.rank, [&](unit_number unit) { return peers.loss(peers.target_of(lost.rank, unit)); });
     for_each_outbox([&lost](outbox& calls) { calls.on_loss(lost.rank); });
     for_each_inbox([&lost](inbox& calls) { calls.on_loss(lost.rank); });
-    if (tasks_) tasks_->on_loss(lost.rank);
+    for (upper_layer* layer : layers_) layer->on_loss(lost.rank);
     wake_waiters();
     if (peers.own_rank() != roster::host_rank) continue;
     for (int rank = roster::host_rank + 1; rank < peers.size(); ++rank) {

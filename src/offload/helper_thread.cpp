@@ -59,8 +59,10 @@ duration helper_thread::tend() {
       std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
   const bool waiter_moves_bulk = has_idle_waiter && net.needs() == attention::constant;
   const bool worked = !waiter_moves_bulk && engine_.drain(engine::lock_use::shared);
-  task_layer* const tasks = engine_.tasks_if_started();
-  const duration longest_nap_for_tasks = tasks != nullptr ? tasks->tend() : duration::max();
+  duration longest_nap_for_layers = duration::max();
+  for (upper_layer* layer : engine_.started_layers()) {
+    longest_nap_for_layers = std::min(longest_nap_for_layers, layer->tend());
+  }
   net.flush();
   net.ask_for_room();
 
@@ -76,7 +78,7 @@ duration helper_thread::tend() {
   if (worked && !others_poll) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
   net.set_helper_attentive(nap <= short_nap);
-  return std::min(nap, longest_nap_for_tasks);
+  return std::min(nap, longest_nap_for_layers);
 }
 
 void helper_thread::supervise() {

@@ -13,6 +13,8 @@
 
 namespace ferry::detail {
 
+class mpi_job;
+
 enum class role : std::uint8_t {
   host,    ///< Runs `main`, and runs incoming calls while it waits.
   target,  ///< Only serves calls.
@@ -57,10 +59,10 @@ struct membership {
   int rank = 0;
   std::uint16_t session = 0;
   role part = role::host;
-  bool has_launcher = false;
   bool mpi_is_cuda_aware = false;  ///< In every rank.
   std::unique_ptr<shared_file> file;
   std::unique_ptr<supervisor> processes;
+  mpi_job* mpi = nullptr;  ///< Null with no launcher. `processes` owns it.
   std::unique_ptr<shm_transport> near;
   std::unique_ptr<transport> far;  ///< Null if `near` reaches everyone.
   std::vector<transport*> routes;  ///< By rank.

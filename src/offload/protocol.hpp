@@ -12,7 +12,7 @@
 namespace ferry::detail {
 
 /// Raise it with any change to messages, codecs or shared memory. Processes that differ in it refuse to start.
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 
 /// What follows the header is given beside each kind. A kind marked "asks" is answered by `result` or `failure`.
 enum class message_kind : std::uint8_t {
@@ -33,6 +33,7 @@ enum class message_kind : std::uint8_t {
   survey_devices,  ///< A kind of device. Asks for a device_survey.
   list_devices,    ///< The same, to the host. Asks for a device_listing.
   task,            ///< For the task layer, whose protocol gives the rest.
+  global,          ///< Likewise for global arrays and teams.
   // Only the host sends the rest.
   lost,         ///< A rank, and what became of it.
   count,        ///< Asks for call_counts, once the receiver is idle.

@@ -16,6 +16,7 @@ struct {
 } constinit open_message{};
 
 shm_link* link_with_room(const engine& runtime, int peer) noexcept {
+  if (has_pending_writes.load(std::memory_order_relaxed)) return nullptr;
   shm_link* link = runtime.net.direct_link(peer);
   return link != nullptr && link->out.knows_of_room(ring::max_short_frame) ? link : nullptr;
 }

@@ -46,8 +46,8 @@ std::string wait_watch::make_report(engine& runtime) {
   runtime.for_each_outbox([&pending](const outbox& calls) {
     for (std::string& line : calls.describe_pending()) pending.push_back(std::move(line));
   });
-  if (const task_layer* tasks = runtime.tasks_if_started()) {
-    for (std::string& line : tasks->describe_pending()) pending.push_back(std::move(line));
+  for (const upper_layer* layer : runtime.started_layers()) {
+    for (std::string& line : layer->describe_pending()) pending.push_back(std::move(line));
   }
   if (!runtime.copies.idle()) pending.emplace_back("for copies");
   const int rank = runtime.peers.own_rank();

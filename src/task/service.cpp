@@ -5,7 +5,7 @@
 
 namespace ferry::detail {
 
-std::unique_ptr<task_layer> start_task_layer(engine& runtime) { return std::make_unique<task_service>(runtime); }
+std::unique_ptr<upper_layer> start_task_layer(engine& runtime) { return std::make_unique<task_service>(runtime); }
 
 task_service::~task_service() {
   for (const auto& [number, graph] : graphs_) graph->outlive_runtime();

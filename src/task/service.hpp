@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/worker.hpp"
-#include "offload/task_layer.hpp"
+#include "offload/upper_layer.hpp"
 #include "task/own/order_book.hpp"
 #include "task/own/profile.hpp"
 #include "task/plan/step_table.hpp"
@@ -16,7 +16,7 @@ class graph_state;
 
 /// A process's part in graphs: it owns some (`own/`), whose planners (`plan/`) send steps to any process, and it runs
 /// the steps that it is sent (`run/`). Needs the runtime's lock.
-class task_service final : public task_layer {
+class task_service final : public upper_layer {
  public:
   explicit task_service(engine& of) : runtime(of), orders(of), steps_(of) {}
   ~task_service() override;

@@ -26,6 +26,9 @@ class Faults(Test):
     def test_a_collective_fails_though_the_dead_targets_parent_computes(self):
         self.assertRegex(run(scenario("death_below_a_busy_target")).stdout, "target 4 .*SIGKILL")
 
+    def test_a_death_in_a_team_ends_the_waits_of_the_others(self):
+        self.assertRegex(run(scenario("death_in_a_team")).stdout, "^.*target 2 .*SIGKILL.*\n22\n.*target 2 .*SIGKILL")
+
     def test_a_stopped_target_is_not_dead(self):
         self.assertEqual(run(scenario("stopped_target")).stdout, "09\n")
 

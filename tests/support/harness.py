@@ -1,5 +1,6 @@
 """What the Python tests share. CTest passes the paths in variables named TEST_..."""
 
+import importlib
 import os
 import re
 import shutil
@@ -26,6 +27,17 @@ def require(condition, why):
 
 def tool(name):
     return require(shutil.which(name), f"{name} is not installed")
+
+
+def import_packaged(*names):
+    """The modules, or None for each. If only the system's Python can have them, the test starts again under that."""
+    system_python = "/usr/bin/python3"
+    try:
+        return [importlib.import_module(name) for name in names]
+    except ImportError:
+        if sys.executable != system_python and Path(system_python).exists():
+            os.execv(system_python, [system_python, *sys.argv])
+        return [None] * len(names)
 
 
 def mpirun():

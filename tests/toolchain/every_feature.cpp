@@ -47,6 +47,20 @@ bool graph_is_right() {
          graph.read(a)[0];
 }
 
+bool team_is_right(ferry::target t) {
+  const ferry::global_array<double, 2> grid({t}, {2, 2}, {.halo = {1, 0}, .periodic = true});
+  const auto member = [](ferry::team team, ferry::global_span<double, 2> g, int n) {
+    g.fetch_add({0, 0}, team.broadcast(n));
+    team.exchange_halo(g);
+    ferry::ghosts copies(team, g, std::array{g.global_index({0, 0})});
+    copies.update();
+    return team.allreduce(g.local()(2, 0) + copies[0], std::plus<>{}) + team.all_to_all(team.allgather(n))[0];
+  };
+  if (grid.size() == 0) ferry::save("never.npy", ferry::load<double, 2>("never.h5", "grid", {t}));
+  ferry::copy(std::vector<double>(2), grid.slice({0, 0}, {2, 1}));
+  return ferry::spmd({t}, member, grid, 1) == std::vector{3.0};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -73,7 +87,7 @@ int main(int argc, char** argv) {
   right = right && ferry::reduce({t, t}, std::plus<>{}, twice, t, 1) == 4;
   right = right && ferry::call(ferry::make_remote<counter>(t, counter{1}), &counter::add, 2) == 3;
   right = right && ferry::call(t, sum_of_squares, data) < ferry::call(t, apply_to, sum_of_squares, data);
-  right = right && graph_is_right();
+  right = right && graph_is_right() && team_is_right(t);
   std::puts(right ? "right" : "wrong");
   return right ? 0 : 1;
 }

@@ -6,12 +6,14 @@ import tempfile
 from compilers import compile_source, find_compiler
 from harness import ROOT, Test, main, require, run, tool
 
-LAYERS = ["base", "message", "transport", "device", "offload", "task", "programs"]
+LAYERS = ["base", "message", "transport", "device", "offload", "task", "global", "io", "programs"]
 # The others are of "offload".
 PUBLIC_HEADER_LAYERS = {"error.hpp": "base", "send_as_bytes.hpp": "message"}
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("device.hpp", "kernel.hpp", "parallel.hpp"), "device")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("array.hpp", "graph.hpp", "implementations.hpp", "tile.hpp"), "task")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ferry.hpp", "cuda.hpp", "opencl.hpp"), "task")  # Each gives all of ferry.
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("device.hpp", "kernel.hpp", "parallel.hpp", "tile.hpp"), "device")
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("array.hpp", "graph.hpp", "implementations.hpp"), "task")
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("global_array.hpp", "global_span.hpp", "layout.hpp"), "global")
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ghosts.hpp", "spmd.hpp", "team.hpp"), "global") | {"files.hpp": "io"}
+PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ferry.hpp", "cuda.hpp", "opencl.hpp"), "io")  # Each gives all of ferry.
 OPT_IN = {"cuda.hpp", "mpi.hpp", "opencl.hpp"}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
 

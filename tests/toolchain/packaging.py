@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from harness import ROOT, Test, main, mpirun, require, run, run_job, setting, tool
+from nodes import two_nodes
 
 PASSED_WITH_GPUS = r"^GPUs used: \d+\n[1-9]\d* passed, 0 failed\n$"
 
@@ -43,14 +44,16 @@ class Packaging(Test):
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
         build = self.build_against_install(
-            [folder / f"{name}.cpp" for name in ("calls", "cluster", "kernels", "tasks")]
+            [folder / f"{name}.cpp" for name in ("calls", "cluster", "global", "kernels", "tasks")]
         )
         passed = r"^[1-9]\d* passed, 0 failed\n$"
         self.assertRegex(run_job([build / "kernels"], "local", targets=1).stdout, PASSED_WITH_GPUS)
         self.assertRegex(run_job([build / "cluster"], "local", targets=3).stdout, passed)
         for transport in self.transports():
-            for program in ("calls", "tasks"):
+            for program in ("calls", "global", "tasks"):
                 self.assertRegex(run_job([build / program], transport).stdout, passed)
+        with two_nodes() as (_, run_on_both):
+            self.assertRegex(run_on_both([build / "global"]).stdout, passed)
 
     def test_the_acceptance_kernels_pass_as_cuda_with_the_flags_that_the_package_exports(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))

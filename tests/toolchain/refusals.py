@@ -56,6 +56,10 @@ CASES = [
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::in(ferry::array<int>()));", "gives const elements"),
     ("void f(ferry::tile<int, 2>);", "ferry::graph().submit(f, ferry::out(ferry::array<int>()));", "dimensions"),
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::buffer<int>());", "graph's arrays"),
+    ("", "ferry::global_array<std::string> g;", "trivially copyable"),
+    ("", "ferry::global_span<const int>().put(0, 1);", "cannot be written to"),
+    ("", "ferry::spmd({t}, [](int) {}, 1);", "takes a ferry::team first"),
+    ("struct s { int n; };", 'ferry::save("a.npy", ferry::global_span<s>());', "a file holds"),
 ]
 
 

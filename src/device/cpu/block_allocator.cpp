@@ -10,10 +10,8 @@
 #include <thread>
 
 namespace ferry::detail {
-namespace {
 
-/// Shared memory is not refused when it runs out: the kernel kills some process instead. So ask first.
-void require_memory(std::size_t size) {
+void require_memory(std::size_t size, const char* purpose) {
   std::size_t available = available_memory();
   if (size <= available) return;
   // Another process may be freeing a buffer that was dropped a moment ago.
@@ -22,11 +20,10 @@ void require_memory(std::size_t size) {
     before = std::exchange(available, available_memory());
   }
   if (size <= available) return;
-  throw make_error("cannot allocate a buffer of ", describe_bytes(size), " on ", host_name(), ", which has ",
-                   describe_bytes(available), " free. Free other buffers, or spread the data over more nodes");
+  throw make_error("cannot allocate ", purpose, " of ", describe_bytes(size), " on ", host_name(), ", which has ",
+                   describe_bytes(available),
+                   " free. Free other buffers or arrays, or spread the data over more nodes");
 }
-
-}  // namespace
 
 block_id block_allocator::allocate(std::size_t size, bool is_sparse) {
   sweep();
@@ -52,7 +49,7 @@ block_allocator::space block_allocator::new_segment(std::size_t size) {
 
 block_allocator::space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
   if (is_sparse) return new_segment(size);
-  require_memory(size);
+  require_memory(size, "a buffer");
   space fresh = new_segment(size);
   memory_.file().commit(fresh.segment_offset, *fresh.segment);
   return fresh;
@@ -70,7 +67,7 @@ block_allocator::space block_allocator::take_small_space(std::size_t size) {
   } else {
     slab_.offset = round_up(slab_.offset, std::min(rounded, page));
     if (!slab_.segment || slab_.offset + rounded > slab_size) {
-      require_memory(slab_size);
+      require_memory(slab_size, "a buffer");
       slab_ = new_segment(slab_size);
     }
     taken = slab_;

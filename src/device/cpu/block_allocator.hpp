@@ -9,12 +9,18 @@
 
 namespace ferry::detail {
 
+/// Shared memory is not refused when it runs out: the kernel kills some process instead. So ask first.
+/// Throws `ferry::error` if the node lacks it. `purpose` is as in "a buffer".
+void require_memory(std::size_t size, const char* purpose);
+
 /// Allocates this process's buffers in the node's shared memory. Thread-safe.
 ///
 /// A large block is a segment of its own, which goes back to the system when freed. Small ones are cut from slabs, in
 /// powers of two, and reused. A block is aligned to 64 bytes, and to its size up to a page.
 class block_allocator {
  public:
+  static constexpr std::size_t largest_small_block = std::size_t{512} << 10U;
+
   explicit block_allocator(node_memory& memory) : memory_(memory) {}
 
   /// Allocating or freeing such a block takes system calls, and time in proportion to its size.
@@ -32,7 +38,6 @@ class block_allocator {
 
  private:
   static constexpr std::size_t smallest_block = 64;
-  static constexpr std::size_t largest_small_block = std::size_t{512} << 10U;
   static constexpr std::size_t slab_size = std::size_t{8} << 20U;
 
   struct space {

@@ -23,6 +23,9 @@ class pinned_block {
     return {segment_->data() + record_->offset_in_segment, record_->size};
   }
 
+  /// A large block has one to itself. Holding that keeps its addresses valid, and they read as zeros once it is freed.
+  [[nodiscard]] const std::shared_ptr<const mapping>& segment() const noexcept { return segment_; }
+
  private:
   struct unpinner {
     void operator()(block_record* record) const noexcept { record->unpin(); }

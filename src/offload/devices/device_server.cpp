@@ -78,7 +78,7 @@ void device_server::stop() {
 
 void device_server::run() {
   own_server = this;
-  this_thread_context().serves_device = true;
+  this_thread_context().runs_no_cpu_calls = true;
   hardware.serve_on_this_thread([this] { send_finished_answers(); });
   const auto can_start_job = [this] { return has_new_job() && held_count_ < max_held_answers; };
   std::optional<device_pacer> pace;

@@ -109,7 +109,7 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   membership job;
   job.rank = mpi.rank();
   job.part = part;
-  job.has_launcher = true;
+  job.mpi = &mpi;
   job.file = shared_file::create();
   if (job.rank == roster::host_rank) check_host_settings(settings);
 

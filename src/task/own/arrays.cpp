@@ -37,7 +37,7 @@ array_part graph_state::make_array(std::string_view name, std::size_t rank, cons
   array_record& record = add_array(called, rank, extents, element_size);
   storages_.at(record.id).bytes = bytes;
   memory_left_ -= std::min(bytes, memory_left_);
-  return {array_handle(new array_state(shared_from_this(), record)), record.whole};
+  return {shared_handle(new array_state(shared_from_this(), record)), record.whole};
 }
 
 array_record& graph_state::add_array(const std::string& name, std::size_t rank, const point& extents,

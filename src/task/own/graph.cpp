@@ -1,4 +1,5 @@
 // The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
+#include "base/point_text.hpp"
 #include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "task/own/graph_state.hpp"
@@ -38,14 +39,6 @@ std::shared_ptr<const machine_profile> profile_of(task_service& service) {
   return service.profile = std::move(read);
 }
 
-std::string describe_point(std::size_t rank, const point& numbers) {
-  std::string text;
-  for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
-    text += concat(text.empty() ? "" : ", ", static_cast<std::ptrdiff_t>(numbers[axis]));
-  }
-  return rank == 1 ? text : concat("{", text, "}");
-}
-
 }  // namespace
 
 graph_holder* open_graph(const std::vector<target>& targets, const graph_options& settings) {
@@ -69,15 +62,9 @@ array_part make_array(graph_holder* graph, std::string_view name, std::size_t ra
   return open_graph_lock(graph)->make_array(name, rank, extents, element_size, isa_dependent);
 }
 
-void array_handle::release(shared_array* array) noexcept {
-  if (array->handles_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  const std::unique_ptr<array_state> last(static_cast<array_state*>(array));
+array_state::~array_state() {
   const runtime_guard lock(runtime_lock);
-  if (engine::if_running() != nullptr) last->graph->drop(last->record);
-}
-
-void throw_bad_dimension(std::size_t dimension, std::size_t rank) {
-  throw make_error("an array of rank ", rank, " has no dimension ", dimension, ". They count from 0");
+  if (engine::if_running() != nullptr) graph->drop(record);
 }
 
 void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets, const point& counts) {

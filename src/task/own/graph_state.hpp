@@ -22,9 +22,10 @@ struct graph_holder {
 };
 
 /// An array, for as long as it has handles. They may outlive its graph.
-class array_state final : public shared_array {
+class array_state final : public shared_state {
  public:
   array_state(std::shared_ptr<graph_state> of, array_record& planned) : graph(std::move(of)), record(&planned) {}
+  ~array_state() override;
 
   const std::shared_ptr<graph_state> graph;
   array_record* const record;  ///< Valid while the graph is open.

@@ -2,7 +2,7 @@
 
 #include "task/plan/interval_map.hpp"
 
-#include <ferry/detail/task/box.hpp>
+#include <ferry/detail/base/box.hpp>
 
 #include <algorithm>
 #include <utility>

@@ -5,7 +5,7 @@
 #include "task/plan/machine.hpp"
 #include "task/plan/short_list.hpp"
 
-#include <ferry/detail/task/box.hpp>
+#include <ferry/detail/base/box.hpp>
 
 #include <string>
 #include <vector>

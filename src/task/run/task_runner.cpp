@@ -90,6 +90,7 @@ class task_runner::task_job final : public function_job {
     } else {
       callable.entry->run(call);
     }
+    complete_writes();
     if (call.result.size() != 0) task_->result = call.result.take();
   }
 

@@ -67,12 +67,20 @@ mpi_library load() {
 
 }  // namespace
 
-void mpi_library::check(int code, const char* doing) const {
-  if (code == MPI_SUCCESS) return;
+std::string mpi_library::describe(int code) const {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   Error_string(code, text.data(), &length);
-  throw make_error("MPI failed while ", doing, ": ", text.data());
+  return text.data();
+}
+
+bool mpi_library::survives_deaths() noexcept {
+  const auto* const has_ulfm_on = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "ompi_ftmpi_enabled"));
+  return has_ulfm_on != nullptr && *has_ulfm_on;
+}
+
+void mpi_library::check(int code, const char* doing) const {
+  if (code != MPI_SUCCESS) throw make_error("MPI failed while ", doing, ": ", describe(code));
 }
 
 std::vector<int> mpi_library::failed_ranks(MPI_Comm communicator) const {

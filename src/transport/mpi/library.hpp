@@ -6,15 +6,17 @@
 #define MPICH_SKIP_MPICXX 1
 #include <mpi.h>
 
+#include <string>
 #include <vector>
 
 // clang-format off
-#define FERRY_MPI_FUNCTIONS(each)                                                                            \
-  each(Abort) each(Allgather) each(Cancel) each(Comm_dup) each(Comm_free) each(Comm_group) each(Comm_rank)   \
-  each(Comm_set_errhandler) each(Comm_size) each(Comm_test_inter) each(Error_string) each(Finalize)          \
-  each(Finalized) each(Get_count) each(Group_free) each(Group_size) each(Group_translate_ranks)              \
-  each(Ibarrier) each(Init_thread) each(Initialized) each(Irecv) each(Isend) each(Issend) each(Query_thread) \
-  each(Test) each(Wait)
+#define FERRY_MPI_FUNCTIONS(each)                                                                                    \
+  each(Abort) each(Allgather) each(Cancel) each(Comm_create_group) each(Comm_dup) each(Comm_free) each(Comm_group)   \
+  each(Comm_rank) each(Comm_set_errhandler) each(Comm_size) each(Comm_test_inter) each(Error_string)                 \
+  each(File_close) each(File_open) each(File_read_at_all) each(File_sync) each(File_write_at_all) each(Finalize)     \
+  each(Finalized) each(Get_count) each(Group_free) each(Group_incl) each(Group_size) each(Group_translate_ranks)     \
+  each(Ibarrier) each(Info_create) each(Info_free) each(Info_set) each(Init_thread) each(Initialized) each(Irecv)    \
+  each(Isend) each(Issend) each(Query_thread) each(Test) each(Wait)
 // clang-format on
 
 namespace ferry::detail {
@@ -38,6 +40,11 @@ struct mpi_library {
   MPI_Comm no_communicator{};
   MPI_Datatype byte{};
   MPI_Errhandler errors_return{};
+
+  [[nodiscard]] std::string describe(int code) const;
+
+  /// Whether the job was started so that it outlives a rank.
+  [[nodiscard]] static bool survives_deaths() noexcept;
 
   /// Throws `ferry::error` if `code` is not success.
   void check(int code, const char* doing) const;

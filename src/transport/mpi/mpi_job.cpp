@@ -1,6 +1,7 @@
 #include "transport/mpi/mpi_job.hpp"
 
 #include "base/text.hpp"
+#include "transport/mpi/collective_file.hpp"
 #include "transport/mpi/library.hpp"
 #include "transport/mpi/mpi_transport.hpp"
 
@@ -33,6 +34,20 @@ class joined_job final : public mpi_job {
 
   std::unique_ptr<transport> make_transport() override {
     return std::make_unique<mpi_transport>(mpi_, communicator_, size_);
+  }
+
+  /// MPI-IO takes what precedes a colon for a driver's name, Open MPI 4 copies paths into arrays of 256 characters, and
+  /// a rank's death would leave the others waiting.
+  [[nodiscard]] bool can_open_file(const std::string& path) const override {
+    constexpr std::size_t longest_path = 200;
+    int thread_level = 0;
+    mpi_.Query_thread(&thread_level);
+    return thread_level == MPI_THREAD_MULTIPLE && !mpi_library::survives_deaths() && path.size() <= longest_path &&
+           path.find(':') == std::string::npos;
+  }
+
+  [[nodiscard]] std::unique_ptr<mpi_file> open_file(const mpi_file::request& wanted) const override {
+    return std::make_unique<collective_file>(mpi_, communicator_, wanted);
   }
 
   void finalise_at_end() noexcept override { finalises_ = true; }
@@ -87,7 +102,7 @@ std::unique_ptr<mpi_job> mpi_job::join_world() {
   const bool program_owns_mpi = is_initialised(mpi);
   if (!program_owns_mpi) {
     int provided = 0;
-    mpi.check(mpi.Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "initialising");
+    mpi.check(mpi.Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "initialising");
   }
   require_thread_level(mpi, program_owns_mpi ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
   return std::make_unique<joined_job>(mpi, mpi.world, !program_owns_mpi);

@@ -1,6 +1,7 @@
 // The way into MPI for the layers above. It needs no MPI header, and exists in builds without MPI too.
 #pragma once
 
+#include "transport/mpi/mpi_file.hpp"
 #include "transport/transport.hpp"
 
 #include <cstdint>
@@ -44,6 +45,10 @@ class mpi_job {
 
   /// Collective. The transport must be destroyed before the job.
   virtual std::unique_ptr<transport> make_transport() = 0;
+
+  /// Whether `open_file` will work with that path, beside the transport. Both are thread-safe.
+  [[nodiscard]] virtual bool can_open_file(const std::string& path) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<mpi_file> open_file(const mpi_file::request& wanted) const = 0;
 
   /// Makes the destructor finalise MPI even though the program initialised it: this rank never returns to it.
   virtual void finalise_at_end() noexcept = 0;

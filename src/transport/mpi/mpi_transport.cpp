@@ -205,16 +205,16 @@ attention mpi_transport::needs() const noexcept {
 }
 
 void mpi_transport::drain_until_done(MPI_Request& request) {
-  ignoring_sink nobody;
+  ignoring_sink no_peer;
   while (!is_done(request)) {
-    if (!poll(nobody)) std::this_thread::sleep_for(50us);
+    if (!poll(no_peer)) std::this_thread::sleep_for(50us);
   }
 }
 
 void mpi_transport::close() {
-  ignoring_sink nobody;
+  ignoring_sink no_peer;
   for (flush(); needs() != attention::periodic; flush()) {
-    if (!poll(nobody)) std::this_thread::yield();
+    if (!poll(no_peer)) std::this_thread::yield();
   }
   if (!look_for_deaths()) take_leave();
   for (posted_receive& receive : receives_) {

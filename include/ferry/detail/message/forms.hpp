@@ -109,24 +109,24 @@ constexpr form form_of() {
 }
 
 /// What a copy of a type's bytes is good for.
-struct layout {
+struct byte_layout {
   bool address_free = false;  ///< It is a copy of the value, between like machines.
   bool is_wire_form = false;  ///< It is also what the codec would write: no padding, and nothing to check.
   bool isa_dependent = false;
 };
 
 template <class T>
-constexpr layout layout_of();
+constexpr byte_layout layout_of();
 
 template <class Whole, class... Parts>
-constexpr layout layout_of_parts(type_list<Parts...> /*parts*/) {
+constexpr byte_layout layout_of_parts(type_list<Parts...> /*parts*/) {
   return {(layout_of<std::remove_cv_t<Parts>>().address_free && ...),
           (layout_of<std::remove_cv_t<Parts>>().is_wire_form && ...) && (sizeof(Parts) + ...) == sizeof(Whole),
           (layout_of<std::remove_cv_t<Parts>>().isa_dependent || ...)};
 }
 
 template <class T>
-constexpr layout layout_of() {
+constexpr byte_layout layout_of() {
   constexpr form kind = form_of<T>();
   if constexpr (kind == form::bytes) {
     return {true, true, false};

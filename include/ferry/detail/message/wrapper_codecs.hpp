@@ -81,7 +81,7 @@ struct codec<T, form::chrono_duration> {
 
 template <class T>
 struct codec<T, form::chrono_time_point> {
-  static void write(writer& out, const T& point) { write_value(out, point.time_since_epoch()); }
+  static void write(writer& out, const T& moment) { write_value(out, moment.time_since_epoch()); }
   static T read(reader& in) { return T(read_value<typename T::duration>(in)); }
 };
 

@@ -3,19 +3,21 @@
 #include "base/time.hpp"
 #include "offload/protocol.hpp"
 
+#include <ferry/detail/offload/pending_writes.hpp>
+
 #include <memory>
 
 namespace ferry::detail {
 
 class engine;
 
-/// What the engine needs of the layer above it, whose messages it carries. Needs the runtime's lock.
-class task_layer {
+/// What the engine needs of a layer above it, whose messages it carries. Needs the runtime's lock.
+class upper_layer {
  public:
-  task_layer() = default;
-  task_layer(const task_layer&) = delete;
-  task_layer& operator=(const task_layer&) = delete;
-  virtual ~task_layer() = default;
+  upper_layer() = default;
+  upper_layer(const upper_layer&) = delete;
+  upper_layer& operator=(const upper_layer&) = delete;
+  virtual ~upper_layer() = default;
 
   virtual void on_message(int source, const header& head, reader& in) = 0;
   virtual void on_loss(int rank) = 0;
@@ -35,7 +37,14 @@ class task_layer {
   virtual void stop() = 0;
 };
 
-/// Defined by that layer.
-std::unique_ptr<task_layer> start_task_layer(engine& runtime);
+class global_layer : public upper_layer {
+ public:
+  /// Releases the lock while it waits. Returns the error to throw, if any.
+  virtual std::exception_ptr await_writes(on_failed_write then) = 0;
+};
+
+// Defined by those layers.
+std::unique_ptr<upper_layer> start_task_layer(engine& runtime);
+std::unique_ptr<global_layer> start_global_layer(engine& runtime);
 
 }  // namespace ferry::detail

@@ -1,0 +1,100 @@
+#include "global/allocation.hpp"
+
+#include "base/text.hpp"
+#include "global/array_state.hpp"
+#include "global/service.hpp"
+
+#include <deque>
+#include <map>
+#include <set>
+
+namespace ferry::detail {
+namespace {
+
+/// The targets of a machine allocate at once, and each would find room for its own part alone.
+void check_room_on_each_machine(const geometry& shape, std::span<const target> owners) {
+  constexpr std::size_t worth_asking = std::size_t{64} << 20U;
+  struct demand {
+    target asked;
+    std::size_t bytes = 0;
+  };
+  std::map<std::string, demand> by_machine;
+  for (std::size_t part = 0; part < owners.size(); ++part) {
+    demand& there = by_machine.try_emplace(owners[part].info().host_name, demand{owners[part]}).first->second;
+    there.bytes += std::min(shape.storage_of(part).size, ~there.bytes);
+  }
+  errand_group questions;
+  for (const auto& [name, there] : by_machine) {
+    if (there.bytes >= worth_asking) questions.send(there.asked, errand::check_room, there.bytes);
+  }
+  questions.await();
+}
+
+/// Each part must be a segment of its own, which only a large block is.
+allocation allocation_for(std::size_t size) {
+  if (block_allocator::is_large(size)) return {size, max_global_alignment};
+  return {block_allocator::largest_small_block + 1, max_global_alignment, true};
+}
+
+}  // namespace
+
+void check_cpu_targets(std::span<const target> chosen, const char* whole) {
+  const roster& peers = engine::current().peers;
+  if (chosen.empty()) throw make_error(whole, " needs at least one target. Pass ferry::targets()");
+  std::set<target> seen;
+  const runtime_guard lock(runtime_lock);
+  for (const target each : chosen) {
+    peers.check_alive(each);
+    if (each.kind() != device::cpu) {
+      throw make_error("target ", each.id(), " is a GPU, and ", whole, " takes CPU targets. Pass ferry::targets()");
+    }
+    if (!seen.insert(each).second) {
+      throw make_error("target ", each.id(), " is listed twice for ", whole, ". List each once");
+    }
+  }
+}
+
+global_view allocate_global(std::span<const target> owners, const point& extents, const array_request& wanted) {
+  check_cpu_targets(owners, "a global array");
+  const geometry shape = geometry::plan(wanted, extents, owners.size());
+  check_room_on_each_machine(shape, owners);
+
+  std::deque<request> replies(owners.size());
+  const auto allocation_of = [&shape](std::size_t part) { return allocation_for(shape.storage_of(part).size); };
+  for (std::size_t part = 0; part < owners.size(); ++part) {
+    engine::current().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
+  }
+  std::vector<resource> blocks;
+  std::exception_ptr failure;
+  for (std::size_t part = 0; part < owners.size(); ++part) {
+    replies[part].wait();
+    if (!failure) failure = replies[part].error;
+    if (replies[part].error) continue;
+    blocks.push_back(buffer_service::take_answer(owners[part], allocation_of(part), replies[part]));
+    if (wanted.isa_dependent) blocks.back().flags |= resource::isa_dependent;
+  }
+  if (!failure) return {shared_handle(new global_state(shape, std::move(blocks))), shape.everything()};
+  for (const resource& block : blocks) release_resource(block);
+  std::rethrow_exception(failure);
+}
+
+global_view allocate_like(const global_view& model) {
+  const global_state& array = global_state::of(model);
+  const bool isa_dependent = (array.blocks[0].flags & resource::isa_dependent) != 0;
+  array_request wanted{array.shape.rank, array.shape.element_size, isa_dependent};
+  wanted.grid[box_rank - wanted.rank] = 0;
+  return allocate_global(array.owners(), model.chosen.counts, wanted);
+}
+
+void free_global(const global_view& whole) noexcept {
+  if (whole.array.get() == nullptr) return;
+  const auto& array = static_cast<global_state&>(whole.parts());
+  if (has_pending_writes) {
+    const runtime_guard writes_arrive_first(runtime_lock);
+    if (engine* runtime = engine::if_running()) runtime->flush();
+  }
+  for (const resource& block : array.blocks) release_resource(block);
+  for (part_access& part : array.parts) part.checked_in = 0;
+}
+
+}  // namespace ferry::detail

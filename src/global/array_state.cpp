@@ -1,0 +1,95 @@
+#include "global/array_state.hpp"
+
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+
+namespace ferry::detail {
+
+constinit std::atomic<std::uint64_t> access_epoch{1};
+
+global_state::global_state(const geometry& planned, std::vector<resource> allocated)
+    : shape(planned), blocks(std::move(allocated)), accesses_(blocks.size()), mappings_(blocks.size()) {
+  axes = shape.axes;
+  parts = accesses_;
+  for (std::size_t part = 0; part < blocks.size(); ++part) {
+    const part_storage storage = shape.storage_of(part);
+    parts[part].origin = storage.origin;
+    parts[part].pitches = storage.pitches;
+  }
+}
+
+global_state& global_state::of(const global_view& view) {
+  if (view.array.get() != nullptr) return static_cast<global_state&>(view.parts());
+  throw make_error("this global array or span is empty: it is default-constructed or moved from. Assign one to it");
+}
+
+std::byte* global_state::reach(std::size_t part) {
+  if (parts[part].is_direct()) return parts[part].block;
+  engine& runtime = engine::current();
+  const runtime_guard lock(runtime_lock);
+  return reach_locked(runtime, part);
+}
+
+std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
+  const resource& block = blocks[part];
+  const int rank = runtime.peers.rank_of(block.owner);
+  if (runtime.peers.loss(rank)) std::rethrow_exception(runtime.peers.loss(rank));
+  if ((block.flags & resource::isa_dependent) != 0 && !runtime.peers.same_isa(rank, runtime.peers.own_rank())) {
+    throw make_error("a long double has another layout on target ", rank, " than on target ", runtime.peers.own_rank(),
+                     ", and a global array holds bytes. Use double");
+  }
+  if (runtime.net.bulk(rank) != nullptr) return nullptr;
+
+  const pinned_region pinned = runtime.buffers.cpu().pin({block.slot, block.generation});
+  if (pinned.bytes.data() == nullptr) throw freed_array(block.owner);
+  if (pinned.bytes.size() < shape.storage_of(part).size) throw_corrupt("a part is smaller than its array says");
+  runtime.globals();  // Its end and its news of deaths raise the epoch.
+  if (!mappings_[part]) {
+    mappings_[part] = pinned.shared_block.segment();
+    parts[part].block = pinned.bytes.data();
+  }
+  std::atomic_ref(*reinterpret_cast<std::uint32_t*>(parts[part].block)).store(1, std::memory_order_relaxed);
+  parts[part].checked_in.store(access_epoch, std::memory_order_release);
+  return parts[part].block;
+}
+
+std::optional<std::size_t> global_state::own_part() const {
+  const roster& peers = engine::current().peers;
+  for (std::size_t part = 0; part < blocks.size(); ++part) {
+    if (peers.rank_of(blocks[part].owner) == peers.own_rank()) return part;
+  }
+  return std::nullopt;
+}
+
+std::vector<target> global_state::owners() const {
+  std::vector<target> found;
+  found.reserve(blocks.size());
+  for (const resource& block : blocks) found.push_back(block.owner);
+  return found;
+}
+
+error freed_array(target owner) {
+  return make_error("a global_span is stale: its array has been freed on target ", owner.id(),
+                    ". Keep the ferry::global_array for as long as its spans are used");
+}
+
+void write_view(writer& out, const global_view& view) {
+  write_value(out, view.array.get() != nullptr);
+  if (view.array.get() == nullptr) return;
+  const global_state& array = global_state::of(view);
+  for (const resource& block : array.blocks) out.keep_alive(block);
+  write_value(out, view.chosen);
+  write_value(out, array.shape);
+  write_value(out, array.blocks);
+}
+
+global_view read_view(reader& in) {
+  if (!read_value<bool>(in)) return {};
+  const auto chosen = read_value<selection>(in);
+  const auto shape = read_value<geometry>(in);
+  auto blocks = read_value<std::vector<resource>>(in);
+  if (blocks.empty() || blocks.size() != shape.part_count()) throw_corrupt("an array has the wrong number of parts");
+  return {shared_handle(new global_state(shape, std::move(blocks))), chosen};
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,17 @@
+// Copies between two global arrays. None needs the runtime's lock.
+#pragma once
+
+#include <ferry/detail/global/view.hpp>
+
+namespace ferry::detail {
+
+/// Throws `ferry::error` unless they are equal.
+void check_same_extents(std::size_t rank, const point& from, const point& to);
+
+/// Whether they may have an element in common.
+bool may_overlap(const global_view& one, const global_view& other);
+
+/// Has each target of `to` fetch its part. They must not overlap.
+void fill_all_parts(const global_view& from, const global_view& to);
+
+}  // namespace ferry::detail

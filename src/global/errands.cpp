@@ -1,0 +1,114 @@
+#include "global/errands.hpp"
+
+#include "base/quiet_thread.hpp"
+#include "global/array_state.hpp"
+#include "global/mover.hpp"
+#include "offload/engine.hpp"
+
+namespace ferry::detail {
+namespace {
+
+void run_errand(int sender, reader& in) {
+  const auto what = read_value<errand>(in);
+  if (what == errand::check_room) return require_memory(read_value<std::size_t>(in), "a global array's parts");
+  if (what != errand::fill_part) return run_file_errand(what, sender, in);
+  const global_view from = read_view(in);
+  fill_own_part(from, read_view(in));
+}
+
+/// The program's calls must not run on this thread, beside a `main` that does not know of it.
+std::exception_ptr try_in_background(const std::function<void()>& work) noexcept {
+  this_thread_context().runs_no_cpu_calls = true;
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+void errand_group::send_message(target runner, writer& message) {
+  engine& runtime = engine::current();
+  questions_.reserve(questions_.size() + 1);  // A question is not destroyed under the lock.
+  const runtime_guard lock(runtime_lock);
+  if (const std::exception_ptr loss = runtime.peers.loss(runner)) {
+    failure_ = loss;
+    return;
+  }
+  const question& asked = questions_.emplace_back(runtime, runner.id());
+  write_header(message.data(), global_header(global_message::errand, asked.number()));
+  runtime.net.send(runner.id(), message, urgency::prompt);
+  runtime.net.flush();
+}
+
+void errand_group::await() {
+  const long_wait_scope others_need_the_core(true);
+  for (question& asked : questions_) {
+    try {
+      asked.answer();
+    } catch (...) {
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void background::on_errand(int source, std::uint32_t request, reader& in) {
+  errand_threads_.remove_if([](errand_thread& each) {
+    if (each.is_done) each.thread.join();
+    return each.is_done;
+  });
+  const std::size_t size = in.remaining();
+  const auto arguments = std::make_shared<byte_buffer>(bytes_view(in.take(size), size));
+  errand_thread& runner = errand_threads_.emplace_back();
+  const auto run = [this, source, request, arguments, &runner] {
+    const std::exception_ptr error = try_in_background([&] {
+      reader from_start(arguments->view());
+      run_errand(source, from_start);
+    });
+    const runtime_guard lock(runtime_lock);
+    engine_.requests.answer_with(source, request, error);
+    engine_.net.flush();
+    runner.is_done = true;
+    --active_;
+    engine_.wake_waiters();
+  };
+  try {
+    runner.thread = start_quiet_thread("ferry-errand", run);
+    ++active_;
+  } catch (const std::system_error&) {
+    errand_threads_.pop_back();
+    engine_.requests.answer_with(source, request, std::current_exception());
+  }
+}
+
+completion* background::start(lane where, std::initializer_list<const global_view*> arrays,
+                              std::function<void()> work) {
+  std::vector<buffer_use> holds;
+  for (const global_view* view : arrays) {
+    if (view->array.get() == nullptr) continue;
+    for (const resource& block : global_state::of(*view).blocks) holds.push_back({{block, 0, 0}, access::hold});
+  }
+  auto finished = std::make_unique<completion>();
+  const ledger::entry held = engine_.buffer_order.enter(ledger::activity::call, current_strand(), std::move(holds));
+  lanes_.at(static_cast<std::size_t>(where))
+      .submit([this, held, done = finished.get(), work = std::move(work)]() mutable {
+        done->error = try_in_background(std::exchange(work, nullptr));
+        const runtime_guard lock(runtime_lock);
+        engine_.buffer_order.leave(held);
+        engine_.net.flush();
+        --active_;
+        done->complete_locked();
+      });
+  ++active_;
+  return finished.release();
+}
+
+void background::stop() {
+  for (worker& each : lanes_) each.stop();
+  for (errand_thread& each : errand_threads_) each.thread.join();
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,121 @@
+// Which elements fill the halo of a part.
+#include "base/text.hpp"
+#include "global/exchange.hpp"
+#include "offload/engine.hpp"
+
+#include <ferry/detail/global/exchanges.hpp>
+
+#include <set>
+
+namespace ferry::detail {
+namespace {
+
+/// Along one axis, a stretch of a part with its halo, and the part that it comes from.
+struct halo_source {
+  std::size_t part;
+  matched_run run;
+  bool is_halo;
+};
+
+/// Appends those of the local indices from `first` on, which lie outside the part.
+void add_halo_side(const axis& along, std::size_t part, std::ptrdiff_t first, std::vector<halo_source>& sources) {
+  const auto extent = static_cast<std::ptrdiff_t>(along.extent);
+  const auto start = static_cast<std::ptrdiff_t>(along.global({part, 0}));
+  const std::ptrdiff_t end = first + static_cast<std::ptrdiff_t>(along.halo);
+  for (std::ptrdiff_t local = along.periodic ? first : std::max(first, -start); local < end;) {
+    if (!along.periodic && start + local >= extent) break;
+    const axis::place from = along.locate(static_cast<std::size_t>(((start + local) % extent + extent) % extent));
+    const std::size_t count = std::min(along.left_in_block(from), static_cast<std::size_t>(end - local));
+    sources.push_back({from.part, {from.local, static_cast<std::size_t>(local), count}, true});
+    local += static_cast<std::ptrdiff_t>(count);
+  }
+}
+
+/// A halo may be wider than the neighbour, and so reach further parts.
+std::vector<halo_source> sources_along(const axis& along, std::size_t part) {
+  const std::size_t count = along.count(part);
+  if (count == 0) return {};
+  std::vector<halo_source> sources{{part, {0, 0, count}, false}};
+  add_halo_side(along, part, -static_cast<std::ptrdiff_t>(along.halo), sources);
+  add_halo_side(along, part, static_cast<std::ptrdiff_t>(count), sources);
+  return sources;
+}
+
+/// Calls `visit(from_part, runs)` for each box of the halo of `to_part`, in an order that sender and receiver share.
+template <class Visitor>
+void for_each_halo_box(const geometry& shape, std::size_t to_part, Visitor visit) {
+  const point place = shape.place_of(to_part);
+  for (const halo_source& planes : sources_along(shape.axes[0], place[0])) {
+    for (const halo_source& rows : sources_along(shape.axes[1], place[1])) {
+      for (const halo_source& columns : sources_along(shape.axes[2], place[2])) {
+        if (!planes.is_halo && !rows.is_halo && !columns.is_halo) continue;
+        visit(shape.part_at({planes.part, rows.part, columns.part}),
+              run_lists{{{&planes.run, 1}, {&rows.run, 1}, {&columns.run, 1}}});
+      }
+    }
+  }
+}
+
+/// The parts whose halos take elements of `own`.
+std::vector<std::size_t> receivers_of(const geometry& shape, std::size_t own) {
+  const point place = shape.place_of(own);
+  std::array<std::set<std::size_t>, box_rank> takers;
+  for (std::size_t along = 0; along < box_rank; ++along) {
+    for (std::size_t other = 0; other < shape.axes[along].parts; ++other) {
+      for (const halo_source& source : sources_along(shape.axes[along], other)) {
+        if (source.part == place[along]) takers[along].insert(other);
+      }
+    }
+  }
+  std::vector<std::size_t> parts;
+  for (const std::size_t plane : takers[0]) {
+    for (const std::size_t row : takers[1]) {
+      for (const std::size_t column : takers[2]) parts.push_back(shape.part_at({plane, row, column}));
+    }
+  }
+  return parts;
+}
+
+void plan_halo(const global_state& array, std::size_t own, exchange_plan& plan) {
+  const geometry& shape = array.shape;
+  const auto in_own_part = [&](const run_lists& runs, std::size_t matched_run::* side) {
+    return pattern::of(runs, side, shape.storage_of(own), {1, 1, 1}, shape.element_size);
+  };
+  for_each_halo_box(shape, own, [&](std::size_t from, const run_lists& runs) {
+    if (from == own) {
+      plan.own_copies.emplace_back(in_own_part(runs, &matched_run::from), in_own_part(runs, &matched_run::to));
+    } else {
+      plan.received[array.rank_of(from)].add(in_own_part(runs, &matched_run::to));
+    }
+  });
+  for (const std::size_t to : receivers_of(shape, own)) {
+    for_each_halo_box(shape, to, [&](std::size_t from, const run_lists& runs) {
+      if (from == own && to != own) plan.sent[array.rank_of(to)].add(in_own_part(runs, &matched_run::from));
+    });
+  }
+}
+
+shared_handle halo_plan_of(global_state& array) {
+  const runtime_guard lock(runtime_lock);
+  if (array.halo_plan.get() != nullptr) return array.halo_plan;
+  auto plan = std::make_unique<exchange_plan>();
+  if (const std::optional<std::size_t> own = array.own_part()) plan_halo(array, *own, *plan);
+  return array.halo_plan = shared_handle(plan.release());
+}
+
+}  // namespace
+
+completion* start_halo_exchange(const shared_handle& team, const global_view& array) {
+  global_state& state = global_state::of(array);
+  const auto& axes = state.shape.axes;
+  if (array.chosen != state.shape.everything()) throw make_error("a slice has no halo. Exchange the whole array's");
+  if (axes[0].halo + axes[1].halo + axes[2].halo == 0) {
+    throw make_error("this array has no halo to exchange. Make it with a layout such as {.halo = 1}");
+  }
+  check_owners_are_members(team, state, "exchange_halo");
+  const std::optional<std::size_t> own = state.own_part();
+  std::byte* const memory = own ? state.reach(*own) : nullptr;
+  return start_exchange(team, collective_kind::exchange_halo, state, halo_plan_of(state), memory, memory, array.array);
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,102 @@
+#include <ferry/detail/global/team_launch.hpp>
+
+#include "base/text.hpp"
+#include "global/allocation.hpp"
+#include "global/service.hpp"
+#include "offload/exceptions.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// Shared with the replies' listeners, which may outlive the wait.
+struct launch_progress {
+  completion over;
+  std::size_t replies_left = 0;
+  bool is_over = false;
+};
+
+std::exception_ptr failure_of_member(std::size_t rank, target member, const std::exception_ptr& cause) {
+  return std::make_exception_ptr(make_error("member ", rank, " (target ", member.id(),
+                                            ") has thrown, which ends its team: ", describe_exception(cause)));
+}
+
+}  // namespace
+
+team_launch::team_launch(std::span<const target> members) : members_(members) {
+  check_cpu_targets(members, "a team");
+  const std::vector listed(members.begin(), members.end());
+  engine& runtime = engine::current();
+  const runtime_guard lock(runtime_lock);
+  name_ = {static_cast<std::uint32_t>(runtime.peers.own_rank()), service_of(runtime).teams.next_serial()};
+  for (const target member : members) {
+    send_message(runtime.net, member.id(), urgency::normal, team_header(global_message::found_team, name_), listed);
+  }
+}
+
+team_launch::~team_launch() {
+  if (is_over_) return;
+  const runtime_guard lock(runtime_lock);
+  break_up(std::make_exception_ptr(make_error("a team has ended, since not all its members could be started")));
+}
+
+void team_launch::break_up(const std::exception_ptr& error) {
+  network& net = engine::running().net;
+  memory_writer message;
+  write_value(message, team_header(global_message::break_team, name_));
+  write_exception(message, error);
+  for (const target member : members_) net.send_copy(member.id(), message.view(), urgency::prompt);
+  net.flush();
+}
+
+void team_launch::await(const std::vector<completion*>& replies) {
+  engine& runtime = engine::running();
+  const auto progress = std::make_shared<launch_progress>();
+  progress->replies_left = replies.size();
+  const auto on_reply = [this, progress, &runtime, &replies](std::size_t rank) {
+    if (progress->is_over) return;
+    const std::exception_ptr& error = replies[rank]->error;
+    const bool is_lost = error && runtime.peers.loss(members_[rank].id());
+    if (error && !progress->over.error) {
+      progress->over.error = error;
+      break_up(is_lost ? error : failure_of_member(rank, members_[rank], error));
+      for (completion* reply : replies) runtime.cancel(*reply, cancel_scope::also_if_running);
+    }
+    progress->is_over = --progress->replies_left == 0 || is_lost;
+    if (progress->is_over) progress->over.complete_locked();
+  };
+  {
+    const runtime_guard lock(runtime_lock);
+    for (std::size_t rank = 0; rank < replies.size(); ++rank) {
+      if (replies[rank]->is_done()) {
+        on_reply(rank);
+      } else {
+        when_done(*replies[rank], [on_reply, rank] { on_reply(rank); });
+      }
+    }
+    is_over_ = true;
+  }
+  progress->over.collect();
+}
+
+team_seat::team_seat(team_name name) {
+  const runtime_guard lock(runtime_lock);
+  state_ = service_of(engine::running()).teams.join(name);
+  rank_ = team_state::of(state_).rank;
+}
+
+team_seat::~team_seat() {
+  team_state& team = team_state::of(state_);
+  const runtime_guard lock(runtime_lock);
+  if (team.stage == team_state::phase::running)
+    service_of(engine::running()).teams.end(team, team_state::phase::failed);
+}
+
+void team_seat::leave() {
+  complete_writes();
+  const runtime_guard lock(runtime_lock);
+  service_of(engine::running()).teams.end(team_state::of(state_), team_state::phase::left);
+}
+
+const std::vector<target>& members_of(const shared_handle& team) noexcept { return team_state::of(team).members; }
+
+}  // namespace ferry::detail

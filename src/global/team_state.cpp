@@ -1,0 +1,156 @@
+#include "global/team_state.hpp"
+
+#include "base/text.hpp"
+#include "offload/engine.hpp"
+
+#include <algorithm>
+
+namespace ferry::detail {
+namespace {
+
+constexpr const char* same_order_rule = ". Every member must call the same operations of a team, in the same order";
+
+const char* name_of(collective_kind kind) {
+  constexpr std::array names{"barrier",       "broadcast",    "allreduce", "allgather",     "all_to_all",
+                             "exchange_halo", "redistribute", "ghosts",    "ghosts::update"};
+  return static_cast<std::size_t>(kind) < names.size() ? names[static_cast<std::size_t>(kind)] : "another operation";
+}
+
+}  // namespace
+
+void team_state::found(std::vector<target> all, target self) {
+  members = std::move(all);
+  for (std::size_t place = 0; place < members.size(); ++place) ranks_[members[place].id()] = static_cast<int>(place);
+  rank = rank_of_process(self.id());
+  if (rank < 0) throw_corrupt("it founds a team of others");
+  stage = phase::founded;
+}
+
+int team_state::rank_of_process(int process) const noexcept {
+  const auto found = ranks_.find(process);
+  return found != ranks_.end() ? found->second : -1;
+}
+
+std::string team_state::describe_member(int process) const {
+  return concat("member ", rank_of_process(process), " (target ", process, ")");
+}
+
+letter_mark team_state::begin(std::uint16_t signature) {
+  if (stage != phase::running) {
+    throw make_error("this team has ended with its spmd. Use a team only within the function that was given it");
+  }
+  if (broken) std::rethrow_exception(broken);
+  latest_signature_ = signature;
+  return {next_sequence_++, signature};
+}
+
+void team_state::send(engine& runtime, int process, letter_mark mark, letter& message) {
+  write_header(message.data(), mark.as_header(global_message::letter, name));
+  runtime.net.send_copy(process, message.view(), urgency::normal);
+  runtime.net.flush();
+}
+
+void team_state::expect(expected_letter& awaited) {
+  if (broken) return awaited.on_failure(broken);
+  sender& from = sender_at(awaited.source);
+  const auto is_awaited = [&awaited](const early_letter& each) { return each.mark.sequence == awaited.mark.sequence; };
+  const auto found = std::find_if(from.early.begin(), from.early.end(), is_awaited);
+  if (found == from.early.end()) {
+    expected_.push_back(&awaited);
+    if (from.has_left) fail_for_absence(awaited);
+    return;
+  }
+  const early_letter taken = std::move(*found);
+  from.early.erase(found);
+  deliver(awaited, taken.mark, taken.content.view());
+}
+
+std::vector<expected_letter*>::iterator team_state::find_expected(int process, letter_mark mark) {
+  return std::find_if(expected_.begin(), expected_.end(), [&](const expected_letter* each) {
+    return each->source == process && each->mark.sequence == mark.sequence;
+  });
+}
+
+void team_state::on_letter(int process, letter_mark mark, bytes_view content) {
+  if (broken) return;
+  const auto found = find_expected(process, mark);
+  if (found == expected_.end()) return sender_at(process).early.push_back({mark, byte_buffer(content)});
+  expected_letter& awaited = **found;
+  expected_.erase(found);
+  deliver(awaited, mark, content);
+}
+
+void team_state::deliver(expected_letter& awaited, letter_mark mark, bytes_view content) {
+  try {
+    if (mark.signature != awaited.mark.signature) [[unlikely]] {
+      const bool is_alike = mark.kind() == awaited.mark.kind();
+      throw make_error("member ", rank, " calls ", name_of(awaited.mark.kind()), " where ",
+                       describe_member(awaited.source), " calls ",
+                       is_alike ? "it with another type, root or array" : name_of(mark.kind()), same_order_rule);
+    }
+    awaited.on_arrival(content);
+  } catch (const error&) {
+    awaited.on_failure(std::current_exception());
+    break_up(std::current_exception());
+  }
+}
+
+/// An operation has sent all its letters before the next begins. A broken team's founder tells the others why.
+void team_state::on_overdue(engine& runtime, int process, letter_mark mark) {
+  sender_at(process).asks_for_leaving = true;
+  const auto begun_since = static_cast<std::int32_t>(next_sequence_ - mark.sequence);
+  const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != mark.signature);
+  if (!went_on || broken) return;
+  send_message(runtime.net, process, urgency::normal, mark.as_header(global_message::went_on, name));
+}
+
+void team_state::on_going_on(int process, letter_mark mark) {
+  if (find_expected(process, mark) == expected_.end()) return;
+  break_up(
+      std::make_exception_ptr(make_error("member ", rank, " waits in ", name_of(mark.kind()), " for ",
+                                         describe_member(process), ", which calls something else", same_order_rule)));
+}
+
+void team_state::on_leaving(int process) {
+  sender_at(process).has_left = true;
+  const auto is_from_it = [process](const expected_letter* each) { return each->source == process; };
+  const auto found = std::find_if(expected_.begin(), expected_.end(), is_from_it);
+  if (found != expected_.end()) fail_for_absence(**found);
+}
+
+void team_state::fail_for_absence(const expected_letter& awaited) {
+  break_up(std::make_exception_ptr(make_error(describe_member(awaited.source), " has returned while member ", rank,
+                                              " waits for it in ", name_of(awaited.mark.kind()), same_order_rule)));
+}
+
+void team_state::break_up(const std::exception_ptr& why) {
+  if (!broken) broken = why;
+  for (expected_letter* each : std::exchange(expected_, {})) each->on_failure(broken);
+}
+
+/// A member that has thrown says nothing: the founder tells the others, with the cause.
+void team_state::end(engine& runtime, phase how) {
+  stage = how;
+  if (!expected_.empty()) {
+    break_up(std::make_exception_ptr(make_error("a member has ended before its exchange. Wait for the future")));
+  }
+  for (const auto& [process, from] : std::exchange(senders_, {})) {
+    if (how != phase::left || !from.asks_for_leaving) continue;
+    send_message(runtime.net, process, urgency::normal, team_header(global_message::has_left, name));
+  }
+}
+
+void team_state::ask_after_the_overdue(engine& runtime) {
+  for (expected_letter* each : expected_) {
+    if (!std::has_single_bit(each->reviews++)) continue;
+    send_message(runtime.net, each->source, urgency::normal, each->mark.as_header(global_message::overdue, name));
+  }
+}
+
+void team_state::describe_pending(std::vector<std::string>& lines) const {
+  for (const expected_letter* each : expected_) {
+    lines.push_back(concat("for ", describe_member(each->source), " in ", name_of(each->mark.kind())));
+  }
+}
+
+}  // namespace ferry::detail

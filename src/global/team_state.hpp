@@ -1,0 +1,103 @@
+#pragma once
+
+#include "global/protocol.hpp"
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace ferry::detail {
+
+class engine;
+
+/// A letter that a member waits for. Exactly one of its functions is called, under the runtime's lock.
+class expected_letter {
+ public:
+  /// It may throw `ferry::error`, which breaks the team.
+  virtual void on_arrival(bytes_view content) = 0;
+  virtual void on_failure(const std::exception_ptr& why) noexcept = 0;
+
+  int source = 0;  ///< The rank of its process.
+  letter_mark mark;
+  unsigned reviews = 0;  ///< How often it was found to be still awaited.
+
+ protected:
+  ~expected_letter() = default;
+};
+
+/// One member's side of a team: it matches the letters that arrive to those that are expected.
+/// Letters may come before the team is founded here. Needs the runtime's lock, except where noted.
+class team_state final : public shared_state {
+ public:
+  enum class phase : std::uint8_t { unfounded, founded, running, failed, left };
+
+  explicit team_state(team_name named) : name(named) {}
+
+  /// Needs no lock.
+  static team_state& of(const shared_handle& team) noexcept { return *static_cast<team_state*>(team.get()); }
+
+  void found(std::vector<target> all, target self);
+
+  /// Starts an operation, or throws why there can be none.
+  letter_mark begin(std::uint16_t signature);
+
+  /// `process` is a rank of the job, here and below.
+  void send(engine& runtime, int process, letter_mark mark, letter& message);
+  void expect(expected_letter& awaited);
+
+  void on_letter(int process, letter_mark mark, bytes_view content);
+  void on_overdue(engine& runtime, int process, letter_mark mark);
+  void on_going_on(int process, letter_mark mark);
+  void on_leaving(int process);
+
+  /// Fails all waits, now and later, unless it is broken already.
+  void break_up(const std::exception_ptr& why);
+
+  /// After the member's function has returned or thrown.
+  void end(engine& runtime, phase how);
+
+  /// Asks those who have been awaited since the last call, ever more rarely, whether their letter is still to come.
+  void ask_after_the_overdue(engine& runtime);
+
+  /// The rank in the team, or -1. Needs no lock once it is founded.
+  [[nodiscard]] int rank_of_process(int process) const noexcept;
+  [[nodiscard]] std::string describe_member(int process) const;
+  void describe_pending(std::vector<std::string>& lines) const;
+
+  const team_name name;
+  std::vector<target> members;
+  int rank = 0;
+  phase stage = phase::unfounded;
+  std::exception_ptr broken;
+  bool is_dismissed = false;  ///< Its founder has broken it up, or is lost.
+
+  // For the member's own thread.
+  std::size_t bytes_since_barrier = 0;
+  byte_buffer received;
+
+ private:
+  struct early_letter {
+    letter_mark mark;
+    byte_buffer content;
+  };
+
+  struct sender {
+    std::deque<early_letter> early;
+    bool has_left = false;
+    bool asks_for_leaving = false;
+  };
+
+  sender& sender_at(int process) { return senders_[process]; }
+  std::vector<expected_letter*>::iterator find_expected(int process, letter_mark mark);
+  void deliver(expected_letter& awaited, letter_mark mark, bytes_view content);
+  void fail_for_absence(const expected_letter& awaited);
+
+  std::unordered_map<int, int> ranks_;  ///< By process.
+  std::unordered_map<int, sender> senders_;
+  std::vector<expected_letter*> expected_;
+  std::uint32_t next_sequence_ = 0;
+  std::uint16_t latest_signature_ = 0;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,139 @@
+// The process that asks for a save or a load sees to the file's header, and the targets to its elements.
+#include <ferry/detail/io/array_files.hpp>
+
+#include "global/array_state.hpp"
+#include "global/copies.hpp"
+#include "global/service.hpp"
+#include "io/draft.hpp"
+#include "io/file_job.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/npy_header.hpp"
+#include "transport/mpi/mpi_job.hpp"
+
+#include <ferry/future.hpp>
+
+#include <fcntl.h>
+
+namespace ferry::detail {
+namespace {
+
+/// The path is made absolute at once: the program may change its folder, and a target may have another.
+file_job job_for(const char* verb, const array_file& file) {
+  file_job job;
+  const std::string dataset = file.dataset ? concat("the dataset '", *file.dataset, "' of ") : "";
+  job.task = concat(verb, " ", dataset, "'", file.path, "'");
+  job.dataset = file.dataset.value_or("");
+  job.type = file.type;
+  if (file.path.empty() || (file.dataset && job.dataset.empty()) || job.task.find('\0') != std::string::npos) {
+    throw make_error("cannot ", verb, " a file or a dataset whose name is empty, or holds a null character");
+  }
+  std::error_code failure;
+  job.path = std::filesystem::absolute(file.path, failure);
+  if (failure) throw make_error("cannot ", job.task, ": the working folder is gone. Give an absolute path");
+  return job;
+}
+
+void check_extension(const file_job& job) {
+  const std::filesystem::path extension = std::filesystem::path(job.path).extension();
+  if (job.dataset.empty() && (extension == ".h5" || extension == ".hdf5")) {
+    throw file_fault("an HDF5 file holds datasets. Name one after the path");
+  }
+  if (extension == ".npz" || (extension == ".npy" && !job.dataset.empty())) {
+    throw file_fault("ferry writes one array to a .npy file, or named datasets to an HDF5 file. Use .npy or .h5");
+  }
+}
+
+void ask_all_targets(errand what, const file_job& job, const global_view& array) {
+  errand_group targets;
+  for (const target owner : global_state::of(array).owners()) targets.send(owner, what, job, array);
+  targets.await();
+}
+
+void move_elements(errand what, file_job job, const global_view& array) {
+  if (array.chosen.size() == 0) return;
+  const mpi_job* const mpi = engine::current().mpi();
+  job.is_collective = mpi != nullptr && !job.storage.needs_hdf5 && mpi->can_open_file(job.path);
+  if (job.is_collective) ask_all_targets(errand::check_file, job, array);  // MPI may hang if only some can open it.
+  ask_all_targets(what, job, array);
+}
+
+/// Returns the offset of the elements.
+std::uint64_t start_npy_file(const draft& fresh, const new_dataset& wanted) {
+  if (fresh.previous() != nullptr && fresh.previous()->read_start(hdf5_signature.size()) == hdf5_signature) {
+    throw file_fault("it is an HDF5 file, whose datasets would be lost. Name one after the path");
+  }
+  const std::string header = format_npy_header(wanted.type, wanted.extents);
+  fresh.file().reserve(header.size() + wanted.byte_count);
+  fresh.file().resize(header.size() + wanted.byte_count);
+  fresh.file().write_at(0, std::as_bytes(std::span(header)));
+  return header.size();
+}
+
+void carry_out_save(file_job job, const global_view& array) {
+  const geometry& shape = global_state::of(array).shape;
+  const new_dataset wanted{job.dataset, job.type, std::span(array.chosen.counts).last(shape.rank),
+                           array.chosen.size() * shape.element_size};
+  const draft fresh(job.path);
+  job.path = fresh.path();
+  job.storage.offset = job.dataset.empty() ? start_npy_file(fresh, wanted) : start_hdf5_file(fresh, wanted);
+  move_elements(errand::write_share, job, array);
+  fresh.commit();
+}
+
+global_view carry_out_load(file_job job, std::span<const target> owners, const array_request& wanted) {
+  const posix_file file(job.path, O_RDONLY);
+  job.stamp = file.stamp();
+  if (!job.dataset.empty() && file.read_start(npy_signature.size()) == npy_signature) {
+    throw file_fault("it is a .npy file, which has no datasets. Leave the name out");
+  }
+  const stored_array found = job.dataset.empty() ? parse_npy_header(file.read_start(max_npy_header_size))
+                                                 : open_hdf5_dataset(job.path, job.dataset)->describe();
+  job.storage = found.storage;
+  const point extents = check_stored_array(found, job.type, wanted.rank, job.stamp->size);
+  scoped_array loaded(allocate_global(owners, extents, wanted));
+  move_elements(errand::read_share, job, loaded.view());
+  return loaded.release();
+}
+
+/// After this process's earlier saves and loads.
+completion* start_in_turn(const file_job& job, const global_view& array, std::function<void()> work) {
+  engine& runtime = engine::current();
+  const runtime_guard lock(runtime_lock);
+  return service_of(runtime).behind.start(background::lane::files, {&array},
+                                          [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
+}
+
+file_job job_to_save(const array_file& file, const global_view& array) {
+  global_state::of(array);
+  file_job job = job_for("save", file);
+  naming_the_task(job.task, [&job] { check_extension(job); });
+  complete_writes();
+  return job;
+}
+
+}  // namespace
+
+void save_array(const array_file& file, const global_view& array) {
+  const file_job job = job_to_save(file, array);
+  future_access::make<void>(start_in_turn(job, array, [&] { carry_out_save(job, array); }), take_reply<void>).get();
+}
+
+completion* start_save(const array_file& file, const global_view& array) {
+  const file_job job = job_to_save(file, array);
+  const auto snapshot = std::make_shared<scoped_array>(allocate_like(array));
+  fill_all_parts(array, snapshot->view());
+  return start_in_turn(job, {}, [job, snapshot] {
+    const scoped_array freed_before_the_future_is_ready(snapshot->release());
+    carry_out_save(job, freed_before_the_future_is_ready.view());
+  });
+}
+
+global_view load_array(const array_file& file, std::span<const target> owners, const array_request& wanted) {
+  const file_job job = job_for("load", file);
+  global_view loaded;
+  const auto load = [&] { loaded = carry_out_load(job, owners, wanted); };
+  future_access::make<void>(start_in_turn(job, {}, load), take_reply<void>).get();
+  return loaded;
+}
+
+}  // namespace ferry::detail

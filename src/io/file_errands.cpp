@@ -1,0 +1,137 @@
+// A target's part in a save or a load.
+#include "base/machine.hpp"
+#include "global/array_state.hpp"
+#include "global/errands.hpp"
+#include "global/mover.hpp"
+#include "io/file_job.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/shares.hpp"
+#include "offload/engine.hpp"
+#include "transport/mpi/mpi_job.hpp"
+
+#include <fcntl.h>
+
+namespace ferry::detail {
+namespace {
+
+posix_file open_as_the_sender_saw_it(const file_job& job) {
+  std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
+  if (file && (!job.stamp || file->stamp() == *job.stamp)) return std::move(*file);
+  throw file_fault("target ", engine::current().peers.own_rank(), " on ", host_name(), " sees ",
+                   file ? "another file" : "no file",
+                   " there. Use a file system that all the targets share, and let nothing else change the file");
+}
+
+/// Moves the boxes of one share between the file and the array.
+class share_mover {
+ public:
+  share_mover(const file_job& job, const global_view& array, std::size_t part)
+      : job_(job), array_(array), shape_(global_state::of(array).shape), share_(share_of(part)) {}
+
+  void write(int sender) {
+    const std::unique_ptr<mpi_file> together = open_together(sender, true);
+    const posix_file file = open_as_the_sender_saw_it(job_);
+    const auto put = [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+      together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
+      file.start_sync(offset, bytes.size());
+    };
+    for_each_box(together.get(), [&](const box& elements) {
+      const std::span<std::byte> direct = in_own_part(elements);
+      if (direct.empty()) read_global(slice_at(elements), stage(elements));
+      put(offset_of(elements), direct.empty() ? staged_.view() : direct);
+    });
+    if (!together) file.sync();
+  }
+
+  void read(int sender) {
+    const std::unique_ptr<mpi_file> together = open_together(sender, false);
+    const posix_file file = open_as_the_sender_saw_it(job_);
+    const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset) : nullptr;
+    for_each_box(together.get(), [&](const box& elements) {
+      const std::span<std::byte> direct = in_own_part(elements);
+      const local_elements staged = direct.empty() ? stage(elements) : local_elements();
+      const std::span<std::byte> bytes = direct.empty() ? std::span(staged.data, staged_.size()) : direct;
+      if (decoder) {
+        decoder->read(elements, bytes.data());
+      } else {
+        together ? together->read_at_all(offset_of(elements), bytes) : file.read_at(offset_of(elements), bytes);
+      }
+      make_native(bytes, job_.type, job_.storage.is_swapped);
+      if (direct.empty()) write_global(staged, slice_at(elements));
+    });
+    open_as_the_sender_saw_it(job_);
+  }
+
+ private:
+  [[nodiscard]] file_share share_of(std::size_t part) const { return {{shape_, array_.chosen}, job_.storage, part}; }
+
+  /// Null unless the job is collective. It comes before all that may fail, since the others wait for it.
+  [[nodiscard]] std::unique_ptr<mpi_file> open_together(int sender, bool writes) const {
+    if (!job_.is_collective) return nullptr;
+    mpi_file::request wanted{.path = job_.path, .writes = writes, .initiator = sender};
+    for (std::size_t part = 0; part < shape_.part_count(); ++part) {
+      wanted.ranks.push_back(global_state::of(array_).rank_of(part));
+      wanted.rounds = std::max(wanted.rounds, share_of(part).box_count());
+    }
+    return engine::current().mpi()->open_file(wanted);
+  }
+
+  template <class Move>
+  void for_each_box(mpi_file* together, Move move) {
+    for (std::size_t number = 0; number < share_.box_count(); ++number) move(share_.box_at(number));
+    if (together != nullptr) together->close();
+  }
+
+  [[nodiscard]] std::uint64_t offset_of(const box& elements) const noexcept {
+    return job_.storage.offset + share_.position_of(elements) * shape_.element_size;
+  }
+
+  [[nodiscard]] global_view slice_at(const box& elements) const {
+    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+    return slice_of(array_, shape_.rank, {share_.reordered(elements.begin), share_.reordered(counts)});
+  }
+
+  /// Empty unless this process has the elements just as the file does.
+  [[nodiscard]] std::span<std::byte> in_own_part(const box& elements) const {
+    if (!share_.is_own()) return {};
+    const local_elements own = own_part_of(slice_at(elements), false);
+    const point dense = dense_pitches(own.extents, shape_.element_size);
+    for (std::size_t along = 0; along < box_rank; ++along) {
+      if (own.extents[along] != 1 && own.pitches[along] != dense[along]) return {};
+    }
+    return {own.data, elements.size() * shape_.element_size};
+  }
+
+  /// Room for the elements as the file has them.
+  local_elements stage(const box& elements) {
+    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+    staged_.resize(elements.size() * shape_.element_size);
+    return {staged_.data(), share_.reordered(counts), share_.reordered(dense_pitches(counts, shape_.element_size))};
+  }
+
+  const file_job& job_;
+  const global_view& array_;
+  const geometry& shape_;
+  file_share share_;
+  byte_buffer staged_;
+};
+
+}  // namespace
+
+void run_file_errand(errand what, int sender, reader& in) {
+  const auto job = read_value<file_job>(in);
+  const global_view array = read_view(in);
+  const std::optional<std::size_t> part = global_state::of(array).own_part();
+  if (!part) throw_corrupt("it asks for a share of another's array");
+  try {
+    naming_the_task(job.task, [&] {
+      if (what == errand::check_file) open_as_the_sender_saw_it(job);
+      if (what == errand::write_share) share_mover(job, array, *part).write(sender);
+      if (what == errand::read_share) share_mover(job, array, *part).read(sender);
+    });
+  } catch (const mpi_file::failure& failure) {
+    throw make_error("cannot ", job.task, ": ", failure.what());
+  }
+}
+
+}  // namespace ferry::detail

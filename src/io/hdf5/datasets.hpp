@@ -1,0 +1,18 @@
+// Finding a dataset, and what it is like. All of these need an `hdf5_turn`.
+#pragma once
+
+#include "io/hdf5/library.hpp"
+
+#include <optional>
+
+namespace ferry::detail {
+
+/// Nothing if the file has no such name. Throws `file_fault` if that is no dataset's.
+std::optional<hdf5_handle> find_dataset(hid_t file, const std::string& name, hid_t link_access);
+
+std::vector<std::uint64_t> extents_of_dataset(hid_t dataset);
+
+/// Where its elements start, if they follow each other in its file and have exactly that type.
+std::optional<std::uint64_t> offset_of_elements(hid_t dataset, hid_t type);
+
+}  // namespace ferry::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/hdf5/library.hpp"
+
+namespace ferry::detail {
+
+/// Throws `file_fault` unless this process can undo every filter of a dataset with these creation properties.
+/// LZF, which h5py has built in and HDF5 has not, is added here.
+void require_filters(hid_t creation);
+
+}  // namespace ferry::detail

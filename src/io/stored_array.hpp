@@ -1,0 +1,42 @@
+// What a file says of the array in it, whatever its format.
+#pragma once
+
+#include "base/text.hpp"
+
+#include <ferry/detail/io/array_files.hpp>
+
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace ferry::detail {
+
+/// A cause, and its remedy, that do not name the file. Whoever knows the file makes a `ferry::error` of it.
+class file_fault : public std::runtime_error {
+ public:
+  template <class... Parts>
+  explicit file_fault(const char* start, const Parts&... parts) : runtime_error(concat(start, parts...)) {}
+};
+
+/// How to get at the elements.
+struct element_storage {
+  std::uint64_t offset = 0;  ///< They follow each other from here on, unless only HDF5 can decode them.
+  bool is_swapped = false;   ///< In the other byte order.
+  bool is_fortran = false;   ///< The first index runs fastest.
+  bool needs_hdf5 = false;
+  point chunk{1, 1, 1};  ///< What HDF5 decodes in one piece.
+};
+
+struct stored_array {
+  number_type type;
+  std::vector<std::uint64_t> extents;
+  element_storage storage;
+};
+
+/// Its extents. Throws `file_fault` unless it has that type and rank, and a file of that size can hold it.
+point check_stored_array(const stored_array& found, number_type type, std::size_t rank, std::uint64_t file_size);
+
+/// Makes elements, as they were read, values of this machine.
+void make_native(std::span<std::byte> elements, number_type type, bool is_swapped) noexcept;
+
+}  // namespace ferry::detail
