@@ -20,11 +20,15 @@ if(ferry_mpi_library)
 endif()
 
 if(ferry_mpi_library AND ferry_found_fftw3_mpi)
-  ferry_add_benchmark(global_with_ferry SOURCES global/with_ferry.cpp LIBRARIES ferry::ferry)
+  # Both sides run the same machine code for the serial parts, equally aligned.
+  add_library(serial_parts OBJECT ../examples/cg/sparse_rows.cpp ../examples/jacobi/stencil.cpp)
+  target_compile_features(serial_parts PRIVATE cxx_std_20)
+  target_compile_options(serial_parts PRIVATE -march=native -falign-functions=64)
+  target_include_directories(serial_parts PUBLIC ${PROJECT_SOURCE_DIR}/include) # For the view ferry::tile.
+  ferry_add_benchmark(global_with_ferry SOURCES global/with_ferry.cpp LIBRARIES serial_parts ferry::ferry)
   ferry_link_if_found(global_with_ferry fftw3)
-  ferry_add_benchmark(global_with_mpi SOURCES global/with_mpi.cpp LIBRARIES MPI::MPI_CXX)
+  ferry_add_benchmark(global_with_mpi SOURCES global/with_mpi.cpp LIBRARIES serial_parts MPI::MPI_CXX)
   ferry_link_if_found(global_with_mpi fftw3_mpi fftw3)
-  target_include_directories(global_with_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include) # For the view ferry::tile.
 endif()
 
 # Both sides of the loops are compiled for this machine's CPU.

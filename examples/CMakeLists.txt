@@ -1,14 +1,14 @@
-function(ferry_add_example name source)
-  add_executable(${name} ${source})
+function(ferry_add_example name)
+  add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ferry::ferry)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   ferry_enable_warnings(${name})
 endfunction()
 
-ferry_add_example(cg cg/main.cpp)
+ferry_add_example(cg cg/main.cpp cg/sparse_rows.cpp)
 ferry_add_example(dot dot.cpp)
 ferry_add_example(heat heat.cpp)
-ferry_add_example(jacobi jacobi/main.cpp)
+ferry_add_example(jacobi jacobi/main.cpp jacobi/stencil.cpp)
 ferry_add_example(smooth smooth.cpp)
 
 ferry_as_cuda(kernels_source kernels kernels.cpp)

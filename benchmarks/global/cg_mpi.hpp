@@ -5,6 +5,8 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace cg {

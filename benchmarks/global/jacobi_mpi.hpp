@@ -22,9 +22,10 @@ inline int solve_with_mpi(MPI_Comm ranks, std::size_t n, std::vector<double>& me
   const int above = rank > 0 ? rank - 1 : MPI_PROC_NULL;
   const int below = rank + 1 < size ? rank + 1 : MPI_PROC_NULL;
   const auto count = static_cast<int>(n);
-  memory.resize(2 * (rows + 2) * (n + 2));
+  constexpr std::size_t stagger = 208;  // Or loads from one grid would wait for stores to the other.
+  memory.resize(2 * (rows + 2) * (n + 2) + stagger);
   grid now(memory.data(), {rows + 2, n + 2});
-  grid next(memory.data() + now.size(), {rows + 2, n + 2});
+  grid next(memory.data() + now.size() + stagger, {rows + 2, n + 2});
   for (const grid each : {now, next}) set_start(each, first);
   int steps = 0;
   for (double change = tolerance; change >= tolerance && steps < most_steps; steps += check_interval) {

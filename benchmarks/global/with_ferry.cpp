@@ -7,6 +7,7 @@
 #include "problems.hpp"
 
 #include <map>
+#include <numeric>
 
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include "sparse_rows.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <fstream>
 #include <sstream>

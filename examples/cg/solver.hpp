@@ -4,6 +4,9 @@
 
 #include <ferry/ferry.hpp>
 
+#include <algorithm>
+#include <functional>
+
 namespace cg {
 
 /// Solves A x = b, until the residual has shrunk by `tolerance`. A member gives its rows of A, b and x, which must

@@ -1,6 +1,7 @@
 // Laplace's equation on a square, by Jacobi's method. Usage: jacobi [SIDE]
 #include "solver.hpp"
 
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <vector>

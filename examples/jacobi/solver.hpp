@@ -4,6 +4,8 @@
 
 #include <ferry/ferry.hpp>
 
+#include <algorithm>
+
 namespace jacobi {
 
 /// Both arrays need a halo of 1, and a row on each member. Leaves the result in `now`, and returns the steps taken.

@@ -24,8 +24,10 @@ class idler {
     return idle_for_ < spin_time && !thread.shares_core && !thread.expects_long_wait;
   }
 
-  [[nodiscard]] bool time_to_sleep(const thread_context& thread) const noexcept {
-    return idle_for_ >= yield_time || idle_since_ < thread.no_yield_until || thread.expects_long_wait;
+  /// A process that works in step with others stays awake for longer: if it is late, they all are, and sleep in turn.
+  [[nodiscard]] bool time_to_sleep(const thread_context& thread, bool is_in_step = false) const noexcept {
+    return idle_for_ >= (is_in_step ? yield_time_in_step : yield_time) || idle_since_ < thread.no_yield_until ||
+           thread.expects_long_wait;
   }
 
   /// Yields, and learns from how long that took whether the core is shared.
@@ -37,6 +39,7 @@ class idler {
   static constexpr unsigned polls_per_clock_reading = 16;
   static constexpr duration spin_time = 20us;
   static constexpr duration yield_time = 200us;
+  static constexpr duration yield_time_in_step = 10ms;
 
   void read_clock() noexcept;
 

@@ -36,6 +36,14 @@ allocation allocation_for(std::size_t size) {
   return {block_allocator::largest_small_block + 1, max_global_alignment, true};
 }
 
+/// Arrays start at different places in a page. A processor takes a load for dependent on a store whose address has the
+/// same last 12 bits, which would slow every loop from one array to another.
+std::size_t next_stagger() noexcept {
+  constexpr std::size_t page = 4096;
+  static std::atomic<std::size_t> arrays_made{0};
+  return arrays_made++ * 13 * max_global_alignment % page;
+}
+
 }  // namespace
 
 void check_cpu_targets(std::span<const target> chosen, const char* whole) {
@@ -56,7 +64,8 @@ void check_cpu_targets(std::span<const target> chosen, const char* whole) {
 
 global_view allocate_global(std::span<const target> owners, const point& extents, const array_request& wanted) {
   check_cpu_targets(owners, "a global array");
-  const geometry shape = geometry::plan(wanted, extents, owners.size());
+  geometry shape = geometry::plan(wanted, extents, owners.size());
+  shape.lead += next_stagger();
   check_room_on_each_machine(shape, owners);
 
   std::deque<request> replies(owners.size());

@@ -54,6 +54,7 @@ reader collective::receive(int from) {
   {
     const runtime_guard lock(runtime_lock);
     team_.expect(awaited);
+    engine::running().poll_briefly_for(awaited.done);
   }
   awaited.done.collect();
   return reader(team_.received.view());

@@ -93,8 +93,8 @@ point geometry::extents_of(std::size_t part) const noexcept {
 part_storage geometry::storage_of(std::size_t part) const noexcept {
   point stored = extents_of(part);
   for (std::size_t along = 0; along < box_rank; ++along) stored[along] += 2 * axes[along].halo;
-  part_storage storage{header_size, dense_pitches(stored, element_size)};
-  storage.size = header_size + stored[0] * storage.pitches[0];
+  part_storage storage{lead, dense_pitches(stored, element_size)};
+  storage.size = lead + stored[0] * storage.pitches[0];
   for (std::size_t along = 0; along < box_rank; ++along) storage.origin += axes[along].halo * storage.pitches[along];
   return storage;
 }

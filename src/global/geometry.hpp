@@ -40,6 +40,7 @@ struct geometry {
   std::size_t rank = box_rank;
   std::size_t element_size = 0;
   std::array<axis, box_rank> axes;
+  std::size_t lead = header_size;  ///< The bytes of a block before its elements.
 };
 
 /// Those of elements that are stored row by row with no gaps.

@@ -20,6 +20,7 @@ class global_service final : public global_layer {
   [[nodiscard]] bool idle() const noexcept override { return writes.idle() && behind.idle(); }
   [[nodiscard]] std::vector<std::string> describe_pending() const override;
   void stop() override { behind.stop(); }
+  [[nodiscard]] bool awaits_a_member() const noexcept override { return teams.awaits_a_member(); }
   std::exception_ptr await_writes(on_failed_write then) override { return writes.await_all(then); }
 
   write_batches writes;

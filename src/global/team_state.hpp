@@ -60,6 +60,8 @@ class team_state final : public shared_state {
   /// Asks those who have been awaited since the last call, ever more rarely, whether their letter is still to come.
   void ask_after_the_overdue(engine& runtime);
 
+  [[nodiscard]] bool awaits_a_member() const noexcept { return !expected_.empty(); }
+
   /// The rank in the team, or -1. Needs no lock once it is founded.
   [[nodiscard]] int rank_of_process(int process) const noexcept;
   [[nodiscard]] std::string describe_member(int process) const;

@@ -6,6 +6,8 @@
 
 #include <ferry/cancellation.hpp>
 
+#include <algorithm>
+
 namespace ferry::detail {
 
 team_state* team_table::find_or_expect(team_name name) {
@@ -37,6 +39,7 @@ void team_table::on_message(int source, const header& head, reader& in) {
   if (team == nullptr) return;
   switch (kind) {
     case global_message::letter: {
+      ++engine_.unhurried_arrivals;
       const std::size_t size = in.remaining();
       return team->on_letter(source, letter_mark::of(head), {in.take(size), size});
     }
@@ -85,6 +88,10 @@ void team_table::tend() {
   if (teams_.empty() || now() < next_review_) return;
   next_review_ = now() + 100ms;
   for (const auto& [name, handle] : teams_) team_state::of(handle).ask_after_the_overdue(engine_);
+}
+
+bool team_table::awaits_a_member() const noexcept {
+  return std::ranges::any_of(teams_, [](const auto& each) { return team_state::of(each.second).awaits_a_member(); });
 }
 
 std::vector<std::string> team_table::describe_pending() const {

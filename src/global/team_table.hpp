@@ -27,6 +27,7 @@ class team_table {
   /// Finds out, in time, when a member waits for one that has returned.
   void tend();
 
+  [[nodiscard]] bool awaits_a_member() const noexcept;
   [[nodiscard]] std::vector<std::string> describe_pending() const;
 
  private:

@@ -154,6 +154,15 @@ void engine::leave_stack(completion& awaited, time_point deadline, fiber& own_st
   if (jobs.queued() != 0) run_queued_jobs(thread);
 }
 
+void engine::poll_briefly_for(const completion& awaited) {
+  const thread_context& thread = this_thread_context();
+  for (idler pace; !awaited.is_done() && jobs.queued() == 0 && pace.keep_spinning(thread);) {
+    ++waiter_polls_;
+    poll();
+    runtime_lock.let_others_in();
+  }
+}
+
 void engine::make_progress(const completion& awaited) {
   const runtime_guard lock(runtime_lock);
   flush();
@@ -181,7 +190,7 @@ void engine::slow_down(rest& state, thread_context& thread, time_point deadline)
   constexpr duration longest_sleep = 500ms;
   const attention needed = net.needs();
   const bool must_keep_polling = needed == attention::constant && !thread.expects_long_wait;
-  if (must_keep_polling || !state.pace.time_to_sleep(thread)) {
+  if (must_keep_polling || !state.pace.time_to_sleep(thread, globals_ && globals_->awaits_a_member())) {
     const unlocked while_yielding(runtime_lock);
     idler::yield(thread);
     if (must_keep_polling) state.pace.reset();

@@ -72,6 +72,9 @@ class engine final : private message_sink {
   template <class Done>
   void drive_until(Done done, time_point deadline = no_deadline);
 
+  /// Polls for some microseconds, unless a job can run. A short wait then costs no change of stacks.
+  void poll_briefly_for(const completion& awaited);
+
   /// Spins, briefly, until `from` has a frame. Gives up as soon as there is anything else to attend to.
   bool await_frame(const shm_link& from, const thread_context& thread) {
     constexpr int eager_looks = 8;
@@ -159,6 +162,7 @@ class engine final : private message_sink {
   sentry outside;
   trace_recorder trace;
   const std::string profile_path;
+  std::uint64_t unhurried_arrivals = 0;  ///< Messages that nobody needs before their receiver waits for them.
 
  private:
   static constexpr unsigned jobs_per_poll = 256;

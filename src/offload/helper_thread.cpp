@@ -43,12 +43,19 @@ void helper_thread::run() {
       if (stopping_) return;
       nap = tend();
     } else {
-      // Whoever is in ferry does what is due. Waiting for the lock would take a core from a target.
-      nap = std::clamp<duration>(nap, 20us, 1ms);
+      nap = give_way(nap);
     }
     bell_.sleep(ticket, std::min<duration>(nap, next_supervision_ - now()));
     was_rung = bell_.has_rung_since(ticket);
   }
+}
+
+/// Whoever is in ferry does what is due. Waiting for the lock would take a core from a target, and so does waking.
+duration helper_thread::give_way(duration last_nap) {
+  const duration nap = std::clamp<duration>(last_nap, 20us, 1ms);
+  if (engine_.net.is_hurried()) return nap;
+  engine_.net.set_helper_attentive(false);
+  return std::min(4 * nap, longest_nap_alone);
 }
 
 duration helper_thread::tend() {
@@ -58,7 +65,9 @@ duration helper_thread::tend() {
   const bool others_poll =
       std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
   const bool waiter_moves_bulk = has_idle_waiter && net.needs() == attention::constant;
+  const std::uint64_t unhurried_before = engine_.unhurried_arrivals;
   const bool worked = !waiter_moves_bulk && engine_.drain(engine::lock_use::shared);
+  const bool was_needed = worked && !others_poll && engine_.unhurried_arrivals == unhurried_before;
   duration longest_nap_for_layers = duration::max();
   for (upper_layer* layer : engine_.started_layers()) {
     longest_nap_for_layers = std::min(longest_nap_for_layers, layer->tend());
@@ -67,7 +76,7 @@ duration helper_thread::tend() {
   net.ask_for_room();
 
   const time_point present = now();
-  if (net.take_hurry() || (worked && !others_poll)) last_needed_ = present;
+  if (net.take_hurry() || was_needed) last_needed_ = present;
   const duration unneeded_for = present - last_needed_;
   const attention needed = net.needs();
   const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
@@ -75,7 +84,7 @@ duration helper_thread::tend() {
   const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
   duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);
   if (needed == attention::constant) nap = others_poll && !runs_job ? longest_nap_alone : 10us;
-  if (worked && !others_poll) nap = 0ns;
+  if (was_needed) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
   net.set_helper_attentive(nap <= short_nap);
   return std::min(nap, longest_nap_for_layers);

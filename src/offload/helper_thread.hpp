@@ -21,8 +21,10 @@ class helper_thread {
  private:
   void run();
 
-  /// Does what is due, and returns how long to sleep.
+  // These return how long to sleep.
   duration tend();
+  duration give_way(duration last_nap);
+
   void supervise();
 
   engine& engine_;

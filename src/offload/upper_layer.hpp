@@ -39,6 +39,9 @@ class upper_layer {
 
 class global_layer : public upper_layer {
  public:
+  /// Whether a member here waits for another, which works in step with it.
+  [[nodiscard]] virtual bool awaits_a_member() const noexcept = 0;
+
   /// Releases the lock while it waits. Returns the error to throw, if any.
   virtual std::exception_ptr await_writes(on_failed_write then) = 0;
 };

@@ -101,7 +101,7 @@ bool network::try_next_frame(int peer, unfinished& state) {
     if (room.empty()) return false;
     std::memcpy(room.data(), &total, prefix);
     std::memcpy(room.data() + prefix, message.data() + state.front_sent, content);
-    if (!via.commit(peer, prefix + content, frame_kind::piece)) hurry();
+    via.commit(peer, prefix + content, frame_kind::piece);
     state.front_sent += content;
     if (state.front_sent < message.size()) return true;
   }
@@ -119,6 +119,8 @@ bool network::push_backlogs() {
     for (int frames = 0; frames < frames_per_turn && !state.backlog.empty() && try_next_frame(peer, state); ++frames) {
       pushed = true;
     }
+    to.via->flush();
+    if (to.via->needs() >= attention::soon) hurry();
     set_clear(peer, state.backlog.empty());
     if (to.is_clear && std::exchange(state.alert_when_sent, false)) to.via->alert(peer);
     return to.is_clear;

@@ -7,6 +7,7 @@
 
 #include <ferry/detail/message/stream.hpp>
 
+#include <atomic>
 #include <deque>
 #include <exception>
 #include <memory>
@@ -112,13 +113,18 @@ class network final : private frame_sink {
 
   /// Asks the helper thread to poll often for a while, since work is pending that no waiting thread may see to.
   void hurry() noexcept {
-    hurried_ = true;
-    if (!std::exchange(helper_is_attentive_, true)) near_.alert_bell().ring();
+    hurried_.store(true, std::memory_order_relaxed);
+    if (helper_is_attentive_.load(std::memory_order_relaxed)) return;
+    set_helper_attentive(true);
+    near_.alert_bell().ring();
   }
 
-  // For the helper thread.
-  bool take_hurry() noexcept { return std::exchange(hurried_, false); }
-  void set_helper_attentive(bool attentive) noexcept { helper_is_attentive_ = attentive; }
+  // For the helper thread, which needs no lock for these.
+  [[nodiscard]] bool is_hurried() const noexcept { return hurried_.load(std::memory_order_relaxed); }
+  bool take_hurry() noexcept { return hurried_.exchange(false, std::memory_order_relaxed); }
+  void set_helper_attentive(bool attentive) noexcept {
+    helper_is_attentive_.store(attentive, std::memory_order_relaxed);
+  }
 
  private:
   struct unfinished {
@@ -155,8 +161,8 @@ class network final : private frame_sink {
   std::vector<int> backlogged_;
   shm_transport& near_;
   message_sink& sink_;
-  bool hurried_ = false;
-  bool helper_is_attentive_ = false;
+  std::atomic<bool> hurried_ = false;
+  std::atomic<bool> helper_is_attentive_ = false;
 };
 
 }  // namespace ferry::detail

@@ -46,7 +46,7 @@ bool mpi_transport::commit(int peer, std::size_t size, frame_kind kind) {
   link& to = links_[index(peer)];
   to.filling->commit(size, kind);
   const bool continues_burst = to.last_burst == burst_ && (to.is_kept_back || now() - to.last_sent < burst_gap);
-  if (!continues_burst && try_send(peer)) return to.batches_in_flight == 0;
+  if (kind == frame_kind::whole && !continues_burst && try_send(peer)) return to.batches_in_flight == 0;
   if (!std::exchange(to.is_kept_back, true)) kept_back_.push_back(peer);
   return false;
 }

@@ -14,8 +14,8 @@ namespace ferry::detail {
 
 /// Carries frames in batches, into receives that are always posted, and bulk bytes as messages of their own.
 ///
-/// A frame leaves at once unless it closely follows another to the same peer, with no wait in between. Such frames
-/// are packed together until the batch is full or somebody flushes.
+/// A frame leaves at once unless it closely follows another to the same peer, with no wait in between. Such frames,
+/// and the pieces of a message, are packed together until the batch is full or somebody flushes.
 class mpi_transport final : public transport, private bulk_channel {
  public:
   mpi_transport(const mpi_library& mpi, MPI_Comm communicator, int job_size);
