@@ -74,7 +74,7 @@ inline double mpi_allreduce(std::size_t count) {
 }
 
 /// Rank 0 gives the order. An empty measure ends the other rank.
-inline order share(order given) {
+inline order share(const order& given) {
   std::array<char, 32> name{};
   given.measure.copy(name.data(), name.size() - 1);
   std::array numbers{given.count, given.size};

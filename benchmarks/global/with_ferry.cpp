@@ -19,9 +19,10 @@ std::vector<ferry::target> members() {
 }
 
 double jacobi_step(const order& asked) {
-  static const ferry::global_array<double, 2> now(members(), {asked.size, asked.size}, {.halo = 1});
-  static const ferry::global_array<double, 2> next(members(), {asked.size, asked.size}, {.halo = 1});
+  const ferry::global_array<double, 2> now(members(), {asked.size, asked.size}, {.halo = 1});
+  const ferry::global_array<double, 2> next(members(), {asked.size, asked.size}, {.halo = 1});
   const auto solve = [&] { ferry::spmd(members(), jacobi::solve, now, next, 0.0, static_cast<int>(asked.count)); };
+  solve();
   return bench::seconds_of(solve) / static_cast<double>(asked.count);
 }
 

@@ -5,9 +5,11 @@
 #include "problems.hpp"
 
 #include <fftw3-mpi.h>
+#include <sys/mman.h>
 
 #include <filesystem>
 #include <map>
+#include <memory>
 
 namespace {
 
@@ -15,6 +17,12 @@ using bench::expect;
 using bench::order;
 
 std::size_t own_half() { return static_cast<std::size_t>(bench::own_rank()); }
+
+/// As ferry's arrays do. For memory that is still untouched.
+void use_huge_pages(void* memory, std::size_t size) {
+  constexpr std::size_t page = 4096;
+  if (std::align(page, page, memory, size) != nullptr) madvise(memory, size / page * page, MADV_HUGEPAGE);
+}
 
 template <class Action>
 double seconds_of_both(const Action& action) {
@@ -25,14 +33,17 @@ double seconds_of_both(const Action& action) {
   });
 }
 
+/// Both sides take new memory for each round, since how its pages fall into the caches changes the time by a tenth.
 double jacobi_step(const order& asked) {
-  static std::vector<double> memory;
-  if (memory.empty()) {
-    jacobi::solve_with_mpi(MPI_COMM_WORLD, 8, memory, 1e-12, 10'000);
-    expect(std::abs(memory[11] - jacobi::exact(4 * own_half() + 1, 1, 8)) < 1e-9);
-  }
+  std::vector<double> memory;
+  memory.reserve((asked.size + 8) * (asked.size + 8));
+  use_huge_pages(memory.data(), memory.capacity() * sizeof(double));
+  jacobi::solve_with_mpi(MPI_COMM_WORLD, 8, memory, 1e-12, 10'000);
+  expect(std::abs(memory[11] - jacobi::exact(4 * own_half() + 1, 1, 8)) < 1e-9);
   const auto steps = static_cast<int>(asked.count);
-  return seconds_of_both([&] { jacobi::solve_with_mpi(MPI_COMM_WORLD, asked.size, memory, 0, steps); }) / steps;
+  const auto solve = [&] { jacobi::solve_with_mpi(MPI_COMM_WORLD, asked.size, memory, 0, steps); };
+  solve();
+  return seconds_of_both(solve) / steps;
 }
 
 double cg_solution(const order& asked) {
@@ -52,12 +63,17 @@ double fft(const order& asked) {
   std::array<std::ptrdiff_t, 4> unused{};
   const auto size = static_cast<std::size_t>(
       fftw_mpi_local_size_3d_transposed(n, n, n, MPI_COMM_WORLD, &unused[0], &unused[1], &unused[2], &unused[3]));
-  static fftw_complex* const space = fftw_alloc_complex(size);
+  const auto allocate = [size] {
+    fftw_complex* const memory = fftw_alloc_complex(size);
+    use_huge_pages(memory, size * sizeof(fftw_complex));
+    return memory;
+  };
+  static fftw_complex* const space = allocate();
   const auto plan_into = [n](fftw_complex* spectrum) {
     return fftw_mpi_plan_dft_3d(n, n, n, space, spectrum, MPI_COMM_WORLD, FFTW_FORWARD,
                                 FFTW_MEASURE | FFTW_DESTROY_INPUT | FFTW_MPI_TRANSPOSED_OUT);
   };
-  static const std::array plans{plan_into(space), plan_into(fftw_alloc_complex(size))};
+  static const std::array plans{plan_into(space), plan_into(allocate())};
   double best = HUGE_VAL;
   for (fftw_plan plan : plans) {
     std::fill_n(&space[0][0], 2 * size, 1);
@@ -109,7 +125,10 @@ void move_half(const std::string& path, int flags, auto move, char* bytes, std::
 
 /// As durable as ferry's: a new file is synced and renamed, and then its folder is synced.
 double save(const order& asked) {
-  std::vector<char> half(asked.size / 2, 1);
+  std::vector<char> half;
+  half.reserve(asked.size / 2);
+  use_huge_pages(half.data(), half.capacity());
+  half.resize(asked.size / 2, 1);
   return seconds_of_both([&] {
     move_half(bench::scratch_file("plain.new"), O_WRONLY | O_CREAT, pwrite, half.data(), half.size());
     MPI_Barrier(MPI_COMM_WORLD);
@@ -127,6 +146,7 @@ double load(const order& asked) {
   std::unique_ptr<char[]> half;
   return seconds_of_both([&] {
     half = std::make_unique_for_overwrite<char[]>(asked.size / 2);
+    use_huge_pages(half.get(), asked.size / 2);
     move_half(path, O_RDONLY, pread, half.get(), asked.size / 2);
   });
 }

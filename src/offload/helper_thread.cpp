@@ -76,13 +76,17 @@ duration helper_thread::tend() {
   net.ask_for_room();
 
   const time_point present = now();
-  if (net.take_hurry() || was_needed) last_needed_ = present;
+  if (net.take_hurry() || was_needed) {
+    last_needed_ = present;
+    polls_when_needed_ = polls_seen_;
+  }
   const duration unneeded_for = present - last_needed_;
   const attention needed = net.needs();
   const bool has_work_pending = needed != attention::when_rung || net.has_backlog() || !engine_.copies.idle();
 
   const duration longest_nap = others_poll ? longest_nap_beside_waiter : longest_nap_alone;
-  duration nap = std::clamp<duration>(unneeded_for / 8, short_nap, longest_nap);
+  const bool was_relieved = polls_seen_ != polls_when_needed_;
+  duration nap = std::clamp<duration>(was_relieved ? 2 * unneeded_for : unneeded_for / 8, short_nap, longest_nap);
   if (needed == attention::constant) nap = others_poll && !runs_job ? longest_nap_alone : 10us;
   if (was_needed) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();

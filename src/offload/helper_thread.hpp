@@ -31,6 +31,7 @@ class helper_thread {
   doorbell& bell_;
   bool stopping_ = false;
   std::uint64_t polls_seen_ = 0;
+  std::uint64_t polls_when_needed_ = 0;
   time_point last_needed_{};
   time_point next_supervision_{};
   std::thread thread_;

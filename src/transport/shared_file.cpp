@@ -16,7 +16,31 @@
 namespace ferry::detail {
 namespace {
 
-constexpr int madvise_populate_write = 23;  // Linux 5.14; older headers lack the name.
+// Older headers lack these names.
+constexpr int madvise_populate_write = 23;  // Linux 5.14
+constexpr int madvise_collapse = 25;        // Linux 6.1
+
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+/// A hint for `mmap`: a free address at which `size` bytes can have huge pages, or null.
+void* place_for_huge_pages(std::size_t size) noexcept {
+  if (size < huge_page) return nullptr;
+  void* const room = mmap(nullptr, size + huge_page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return nullptr;
+  munmap(room, size + huge_page);
+  const auto address = reinterpret_cast<std::uintptr_t>(room);
+  return static_cast<std::byte*>(room) + (round_up(address, huge_page) - address);
+}
+
+/// Most systems give them unasked only to private memory. A collapse needs one small page in each to start from.
+void ask_for_huge_pages(const mapping& part) noexcept {
+  madvise(part.data(), part.size(), MADV_HUGEPAGE);
+  const std::size_t size = part.size() / huge_page * huge_page;
+  for (std::size_t offset = 0; offset < size; offset += huge_page) {
+    if (madvise(part.data() + offset, 1, madvise_populate_write) != 0) return;
+  }
+  madvise(part.data(), size, madvise_collapse);
+}
 
 int allocate(int descriptor, std::uint64_t offset, std::size_t size) {
   while (fallocate(descriptor, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) != 0) {
@@ -77,10 +101,11 @@ std::uint64_t shared_file::extend(std::size_t size) {
   size = round_up(size, granule);
   std::atomic<std::uint64_t>& handed_out = header_.as<header>()->handed_out;
   std::uint64_t before = handed_out.load();
-  do {  // Growing first keeps `contains` true only of bytes that exist.
-    grow_to(granule + before + size);
-  } while (!handed_out.compare_exchange_weak(before, before + size));
-  return granule + before;
+  while (true) {
+    const std::uint64_t offset = round_up(granule + before, size < huge_page ? granule : huge_page);
+    grow_to(offset + size);  // Growing first keeps `contains` true only of bytes that exist.
+    if (handed_out.compare_exchange_weak(before, offset + size - granule)) return offset;
+  }
 }
 
 void shared_file::grow_to(std::uint64_t size) const {
@@ -101,7 +126,7 @@ bool shared_file::contains(std::uint64_t offset, std::size_t size) const noexcep
 }
 
 mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  void* data = mmap(place_for_huge_pages(size), size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
   if (data == MAP_FAILED) {
     throw make_error("cannot map ", describe_bytes(size), " of shared memory: ", describe_errno(errno),
                      ". Check ulimit -v and vm.max_map_count");
@@ -110,7 +135,7 @@ mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
 }
 
 void shared_file::commit(std::uint64_t offset, const mapping& part) const {
-  madvise(part.data(), part.size(), MADV_HUGEPAGE);
+  ask_for_huge_pages(part);
   if (madvise(part.data(), part.size(), madvise_populate_write) == 0) return;
   if (const int failure = allocate(descriptor_, offset, part.size())) {
     discard(offset, part.size());
