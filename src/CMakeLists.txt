@@ -142,40 +142,47 @@ add_library(
 )
 add_library(ferry::ferry ALIAS ferry)
 
-target_compile_features(ferry PUBLIC cxx_std_20)
-target_include_directories(
-  ferry
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# The sources that include MPI or HDF5. Another MPI changes the compile commands of these alone.
+add_library(ferry_bindings OBJECT)
+target_sources(ferry PRIVATE $<TARGET_OBJECTS:ferry_bindings>)
+
+foreach(part ferry ferry_bindings)
+  target_compile_features(${part} PUBLIC cxx_std_20)
+  target_include_directories(
+    ${part}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${part} PRIVATE -fno-semantic-interposition)
+  # Merging neighbouring fields into vector loads defeats store forwarding, which stalls on every write to a ring.
+  target_compile_options(${part} PRIVATE -fno-tree-slp-vectorize)
+  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  ferry_enable_warnings(${part})
+endforeach()
 target_link_libraries(ferry PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(ferry PRIVATE -fno-semantic-interposition)
-# Merging neighbouring fields into vector loads defeats store forwarding, which stalls on every write to a ring.
-target_compile_options(ferry PRIVATE -fno-tree-slp-vectorize)
-set_target_properties(ferry PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
+set_target_properties(ferry PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-ferry_enable_warnings(ferry)
 
 # Switching stacks does not keep a shadow stack, so the object must not claim that it does.
 set_source_files_properties(base/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto")
 
 # Only MPI's headers are used here: its library is loaded at run time.
 if(ferry_mpi_library)
-  target_sources(ferry PRIVATE transport/mpi/collective_file.cpp transport/mpi/library.cpp transport/mpi/mpi_job.cpp
-                               transport/mpi/mpi_transport.cpp)
-  target_include_directories(ferry SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
-  target_compile_definitions(ferry PRIVATE "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
+  target_sources(ferry_bindings PRIVATE transport/mpi/collective_file.cpp transport/mpi/library.cpp
+                                        transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
+  target_include_directories(ferry_bindings SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
+  target_compile_definitions(ferry_bindings PRIVATE "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
 else()
-  target_sources(ferry PRIVATE transport/mpi/no_mpi.cpp)
+  target_sources(ferry_bindings PRIVATE transport/mpi/no_mpi.cpp)
 endif()
 
 # Likewise HDF5.
 if(ferry_hdf5_library)
-  target_sources(ferry PRIVATE io/hdf5/datasets.cpp io/hdf5/filters.cpp io/hdf5/library.cpp io/hdf5/reading.cpp
-                               io/hdf5/types.cpp io/hdf5/writing.cpp)
-  target_include_directories(ferry SYSTEM PRIVATE ${FERRY_HDF5_INCLUDE_DIR})
-  target_compile_definitions(ferry PRIVATE "FERRY_HDF5_LIBRARY=\"${ferry_hdf5_library}\"")
+  target_sources(ferry_bindings PRIVATE io/hdf5/datasets.cpp io/hdf5/filters.cpp io/hdf5/library.cpp io/hdf5/reading.cpp
+                                        io/hdf5/types.cpp io/hdf5/writing.cpp)
+  target_include_directories(ferry_bindings SYSTEM PRIVATE ${FERRY_HDF5_INCLUDE_DIR})
+  target_compile_definitions(ferry_bindings PRIVATE "FERRY_HDF5_LIBRARY=\"${ferry_hdf5_library}\"")
 else()
-  target_sources(ferry PRIVATE io/hdf5/no_hdf5.cpp)
+  target_sources(ferry_bindings PRIVATE io/hdf5/no_hdf5.cpp)
 endif()
 
 # Likewise hwloc.

@@ -3,6 +3,8 @@ include(GoogleTest)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
+set(FERRY_TEST_FLAGS "" CACHE STRING "More flags for the test programs, such as -O1 to build them sooner")
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_TEST_FLAGS}>)
 
 function(ferry_add_test_program name)
   add_executable(${name} ${ARGN})

@@ -79,7 +79,7 @@ lattice run(const std::string& folder, int last_step) {
 int main(int argc, char** argv) try {
   const ferry::runtime runtime(argc, argv);
   const std::string folder = argc > 1 ? argv[1] : "channel-flow";
-  const int last_step = argc > 2 ? std::atoi(argv[2]) : steps_to_settle;
+  const int last_step = argc > 2 ? static_cast<int>(std::strtol(argv[2], nullptr, 10)) : steps_to_settle;
   if (last_step <= 0) throw std::invalid_argument("Usage: channel [FOLDER [STEPS]], where STEPS is a positive number");
   std::filesystem::create_directories(folder);
 

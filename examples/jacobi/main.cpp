@@ -8,7 +8,7 @@
 
 int main(int argc, char** argv) try {
   const ferry::runtime runtime(argc, argv);
-  const auto n = static_cast<std::size_t>(std::max(argc > 1 ? std::atol(argv[1]) : 48, 0L));
+  const auto n = static_cast<std::size_t>(std::max(argc > 1 ? std::strtol(argv[1], nullptr, 10) : 48, 0L));
   if (n == 0) throw std::invalid_argument("Usage: jacobi [SIDE], where SIDE is a positive number");
   std::vector<ferry::target> members = ferry::targets();
   members.resize(std::min(members.size(), n));

@@ -19,9 +19,7 @@ class ghosts {
     requires std::same_as<const Element, const T>
   ghosts(const team& members, const global_span<Element, Rank>& array, const Indices& indices) {
     const detail::global_view& view = detail::global_access::view_of(array);
-    std::vector<detail::element_place> places;
-    for (const detail::coordinates<Rank> at : indices) places.push_back(view.locate(at));
-    copies_ = detail::make_ghosts(members.state_, view, places);
+    copies_ = detail::make_ghosts(members.state_, view, detail::locate_each<Rank>(view, indices));
   }
 
   /// A handle that is copied or moved shares its copies with the new one.

@@ -91,8 +91,7 @@ class global_span {
   /// The elements at many indices, with one message for many of another node's.
   template <class Indices = std::initializer_list<index>>
   [[nodiscard]] std::vector<value_type> gather(const Indices& indices) const {
-    std::vector<detail::element_place> places;
-    for (const index at : indices) places.push_back(view_.locate(at));
+    const std::vector<detail::element_place> places = detail::locate_each<Rank>(view_, indices);
     std::vector<detail::raw_bytes<value_type>> bytes(places.size());
     detail::gather_elements(view_, places, kind, bytes.data());
     std::vector<value_type> values;

@@ -47,7 +47,7 @@ class team {
   [[nodiscard]] T allreduce(T value, Operation operation) const {
     detail::collective members(state_, kind::allreduce, detail::fingerprint_of<T>());
     return detail::fold_over_team(members, std::move(value),
-                                  [&operation](T left, T right) { return static_cast<T>(operation(left, right)); });
+                                  [&operation](T&& left, T&& right) { return static_cast<T>(operation(left, right)); });
   }
 
   /// The same for each element of a `std::vector` or a `std::array`, in one go.

@@ -60,7 +60,7 @@ class tile {
   [[nodiscard]] FERRY_KERNEL size_type required_span_size() const noexcept {
     size_type last = 0;
     for (rank_type r = 0; r < Rank; ++r) last += (extents_[r] - 1) * strides_[r];
-    return size() == 0 ? 0 : last + 1;
+    return empty() ? 0 : last + 1;
   }
 
   /// Whether it has no gaps.

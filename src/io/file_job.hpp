@@ -19,7 +19,7 @@ struct file_job {
 
 /// Makes a `ferry::error` of a `file_fault`.
 template <class Work>
-auto naming_the_task(const std::string& task, Work work) {
+auto naming_the_task(const std::string& task, const Work& work) {
   try {
     return work();
   } catch (const file_fault& fault) {

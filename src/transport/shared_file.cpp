@@ -126,7 +126,8 @@ bool shared_file::contains(std::uint64_t offset, std::size_t size) const noexcep
 }
 
 mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
-  void* data = mmap(place_for_huge_pages(size), size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  void* data = mmap(place_for_huge_pages(size), size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_,
+                    static_cast<off_t>(offset));
   if (data == MAP_FAILED) {
     throw make_error("cannot map ", describe_bytes(size), " of shared memory: ", describe_errno(errno),
                      ". Check ulimit -v and vm.max_map_count");

@@ -9,8 +9,8 @@ using support::message_of;
 TEST(teams, of_each_size_run_every_collective) {
   const auto run_all = [](ferry::team team) {
     const std::string own(1, static_cast<char>('a' + team.rank()));
-    std::vector<std::string> shares;
-    for (int rank = 0; rank < team.size(); ++rank) shares.push_back(own + std::to_string(rank));
+    std::vector<std::string> shares(team.targets().size(), own);
+    for (std::size_t rank = 0; rank < shares.size(); ++rank) shares[rank] += std::to_string(rank);
     team.barrier();
     return std::tuple(team.allreduce(own, std::plus<>{}), team.broadcast(own, team.size() - 1),
                       team.allgather(team.rank()), team.all_to_all(shares),

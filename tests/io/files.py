@@ -74,7 +74,8 @@ class Files(Test):
 
     def test_h5py_files_go_both_ways(self):
         large = [values for values in samples() if values.size > 100]
-        storages = [{"chunks": True, "compression": "gzip", "shuffle": True}, {"compression": "lzf", "fletcher32": True}]
+        storages = [{"chunks": True, "compression": "gzip", "shuffle": True}]
+        storages += [{"compression": "lzf", "fletcher32": True}]
         cases = [(values, values, {}) for values in samples()] + [(values, big_endian(values), {}) for values in large]
         cases += [(values, values, storage) for values in large for storage in storages]
         cases += [(self.matrix, self.matrix, {"chunks": (64, 7), "maxshape": (None, 30)})]
@@ -159,7 +160,8 @@ class Files(Test):
             "notes:x": "not an HDF5 file",
             "good.npy:x": "Use .npy or .h5",
         }
-        orders = [(self.matrix, name, "out.npy") for name in loads] + [(self.matrix, "good.npy", name) for name in saves]
+        orders = [(self.matrix, name, "out.npy") for name in loads]
+        orders += [(self.matrix, "good.npy", name) for name in saves]
         before = {path: path.read_bytes() for path in self.folder.iterdir()}
         for message, cause in zip(self.pass_through(orders), [*loads.values(), *saves.values()], strict=True):
             self.assertIn(cause, message)

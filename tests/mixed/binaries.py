@@ -5,6 +5,7 @@ import platform
 import shutil
 from pathlib import Path
 
+from compilers import IN_FEW_UNITS
 from harness import ROOT, Test, job_variables, main, mpirun, open_mpirun, require, run, setting, tool
 
 ARM_ROOT = "/usr/aarch64-linux-gnu"
@@ -63,7 +64,7 @@ def arm_target(root=ARM_ROOT):
     require(platform.machine() == "x86_64", "needs an x86-64 host")
     tool("aarch64-linux-gnu-g++")
     emulator = [tool("qemu-aarch64"), "-L", str(root)]
-    options = [f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake", "-DCMAKE_UNITY_BUILD=ON"]
+    options = [f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake", *IN_FEW_UNITS, "-DFERRY_WITH_HDF5=OFF"]
     options += [f"-DFERRY_MPI_INCLUDE_DIR={setting('MPI_INCLUDE')}", "-DFERRY_MPI_LIBRARY=libmpi.so.40"]
     return [*emulator, str(build("arm", "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD", *options))]
 

@@ -52,7 +52,7 @@ bool team_is_right(ferry::target t) {
   const auto member = [](ferry::team team, ferry::global_span<double, 2> g, int n) {
     g.fetch_add({0, 0}, team.broadcast(n));
     team.exchange_halo(g);
-    ferry::ghosts copies(team, g, std::array{g.global_index({0, 0})});
+    ferry::ghosts copies(team, g, std::vector<std::array<std::size_t, 2>>{g.global_index({0, 0})});
     copies.update();
     return team.allreduce(g.local()(2, 0) + copies[0], std::plus<>{}) + team.all_to_all(team.allgather(n))[0];
   };

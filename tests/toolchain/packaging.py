@@ -4,6 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from compilers import IN_FEW_UNITS
 from harness import ROOT, Test, main, mpirun, require, run, run_job, setting, tool
 from nodes import two_nodes
 
@@ -76,8 +77,8 @@ class Packaging(Test):
             f'FetchContent_Declare(ferry GIT_REPOSITORY "file://{ROOT}" GIT_TAG {commit})',
             "FetchContent_MakeAvailable(ferry)",
         ]
-        options = ["-DBUILD_SHARED_LIBS=ON", "-DCMAKE_UNITY_BUILD=ON"]
-        options += [f"-DFERRY_WITH_{part}=OFF" for part in ("MPI", "CUDA", "OPENCL")]
+        options = ["-DBUILD_SHARED_LIBS=ON", *IN_FEW_UNITS]
+        options += [f"-DFERRY_WITH_{part}=OFF" for part in ("MPI", "HDF5", "CUDA", "OPENCL")]
         build = self.build(fetch, [ROOT / "examples/dot.cpp", ROOT / "examples/kernels.cpp"], *options)
         built = {folder.name for folder in (build / "_deps/ferry-build").iterdir()}
         self.assertEqual(built & {"src", "tests", "tools", "examples", "benchmarks"}, {"src"})

@@ -1,9 +1,10 @@
 """Programs that must not compile. The compiler's first error must be ferry's, with the remedy."""
 
 import re
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
-from compilers import compile_source, find_compiler
+from compilers import compile_source, find_compiler, precompile
 from harness import Test, main
 
 SERIALIZE = "Say what to send"
@@ -62,11 +63,12 @@ CASES = [
     ("struct s { int n; };", 'ferry::save("a.npy", ferry::global_span<s>());', "a file holds"),
 ]
 
+PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
+
 
 def first_error(compiler, case):
     declarations, statement, _ = case
-    source = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
-    source += f"{declarations}\nvoid test(ferry::target t) {{ {statement} }}\n"
+    source = f"{declarations}\nvoid test(ferry::target t) {{ {statement} }}\n"
     output = compile_source(compiler, source, status=None).stderr
     return next(line for line in output.splitlines() if re.search(r"\berror\b", line))
 
@@ -74,7 +76,8 @@ def first_error(compiler, case):
 class Refusals(Test):
     def check(self, name, cases=CASES):
         compiler = find_compiler(name)
-        with ThreadPoolExecutor(2) as pool:
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+            compiler += precompile(compiler, PREAMBLE, folder)
             for case, error in zip(cases, pool.map(lambda case: first_error(compiler, case), cases)):
                 with self.subTest(case[:2]):
                     self.assertRegex(error, f"static.assert.*ferry: .*{case[2]}")

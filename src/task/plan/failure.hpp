@@ -27,7 +27,7 @@ inline shared_failure make_failure(std::exception_ptr error) {
   return std::make_shared<failure>(failure{std::move(error)});
 }
 
-inline const shared_failure& root_of(const shared_failure& why) noexcept { return why->cause ? why->cause : why; }
+inline shared_failure root_of(const shared_failure& why) noexcept { return why->cause ? why->cause : why; }
 
 /// If `why` is the loss of a target, one that also says what is lost with it. Otherwise `why` itself.
 shared_failure naming_what_is_lost(const shared_failure& why, const std::string& what);

@@ -90,6 +90,14 @@ struct global_view {
   selection chosen;
 };
 
+template <std::size_t Rank, class Indices>
+std::vector<element_place> locate_each(const global_view& view, const Indices& indices) {
+  std::vector<element_place> places;
+  if constexpr (requires { std::size(indices); }) places.reserve(std::size(indices));
+  for (const coordinates<Rank> at : indices) places.push_back(view.locate(at));  // NOLINT(*-inefficient-vector-*)
+  return places;
+}
+
 /// What a new array is to be like.
 struct array_request {
   template <class T, std::size_t Rank>
