@@ -17,7 +17,7 @@ NETWORKS = {"Shared memory": [*SHARED_MEMORY, "--mca", "osc", "sm"], "TCP": [*TC
 
 def start_ferry(setup: Setup, network: str, **settings: str) -> Contestant:
     if network == "TCP":
-        return setup.ranks("global_with_ferry", TCP, FERRY_TRANSPORT="mpi", **settings)
+        return setup.ranks("global_with_ferry", TCP, 2, FERRY_TRANSPORT="mpi", **settings)
     return Contestant([setup.programs / "global_with_ferry"], FERRY_TARGETS="1", FERRY_BIND="cores", **settings)
 
 

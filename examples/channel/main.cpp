@@ -90,7 +90,8 @@ int main(int argc, char** argv) try {
   double error = 0;
   for (std::size_t place = 0; place < speeds.size(); ++place) {
     speeds[place] = channel::flow_of(&populations[place * channel::directions], -channel::force / 2).x;
-    error = std::max(error, std::abs(speeds[place] - channel::poiseuille(place % width, width)) / top_speed);
+    const double miss = std::abs(speeds[place] - channel::poiseuille(place % width, width)) / top_speed;
+    error = std::max(error, std::isnan(miss) ? HUGE_VAL : miss);
   }
   channel::write_picture(folder + "/flow.png", {speeds.data(), {length, width}}, top_speed);
   std::cout << "largest departure from the Poiseuille profile: " << error << " of its top speed\n";

@@ -33,7 +33,8 @@ double largest_error(ferry::team team, const fft3d::field& space, const fft3d::f
   forward.run();
   double error = 0;
   for_each_own(spectrum, [&](const triple& at, std::complex<double> value) {
-    error = std::max(error, std::abs(value / static_cast<double>(spectrum.size()) - (at == wave_vector ? 1.0 : 0.0)));
+    const double miss = std::abs(value / static_cast<double>(spectrum.size()) - (at == wave_vector ? 1.0 : 0.0));
+    error = std::max(error, std::isnan(miss) ? HUGE_VAL : miss);
   });
   return team.allreduce(error, std::ranges::max);
 }

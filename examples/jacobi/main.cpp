@@ -22,7 +22,8 @@ int main(int argc, char** argv) try {
   ferry::copy(u, found);
   double error = 0;
   for (std::size_t k = 0; k < found.size(); ++k) {
-    error = std::max(error, std::abs(found[k] - jacobi::exact(k / n + 1, k % n + 1, n)));
+    const double miss = std::abs(found[k] - jacobi::exact(k / n + 1, k % n + 1, n));
+    error = std::max(error, std::isnan(miss) ? HUGE_VAL : miss);
   }
   std::cout << steps << " steps on " << members.size() << " targets; largest error " << error << '\n';
   return error < 1e-6 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -44,6 +44,10 @@ class global_span {
   /// Empty, and of no array.
   global_span() = default;
 
+  /// Moving one copies it, so that it cannot take the place of an owning `global_array`.
+  global_span(const global_span&) = default;
+  global_span& operator=(const global_span&) = default;
+
   /// Adds const.
   template <class Writable>
     requires std::same_as<const Writable, T>

@@ -84,10 +84,10 @@ class exchange final : public completion {
   std::size_t steps_left_ = 1;
 };
 
-completion* start_exchange(const shared_handle& team, collective_kind kind, const global_state& array,
+completion* start_exchange(const shared_handle& team, collective_kind kind, std::size_t fingerprint,
                            const shared_handle& plan, const std::byte* source, std::byte* destination,
                            shared_handle keeper) {
-  collective members(team, kind, fingerprint_of(array));
+  collective members(team, kind, fingerprint);
   auto round = std::make_unique<exchange>(plan, destination, std::move(keeper));
   round->error_is_reported = true;  // It is the team's, whose next operation throws it.
   round->send(members, source);

@@ -38,7 +38,8 @@ struct exchange_plan : shared_state {
 };
 
 /// Sends from `source` at once, and fills `destination` as letters arrive. `keeper` keeps that memory until then.
-completion* start_exchange(const shared_handle& team, collective_kind kind, const global_state& array,
+/// The members must agree on the `fingerprint`.
+completion* start_exchange(const shared_handle& team, collective_kind kind, std::size_t fingerprint,
                            const shared_handle& plan, const std::byte* source, std::byte* destination,
                            shared_handle keeper);
 

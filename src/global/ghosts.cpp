@@ -21,6 +21,7 @@ struct ghost_state final : shared_state {
   shared_handle team;
   global_view array;
   shared_handle plan;
+  std::size_t number = 0;              ///< Of the team's operation that made them.
   std::vector<aligned_bytes> storage;  ///< One copy of each element, by owner and offset.
   std::vector<const std::byte*> places;
 };
@@ -84,6 +85,7 @@ ghost_copies make_ghosts(const shared_handle& team, const global_view& array, st
   auto made = std::make_unique<ghost_state>();
   made->team = team;
   made->array = array;
+  made->number = everyone.sequence();
   made->plan = shared_handle(plan.release());
   made->storage.resize(starts.back() / max_global_alignment + 1);
   for (const element_place& place : places) {
@@ -100,7 +102,7 @@ completion* start_ghost_update(const shared_handle& ghosts) {
   auto& copies = *static_cast<ghost_state*>(ghosts.get());
   global_state& array = global_state::of(copies.array);
   const std::optional<std::size_t> own = array.own_part();
-  return start_exchange(copies.team, collective_kind::update_ghosts, array, copies.plan,
+  return start_exchange(copies.team, collective_kind::update_ghosts, copies.number, copies.plan,
                         own ? array.reach(*own) : nullptr, copies.values(), ghosts);
 }
 

@@ -115,7 +115,8 @@ completion* start_halo_exchange(const shared_handle& team, const global_view& ar
   check_owners_are_members(team, state, "exchange_halo");
   const std::optional<std::size_t> own = state.own_part();
   std::byte* const memory = own ? state.reach(*own) : nullptr;
-  return start_exchange(team, collective_kind::exchange_halo, state, halo_plan_of(state), memory, memory, array.array);
+  return start_exchange(team, collective_kind::exchange_halo, fingerprint_of(state), halo_plan_of(state), memory,
+                        memory, array.array);
 }
 
 }  // namespace ferry::detail

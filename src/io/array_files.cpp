@@ -57,9 +57,21 @@ void move_elements(errand what, file_job job, const global_view& array) {
   ask_all_targets(what, job, array);
 }
 
+/// The signature may follow a user block of 512 bytes times a power of two, as in MATLAB's files.
+bool is_hdf5(const posix_file& file) {
+  const std::uint64_t size = file.stamp().size;
+  std::string found(hdf5_signature.size(), '\0');
+  for (std::uint64_t at = 0; at + found.size() <= size; at = std::max<std::uint64_t>(2 * at, 512)) {
+    file.read_at(at, std::as_writable_bytes(std::span(found)));
+    if (found == hdf5_signature) return true;
+    if (at == 0 && found.starts_with(npy_signature)) break;
+  }
+  return false;
+}
+
 /// Returns the offset of the elements.
 std::uint64_t start_npy_file(const draft& fresh, const new_dataset& wanted) {
-  if (fresh.previous() != nullptr && fresh.previous()->read_start(hdf5_signature.size()) == hdf5_signature) {
+  if (fresh.previous() != nullptr && is_hdf5(*fresh.previous())) {
     throw file_fault("it is an HDF5 file, whose datasets would be lost. Name one after the path");
   }
   const std::string header = format_npy_header(wanted.type, wanted.extents);

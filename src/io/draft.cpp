@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,6 +38,13 @@ void sync_folder(const std::filesystem::path& folder) noexcept {
   if (descriptor < 0) return;
   fsync(descriptor);
   close(descriptor);
+}
+
+void copy_access_list(const posix_file& from, const posix_file& to) {
+  constexpr const char* name = "system.posix_acl_access";
+  std::vector<char> list(std::size_t{64} << 10U);
+  const ssize_t size = fgetxattr(from.descriptor(), name, list.data(), list.size());
+  if (size > 0) fsetxattr(to.descriptor(), name, list.data(), static_cast<std::size_t>(size), 0);
 }
 
 }  // namespace
@@ -90,6 +98,7 @@ draft::draft(const std::string& path)
   // Only root may give a file away, and some file systems have no modes.
   [[maybe_unused]] const bool keeps_group = fchown(file_.descriptor(), model.st_uid, model.st_gid) == 0 ||
                                             fchown(file_.descriptor(), geteuid(), model.st_gid) == 0;
+  copy_access_list(*previous_, file_);
   fchmod(file_.descriptor(), (model.st_mode & 0777U) | S_IRUSR | S_IWUSR);
 }
 

@@ -148,6 +148,13 @@ TEST(global_arrays, outlive_their_handle_while_a_call_uses_them_and_are_stale_af
   EXPECT_CONTAINS(message_of([&] { (void)span.get(2); }), "has been freed");
 }
 
+TEST(global_arrays, stay_the_owners_when_they_are_moved_into_a_span) {
+  const auto outlive = []() -> ferry::global_span<long> { return ferry::global_array<long>(ferry::targets(), 10); };
+  const ferry::global_span<long> stale = outlive();
+  ferry::broadcast(ferry::targets(), [] {});
+  EXPECT_CONTAINS(message_of([&] { (void)stale.get(2); }), "has been freed");
+}
+
 TEST(global_arrays, name_each_misuse) {
   const std::vector<ferry::target> all = ferry::targets();
   using matrix = ferry::global_array<int, 2>;

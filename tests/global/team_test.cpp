@@ -158,6 +158,18 @@ TEST(teams, exchange_the_values_of_the_moment_while_members_compute_on) {
   EXPECT_EQ(ferry::spmd(ferry::targets(), count_misses, ring), std::vector(3, 0));
 }
 
+TEST(teams, notice_that_members_update_different_ghosts) {
+  const auto update_own = [](ferry::team team, ferry::global_span<long> g) {
+    const std::vector<int> others{1 - team.rank()};
+    ferry::ghosts first(team, g, team.rank() == 0 ? others : std::vector<int>());
+    ferry::ghosts second(team, g, team.rank() == 1 ? others : std::vector<int>());
+    (team.rank() == 0 ? first : second).update();
+  };
+  const std::vector members{support::a(), support::b()};
+  const ferry::global_array<long> pair(members, 2);
+  EXPECT_CONTAINS(message_of([&] { ferry::spmd(members, update_own, pair); }), "same order");
+}
+
 TEST(teams, redistribute_and_refuse_an_array_that_they_cannot_serve) {
   using matrix = ferry::global_span<long, 2>;
   const ferry::global_array<long, 2> rows(ferry::targets(), {300, 500}, {.halo = 1});

@@ -116,6 +116,18 @@ class Files(Test):
                 self.assertEqual((file[name].attrs["unit"], list(file[name].attrs["steps"])), ("m/s", [1, 2]))
             self.assertEqual(file["kept"][()], b"text")
 
+    def test_a_save_to_a_link_or_a_dimension_scale_harms_no_other_dataset(self):
+        np.save(self.folder / "new.npy", self.matrix)
+        with self.hdf5_file("out.h5") as file:
+            file["first"] = np.zeros((40, 30))
+            file.update(soft=h5py.SoftLink("/first"), hard=file["first"])
+            file["first"].dims[0].attach_scale(file.create_dataset("scale", data=np.arange(40), compression="gzip"))
+        outcomes = self.pass_through([(self.matrix, "new.npy", f"out.h5:{name}") for name in ("soft", "hard", "scale")])
+        self.assertEqual(outcomes[:2], [FINE] * 2)
+        self.assertIn("dimension scale", outcomes[2])
+        with self.hdf5_file("out.h5") as file:
+            self.assertEqual([file[name][()].any() for name in ("first", "soft", "hard")], [False, True, True])
+
     def test_files_that_cannot_be_used_name_the_cause_and_stay_as_they_are(self):
         np.save(self.folder / "good.npy", self.matrix)
         np.savez(self.folder / "many.npz", self.matrix)
@@ -128,6 +140,7 @@ class Files(Test):
             file["far"] = h5py.ExternalLink("notes", "x")
             file.create_dataset("vast", (10**7, 10**7), "f8", chunks=(9, 9))
             damaged = file.create_dataset("damaged", data=self.matrix, compression="gzip").id.get_chunk_info(0)
+        h5py.File(self.folder / "matlab.mat", "w", userblock_size=2048).close()
         content = bytearray((self.folder / "data").read_bytes())
         content[damaged.byte_offset + 20] ^= 0xFF
         (self.folder / "data").write_bytes(content)
@@ -154,6 +167,7 @@ class Files(Test):
         }
         saves = {
             "data": "datasets would be lost",
+            "matlab.mat": "datasets would be lost",
             "data:group": "a group's",
             "data:whole/x": "not a group",
             "data:far": "another file",

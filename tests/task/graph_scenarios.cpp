@@ -162,12 +162,13 @@ SCENARIO(traced_job) {
 }
 
 SCENARIO(graph_outlives_the_runtime) {
-  std::optional<ferry::graph> graph;
+  std::unique_ptr<ferry::graph> graph;
   ferry::array<long> data;
   ferry::future<long> total;
   {
     const ferry::runtime runtime(argc, argv);
-    data = graph.emplace().array<long>(4);
+    graph = std::make_unique<ferry::graph>();
+    data = graph->array<long>(4);
     for (int i = 0; i < 20; ++i) graph->submit(pause_on, inout(data), 1);
     total = graph->submit(add_up, in(data));
   }

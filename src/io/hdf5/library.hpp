@@ -20,7 +20,8 @@
   each(Sget_simple_extent_dims) each(Sget_simple_extent_npoints) each(Sselect_hyperslab) each(Tcopy) each(Tcreate)    \
   each(Tenum_create) each(Tenum_insert) each(Tenum_valueof) each(Tequal) each(Tget_class) each(Tget_member_index)     \
   each(Tget_member_type) each(Tget_native_type) each(Tget_nmembers) each(Tget_sign) each(Tget_size) each(Tget_super)  \
-  each(Tinsert) each(Zfilter_avail) each(Zregister) each(allocate_memory) each(free_memory) each(open)
+  each(Tinsert) each(Zfilter_avail) each(Zregister) each(allocate_memory) each(free_memory) each(open)                \
+  each(Aexists) each(Gget_objinfo)
 // clang-format on
 
 namespace ferry::detail {

@@ -68,6 +68,18 @@ std::optional<std::uint64_t> reusable_offset(const std::optional<hdf5_handle>& d
   return offset_of_elements(*dataset, to_hdf5_type(wanted.type));
 }
 
+/// Writing in place through a link would change the dataset under its other name too.
+bool is_only_name(hid_t file, const std::string& name) {
+  H5G_stat_t found{};
+  checked(hdf5().Gget_objinfo(file, name.c_str(), false, &found));
+  return found.type == H5G_DATASET && found.nlink == 1;
+}
+
+void check_is_no_scale(hid_t dataset) {
+  if (checked(hdf5().Aexists(dataset, "REFERENCE_LIST")) == 0) return;
+  throw file_fault("it is a dimension scale, and the datasets that refer to it would lose it. Choose another name");
+}
+
 }  // namespace
 
 std::uint64_t start_hdf5_file(const draft& fresh, const new_dataset& wanted) {
@@ -85,13 +97,15 @@ std::uint64_t start_hdf5_file(const draft& fresh, const new_dataset& wanted) {
   const hdf5_handle original(h5.Fopen(fresh.destination().c_str(), hdf5_library::read_only, H5P_DEFAULT));
   const std::optional<hdf5_handle> replaced = find_dataset(original, wanted.name, within_one_file());
   const std::uint64_t size = previous->stamp().size;
-  if (const std::optional<std::uint64_t> offset = reusable_offset(replaced, wanted)) {
+  const std::optional<std::uint64_t> offset = reusable_offset(replaced, wanted);
+  if (offset && is_only_name(original, wanted.name)) {
     copy.reserve(size);
     copy.resize(size);
     copy.copy_from(*previous, 0, *offset);
     copy.copy_from(*previous, *offset + wanted.byte_count, size);
     return *offset;
   }
+  if (replaced) check_is_no_scale(*replaced);
   copy.reserve(size + wanted.byte_count + room_for_structure);
   copy.copy_from(*previous, 0, size);
   return add_dataset(hdf5_handle(h5.Fopen(fresh.path().c_str(), hdf5_library::read_write, H5P_DEFAULT)), wanted,

@@ -5,7 +5,7 @@
 namespace ferry::detail {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{4} << 20U;
+constexpr std::size_t relayed_piece_size = std::size_t{4} << 20U;
 constexpr std::size_t most_pieces_under_way = 4;
 
 endpoint part_of(endpoint whole, std::size_t offset, std::size_t size) {
@@ -21,7 +21,7 @@ endpoint part_of(endpoint whole, std::size_t offset, std::size_t size) {
 }  // namespace
 
 void relay::start(const endpoint& from, const endpoint& to, bool is_leg, callback done) {
-  if (!is_leg || from.where.size > piece_size) {
+  if (!is_leg || from.where.size > relayed_piece_size) {
     waiting_.push_back(std::make_shared<journey>(journey{from, to, std::move(done)}));
     start_waiting_pieces();
     return;
@@ -46,7 +46,7 @@ void relay::start_waiting_pieces() {
 
 void relay::start_piece(const shared_journey& copy) {
   const std::size_t offset = copy->started;
-  const std::size_t size = std::min(piece_size, copy->from.where.size - offset);
+  const std::size_t size = std::min(relayed_piece_size, copy->from.where.size - offset);
   copy->started += size;
   copy->has_more = copy->started < copy->from.where.size;
   ++copy->pieces_under_way;
@@ -79,7 +79,7 @@ void relay::finish_piece(const shared_journey& copy, const resource& stop, const
 }
 
 resource relay::take_stop() {
-  if (spare_stops_.empty()) return buffers_.allocate_here(piece_size);
+  if (spare_stops_.empty()) return buffers_.allocate_here(relayed_piece_size);
   const resource stop = spare_stops_.back();
   spare_stops_.pop_back();
   return stop;

@@ -50,6 +50,9 @@ class collective {
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
 
+  /// How many operations of the team came before.
+  [[nodiscard]] std::uint32_t sequence() const noexcept { return sequence_; }
+
   /// Never waits. The letter can be sent again.
   void send(int to, letter& message);
 
