@@ -15,8 +15,11 @@ global_span<T, Rank> as_global_span(const global_span<T, Rank>& span);
 template <class Side>
 concept global_range = requires(Side& side) { as_global_span(side); };
 
+template <class T, std::size_t Rank>
+tile<T, Rank> as_tile(const tile<T, Rank>& elements);
+
 template <class Side>
-concept tile_range = requires(Side& side) { []<class T, std::size_t Rank>(const tile<T, Rank>&) {}(side); };
+concept tile_range = requires(Side& side) { as_tile(side); };
 
 template <class Side>
   requires global_range<Side> || tile_range<Side>
