@@ -22,10 +22,10 @@ inline constexpr ferry::layout<3> spectrum_layout{.grid = {1, 0, 1}};
 class transform {
  public:
   /// `effort` is one of FFTW's flags. All but `FFTW_ESTIMATE` overwrite the arrays here too.
-  transform(ferry::team team, field space, field spectrum, unsigned effort)
+  transform(ferry::team team, const field& space, const field& spectrum, unsigned effort)
       : team_(std::move(team)),
-        space_(std::move(space)),
-        spectrum_(std::move(spectrum)),
+        space_(space),
+        spectrum_(spectrum),
         within_planes_(plan_along({1, 2}, {0}, space_, effort)),
         across_planes_(plan_along({0}, {1, 2}, spectrum_, effort)) {}
 

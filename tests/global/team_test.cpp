@@ -176,10 +176,11 @@ TEST(teams, redistribute_and_refuse_an_array_that_they_cannot_serve) {
   const ferry::global_array<long, 2> columns(ferry::targets(), {300, 500}, {.grid = {1, 0}});
   ferry::copy(layouts::counting(rows.size()), rows);
   ferry::spmd(
-      ferry::targets(), [](ferry::team team, matrix from, matrix to) { team.redistribute(from, to); }, rows, columns);
+      ferry::targets(), [](ferry::team team, const matrix& from, const matrix& to) { team.redistribute(from, to); },
+      rows, columns);
   EXPECT_TRUE(layouts::contents_of(columns) == layouts::counting(rows.size()));
 
-  const auto exchange = [](ferry::team team, matrix array) { team.exchange_halo(array); };
+  const auto exchange = [](ferry::team team, const matrix& array) { team.exchange_halo(array); };
   EXPECT_CONTAINS(message_of([&] { ferry::spmd(ferry::targets(), exchange, columns); }), "no halo");
   EXPECT_CONTAINS(message_of([&] { ferry::spmd({support::a()}, exchange, rows); }), "is not in the team");
 }
