@@ -1,0 +1,70 @@
+# Sets ferry_md_summary. The kernels need only ferry, so that a GPU host can test and measure them.
+include(dependencies.cmake)
+
+function(ferry_add_md_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ferry::ferry)
+  ferry_enable_warnings(${name})
+endfunction()
+
+ferry_as_cuda(loop_source md_loops kernel/loops.cpp)
+ferry_add_md_library(md_kernel kernel/batches.cpp kernel/terms.cpp ${loop_source})
+set_source_files_properties(kernel/loops.cpp kernel/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(hwy_FOUND)
+  target_sources(md_kernel PRIVATE kernel/simd.cpp)
+  target_link_libraries(md_kernel PRIVATE hwy::hwy)
+  set_source_files_properties(kernel/simd.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-math-errno")
+else()
+  target_sources(md_kernel PRIVATE kernel/no_simd.cpp)
+endif()
+
+if(md_missing_packages)
+  list(JOIN md_missing_packages ", " missing)
+  set(ferry_md_summary "only its kernels (it needs ${missing})" PARENT_SCOPE)
+  return()
+endif()
+set(ferry_md_summary "on" PARENT_SCOPE)
+
+ferry_add_md_library(md_chem chem/drawing.cpp chem/embedding.cpp chem/motions.cpp chem/parsing.cpp chem/preparation.cpp
+                     chem/symmetry.cpp chem/typing.cpp)
+target_link_libraries(md_chem PUBLIC md_kernel PRIVATE md_rdkit fmt::fmt)
+
+ferry_add_md_library(
+  md_core
+  commands.cpp
+  conformers/search.cpp
+  conformers/shape.cpp
+  conformers/trials.cpp
+  input/cells.cpp
+  input/lines.cpp
+  input/mol2.cpp
+  input/molecule_file.cpp
+  input/sdf.cpp
+  input/table.cpp
+  output/chart.cpp
+  output/report.cpp
+  output/text.cpp
+  run/block_log.cpp
+  run/console.cpp
+  run/crew.cpp
+  run/destination.cpp
+  run/pipeline.cpp
+  sample/analysis.cpp
+  sample/cells.cpp
+  sample/checkpoint.cpp
+  sample/pcca.cpp
+  sample/populations.cpp
+  sample/replicas.cpp
+  sample/sampling.cpp
+  sample/simplex_search.cpp
+  sample/wells.cpp)
+target_link_libraries(md_core PUBLIC md_chem fmt::fmt PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+
+add_executable(ferry_md main.cpp)
+set_target_properties(ferry_md PROPERTIES OUTPUT_NAME ferry-md)
+target_link_libraries(ferry_md PRIVATE md_core CLI11::CLI11)
+target_compile_definitions(ferry_md PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
+target_compile_options(ferry_md PRIVATE -O0) # It only parses the command line, and CLI11 is slow to optimise.
+ferry_enable_warnings(ferry_md)
+ferry_install_program(ferry_md)

@@ -1,0 +1,46 @@
+// The steps of `prepare`. Those that refuse a molecule throw `std::runtime_error`.
+#pragma once
+
+#include "chem/preparation.hpp"
+
+#include <GraphMol/RWMol.h>
+
+#include <memory>
+
+namespace md {
+
+using chemical_graph = std::unique_ptr<RDKit::RWMol>;
+
+/// Sanitised, with the hydrogens that the record has. Coordinates are flagged as 3-D only if they are a structure.
+chemical_graph parse(const record& input, std::vector<std::string>& notes);
+
+/// Counts the hydrogens that are still to be added.
+void check_size(const RDKit::ROMol& graph);
+
+struct typed_field {
+  force_field field;
+  std::vector<unsigned> types;  ///< MMFF's number for each atom.
+};
+
+typed_field assign_force_field(const RDKit::ROMol& graph, const model_settings& model);
+
+/// With the stereochemistry that the graph specifies, and its fragments side by side.
+structure embed(const RDKit::ROMol& graph, std::uint64_t seed);
+
+void set_positions(RDKit::RWMol& graph, const structure& positions);
+structure positions_of(const RDKit::ROMol& graph);
+
+/// Sets the graph's stereochemistry from its coordinates, and returns the guards that keep it.
+std::vector<stereo_guard> fix_stereochemistry(RDKit::RWMol& graph);
+
+symmetry_group symmetry_of(const RDKit::ROMol& graph, const std::vector<unsigned>& types);
+
+/// Sets the rotors, the puckers and the dihedrals, from the force field and the symmetry.
+void find_motions(const RDKit::ROMol& graph, molecule& prepared);
+
+std::string drawing_of(const RDKit::ROMol& graph, const molecule& prepared);
+
+std::vector<unsigned> neighbours_of(const RDKit::ROMol& graph, unsigned atom);
+std::vector<unsigned> neighbours_of(const RDKit::ROMol& graph, unsigned atom, unsigned except);
+
+}  // namespace md

@@ -1,0 +1,153 @@
+#include "commands.hpp"
+
+#include "output/report.hpp"
+#include "output/text.hpp"
+#include "run/pipeline.hpp"
+#include "sample/sampling.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace md {
+namespace {
+
+namespace fs = std::filesystem;
+
+const char* name_of(const model_settings& model) { return model.is_mmff94s ? "MMFF94s" : "MMFF94"; }
+
+std::string shared_options_of(const request& asked) {
+  return fmt::format("--force-field {} --dielectric {} --seed {}", name_of(asked.model), asked.model.dielectric, asked.seed);
+}
+
+/// Behind any symbolic link. Renaming would replace a device, or the input, as readily as an earlier result.
+fs::path replaceable(const fs::path& output, const request& asked) {
+  std::error_code is_new;
+  const fs::file_status found = fs::status(output, is_new);
+  if (output == "-" || !output.has_filename() || (fs::exists(found) && !fs::is_regular_file(found))) {
+    throw std::runtime_error(fmt::format("cannot write {}: it is no regular file. Name one", output.string()));
+  }
+  if (fs::equivalent(output, asked.input, is_new)) {
+    throw std::runtime_error(fmt::format("{} is the input, which would be lost. Choose another output", output.string()));
+  }
+  return fs::exists(found) ? fs::canonical(output) : output;
+}
+
+outcome energy_row(const record& input, const model_settings& model, std::uint64_t seed) {
+  const molecule prepared = prepare(input, model, purpose::energy, seed);
+  const energy_terms terms = energies_of(prepared.field, prepared.positions);
+  std::string row = csv_cell(input.name) + ',' + fixed(std::reduce(terms.begin(), terms.end()), 6);
+  for (const double term : terms) row += ',' + fixed(term, 6);
+  return {{row + '\n'}, prepared.notes, ""};
+}
+
+work<outcome> find_energy(crew& targets, const record& input, const request& asked) {
+  co_return co_await targets.run(energy_row, input, asked.model, asked.seed);
+}
+
+outcome conformer_records(const std::vector<conformer>& found, const record& input, const molecule& prepared) {
+  std::string text;
+  for (std::size_t rank = 0; rank < found.size(); ++rank) {
+    text += sdf_record(input, prepared, found[rank].positions,
+                       {{"conformer", std::to_string(rank + 1)},
+                        {"energy", fixed(found[rank].energy, 5)},
+                        {"relative_energy", fixed(found[rank].energy - found[0].energy, 5)}});
+  }
+  return {{text}, prepared.notes, ""};
+}
+
+work<outcome> find_conformers(crew& targets, const record& input, const request& asked, double& progress) {
+  const molecule prepared = co_await targets.run(prepare, input, asked.model, purpose::search, asked.seed);
+  const random_stream random{asked.seed};
+  const std::vector<conformer> found = co_await search(targets, prepared, asked.search, random, progress);
+  co_return co_await targets.run(conformer_records, found, input, prepared);
+}
+
+constexpr const char* state_columns = "name,state,population,population_error,free_energy,energy,converged\n";
+
+outcome state_records(const analysis& found, const record& input, const molecule& prepared,
+                      const sample_settings& settings) {
+  const std::vector<std::string> doubts = doubts_about(found, settings);
+  std::string structures;
+  std::string rows;
+  for (std::size_t rank = 0; rank < found.states.size(); ++rank) {
+    const metastable_state& state = found.states[rank];
+    const std::vector<property> results{{"state", std::to_string(rank + 1)},
+                                        {"population", fixed(state.weight.share.value, 6)},
+                                        {"population_error", fixed(state.weight.share.error, 6)},
+                                        {"free_energy", fixed(free_energy_of(state, found, settings.temperature), 3)},
+                                        {"energy", fixed(state.lowest.energy, 5)},
+                                        {"converged", doubts.empty() ? "yes" : "no"}};
+    structures += sdf_record(input, prepared, state.lowest.positions, results);
+    rows += csv_cell(input.name);
+    for (const property& each : results) rows += ',' + each.value;
+    rows += '\n';
+  }
+  outcome result{{structures, rows, report_section(input, prepared, found, settings)}, prepared.notes, ""};
+  for (const std::string& doubt : doubts) result.notes.push_back("warning: " + doubt);
+  return result;
+}
+
+work<outcome> find_states(crew& targets, const record& input, const request& asked, sampling_run run, double& progress) {
+  const molecule prepared = co_await targets.run(prepare, input, asked.model, purpose::report, asked.seed);
+  const analysis found = co_await sample(targets, prepared, run, progress);
+  co_return co_await targets.run(state_records, found, input, prepared, asked.sample);
+}
+
+std::vector<ferry::target> gpus() {
+  std::vector<ferry::target> found = ferry::targets(ferry::device::cuda);
+  if (!found.empty()) return found;
+  throw std::runtime_error(fmt::format("there is no GPU: {}. Leave out --gpu", ferry::why_missing(ferry::device::cuda).at(0)));
+}
+
+}  // namespace
+
+bool print_energies(const request& asked) {
+  pipeline records(asked.input, true);
+  standard_output output("name,total,bond,angle,stretch_bend,oop,torsion,vdw,electrostatic\n");
+  const procedure command{[&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); },
+                          [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+  return records.run(ferry::targets(), command, output);
+}
+
+bool write_conformers(const request& asked) {
+  pipeline records(asked.input, false);
+  const search_settings& settings = asked.search;
+  const fs::path path = replaceable(asked.output, asked);
+  resumable_files output(path.string() + ".unfinished", {{path, "", ""}},
+                         fmt::format("conformers {} --max-conformers {} --energy-window {} --rmsd {} --effort {}",
+                                     shared_options_of(asked), settings.most_conformers, settings.energy_window,
+                                     settings.rmsd, settings.effort));
+  const procedure command{
+      [&](crew& targets, const record& input, double& progress) { return find_conformers(targets, input, asked, progress); },
+      [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+  return records.run(ferry::targets(), command, output);
+}
+
+bool write_states(const request& asked) {
+  pipeline records(asked.input, false);
+  const sample_settings& settings = asked.sample;
+  const std::vector<ferry::target> targets = asked.uses_gpus ? gpus() : ferry::targets();
+  const fs::path folder = asked.output;
+  const std::string medium = asked.model.dielectric == 1 ? "in vacuum" : fmt::format("with a dielectric of {}", asked.model.dielectric);
+  const std::string conditions = fmt::format("{} {} at {} K", name_of(asked.model), medium, settings.temperature);
+  resumable_files output(
+      folder / "unfinished",
+      {{replaceable(folder / "states.sdf", asked), "", ""},
+       {replaceable(folder / "states.csv", asked), state_columns, ""},
+       {replaceable(folder / "report.html", asked), report_heading(conditions), report_ending()}},
+      fmt::format("sample {} --temperature {} --precision {} --replicas {} --max-sweeps {} --lag {} --states {}",
+                  shared_options_of(asked), settings.temperature, settings.precision, settings.replicas,
+                  settings.most_sweeps, settings.lag, settings.states));
+
+  constexpr std::size_t multiple = tempering::replica_multiple;
+  const std::size_t group_size = asked.uses_gpus ? ((settings.replicas / multiple - 1) / targets.size() + 1) * multiple : multiple;
+  const procedure command{
+      [&](crew& workers, const record& input, double& progress) {
+        return find_states(workers, input, asked, {settings, {asked.seed}, group_size, output.checkpoint_of(input)}, progress);
+      },
+      [](const record& input, const std::string& why) { return std::vector<std::string>{"", "", report_of_refusal(input, why)}; }};
+  return records.run(targets, command, output);
+}
+
+}  // namespace md

@@ -1,0 +1,24 @@
+// The commands of ferry-md. Each returns whether every record has run, and throws if the run as a whole fails.
+#pragma once
+
+#include "chem/preparation.hpp"
+#include "conformers/search.hpp"
+#include "sample/settings.hpp"
+
+namespace md {
+
+struct request {
+  std::string input;
+  std::string output;
+  model_settings model;
+  std::uint64_t seed = 1;
+  search_settings search;
+  sample_settings sample;
+  bool uses_gpus = false;
+};
+
+bool print_energies(const request& asked);
+bool write_conformers(const request& asked);
+bool write_states(const request& asked);
+
+}  // namespace md

@@ -1,0 +1,98 @@
+// An evolutionary search. The first round scrambles one structure, and each later one varies the best so far.
+#include "conformers/search.hpp"
+
+#include "conformers/shape.hpp"
+#include "conformers/trials.hpp"
+
+namespace md {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+constexpr std::size_t trials_per_batch = 32;
+constexpr std::size_t polished_per_batch = 24;
+
+/// A minimum this far above the lowest may still lead to a better one.
+constexpr double least_window = 8;
+
+/// Rough minimisations of one minimum end this close.
+constexpr distinctness roughly{.rmsd = 0.2, .energy_gap = 0.05};
+
+struct search_plan {
+  std::size_t rounds;
+  std::size_t batches;  ///< In each.
+};
+
+search_plan plan_for(const molecule& prepared, const search_settings& settings) {
+  const std::size_t freedom = prepared.rotors.size() + prepared.pucker_count;
+  if (freedom == 0) return {1, 1};
+  const std::size_t rounds = std::min<std::size_t>(1 + (freedom + 1) / 2, 12);
+  // More conformers take more trials, as far as a molecule can have that many.
+  const double wanted = std::min(static_cast<double>(settings.most_conformers), std::pow(3.0, freedom));
+  const double trials = settings.effort * std::max(32 * static_cast<double>(freedom + 1), 2 * wanted);
+  return {rounds, static_cast<std::size_t>(std::ceil(trials / static_cast<double>(rounds * trials_per_batch)))};
+}
+
+/// Half of the choices fall on the best eighth.
+const structure& choose_parent(const std::vector<conformer>& pool, random_stream& random) {
+  constexpr std::size_t most_parents = 60;
+  const double rank = std::pow(random.uniform(), 3) * static_cast<double>(std::min(pool.size(), most_parents));
+  return pool[static_cast<std::size_t>(rank)].positions;
+}
+
+std::vector<trial_batch> next_round(const std::vector<conformer>& pool, const molecule& prepared, std::size_t batches,
+                                    double window, random_stream& random) {
+  std::vector<trial_batch> round(batches);
+  for (trial_batch& batch : round) {
+    batch.scrambles = pool.empty();
+    batch.ceiling = pool.empty() ? unlimited : pool.front().energy + window + 1;
+    batch.random = random.branch(random.next());
+    for (std::size_t trial = 0; trial < trials_per_batch; ++trial) {
+      batch.parents.push_back(pool.empty() ? prepared.positions : choose_parent(pool, random));
+    }
+  }
+  return round;
+}
+
+void append_all(std::vector<conformer>& pool, std::vector<std::vector<conformer>> found) {
+  for (std::vector<conformer>& some : found) std::ranges::move(some, std::back_inserter(pool));
+}
+
+/// A few more than are wanted, since some merge when they are polished.
+std::vector<std::vector<structure>> choose_to_polish(const std::vector<conformer>& pool, const symmetry_group& symmetry,
+                                                     const search_settings& settings) {
+  const std::size_t most = settings.most_conformers + settings.most_conformers / 8 + 3;
+  std::vector<conformer> chosen = distinct(pool, symmetry, {settings.rmsd, unlimited}, settings.energy_window + 0.1, most);
+  std::vector<std::vector<structure>> batches((chosen.size() + polished_per_batch - 1) / polished_per_batch);
+  for (std::size_t i = 0; i < chosen.size(); ++i) batches[i % batches.size()].push_back(std::move(chosen[i].positions));
+  return batches;
+}
+
+std::vector<conformer> choose_final(const std::vector<conformer>& polished, const symmetry_group& symmetry,
+                                    const search_settings& settings) {
+  return distinct(polished, symmetry, {settings.rmsd, unlimited}, settings.energy_window, settings.most_conformers);
+}
+
+}  // namespace
+
+work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+                                    random_stream random, double& progress) {
+  const search_plan plan = plan_for(prepared, settings);
+  const double window = std::max(settings.energy_window, least_window);
+  std::vector<conformer> pool;
+  for (std::size_t round = 0; round < plan.rounds; ++round) {
+    const std::vector<trial_batch> batches = next_round(pool, prepared, plan.batches, window, random);
+    append_all(pool, co_await targets.each(run_trials, batches, prepared));
+    pool = distinct(std::move(pool), prepared.symmetry, roughly, window, 4 * settings.most_conformers + 100);
+    progress = static_cast<double>(round + 1) / static_cast<double>(plan.rounds + 1);
+  }
+
+  std::vector<std::vector<structure>> rough = co_await targets.run(choose_to_polish, pool, prepared.symmetry, settings);
+  if (rough.empty()) rough.emplace_back();
+  rough.back().push_back(prepared.positions);  // A structure that was given is never lost.
+  std::vector<conformer> polished;
+  append_all(polished, co_await targets.each(polish, rough, prepared));
+  if (polished.empty()) throw refusal("no minimum keeps its stereochemistry. Check that this isomer is possible");
+  co_return co_await targets.run(choose_final, polished, prepared.symmetry, settings);
+}
+
+}  // namespace md

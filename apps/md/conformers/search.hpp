@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kernel/batches.hpp"
+#include "molecule.hpp"
+#include "run/crew.hpp"
+
+namespace md {
+
+struct search_settings {
+  std::size_t most_conformers = 100;
+  double energy_window = 10;
+  double rmsd = 0.25;
+  double effort = 1;  ///< Scales the number of trials.
+};
+
+/// Distinct minima by rising energy, and at least one. They depend on `random`, and not on the targets.
+work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+                                    random_stream random, double& progress);
+
+}  // namespace md

@@ -1,0 +1,132 @@
+#include "input/lines.hpp"
+
+#include <fmt/core.h>
+#include <iconv.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+namespace md {
+
+/// The file as UTF-8, or as it is if it has no byte order mark.
+class line_reader::text_stream {
+ public:
+  explicit text_stream(const std::string& path)
+      : path_(path), file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"), gzclose) {
+    if (!file_) fail(std::generic_category().message(errno) + ". Check the path");
+    pending_ = read_bytes();
+    if (pending_.starts_with("\xFF\xFE") || pending_.starts_with("\xFE\xFF")) {
+      from_utf16_.reset(iconv_open("UTF-8", "UTF-16"));
+    }
+  }
+
+  /// Empty at the end.
+  std::string read() {
+    std::string bytes = std::exchange(pending_, {});
+    if (from_utf16_) return decoded(bytes + read_bytes());
+    return bytes.empty() ? read_bytes() : bytes;
+  }
+
+  [[noreturn]] void fail(const std::string& why) const {
+    throw std::runtime_error(fmt::format("cannot read {}: {}", path_, why));
+  }
+
+ private:
+  std::string read_bytes() {
+    std::string bytes(std::size_t{1} << 16U, '\0');
+    const int count = gzread(file_.get(), bytes.data(), static_cast<unsigned>(bytes.size()));
+    int code = Z_OK;
+    gzerror(file_.get(), &code);
+    if (code == Z_ERRNO) fail(std::generic_category().message(errno) + ". Name a file of molecules");
+    if (count <= 0 && code != Z_OK) fail("its gzip data is cut short or damaged. Copy or compress it again");
+    bytes.resize(static_cast<std::size_t>(count));
+    return bytes;
+  }
+
+  std::string decoded(std::string bytes) {
+    std::string text(2 * bytes.size(), '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text.size();
+    iconv(from_utf16_.get(), &in, &in_left, &out, &out_left);
+    if (in_left != 0 && in_left == bytes.size()) fail("it is not valid UTF-16. Save it as UTF-8");
+    pending_.assign(in, in_left);
+    text.resize(text.size() - out_left);
+    return text;
+  }
+
+  std::string path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::unique_ptr<void, int (*)(iconv_t)> from_utf16_{nullptr, iconv_close};
+  std::string pending_;
+};
+
+line_reader::line_reader(const std::string& path) : stream_(std::make_unique<text_stream>(path)) {}
+line_reader::~line_reader() = default;
+
+const std::string* line_reader::peek(std::size_t skipped) {
+  while (ahead_.size() <= skipped) {
+    if (!read_line()) return nullptr;
+  }
+  return &ahead_[skipped];
+}
+
+std::optional<std::string> line_reader::take() {
+  if (peek() == nullptr) return std::nullopt;
+  std::string line = std::move(ahead_.front());
+  ahead_.pop_front();
+  ++taken_;
+  return line;
+}
+
+bool line_reader::read_line() {
+  constexpr std::size_t longest_line = std::size_t{16} << 20U;
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string line;
+  bool is_whole = false;
+  while (!is_whole) {
+    if (used_ == chunk_.size()) {
+      chunk_ = stream_->read();
+      used_ = 0;
+      if (chunk_.empty()) break;
+    }
+    const char next = chunk_[used_++];
+    if (std::exchange(follows_return_, next == '\r') && next == '\n') continue;
+    is_whole = next == '\n' || next == '\r';
+    if (!is_whole) line += next;
+    if (next == '\0' || line.size() > longest_line) {
+      stream_->fail(fmt::format("line {} is not text. Save the molecules as SMILES, CSV or SDF, plain or gzipped",
+                                taken_ + ahead_.size() + 1));
+    }
+  }
+  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());  // Joined files have several.
+  if (line.ends_with('\x1A')) line.pop_back();                                   // The end of a DOS file.
+  if (!is_whole && line.empty()) return false;
+  ahead_.push_back(std::move(line));
+  return true;
+}
+
+std::string_view trimmed(std::string_view text) noexcept {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\xC2\xA0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char each) { return static_cast<char>(std::tolower(each)); });
+  return lower;
+}
+
+}  // namespace md

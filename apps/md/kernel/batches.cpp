@@ -1,0 +1,97 @@
+#include "kernel/batches.hpp"
+
+#include <ferry/target.hpp>
+
+namespace md {
+
+void run_here(const device_job& job) {
+  if (ferry::this_target().kind() == ferry::device::cuda) return run_as_loop(job);
+  run_in_lanes(job);
+}
+
+template <class T>
+std::vector<T> flattened(std::span<const structure> all) {
+  std::vector<T> values;
+  for (const structure& positions : all) {
+    for (const point& each : positions) values.insert(values.end(), {T(each.x), T(each.y), T(each.z)});
+  }
+  return values;
+}
+
+template <class T>
+std::vector<structure> unflattened(std::span<const T> values, std::size_t atom_count) {
+  std::vector<structure> all(values.size() / (3 * atom_count), structure(atom_count));
+  for (structure& positions : all) {
+    for (point& each : positions) {
+      each = {values[0], values[1], values[2]};
+      values = values.subspan(3);
+    }
+  }
+  return all;
+}
+
+energy_terms energies_of(const force_field& field, const structure& positions) {
+  const term_tables<double> terms(field);
+  const std::vector<double> coordinates = flattened<double>({&positions, 1});
+  std::vector<double> gradient(coordinates.size());
+  energy_terms energies{};
+  run_in_lanes(evaluation<double>{terms.view(), 1, coordinates, gradient, energies});
+  return energies;
+}
+
+template <class T>
+std::vector<conformer> minimise(const force_field& field, std::span<const structure> starts, double tolerance,
+                                double ceiling) {
+  const term_tables<T> terms(field);
+  std::vector<T> coordinates = flattened<T>(starts);
+  std::vector<T> energies(starts.size());
+  run_in_lanes(descent<T>{terms.view(), starts.size(), T(tolerance), T(ceiling), coordinates, energies});
+  std::vector<conformer> found;
+  for (structure& positions : unflattened<T>(coordinates, field.atoms.size())) {
+    found.push_back({energies[found.size()], centred(std::move(positions))});
+  }
+  return found;
+}
+
+std::vector<conformer> minimise_fully(const force_field& field, std::span<const structure> starts, double tolerance) {
+  constexpr double single_precision_tolerance = 1e-3;
+  std::vector<structure> near;
+  for (conformer& each : minimise<float>(field, starts, std::max(tolerance, single_precision_tolerance))) {
+    near.push_back(std::move(each.positions));
+  }
+  return minimise<double>(field, near, tolerance);
+}
+
+std::vector<float> mobilities_of(const force_field& field, masses kind) {
+  std::vector<float> mobilities;
+  for (const force_field::atom& atom : field.atoms) {
+    const double evened = atom.mass < 4 ? 4 : 12;
+    mobilities.push_back(static_cast<float>(acceleration_of_unit_force / (kind == masses::real ? atom.mass : evened)));
+  }
+  return mobilities;
+}
+
+std::vector<structure> fly(const force_field& field, std::span<const structure> starts, const flight_plan& plan,
+                           random_stream random) {
+  const term_tables<float> terms(field);
+  const std::vector<float> mobilities = mobilities_of(field, plan.kind);
+  const auto thermal_energy = static_cast<float>(boltzmann * plan.temperature);
+  std::vector<float> coordinates = flattened<float>(starts);
+  std::vector<float> velocities(coordinates.size());
+  for (std::size_t i = 0; i < velocities.size(); ++i) {
+    velocities[i] = std::sqrt(thermal_energy * mobilities[i / 3 % mobilities.size()]) * random.normals()[0];
+  }
+  std::vector<float> energies(starts.size());
+  const auto step = static_cast<float>(plan.step);
+  run_here(flight<float>{terms.view(), starts.size(), step, plan.steps, mobilities, coordinates, velocities, energies});
+  return unflattened<float>(coordinates, field.atoms.size());
+}
+
+template std::vector<float> flattened(std::span<const structure>);
+template std::vector<double> flattened(std::span<const structure>);
+template std::vector<structure> unflattened(std::span<const float>, std::size_t);
+template std::vector<structure> unflattened(std::span<const double>, std::size_t);
+template std::vector<conformer> minimise<float>(const force_field&, std::span<const structure>, double, double);
+template std::vector<conformer> minimise<double>(const force_field&, std::span<const structure>, double, double);
+
+}  // namespace md

@@ -1,0 +1,59 @@
+// The kernels' jobs for lists of structures. `T` is the precision that they run in.
+#pragma once
+
+#include "kernel/geometry.hpp"
+
+#include <limits>
+
+namespace md {
+
+/// On the GPU in a call on a CUDA target, and else in lanes.
+void run_here(const device_job& job);
+
+template <class T>
+std::vector<T> flattened(std::span<const structure> all);
+
+template <class T>
+std::vector<structure> unflattened(std::span<const T> values, std::size_t atom_count);
+
+using energy_terms = std::array<double, energy_term_count>;
+
+energy_terms energies_of(const force_field& field, const structure& positions);
+
+struct conformer {
+  double energy = 0;
+  structure positions;
+};
+
+/// The root mean square of the gradient's components, in kcal/mol/Å, at which a structure counts as a minimum.
+inline constexpr double final_tolerance = 1e-4;
+
+/// In the order of `starts`. The energy is infinite where one does not converge, or levels off above `ceiling`.
+template <class T>
+std::vector<conformer> minimise(const force_field& field, std::span<const structure> starts, double tolerance,
+                                double ceiling = std::numeric_limits<double>::infinity());
+
+/// As far as single precision reaches, and from there in double.
+std::vector<conformer> minimise_fully(const force_field& field, std::span<const structure> starts,
+                                      double tolerance = final_tolerance);
+
+enum class masses {
+  real,
+  evened,  ///< They slow the fastest vibrations, and so allow longer steps. Boltzmann's weights do not depend on them.
+};
+
+/// Each atom's acceleration under a unit force.
+std::vector<float> mobilities_of(const force_field& field, masses kind);
+
+struct flight_plan {
+  masses kind;
+  double temperature;  ///< Of the velocities at the start. The energy is then conserved.
+  double step;
+  unsigned steps;
+};
+
+/// Where each structure is at the end.
+std::vector<structure> fly(const force_field& field, std::span<const structure> starts, const flight_plan& plan,
+                           random_stream random);
+
+}  // namespace md

@@ -1,0 +1,127 @@
+// What the kernels can do to many replicas of one molecule. Each span holds one replica's values after another's.
+#pragma once
+
+#include "kernel/random.hpp"
+#include "kernel/terms.hpp"
+
+#include <cstdint>
+#include <variant>
+
+namespace md {
+
+template <class T>
+struct evaluation {
+  void for_each_span(auto& visit) {
+    terms.for_each_span(visit);
+    visit(positions, gradients, energies);
+  }
+
+  term_view<T> terms;
+  std::size_t replicas;
+  std::span<const T> positions;
+  std::span<T> gradients;
+  std::span<T> energies;  ///< By `energy_term`.
+};
+
+/// Newton's equations, by velocity Verlet.
+template <class T>
+struct flight {
+  void for_each_span(auto& visit) {
+    terms.for_each_span(visit);
+    visit(mobilities, positions, velocities, energies);
+  }
+
+  term_view<T> terms;
+  std::size_t replicas;
+  T step;
+  unsigned steps;
+  std::span<const T> mobilities;  ///< By atom: its acceleration under a unit force.
+  std::span<T> positions;
+  std::span<T> velocities;
+  std::span<T> energies;  ///< Potential plus kinetic, at the end.
+};
+
+/// Minimisation. Only CPUs do this.
+template <class T>
+struct descent {
+  term_view<T> terms;
+  std::size_t replicas;
+  T tolerance;  ///< For the root mean square of the gradient's components.
+  T ceiling;    ///< A replica that levels off above this energy is given up.
+  std::span<T> positions;
+  std::span<T> energies;  ///< Infinity for one that was given up, or does not converge.
+};
+
+/// A bond that one side of the molecule can turn about.
+struct rotor_term {
+  std::array<unsigned, 2> axis;
+  unsigned turned_end;  ///< Where its atoms end in `tempering::turned_atoms`.
+};
+
+/// Four atoms whose arrangement makes a stereoisomer, and so must not change.
+struct stereo_guard {
+  enum class rule : unsigned { positive_volume, cis, trans };
+
+  std::array<unsigned, 4> atoms{};
+  rule demands{};
+};
+
+/// A dihedral angle that tells conformations apart.
+struct dihedral {
+  /// Angles are recorded as one of this many bins, of which the first starts at -180 degrees / `fold`.
+  static constexpr unsigned bin_count = 256;
+
+  std::array<unsigned, 4> atoms{};
+  unsigned fold = 1;  ///< A turn by 360 degrees over this only swaps like atoms.
+};
+
+/// What `tempering` counts for each replica, summed over the sweeps.
+enum tally : unsigned { potential_energy_sum, accepted_flights, accepted_swaps, tally_count };
+
+/// Boltzmann sampling. A replica is a ladder of copies at rising temperatures, of which the first is observed.
+/// In one sweep each copy tries a flight and a jump about each rotor, and then neighbours try to swap.
+struct tempering {
+  /// The number of replicas must be a multiple of this, which is the widest vector.
+  static constexpr unsigned replica_multiple = 16;
+
+  void for_each_span(auto& visit) {
+    terms.for_each_span(visit);
+    visit(mobilities, thermal_energies, rotors, turned_atoms, guards, dihedrals);
+    visit(positions, steps, streams, bins, snapshots, tallies);
+  }
+
+  term_view<float> terms;
+  std::size_t replicas;
+  unsigned sweeps;
+  unsigned snapshot_count;  ///< Spread evenly over the sweeps, and no more than those.
+  bool adapts_steps;        ///< This breaks detailed balance, so discard what is then observed.
+  std::span<const float> mobilities;
+  std::span<const float> thermal_energies;  ///< By rung.
+  std::span<const rotor_term> rotors;
+  std::span<const unsigned> turned_atoms;
+  std::span<const stereo_guard> guards;
+  std::span<const dihedral> dihedrals;
+
+  std::span<float> positions;  ///< By rung.
+  std::span<float> steps;      ///< By rung.
+  std::span<random_stream> streams;
+
+  std::span<std::uint8_t> bins;  ///< By sweep and dihedral.
+  std::span<float> snapshots;
+  std::span<float> tallies;
+};
+
+using device_job = std::variant<evaluation<float>, evaluation<double>, flight<float>, flight<double>, tempering>;
+using descent_job = std::variant<descent<float>, descent<double>>;
+
+/// On this thread, with one replica in each lane of the CPU's widest vectors.
+void run_in_lanes(const device_job& job);
+void run_in_lanes(const descent_job& job);
+
+/// The instruction set of those, or null in a build without Highway.
+const char* lane_instruction_set();
+
+/// As a `ferry::parallel_for` with one replica for each index: on a CUDA target, one for each thread of the GPU.
+void run_as_loop(const device_job& job);
+
+}  // namespace md

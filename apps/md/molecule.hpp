@@ -1,0 +1,51 @@
+// A molecule that is ready to run. It is plain data, so that it can go to any target and needs no RDKit there.
+#pragma once
+
+#include "kernel/geometry.hpp"
+
+#include <string>
+
+namespace md {
+
+inline constexpr unsigned most_atoms = 800;  ///< With hydrogens.
+inline constexpr unsigned most_bonds = 999;  ///< What a V2000 block holds.
+
+/// A data field of an SDF record, or a further column of a table.
+struct property {
+  std::string name;
+  std::string value;
+};
+
+struct rotor {
+  std::array<unsigned, 2> axis{};
+  std::vector<unsigned> turned_atoms;  ///< The smaller side.
+  bool is_flat = false;                ///< As an amide or an ester is: it has only two wells.
+};
+
+/// Which atoms tell conformers apart, and which of those are interchangeable.
+struct symmetry_group {
+  std::vector<unsigned> atoms;  ///< All but the hydrogens on carbon.
+  std::vector<std::vector<std::uint16_t>> permutations;  ///< Of the places in `atoms`.
+  bool is_complete = true;                               ///< False if there were too many to list.
+};
+
+struct molecule {
+  std::string formula;
+  std::string smiles;
+  std::vector<std::string> notes;  ///< What was done to the input, for the user.
+
+  force_field field;
+  structure positions;
+
+  std::vector<stereo_guard> guards;
+  std::vector<rotor> rotors;
+  unsigned pucker_count = 0;  ///< Roughly how many ways rings can pucker and nitrogens invert.
+  std::vector<dihedral> dihedrals;
+  symmetry_group symmetry;
+
+  std::vector<std::string> atom_labels;  ///< As in "C12".
+  std::string connection_table;          ///< V2000, from the counts line to "M  END".
+  std::string drawing;                   ///< SVG, if it was asked for.
+};
+
+}  // namespace md

@@ -1,0 +1,20 @@
+// Structures and users' text in the formats that ferry-md writes.
+#pragma once
+
+#include "input/record.hpp"
+
+namespace md {
+
+/// One SDF record: the input's name and data fields, with `results` in the place of those of the same names.
+std::string sdf_record(const record& input, const molecule& prepared, const structure& positions,
+                       const std::vector<property>& results);
+
+/// A cell that a spreadsheet shows as text, and never runs as a formula.
+std::string csv_cell(std::string text);
+
+std::string html_text(std::string_view text);
+
+/// With no sign on a zero. Throws `std::runtime_error` unless it is finite.
+std::string fixed(double value, int decimals);
+
+}  // namespace md
