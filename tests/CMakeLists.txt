@@ -3,6 +3,7 @@ include(GoogleTest)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
+set(FERRY_MMFF_SUITE_DIR "" CACHE PATH "A folder with Merck's MMFF94 and MMFF94s validation suites, as SDF and CSV")
 set(FERRY_TEST_FLAGS "" CACHE STRING "More flags for the test programs, such as -O1 to build them sooner")
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_TEST_FLAGS}>)
 
@@ -74,6 +75,9 @@ if(FERRY_BUILD_EXAMPLES)
 endif()
 
 add_subdirectory(device)
+if(TARGET md_kernel)
+  add_subdirectory(md)
+endif()
 
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
@@ -112,6 +116,8 @@ set(python_environment
     TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
     TEST_JOB_TESTS=$<TARGET_FILE:job_tests>
     TEST_LIBRARY=$<TARGET_FILE:ferry>
+    TEST_MD=$<$<TARGET_EXISTS:ferry_md>:${PROJECT_BINARY_DIR}/apps/md/ferry-md>
+    TEST_MMFF_SUITE=${FERRY_MMFF_SUITE_DIR}
     TEST_MPI_INCLUDE=${MPI_CXX_HEADER_DIR}
     TEST_MPIRUN=${mpirun}
     TEST_NVCC=$<$<BOOL:${ferry_builds_cuda_programs}>:${CMAKE_CUDA_COMPILER}>
@@ -142,6 +148,9 @@ ferry_add_python_tests(device/device_examples.py once)
 ferry_add_python_tests(device/drivers.py once)
 ferry_add_python_tests(global/solvers.py once)
 ferry_add_python_tests(io/files.py once)
+ferry_add_python_tests(md/md_files.py once)
+ferry_add_python_tests(md/md_results.py once)
+ferry_add_python_tests(md/md_runs.py once)
 ferry_add_python_tests(mixed/binaries.py once)
 ferry_add_python_tests(process/clusters.py runtime)
 ferry_add_python_tests(process/faults.py runtime)

@@ -9,7 +9,7 @@ function(ferry_add_md_library name)
 endfunction()
 
 ferry_as_cuda(loop_source md_loops kernel/loops.cpp)
-ferry_add_md_library(md_kernel kernel/batches.cpp kernel/terms.cpp ${loop_source})
+ferry_add_md_library(md_kernel kernel/batches.cpp kernel/springs.cpp kernel/terms.cpp ${loop_source})
 set_source_files_properties(kernel/loops.cpp kernel/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(hwy_FOUND)
   target_sources(md_kernel PRIVATE kernel/simd.cpp)
@@ -28,7 +28,7 @@ set(ferry_md_summary "on" PARENT_SCOPE)
 
 ferry_add_md_library(md_chem chem/drawing.cpp chem/embedding.cpp chem/motions.cpp chem/parsing.cpp chem/preparation.cpp
                      chem/symmetry.cpp chem/typing.cpp)
-target_link_libraries(md_chem PUBLIC md_kernel PRIVATE md_rdkit fmt::fmt)
+target_link_libraries(md_chem PUBLIC md_kernel fmt::fmt PRIVATE md_rdkit)
 
 ferry_add_md_library(
   md_core
@@ -59,7 +59,9 @@ ferry_add_md_library(
   sample/sampling.cpp
   sample/simplex_search.cpp
   sample/wells.cpp)
-target_link_libraries(md_core PUBLIC md_chem fmt::fmt PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+target_link_libraries(md_core PUBLIC md_chem PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+# In a unity build, g++ takes the frames of coroutines for classes of a header.
+target_compile_options(md_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 add_executable(ferry_md main.cpp)
 set_target_properties(ferry_md PROPERTIES OUTPUT_NAME ferry-md)

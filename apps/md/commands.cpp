@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 const char* name_of(const model_settings& model) { return model.is_mmff94s ? "MMFF94s" : "MMFF94"; }
 
 std::string shared_options_of(const request& asked) {
-  return fmt::format("--force-field {} --dielectric {} --seed {}", name_of(asked.model), asked.model.dielectric, asked.seed);
+  return fmt::format("--force-field {} --dielectric {} --seed {}", name_of(asked.model), asked.model.dielectric,
+                     asked.seed);
 }
 
 /// Behind any symbolic link. Renaming would replace a device, or the input, as readily as an earlier result.
@@ -28,7 +29,8 @@ fs::path replaceable(const fs::path& output, const request& asked) {
     throw std::runtime_error(fmt::format("cannot write {}: it is no regular file. Name one", output.string()));
   }
   if (fs::equivalent(output, asked.input, is_new)) {
-    throw std::runtime_error(fmt::format("{} is the input, which would be lost. Choose another output", output.string()));
+    throw std::runtime_error(
+        fmt::format("{} is the input, which would be lost. Choose another output", output.string()));
   }
   return fs::exists(found) ? fs::canonical(output) : output;
 }
@@ -84,11 +86,14 @@ outcome state_records(const analysis& found, const record& input, const molecule
     rows += '\n';
   }
   outcome result{{structures, rows, report_section(input, prepared, found, settings)}, prepared.notes, ""};
+  if (found.recalled_sweeps != 0)
+    result.notes.push_back(fmt::format("resuming saved {} sweeps", found.recalled_sweeps));
   for (const std::string& doubt : doubts) result.notes.push_back("warning: " + doubt);
   return result;
 }
 
-work<outcome> find_states(crew& targets, const record& input, const request& asked, sampling_run run, double& progress) {
+work<outcome> find_states(crew& targets, const record& input, const request& asked, sampling_run run,
+                          double& progress) {
   const molecule prepared = co_await targets.run(prepare, input, asked.model, purpose::report, asked.seed);
   const analysis found = co_await sample(targets, prepared, run, progress);
   co_return co_await targets.run(state_records, found, input, prepared, asked.sample);
@@ -97,7 +102,8 @@ work<outcome> find_states(crew& targets, const record& input, const request& ask
 std::vector<ferry::target> gpus() {
   std::vector<ferry::target> found = ferry::targets(ferry::device::cuda);
   if (!found.empty()) return found;
-  throw std::runtime_error(fmt::format("there is no GPU: {}. Leave out --gpu", ferry::why_missing(ferry::device::cuda).at(0)));
+  throw std::runtime_error(
+      fmt::format("there is no GPU: {}. Leave out --gpu", ferry::why_missing(ferry::device::cuda).at(0)));
 }
 
 }  // namespace
@@ -105,8 +111,9 @@ std::vector<ferry::target> gpus() {
 bool print_energies(const request& asked) {
   pipeline records(asked.input, true);
   standard_output output("name,total,bond,angle,stretch_bend,oop,torsion,vdw,electrostatic\n");
-  const procedure command{[&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); },
-                          [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+  const procedure command{
+      [&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); },
+      [](const record&, const std::string&) { return std::vector<std::string>(1); }};
   return records.run(ferry::targets(), command, output);
 }
 
@@ -118,9 +125,10 @@ bool write_conformers(const request& asked) {
                          fmt::format("conformers {} --max-conformers {} --energy-window {} --rmsd {} --effort {}",
                                      shared_options_of(asked), settings.most_conformers, settings.energy_window,
                                      settings.rmsd, settings.effort));
-  const procedure command{
-      [&](crew& targets, const record& input, double& progress) { return find_conformers(targets, input, asked, progress); },
-      [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+  const procedure command{[&](crew& targets, const record& input, double& progress) {
+                            return find_conformers(targets, input, asked, progress);
+                          },
+                          [](const record&, const std::string&) { return std::vector<std::string>(1); }};
   return records.run(ferry::targets(), command, output);
 }
 
@@ -129,7 +137,8 @@ bool write_states(const request& asked) {
   const sample_settings& settings = asked.sample;
   const std::vector<ferry::target> targets = asked.uses_gpus ? gpus() : ferry::targets();
   const fs::path folder = asked.output;
-  const std::string medium = asked.model.dielectric == 1 ? "in vacuum" : fmt::format("with a dielectric of {}", asked.model.dielectric);
+  const std::string medium =
+      asked.model.dielectric == 1 ? "in vacuum" : fmt::format("with a dielectric of {}", asked.model.dielectric);
   const std::string conditions = fmt::format("{} {} at {} K", name_of(asked.model), medium, settings.temperature);
   resumable_files output(
       folder / "unfinished",
@@ -141,12 +150,16 @@ bool write_states(const request& asked) {
                   settings.most_sweeps, settings.lag, settings.states));
 
   constexpr std::size_t multiple = tempering::replica_multiple;
-  const std::size_t group_size = asked.uses_gpus ? ((settings.replicas / multiple - 1) / targets.size() + 1) * multiple : multiple;
-  const procedure command{
-      [&](crew& workers, const record& input, double& progress) {
-        return find_states(workers, input, asked, {settings, {asked.seed}, group_size, output.checkpoint_of(input)}, progress);
-      },
-      [](const record& input, const std::string& why) { return std::vector<std::string>{"", "", report_of_refusal(input, why)}; }};
+  const std::size_t group_size =
+      asked.uses_gpus ? ((settings.replicas / multiple - 1) / targets.size() + 1) * multiple : multiple;
+  const procedure command{[&](crew& workers, const record& input, double& progress) {
+                            return find_states(workers, input, asked,
+                                               {settings, {asked.seed}, group_size, output.checkpoint_of(input)},
+                                               progress);
+                          },
+                          [](const record& input, const std::string& why) {
+                            return std::vector<std::string>{"", "", report_of_refusal(input, why)};
+                          }};
   return records.run(targets, command, output);
 }
 

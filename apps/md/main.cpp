@@ -3,8 +3,8 @@
 
 #include <ferry/runtime.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
+#include <CLI/CLI.hpp>
 
 #include <cstdlib>
 #include <iostream>
@@ -22,7 +22,8 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Number& valu
     const double given = std::strtod(text.c_str(), &end);
     const bool is_whole = !std::is_integral_v<Number> || text.find_first_not_of("0123456789") == std::string::npos;
     if (!text.empty() && *end == '\0' && is_whole && given >= lowest && given <= highest) return std::string();
-    return fmt::format("'{}' is not a {}number from {} to {}", text, std::is_integral_v<Number> ? "whole " : "", lowest, highest);
+    return fmt::format("'{}' is not a {}number from {} to {}", text, std::is_integral_v<Number> ? "whole " : "", lowest,
+                       highest);
   };
   const std::string shown = fmt::format("{} [{}]", std::is_integral_v<Number> ? "N" : "X", value);
   return command.add_option(name, value, meaning)->check(check)->option_text(shown);
@@ -43,7 +44,9 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 const CLI::App& add_conformers(CLI::App& app, md::request& asked) {
   CLI::App& command = add_command(app, "conformers", "Write each molecule's distinct minima, ranked by energy", asked);
   md::search_settings& settings = asked.search;
-  command.add_option("-o,--output", asked.output, "An SDF file; gzipped if it ends in .gz")->required()->option_text("FILE");
+  command.add_option("-o,--output", asked.output, "An SDF file; gzipped if it ends in .gz")
+      ->required()
+      ->option_text("FILE");
   add_number(command, "-n,--max-conformers", settings.most_conformers, 1, 10'000, "The most to write for a molecule");
   add_number(command, "--energy-window", settings.energy_window, 0, 1000, "Kcal/mol above the lowest");
   add_number(command, "--rmsd", settings.rmsd, 0.01, 100, "Ångströms within which two conformers count as one");
@@ -55,11 +58,15 @@ const CLI::App& add_conformers(CLI::App& app, md::request& asked) {
 const CLI::App& add_sample(CLI::App& app, md::request& asked) {
   CLI::App& command = add_command(app, "sample", "Find each molecule's metastable states and their populations", asked);
   md::sample_settings& settings = asked.sample;
-  command.add_option("-o,--output", asked.output, "A folder for states.sdf, states.csv and report.html")->required()->option_text("DIR");
+  command.add_option("-o,--output", asked.output, "A folder for states.sdf, states.csv and report.html")
+      ->required()
+      ->option_text("DIR");
   add_number(command, "-T,--temperature", settings.temperature, 20, 2000, "In kelvin");
   add_number(command, "--precision", settings.precision, 1e-4, 0.5, "Sample until populations are known to this");
-  add_number(command, "--max-sweeps", settings.most_sweeps, 0, 1e6, "Or until this many; 0 goes by the molecule's size");
-  const CLI::Option* replicas = add_number(command, "--replicas", settings.replicas, 1, 1 << 20, "Independent runs; 16 keep one core busy");
+  add_number(command, "--max-sweeps", settings.most_sweeps, 0, 1e6,
+             "Or until this many; 0 goes by the molecule's size");
+  const CLI::Option* replicas =
+      add_number(command, "--replicas", settings.replicas, 1, 1 << 20, "Independent runs; 16 keep one core busy");
   add_number(command, "--lag", settings.lag, 10, 1e5, "Femtoseconds that a state must outlive");
   add_number(command, "--states", settings.states, 0, 400, "The sets for PCCA+ to find; 0 goes by the spectrum");
   command.add_flag("--gpu", asked.uses_gpus, "Run on the CUDA GPUs, with 16384 replicas by default");
@@ -77,7 +84,8 @@ const CLI::App& add_sample(CLI::App& app, md::request& asked) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  CLI::App app("The shapes that drug-like molecules take, and how often. It uses every core, or every rank of mpirun.", "ferry-md");
+  CLI::App app("The shapes that drug-like molecules take, and how often. It uses every core, or every rank of mpirun.",
+               "ferry-md");
   app.set_version_flag("--version", "ferry-md " FERRY_VERSION);
   app.require_subcommand(0, 1);
   md::request asked;
@@ -95,7 +103,9 @@ int main(int argc, char** argv) {
 
   try {
     const ferry::runtime runtime(argc, argv);
-    const auto run = conformers.parsed() ? md::write_conformers : sample.parsed() ? md::write_states : md::print_energies;
+    const auto run = conformers.parsed() ? md::write_conformers
+                     : sample.parsed()   ? md::write_states
+                                         : md::print_energies;
     return run(asked) ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const std::exception& failure) {
     std::cerr << "ferry-md: " << failure.what() << '\n';

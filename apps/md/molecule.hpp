@@ -24,7 +24,7 @@ struct rotor {
 
 /// Which atoms tell conformers apart, and which of those are interchangeable.
 struct symmetry_group {
-  std::vector<unsigned> atoms;  ///< All but the hydrogens on carbon.
+  std::vector<unsigned> atoms;                           ///< All but the hydrogens on carbon.
   std::vector<std::vector<std::uint16_t>> permutations;  ///< Of the places in `atoms`.
   bool is_complete = true;                               ///< False if there were too many to list.
 };

@@ -28,7 +28,8 @@ class contest {
     settings.randomSeed = 1;
     for (const int id : RDKit::DGeomHelpers::EmbedMultipleConfs(*graph_, conformer_count, settings)) {
       md::structure& start = starts_.emplace_back();
-      for (const RDGeom::Point3D& each : graph_->getConformer(id).getPositions()) start.push_back({each.x, each.y, each.z});
+      for (const RDGeom::Point3D& each : graph_->getConformer(id).getPositions())
+        start.push_back({each.x, each.y, each.z});
     }
     theirs_.reset(RDKit::MMFF::constructForceField(*graph_));
     theirs_->initialize();

@@ -42,9 +42,8 @@ class Headers(Test):
         self.assertEqual([(a, b) for a, b in edges if LAYERS.index(layer_of(b)) > LAYERS.index(layer_of(a))], [])
 
     def test_programs_use_only_public_headers(self):
-        names = {
-            name for folder in ("examples", "benchmarks", "tools") for _, name in includes(folder) if is_ours(name)
-        }
+        folders = ("apps", "examples", "benchmarks", "tools")
+        names = {name for folder in folders for _, name in includes(folder) if is_ours(name)}
         self.assertEqual({name for name in names if not re.fullmatch(r"ferry/\w+\.hpp", name)}, set())
 
     def test_only_opt_in_headers_include_a_third_party(self):

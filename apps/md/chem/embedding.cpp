@@ -66,9 +66,8 @@ structure embed(const RDKit::ROMol& graph, std::uint64_t seed) {
   RDKit::RWMol copy(graph);
   random_stream random{seed};
   for (unsigned attempt = 0; attempt < attempts; ++attempt) {
-    // Later attempts drop the knowledge of usual shapes, which strained cages do not have.
-    RDKit::DGeomHelpers::EmbedParameters settings = RDKit::DGeomHelpers::ETKDGv3;
-    settings.useExpTorsionAnglePrefs = settings.useBasicKnowledge = attempt < attempts / 2;
+    // Plain distance geometry. ETKDG's preferred torsions would cost more than the search takes to find them.
+    RDKit::DGeomHelpers::EmbedParameters settings;
     settings.ignoreSmoothingFailures = attempt >= attempts / 2;
     settings.useRandomCoords = attempt % 2 == 1 || graph.getNumAtoms() > too_many_for_eigenvectors;
     settings.maxIterations = 20;
@@ -79,7 +78,8 @@ structure embed(const RDKit::ROMol& graph, std::uint64_t seed) {
     return positions;
   }
   throw std::runtime_error(
-      "no 3-D structure was found for it. Check that its stereochemistry is possible, or give 3-D coordinates in an SDF");
+      "no 3-D structure was found for it. Check that its stereochemistry is possible, or give 3-D coordinates in an "
+      "SDF");
 }
 
 /// Every tetrahedral atom is guarded: one that is no stereocentre loses nothing by it.

@@ -67,7 +67,9 @@ class motion_finder {
   /// Whether turning this end changes nothing that is told apart, as with a methyl, a CF3 or a tert-butyl.
   [[nodiscard]] bool is_round(unsigned end, unsigned from) const {
     const std::vector<unsigned> branches = branches_of(end, from);
-    const auto is_like_tip = [&](unsigned each) { return branches_of(each, end).empty() && are_alike(end, branches[0], each); };
+    const auto is_like_tip = [&](unsigned each) {
+      return branches_of(each, end).empty() && are_alike(end, branches[0], each);
+    };
     return branches.empty() || (branches.size() == 3 && std::ranges::all_of(branches, is_like_tip));
   }
 
@@ -76,7 +78,8 @@ class motion_finder {
     const std::vector<unsigned> branches = branches_of(end, from);
     const bool is_flat_fork = branches.size() == 2 && atom(end).getDegree() == 3 && !is_tetrahedral(end);
     if (!is_flat_fork || !are_alike(end, branches[0], branches[1])) return false;
-    return std::ranges::none_of(side_of(end, from), [&](unsigned each) { return each != end && moving_.contains(each); });
+    return std::ranges::none_of(side_of(end, from),
+                                [&](unsigned each) { return each != end && moving_.contains(each); });
   }
 
   /// Follows a triple bond to the first atom that is not in line. Returns the atom before that, and that atom.
@@ -101,7 +104,8 @@ class motion_finder {
     const int element = atom(other).getAtomicNum();
     if (atom(carbon).getAtomicNum() != 6 || (element != 7 && element != 8)) return false;
     return std::ranges::any_of(neighbours_of(graph_, carbon), [&](unsigned each) {
-      return atom(each).getDegree() == 1 && graph_.getBondBetweenAtoms(carbon, each)->getBondType() == RDKit::Bond::DOUBLE;
+      return atom(each).getDegree() == 1 &&
+             graph_.getBondBetweenAtoms(carbon, each)->getBondType() == RDKit::Bond::DOUBLE;
     });
   }
 

@@ -63,7 +63,8 @@ void check_electrons(const RDKit::ROMol& graph, notation format) {
 
 bool is_flat(const structure& positions) {
   const auto is_level = [&](double point::* axis) {
-    return std::ranges::all_of(positions, [&](const point& each) { return std::abs(each.*axis - positions[0].*axis) < 1e-3; });
+    return std::ranges::all_of(positions,
+                               [&](const point& each) { return std::abs(each.*axis - positions[0].*axis) < 1e-3; });
   };
   return is_level(&point::x) || is_level(&point::y) || is_level(&point::z);
 }
@@ -107,7 +108,9 @@ void use_parities(RDKit::RWMol& graph) {
     atom->getPropIfPresent(RDKit::common_properties::molParity, parity);
     std::vector<unsigned> order = neighbours_of(graph, atom->getIdx());
     if ((parity != 1 && parity != 2) || order.size() < 3) continue;
-    const auto rank_of = [&](unsigned each) { return std::pair(graph.getAtomWithIdx(each)->getAtomicNum() == 1, each); };
+    const auto rank_of = [&](unsigned each) {
+      return std::pair(graph.getAtomWithIdx(each)->getAtomicNum() == 1, each);
+    };
     int swaps = parity;
     for (std::size_t i = 0; i < order.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) swaps += rank_of(order[j]) > rank_of(order[i]) ? 1 : 0;
@@ -131,7 +134,8 @@ chemical_graph with_coordinates_judged(chemical_graph graph, const record& input
   }
   graph->getConformer().set3D(is_3d);
   if (is_3d) return graph;
-  const bool is_one_point = std::ranges::all_of(positions, [&](auto& each) { return length(each - positions[0]) == 0; });
+  const bool is_one_point =
+      std::ranges::all_of(positions, [&](auto& each) { return length(each - positions[0]) == 0; });
   if (is_one_point) {
     use_parities(*graph);
     RDKit::MolOps::assignStereochemistry(*graph, true, true);

@@ -112,7 +112,8 @@ void describe_for_search(RDKit::RWMol& graph, const std::vector<unsigned>& types
   made.formula = formula_of(graph);
   made.symmetry = symmetry_of(graph, types);
   find_motions(graph, made);
-  for (const RDKit::Atom* atom : graph.atoms()) made.atom_labels.push_back(atom->getSymbol() + std::to_string(atom->getIdx() + 1));
+  for (const RDKit::Atom* atom : graph.atoms())
+    made.atom_labels.push_back(atom->getSymbol() + std::to_string(atom->getIdx() + 1));
   made.connection_table = connection_table_of(graph);
 }
 
@@ -129,7 +130,8 @@ molecule prepare_with_rdkit(const record& input, const model_settings& model, pu
   if (use == purpose::energy) {
     if (has_structure) return made;
     made.positions = relaxed(made.field, made.positions);
-    made.notes.emplace_back("it has no 3-D coordinates, so the energy is that of one minimum, which may not be the lowest");
+    made.notes.emplace_back(
+        "it has no 3-D coordinates, so the energy is that of one minimum, which may not be the lowest");
     return made;
   }
   made.positions = centred(made.positions);
@@ -156,15 +158,18 @@ std::vector<unsigned> neighbours_of(const RDKit::ROMol& graph, unsigned atom, un
 molecule prepare(const record& input, const model_settings& model, purpose use, std::uint64_t seed) try {
   return prepare_with_rdkit(input, model, use, seed);
 } catch (const RDKit::AtomSanitizeException& failure) {
-  throw std::runtime_error(fmt::format("atom {} has bonds that it cannot have. Check its charge and bond orders (RDKit, counting from 0: {})",
-                                       failure.getAtomIdx() + 1, failure.what()));
+  throw std::runtime_error(fmt::format(
+      "atom {} has bonds that it cannot have. Check its charge and bond orders (RDKit, counting from 0: {})",
+      failure.getAtomIdx() + 1, failure.what()));
 } catch (const RDKit::KekulizeException&) {
   throw std::runtime_error("an aromatic ring has no Kekulé form. Say which nitrogen has the hydrogen, as in [nH]");
 } catch (const RDKit::FileParseException& failure) {
-  throw std::runtime_error(fmt::format("its atoms and bonds cannot be read. Export it again (RDKit: {})", failure.what()));
+  throw std::runtime_error(
+      fmt::format("its atoms and bonds cannot be read. Export it again (RDKit: {})", failure.what()));
 } catch (const std::exception& failure) {
   if (typeid(failure) == typeid(std::runtime_error)) throw;
-  throw std::runtime_error(fmt::format("RDKit cannot handle it. Check its atoms and bonds (RDKit: {})", failure.what()));
+  throw std::runtime_error(
+      fmt::format("RDKit cannot handle it. Check its atoms and bonds (RDKit: {})", failure.what()));
 }
 
 }  // namespace md

@@ -29,9 +29,10 @@ class field_builder {
 
  private:
   [[noreturn]] void refuse(const char* what, unsigned atom) const {
-    throw std::runtime_error(fmt::format(
-        "MMFF has no {} for atom {} ({}). Check its charge and bonds; MMFF covers organic H, C, N, O, F, Si, P, S, Cl, Br and I",
-        what, atom + 1, graph_.getAtomWithIdx(atom)->getSymbol()));
+    throw std::runtime_error(
+        fmt::format("MMFF has no {} for atom {} ({}). Check its charge and bonds; MMFF covers organic H, C, N, O, F, "
+                    "Si, P, S, Cl, Br and I",
+                    what, atom + 1, graph_.getAtomWithIdx(atom)->getSymbol()));
   }
 
   [[nodiscard]] bool is_linear(unsigned atom) const {
@@ -52,7 +53,8 @@ class field_builder {
   }
 
   void add_atoms() {
-    for (unsigned atom = 0; atom < graph_.getNumAtoms(); ++atom) built_.types.push_back(parameters_.getMMFFAtomType(atom));
+    for (unsigned atom = 0; atom < graph_.getNumAtoms(); ++atom)
+      built_.types.push_back(parameters_.getMMFFAtomType(atom));
     check_types();
     std::map<unsigned, unsigned> kinds;
     std::vector<unsigned> examples;
@@ -82,7 +84,8 @@ class field_builder {
   void add_angle(unsigned first, unsigned centre, unsigned last) {
     unsigned kind = 0;
     mmff::MMFFAngle angle{};
-    if (!parameters_.getMMFFAngleBendParams(graph_, first, centre, last, kind, angle)) refuse("angle parameters", centre);
+    if (!parameters_.getMMFFAngleBendParams(graph_, first, centre, last, kind, angle))
+      refuse("angle parameters", centre);
     force_field::angle added{{first, centre, last}, angle.ka, angle.theta0, {}, is_linear(centre)};
     mmff::MMFFStbn coupling{};
     std::array<mmff::MMFFBond, 2> bonds{};

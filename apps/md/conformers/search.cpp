@@ -61,7 +61,8 @@ void append_all(std::vector<conformer>& pool, std::vector<std::vector<conformer>
 std::vector<std::vector<structure>> choose_to_polish(const std::vector<conformer>& pool, const symmetry_group& symmetry,
                                                      const search_settings& settings) {
   const std::size_t most = settings.most_conformers + settings.most_conformers / 8 + 3;
-  std::vector<conformer> chosen = distinct(pool, symmetry, {settings.rmsd, unlimited}, settings.energy_window + 0.1, most);
+  std::vector<conformer> chosen =
+      distinct(pool, symmetry, {settings.rmsd, unlimited}, settings.energy_window + 0.1, most);
   std::vector<std::vector<structure>> batches((chosen.size() + polished_per_batch - 1) / polished_per_batch);
   for (std::size_t i = 0; i < chosen.size(); ++i) batches[i % batches.size()].push_back(std::move(chosen[i].positions));
   return batches;

@@ -56,8 +56,8 @@ std::vector<conformer> distinct(std::vector<conformer> found, const symmetry_gro
     bool is_known = false;
     for (std::size_t i = kept.size(); i-- != 0 && !is_known && next.energy - kept[i].energy <= apart.energy_gap;) {
       // Where symmetries are missing from the list, an equal energy and equal radii give a copy away.
-      const bool is_twin = !symmetry.is_complete && next.energy - kept[i].energy < 1e-3 &&
-                           next_shape.least_rmsd_to(shapes[i]) < 0.01;
+      const bool is_twin =
+          !symmetry.is_complete && next.energy - kept[i].energy < 1e-3 && next_shape.least_rmsd_to(shapes[i]) < 0.01;
       is_known = is_twin || next_shape.is_within(apart.rmsd, shapes[i], symmetry);
     }
     if (is_known) continue;

@@ -125,7 +125,8 @@ std::string_view trimmed(std::string_view text) noexcept {
 
 std::string in_lower_case(std::string_view text) {
   std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char each) { return static_cast<char>(std::tolower(each)); });
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char each) { return static_cast<char>(std::tolower(each)); });
   return lower;
 }
 

@@ -1,4 +1,5 @@
-// SDF and molfiles. A record is found by its counts line, since the blank lines of its header are often lost or doubled.
+// SDF and molfiles. A record is found by its counts line, since the blank lines of its header are often lost or
+// doubled.
 #include "input/formats.hpp"
 
 #include <fmt/core.h>

@@ -92,7 +92,8 @@ table_shape shape_of(const std::vector<std::string>& sample, const std::string& 
     const table_shape shape = shape_with(separator, sample);
     const auto merit = [&](const table_shape& each) {
       const bool has_tabbed_titles = each.separator == '\t' && each.titles.size() > 1;
-      const bool splits = std::ranges::any_of(sample, [&](auto& line) { return cells_of(line, each.separator).size() > 1; });
+      const bool splits =
+          std::ranges::any_of(sample, [&](auto& line) { return cells_of(line, each.separator).size() > 1; });
       return std::tuple(each.smiles_count, each.title_line != 0, has_tabbed_titles, splits,
                         each.separator != white_space || each.smiles_column == 0);
     };

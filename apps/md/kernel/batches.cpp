@@ -45,7 +45,8 @@ std::vector<conformer> minimise(const force_field& field, std::span<const struct
   const term_tables<T> terms(field);
   std::vector<T> coordinates = flattened<T>(starts);
   std::vector<T> energies(starts.size());
-  run_in_lanes(descent<T>{terms.view(), starts.size(), T(tolerance), T(ceiling), coordinates, energies});
+  const spring_model springs(field);
+  run_in_lanes(descent<T>{terms.view(), &springs, starts.size(), T(tolerance), T(ceiling), coordinates, energies});
   std::vector<conformer> found;
   for (structure& positions : unflattened<T>(coordinates, field.atoms.size())) {
     found.push_back({energies[found.size()], centred(std::move(positions))});

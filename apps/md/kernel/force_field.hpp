@@ -66,6 +66,7 @@ enum energy_term : unsigned {
 };
 
 // Energies are in kcal/mol, lengths in Å, times in fs and temperatures in K.
+inline constexpr double per_millidyne = 143.9325;  ///< The energy of a millidyne over one Å.
 inline constexpr double boltzmann = 0.0019872043;
 inline constexpr double acceleration_of_unit_force = 4.184e-4;  ///< On one dalton.
 

@@ -30,8 +30,9 @@ FERRY_KERNEL inline std::uint8_t bin_of(const dihedral& measured, float radians)
 }
 
 inline bool obeys(const structure& positions, std::span<const stereo_guard> guards) {
-  return std::ranges::all_of(
-      guards, [&](const stereo_guard& guard) { return margin_of(guard.demands, points_at(positions, guard.atoms)) > 0; });
+  return std::ranges::all_of(guards, [&](const stereo_guard& guard) {
+    return margin_of(guard.demands, points_at(positions, guard.atoms)) > 0;
+  });
 }
 
 /// Moved so that the mean of its points is the origin.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/random.hpp"
+#include "kernel/springs.hpp"
 #include "kernel/terms.hpp"
 
 #include <cstdint>
@@ -45,6 +46,7 @@ struct flight {
 template <class T>
 struct descent {
   term_view<T> terms;
+  const spring_model* springs;
   std::size_t replicas;
   T tolerance;  ///< For the root mean square of the gradient's components.
   T ceiling;    ///< A replica that levels off above this energy is given up.

@@ -10,11 +10,7 @@
 #include <functional>
 #include <limits>
 
-#if defined(__CUDACC__)
-#define MD_OUT_OF_LINE __noinline__
-#else
-#define MD_OUT_OF_LINE
-#endif
+#define MD_OUT_OF_LINE __attribute__((noinline))
 
 namespace md::one_lane {
 

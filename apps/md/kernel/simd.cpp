@@ -31,6 +31,8 @@ namespace md::HWY_NAMESPACE {
 #include "kernel/lanes/evaluator.inl.hpp"
 #include "kernel/lanes/integrator.inl.hpp"
 #include "kernel/lanes/ladder.inl.hpp"
+#include "kernel/lanes/sums.inl.hpp"
+#include "kernel/lanes/preconditioner.inl.hpp"
 #include "kernel/lanes/minimiser.inl.hpp"
 // clang-format on
 

@@ -7,7 +7,6 @@
 namespace md {
 namespace {
 
-constexpr double per_millidyne = 143.9325;
 constexpr double coulomb = 332.0716;
 constexpr double one_four_scale = 0.75;
 

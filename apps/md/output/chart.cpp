@@ -63,17 +63,21 @@ std::string chart::as_svg(const std::string& description) const {
   std::string frame = fmt::format(R"(<polyline class="line grid" points="{}"/>)",
                                   points_of({{across_.low, up_.low}, {across_.high, up_.low}}));
   for (const double tick : up_.ticks) {
-    frame += fmt::format(R"(<polyline class="line grid" points="{}"/>)", points_of({{across_.low, tick}, {across_.high, tick}}));
-    frame += fmt::format(R"(<text class="end" x="{:.1f}" y="{:.1f}">{:g}</text>)", origin.x - 6, on_page({0, tick}).y + 4, tick);
+    frame += fmt::format(R"(<polyline class="line grid" points="{}"/>)",
+                         points_of({{across_.low, tick}, {across_.high, tick}}));
+    frame += fmt::format(R"(<text class="end" x="{:.1f}" y="{:.1f}">{:g}</text>)", origin.x - 6,
+                         on_page({0, tick}).y + 4, tick);
   }
   for (const double tick : across_.ticks) {
     frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{:g}</text>)", on_page({tick, 0}).x, origin.y + 15, tick);
   }
-  frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", (origin.x + far.x) / 2, height_ - 5, html_text(across_.label));
+  frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", (origin.x + far.x) / 2, height_ - 5,
+                       html_text(across_.label));
   frame += fmt::format(R"svg(<text transform="translate(12 {:.1f}) rotate(-90)">{}</text>)svg", (origin.y + far.y) / 2,
                        html_text(up_.label));
   return fmt::format(R"(<svg class="chart" width="{0}" viewBox="0 0 {0} {1}" role="img" aria-label="{2}">{3}{4}</svg>)",
-                     width_, height_, html_text(description), frame, marks_) + '\n';
+                     width_, height_, html_text(description), frame, marks_) +
+         '\n';
 }
 
 }  // namespace md

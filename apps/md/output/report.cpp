@@ -59,8 +59,10 @@ std::string verdict_on(const analysis& found, const sample_settings& settings) {
     verdict += fmt::format("<p class=\"warning\"><b>Warning:</b> {}.</p>\n", html_text(doubt));
   }
   if (!verdict.empty()) return verdict;
-  return fmt::format("<p class=\"good\"><b>Converged.</b> No population has a standard error above {}, and the two "
-                     "halves of the run agree.</p>\n", fixed(found.largest_error, 4));
+  return fmt::format(
+      "<p class=\"good\"><b>Converged.</b> No population has a standard error above {}, and the two "
+      "halves of the run agree.</p>\n",
+      fixed(found.largest_error, 4));
 }
 
 std::string population_table(const molecule& prepared, const analysis& found, double temperature) {
@@ -69,19 +71,24 @@ std::string population_table(const molecule& prepared, const analysis& found, do
   for (std::size_t i = 0; i < found.wells.size(); ++i) {
     if (!found.wells[i].cuts.empty()) telling.push_back(i);
   }
-  for (const std::size_t i : telling) table += fmt::format("<th title=\"{}\">φ{}", label_of(prepared.dihedrals[i], prepared), i + 1);
+  for (const std::size_t i : telling)
+    table += fmt::format("<th title=\"{}\">φ{}", label_of(prepared.dihedrals[i], prepared), i + 1);
   for (std::size_t number = 0; number < std::min(found.states.size(), most_listed_states); ++number) {
     const metastable_state& state = found.states[number];
     const estimate share = state.weight.share;
-    table += fmt::format("\n<tr><td>{}<td>{} ± {}<td><span class=\"bar {}\" style=\"width: {:.0f}px\"></span><td>{}<td>{}",
-                         number + 1, fixed(share.value, 3), fixed(share.error, 3), colour_of(number),
-                         80 * share.value / found.states[0].weight.share.value,
-                         fixed(free_energy_of(state, found, temperature), 2), fixed(state.lowest.energy, 2));
-    for (const std::size_t i : telling) table += "<td>" + fixed(degrees_of(prepared.dihedrals[i], state.lowest.positions), 0) + "°";
+    table +=
+        fmt::format("\n<tr><td>{}<td>{} ± {}<td><span class=\"bar {}\" style=\"width: {:.0f}px\"></span><td>{}<td>{}",
+                    number + 1, fixed(share.value, 3), fixed(share.error, 3), colour_of(number),
+                    80 * share.value / found.states[0].weight.share.value,
+                    fixed(free_energy_of(state, found, temperature), 2), fixed(state.lowest.energy, 2));
+    for (const std::size_t i : telling)
+      table += "<td>" + fixed(degrees_of(prepared.dihedrals[i], state.lowest.positions), 0) + "°";
   }
-  table += "\n</table>\n<p class=\"aside\">Energies are in kcal/mol. The energy and the dihedrals are those of the "
-           "state's lowest minimum.";
-  if (found.states.size() > most_listed_states) table += fmt::format(" states.csv has all {} states.", found.states.size());
+  table +=
+      "\n</table>\n<p class=\"aside\">Energies are in kcal/mol. The energy and the dihedrals are those of the "
+      "state's lowest minimum.";
+  if (found.states.size() > most_listed_states)
+    table += fmt::format(" states.csv has all {} states.", found.states.size());
   return table + "</p>\n";
 }
 
@@ -101,7 +108,8 @@ std::string distribution_chart(std::size_t number, const molecule& prepared, con
   for (const unsigned cut : wells.cuts) plot.add_line({{degrees_at(cut), 0}, {degrees_at(cut), top}}, "cut");
   for (std::size_t state = std::min(found.states.size(), coloured_states); state-- != 0;) {
     const double height = top * (1 - 0.07 * static_cast<double>(state));
-    plot.add_dot({degrees_of(measured, found.states[state].lowest.positions), height}, colour_of(state), fmt::format("State {}", state + 1));
+    plot.add_dot({degrees_of(measured, found.states[state].lowest.positions), height}, colour_of(state),
+                 fmt::format("State {}", state + 1));
   }
   return plot.as_svg("The distribution of " + label);
 }
@@ -109,26 +117,29 @@ std::string distribution_chart(std::size_t number, const molecule& prepared, con
 std::string distributions(const molecule& prepared, const analysis& found) {
   std::string html = "<h3>Dihedral distributions</h3>\n<p class=\"aside\">";
   if (prepared.dihedrals.empty()) return html + "The molecule has no dihedral that could change its shape.</p>\n";
-  html += "In degrees. Dashed lines part the wells, and dots mark the leading states. A group that is the same after "
-          "half a turn is shown over 180°.</p>\n";
+  html +=
+      "In degrees. Dashed lines part the wells, and dots mark the leading states. A group that is the same after "
+      "half a turn is shown over 180°.</p>\n";
   for (std::size_t i = 0; i < prepared.dihedrals.size(); ++i) html += distribution_chart(i, prepared, found);
   return html;
 }
 
 std::string spectrum(const analysis& found, const sample_settings& settings) {
   const std::size_t shown = std::min(found.eigenvalues.size(), std::max<std::size_t>(2 * found.sets, 12));
-  chart plot(480, 220, chart::from_zero("Number", std::max(static_cast<double>(shown) + 1, 5.0)), chart::from_zero("Eigenvalue", 1));
+  chart plot(480, 220, chart::from_zero("Number", std::max(static_cast<double>(shown) + 1, 5.0)),
+             chart::from_zero("Eigenvalue", 1));
   for (std::size_t i = 0; i < shown; ++i) {
     const double value = found.eigenvalues[i];
     plot.add_dot({static_cast<double>(i + 1), std::max(value, 0.0)}, i < found.sets ? "c0" : "", fixed(value, 4));
   }
   const double cut = static_cast<double>(found.sets) + 0.5;
   plot.add_line({{cut, 0}, {cut, 1}}, "cut");
-  return fmt::format("<h3>Spectrum</h3>\n{}<p class=\"aside\">Of the transition matrix from {} trajectories of {:g} fs. "
-                     "Combinations of wells: {}. Metastable sets by PCCA+: {}. States, once sets of the same shape "
-                     "are joined: {}.</p>\n",
-                     plot.as_svg("The eigenvalues of the transition matrix"), found.trajectories, settings.lag,
-                     found.eigenvalues.size(), found.sets, found.states.size());
+  return fmt::format(
+      "<h3>Spectrum</h3>\n{}<p class=\"aside\">Of the transition matrix from {} trajectories of {:g} fs. "
+      "Combinations of wells: {}. Metastable sets by PCCA+: {}. States, once sets of the same shape "
+      "are joined: {}.</p>\n",
+      plot.as_svg("The eigenvalues of the transition matrix"), found.trajectories, settings.lag,
+      found.eigenvalues.size(), found.sets, found.states.size());
 }
 
 std::string convergence(const molecule& prepared, const analysis& found, const sample_settings& settings) {
@@ -137,24 +148,27 @@ std::string convergence(const molecule& prepared, const analysis& found, const s
   for (std::size_t state = 0; state < shown; ++state) {
     highest = std::max(highest, std::ranges::max(found.states[state].weight.course));
   }
-  chart plot(480, 220, chart::from_zero("Sweep", static_cast<double>(found.sweeps)), chart::from_zero("Population", highest));
+  chart plot(480, 220, chart::from_zero("Sweep", static_cast<double>(found.sweeps)),
+             chart::from_zero("Population", highest));
   for (std::size_t state = shown; state-- != 0;) {
     const std::vector<double>& course = found.states[state].weight.course;
     const double stretch = static_cast<double>(found.sweeps - found.first_sweep) / static_cast<double>(course.size());
     std::vector<chart::spot> spots;
     for (const double share : course) {
-      spots.push_back({static_cast<double>(found.first_sweep) + stretch * (static_cast<double>(spots.size()) + 0.5), share});
+      spots.push_back(
+          {static_cast<double>(found.first_sweep) + stretch * (static_cast<double>(spots.size()) + 0.5), share});
     }
     plot.add_line(spots, colour_of(state));
   }
   const std::vector<double> ladder = temperatures_for(prepared, settings.temperature);
-  const double swaps = 2 * found.tallies[accepted_swaps] / static_cast<double>(std::max<std::size_t>(ladder.size(), 2) - 1);
-  return fmt::format("<h3>Convergence</h3>\n{}<p class=\"aside\">The leading states in each tenth of the run, which should "
-                     "be level. {} replicas; temperatures in each: {}, up to {:.0f} K. Accepted: {:.0f}% of trajectories "
-                     "and {:.0f}% of swaps. Mean potential energy: {} kcal/mol.</p>\n",
-                     plot.as_svg("The populations in the course of the run"), settings.replicas, ladder.size(),
-                     ladder.back(), 100 * found.tallies[accepted_flights], 100 * swaps,
-                     fixed(found.tallies[potential_energy_sum], 2));
+  const double swaps =
+      2 * found.tallies[accepted_swaps] / static_cast<double>(std::max<std::size_t>(ladder.size(), 2) - 1);
+  return fmt::format(
+      "<h3>Convergence</h3>\n{}<p class=\"aside\">The leading states in each tenth of the run, which should "
+      "be level. {} replicas; temperatures in each: {}, up to {:.0f} K. Accepted: {:.0f}% of trajectories "
+      "and {:.0f}% of swaps. Mean potential energy: {} kcal/mol.</p>\n",
+      plot.as_svg("The populations in the course of the run"), settings.replicas, ladder.size(), ladder.back(),
+      100 * found.tallies[accepted_flights], 100 * swaps, fixed(found.tallies[potential_energy_sum], 2));
 }
 
 }  // namespace
@@ -164,22 +178,24 @@ double free_energy_of(const metastable_state& state, const analysis& found, doub
 }
 
 std::string report_heading(const std::string& conditions) {
-  return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-                     "<meta name=\"viewport\" content=\"width=device-width\">\n<title>Metastable states</title>\n"
-                     "<style>{}</style>\n<h1>Metastable states by ferry-md: {}</h1>\n",
-                     style_sheet, html_text(conditions));
+  return fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>Metastable states</title>\n"
+      "<style>{}</style>\n<h1>Metastable states by ferry-md: {}</h1>\n",
+      style_sheet, html_text(conditions));
 }
 
 std::string report_ending() { return "</html>\n"; }
 
 std::string report_section(const record& input, const molecule& prepared, const analysis& found,
                            const sample_settings& settings) {
-  std::string html = fmt::format("<section>\n<h2>{}</h2>\n<p class=\"aside\">Record {} · {} · <code>{}</code></p>\n",
-                                 html_text(input.name), input.number, html_text(prepared.formula), html_text(prepared.smiles));
+  std::string html =
+      fmt::format("<section>\n<h2>{}</h2>\n<p class=\"aside\">Record {} · {} · <code>{}</code></p>\n",
+                  html_text(input.name), input.number, html_text(prepared.formula), html_text(prepared.smiles));
   for (const std::string& note : prepared.notes) html += fmt::format("<p>Note: {}</p>\n", html_text(note));
   html += verdict_on(found, settings);
-  html += fmt::format("<div class=\"row\">\n<div>{}</div>\n<div><h3>Populations</h3>\n{}</div>\n</div>\n", prepared.drawing,
-                      population_table(prepared, found, settings.temperature));
+  html += fmt::format("<div class=\"row\">\n<div>{}</div>\n<div><h3>Populations</h3>\n{}</div>\n</div>\n",
+                      prepared.drawing, population_table(prepared, found, settings.temperature));
   html += distributions(prepared, found);
   html += fmt::format("<div class=\"row\">\n<div>{}</div>\n<div>{}</div>\n</div>\n", spectrum(found, settings),
                       convergence(prepared, found, settings));

@@ -50,7 +50,7 @@ std::string sdf_record(const record& input, const molecule& prepared, const stru
 }
 
 std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@") == 0) text.insert(0, "'");
+  if (text.find_first_of("=+-@") == 0) text.insert(text.begin(), '\'');
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char each : text) quoted.append(each == '"' ? 2 : 1, each);

@@ -59,8 +59,8 @@ void resumable_file::append(std::string_view bytes) {
 
 void resumable_file::lock() {
   if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;  // Not all have locks.
-  throw std::runtime_error(fmt::format("another run is using {}. Wait for it, or choose another output",
-                                       path_.parent_path().string()));
+  throw std::runtime_error(
+      fmt::format("another run is using {}. Wait for it, or choose another output", path_.parent_path().string()));
 }
 
 void resumable_file::publish(const std::filesystem::path& destination) {
@@ -80,8 +80,9 @@ block_log::block_log(const std::filesystem::path& path) : file_(path) {
   } else if (*found == first_line) {
     file_.accept();
   } else {
-    throw std::runtime_error(fmt::format("{} is of a later ferry-md, or damaged. Finish the run with that, or remove {}",
-                                         path.string(), path.parent_path().string()));
+    throw std::runtime_error(
+        fmt::format("{} is of a later ferry-md, or damaged. Finish the run with that, or remove {}", path.string(),
+                    path.parent_path().string()));
   }
 }
 

@@ -79,7 +79,8 @@ void pack(std::string& block, const T& value) {
 template <class T>
 T unpack(std::string_view& block) {
   const auto take = [&block](std::uint64_t count, std::size_t size_of_one) {
-    if (count > block.size() / size_of_one) throw std::runtime_error("the unfinished run is damaged. Remove its folder");
+    if (count > block.size() / size_of_one)
+      throw std::runtime_error("the unfinished run is damaged. Remove its folder");
     const std::string_view taken = block.substr(0, count * size_of_one);
     block.remove_prefix(taken.size());
     return taken;

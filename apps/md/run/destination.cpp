@@ -35,7 +35,8 @@ std::filesystem::path journal_in(const std::filesystem::path& folder) {
   std::filesystem::create_directories(folder, failure);
   const std::filesystem::path journal = folder / "journal";
   if (failure) {
-    throw std::runtime_error(fmt::format("cannot make {}: {}. Choose another output", folder.string(), failure.message()));
+    throw std::runtime_error(
+        fmt::format("cannot make {}: {}. Choose another output", folder.string(), failure.message()));
   }
   if (!std::filesystem::is_empty(folder) && !std::filesystem::exists(journal)) {
     throw std::runtime_error(fmt::format("{} is in the way, and is not ferry-md's. Move it away", folder.string()));

@@ -28,9 +28,7 @@ pipeline::pipeline(const std::string& path, bool writes_to_standard_output)
 }
 
 /// The records before a damaged place still count.
-std::optional<record> pipeline::read_next() try {
-  return file_.next();
-} catch (const std::runtime_error& failure) {
+std::optional<record> pipeline::read_next() try { return file_.next(); } catch (const std::runtime_error& failure) {
   messages_.say(failure.what());
   is_cut_short_ = true;
   return std::nullopt;
@@ -92,7 +90,8 @@ bool pipeline::run(const std::vector<ferry::target>& targets, const procedure& c
     throw;
   }
   output.finish(finished_ != refused_);
-  if (refused_ != 0) messages_.say(fmt::format("{} of the {} records of {} could not be run", refused_, finished_, path_));
+  if (refused_ != 0)
+    messages_.say(fmt::format("{} of the {} records of {} could not be run", refused_, finished_, path_));
   return refused_ == 0 && !is_cut_short_;
 }
 

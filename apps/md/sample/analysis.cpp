@@ -184,21 +184,25 @@ std::vector<std::string> doubts_about(const analysis& found, const sample_settin
   constexpr std::size_t fewest_sweeps = 200;
   std::vector<std::string> doubts;
   if (found.sweeps < fewest_sweeps && !found.wells.empty()) {
-    doubts.push_back(fmt::format("the run was too short: {} sweeps may miss whole states. Raise --max-sweeps", found.sweeps));
+    doubts.push_back(
+        fmt::format("the run was too short: {} sweeps may miss whole states. Raise --max-sweeps", found.sweeps));
   } else if (found.largest_error > settings.precision / 2) {
-    const double needed = std::pow(found.largest_error / (settings.precision / 4), 2) * static_cast<double>(found.sweeps);
+    const double needed =
+        std::pow(found.largest_error / (settings.precision / 4), 2) * static_cast<double>(found.sweeps);
     doubts.push_back(fmt::format(
         "the run was too short: a population has a standard error of {:.3f}. Raise --max-sweeps to about {:.0f}",
         found.largest_error, 1000 * std::ceil(needed / 1000)));
   }
   if (found.largest_drift > settings.precision) {
-    doubts.push_back(fmt::format("the run was too short: a population moved by {:.3f} between its halves. Raise --max-sweeps",
-                                 found.largest_drift));
+    doubts.push_back(
+        fmt::format("the run was too short: a population moved by {:.3f} between its halves. Raise --max-sweeps",
+                    found.largest_drift));
   }
   if (found.rare_share > 5 * settings.precision) {
-    doubts.push_back(fmt::format("it has too many states to list: {:.0f}% of the samples lie in rare ones, and count "
-                                 "towards the nearest that is listed. Go by the dihedrals' distributions",
-                                 100 * found.rare_share));
+    doubts.push_back(
+        fmt::format("it has too many states to list: {:.0f}% of the samples lie in rare ones, and count "
+                    "towards the nearest that is listed. Go by the dihedrals' distributions",
+                    100 * found.rare_share));
   }
   return doubts;
 }

@@ -34,6 +34,7 @@ struct analysis {
   std::size_t trajectories = 0;
   std::size_t first_sweep = 0;  ///< The earlier ones are left out.
   std::size_t sweeps = 0;
+  std::size_t recalled_sweeps = 0;  ///< What an earlier run had done, with those that adapted the steps.
   std::array<double, tally_count> tallies{};
 
   double largest_error = 0;

@@ -33,8 +33,8 @@ std::vector<double> temperatures_for(const molecule& prepared, double lowest) {
   return ladder;
 }
 
-replica_group start_replicas(std::size_t count, std::size_t rungs,
-                             const std::vector<conformer>& minima, random_stream random) {
+replica_group start_replicas(std::size_t count, std::size_t rungs, const std::vector<conformer>& minima,
+                             random_stream random) {
   constexpr float first_step = 1.5;
   replica_group group;
   std::vector<structure> copies;

@@ -34,8 +34,8 @@ struct leg {
 std::vector<double> temperatures_for(const molecule& prepared, double lowest);
 
 /// Each copy starts from one of the minima.
-replica_group start_replicas(std::size_t count, std::size_t rungs,
-                             const std::vector<conformer>& minima, random_stream random);
+replica_group start_replicas(std::size_t count, std::size_t rungs, const std::vector<conformer>& minima,
+                             random_stream random);
 
 leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan& plan);
 

@@ -16,7 +16,8 @@ constexpr search_settings for_starts{.most_conformers = 64, .energy_window = 5, 
 /// As many as about a minute of one core pays for, within limits.
 std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
   const auto atoms = static_cast<double>(prepared.positions.size());
-  const auto evaluations = static_cast<double>(temperatures_for(prepared, temperature).size() * (40 + prepared.rotors.size()));
+  const auto evaluations =
+      static_cast<double>(temperatures_for(prepared, temperature).size() * (40 + prepared.rotors.size()));
   const double sweeps = 2.5e9 / (evaluations * atoms * (atoms + 30));
   return static_cast<std::size_t>(std::clamp(sweeps, 1.0 * longest_leg * legs_of_first_stage, 20'000.0));
 }
@@ -50,7 +51,8 @@ leg joined(const std::vector<leg>& parts) {
 /// The values of some replicas, out of those of `replicas`.
 template <class T>
 std::vector<T> part_of(const std::vector<T>& all, std::size_t replicas, std::size_t first, std::size_t count) {
-  const std::span<const T> part = std::span(all).subspan(first * (all.size() / replicas), count * (all.size() / replicas));
+  const std::span<const T> part =
+      std::span(all).subspan(first * (all.size() / replicas), count * (all.size() / replicas));
   return {part.begin(), part.end()};
 }
 
@@ -92,7 +94,9 @@ class ensemble {
 
   work<leg> carry_on(leg_plan plan) {
     std::optional<leg> done = kept_.recall(plan, replicas_);
-    if (!done) {
+    if (done) {
+      recalled_sweeps_ += plan.sweeps;
+    } else {
       const std::vector<replica_group> groups = split(replicas_, group_size_);
       done = joined(co_await targets_.each(run_leg, groups, prepared_, plan));
       kept_.keep(plan, *done);
@@ -101,22 +105,27 @@ class ensemble {
     co_return std::move(*done);
   }
 
+  [[nodiscard]] std::size_t recalled_sweeps() const noexcept { return recalled_sweeps_; }
+
  private:
   crew& targets_;
   const molecule& prepared_;
   std::size_t group_size_;
   checkpoint kept_;
   replica_group replicas_;
+  std::size_t recalled_sweeps_ = 0;
 };
 
 }  // namespace
 
 work<analysis> sample(crew& targets, const molecule& prepared, sampling_run run, double& progress) {
   const sample_settings& settings = run.settings;
-  const std::size_t allowed = settings.most_sweeps != 0 ? settings.most_sweeps : affordable_sweeps(prepared, settings.temperature);
+  const std::size_t allowed =
+      settings.most_sweeps != 0 ? settings.most_sweeps : affordable_sweeps(prepared, settings.temperature);
   const std::size_t leg_length = std::min(allowed / legs_of_first_stage, longest_leg);
   const std::size_t most_sweeps = allowed / leg_length * leg_length;
-  const auto snapshots = static_cast<unsigned>(std::clamp<std::size_t>(trajectory_count / settings.replicas, 1, leg_length));
+  const auto snapshots =
+      static_cast<unsigned>(std::clamp<std::size_t>(trajectory_count / settings.replicas, 1, leg_length));
 
   observations seen;
   seen.bins.resize(settings.replicas);
@@ -134,6 +143,7 @@ work<analysis> sample(crew& targets, const molecule& prepared, sampling_run run,
       progress = static_cast<double>(seen.sweeps) / static_cast<double>(goal + leg_length);
     }
     analysis found = co_await targets.run(analyse, seen, prepared, settings);
+    found.recalled_sweeps = replicas.recalled_sweeps();
     goal = std::min(sweeps_needed(found, settings), most_sweeps);
     if (goal <= seen.sweeps) co_return found;
   }

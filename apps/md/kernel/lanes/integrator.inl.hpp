@@ -42,7 +42,8 @@ class integrator {
   FERRY_KERNEL void kick_and_drift(lanes<T> kick_time, lanes<T> drift_time) const {
     const integrator self = *this;  // As in the evaluator.
     for (std::size_t atom = 0; atom < self.mobilities_.size(); ++atom) {
-      const vec3<lanes<T>> velocity = self.velocities[atom] - (self.mobilities_[atom] * kick_time) * self.gradient_[atom];
+      const vec3<lanes<T>> velocity =
+          self.velocities[atom] - (self.mobilities_[atom] * kick_time) * self.gradient_[atom];
       self.velocities.set(atom, velocity);
       self.positions.add(atom, drift_time * velocity);
     }

@@ -1,11 +1,12 @@
-// L-BFGS in each lane. Every round evaluates one trial point per lane, whether that lane is stepping on or backing off,
-// and a lane that is done takes the next replica at once.
+// Preconditioned L-BFGS in each lane. Every round evaluates one trial point per lane, whether that lane is stepping on
+// or backing off, and a lane that is done takes the next replica at once.
 
 template <class T>
 class minimiser {
  public:
   static std::size_t scratch_size(const descent<T>& job) {
-    return evaluator<T>::scratch_size(job.terms) + (5 + 2 * depth) * job.terms.coordinate_count() + 2 * depth;
+    return evaluator<T>::scratch_size(job.terms) + preconditioner<T>::scratch_size(*job.springs) +
+           (5 + 2 * depth) * job.terms.coordinate_count() + 2 * depth;
   }
 
   /// `memory` is zeroed.
@@ -13,6 +14,7 @@ class minimiser {
       : job_(job),
         size_(job.terms.coordinate_count()),
         evaluate_(job.terms, memory),
+        model_(*job.springs, memory),
         positions_(memory.take(size_)),
         gradient_(memory.take(size_)),
         trial_(memory.take(size_)),
@@ -25,7 +27,6 @@ class minimiser {
         energy_(T(0)),
         squared_gradient_(T(0)),
         promised_drop_(T(0)),
-        softness_(T(0)),
         boldness_(T(0)),
         rounds_(T(0)),
         is_busy_(T(0)) {}
@@ -36,6 +37,10 @@ class minimiser {
     for (std::size_t lane = 0; lane < lane_count<T>; ++lane) admit(lane);
     while (any(T(0) < is_busy_)) {
       judge_trial(evaluate_(trial_, trial_gradient_));
+      if (rounds_until_rebuild_-- == 0) {
+        model_.rebuild({positions_});
+        rounds_until_rebuild_ = rounds_per_model;
+      }
       find_direction();
       propose_trial();
       retire_finished();
@@ -46,10 +51,10 @@ class minimiser {
   using real = lanes<T>;
   using mask = lane_mask<T>;
 
-  static constexpr std::size_t depth = 12;
+  static constexpr std::size_t depth = 6;
   static constexpr T infinity = std::numeric_limits<T>::infinity();
-  static constexpr T softness_of_a_bond = T(1e-3);
-  static constexpr T longest_move = T(0.4);
+  static constexpr unsigned rounds_per_model = 8;
+  static constexpr T longest_move = T(0.3);
   static constexpr T level_gradient = T(0.05);
 
   void admit(std::size_t lane) {
@@ -62,7 +67,7 @@ class minimiser {
     for (std::size_t slot = 0; slot < depth; ++slot) set_lane(weights_[slot], lane, T(0));
     set_lane(energy_, lane, infinity);
     set_lane(squared_gradient_, lane, infinity);
-    set_lane(softness_, lane, softness_of_a_bond);
+    rounds_until_rebuild_ = 0;
     set_lane(boldness_, lane, T(1));
     set_lane(rounds_, lane, T(0));
   }
@@ -74,7 +79,7 @@ class minimiser {
     const column<T> gradient = gradient_;
     const column<T> trial = trial_;
     const column<T> trial_gradient = trial_gradient_;
-    const real squared_gradient = product(trial_gradient, trial_gradient);
+    const real squared_gradient = product<T>(trial_gradient, trial_gradient, size_);
     const real rounding = (std::numeric_limits<T>::epsilon() * static_cast<T>(size)) * (T(10) + T(0.1) * abs(energy));
     const mask accepted = energy < energy_ + T(1e-4) * promised_drop_ + rounding && squared_gradient < infinity;
     const mask has_moved = accepted && energy_ < infinity;
@@ -88,10 +93,9 @@ class minimiser {
       positions[i] = choose(accepted, trial[i], positions[i]);
       gradient[i] = choose(accepted, trial_gradient[i], gradient[i]);
     }
-    const real curvature = product(move, change);
+    const real curvature = product<T>(move, change, size_);
     const mask is_convex = std::numeric_limits<T>::min() < curvature;
     weights_[newest_] = choose(is_convex, T(1) / curvature, real(T(0)));
-    softness_ = choose(is_convex, curvature / product(change, change), softness_);
     const real over_a_ridge = choose(has_moved, T(3) * max(boldness_, real(T(1))), real(T(1)));
     boldness_ = choose(accepted, choose(is_convex, real(T(1)), over_a_ridge), T(0.25) * boldness_);
     energy_ = choose(accepted, energy, energy_);
@@ -103,15 +107,14 @@ class minimiser {
     copy_column<T>(gradient_, direction_, size_);
     for (std::size_t age = 0; age < depth; ++age) {
       const std::size_t slot = (newest_ + depth - age) % depth;
-      projections_[slot] = weights_[slot] * product(moves_ + slot * size_, direction_);
-      add_to_direction(-projections_[slot], changes_ + slot * size_);
+      projections_[slot] = weights_[slot] * product<T>(moves_ + slot * size_, direction_, size_);
+      add_multiple<T>(direction_, -projections_[slot], changes_ + slot * size_, size_);
     }
-    const real softness = softness_;
-    for (std::size_t i = 0; i < size_; ++i) direction_[i] = softness * direction_[i];
+    model_.solve({direction_});
     for (std::size_t age = depth; age-- != 0;) {
       const std::size_t slot = (newest_ + depth - age) % depth;
-      const real correction = weights_[slot] * product(changes_ + slot * size_, direction_);
-      add_to_direction(projections_[slot] - correction, moves_ + slot * size_);
+      const real correction = weights_[slot] * product<T>(changes_ + slot * size_, direction_, size_);
+      add_multiple<T>(direction_, projections_[slot] - correction, moves_ + slot * size_, size_);
     }
   }
 
@@ -120,7 +123,7 @@ class minimiser {
     for (std::size_t i = 0; i < size_; ++i) largest = max(largest, abs(direction_[i]));
     boldness_ = min(boldness_, longest_move / largest);
     const real step = is_busy_ * boldness_;
-    promised_drop_ = choose(T(0) < is_busy_, -step * abs(product(gradient_, direction_)), real(T(0)));
+    promised_drop_ = choose(T(0) < is_busy_, -step * abs(product<T>(gradient_, direction_, size_)), real(T(0)));
     for (std::size_t i = 0; i < size_; ++i) trial_[i] = positions_[i] - step * direction_[i];
   }
 
@@ -129,7 +132,7 @@ class minimiser {
     rounds_ += T(1);
     const mask has_converged = squared_gradient_ < job_.tolerance * job_.tolerance * size;
     const mask is_too_high = job_.ceiling < energy_ && squared_gradient_ < level_gradient * level_gradient * size;
-    const mask is_stuck = boldness_ < T(1e-12) || 4000 + 40 * size < rounds_ || std::numeric_limits<T>::max() < energy_;
+    const mask is_stuck = boldness_ < T(1e-12) || 2000 + 10 * size < rounds_ || std::numeric_limits<T>::max() < energy_;
     const real is_done = choose(has_converged || is_too_high || is_stuck, is_busy_, real(T(0)));
     if (!any(T(0) < is_done)) return;
     const real result = choose(has_converged, energy_, real(infinity));
@@ -142,25 +145,11 @@ class minimiser {
     }
   }
 
-  /// With a sum for each axis, so that the additions overlap.
-  [[nodiscard]] real product(column<T> a, column<T> b) const {
-    vec3<real> sums{T(0), T(0), T(0)};
-    for (std::size_t i = 0; i < size_; i += 3) {
-      sums = sums + vec3<real>{a[i] * b[i], a[i + 1] * b[i + 1], a[i + 2] * b[i + 2]};
-    }
-    return sums.x + sums.y + sums.z;
-  }
-
-  void add_to_direction(real factor, column<T> other) const {
-    const vector_column<T> direction{direction_};
-    for (std::size_t atom = 0, end = size_ / 3; atom < end; ++atom) {
-      direction.add(atom, factor * vector_column<T>{other}[atom]);
-    }
-  }
-
   const descent<T>& job_;
   std::size_t size_;
   evaluator<T> evaluate_;
+  preconditioner<T> model_;
+  unsigned rounds_until_rebuild_ = 0;
   column<T> positions_;  ///< The last accepted.
   column<T> gradient_;
   column<T> trial_;
@@ -176,7 +165,6 @@ class minimiser {
   real energy_;  ///< Infinity until a replica's first evaluation.
   real squared_gradient_;
   real promised_drop_;  ///< Negative: what the trial would gain if the slope held.
-  real softness_;       ///< The inverse curvature where the ring knows nothing.
   real boldness_;       ///< The share of the full step to take.
   real rounds_;
   real is_busy_;  ///< 1 or 0.

@@ -1,0 +1,156 @@
+"""Files as chemists save them, and records that cannot be run."""
+
+import csv
+import gzip
+import random
+
+from harness import main
+from molecules import INPUTS, AllChem, Chem, MoleculeTest, rows_of, smiles_of
+
+FORMULAS = {
+    "no_header.smi": ["C2H6O", "C4H10"],
+    "header.smi": ["C2H6O", "C4H10"],
+    "no_hydrogens.sdf": ["C4H10O"],
+    "flat_2d.sdf": ["C6H12"],
+    "salt.smi": ["C3H10N+"],
+    "boron_in_middle.smi": ["C2H6O", "C4H10"],
+    "v3000_aromatic_nh.sdf": ["C4H5N"],
+    "blank_before_m_end.sdf": ["C2H6O"],
+    "no_hydrogens.mol2": [],
+}
+MESSAGES = {
+    "no_hydrogens.sdf": "added 10 hydrogens",
+    "flat_2d.sdf": "2-D",
+    "salt.smi": r"largest fragment, C3H10N\+",
+    "boron_in_middle.smi": r"record 2 \(phenylboronic_acid.*refused: MMFF has no type .*\(B\)",
+    "no_hydrogens.mol2": "Add the hydrogens, or save it as SDF",
+}
+TABLES = [
+    ("a.smi", "CCO ethyl alcohol\nN 1,2-x"),
+    ("a.smi", "\n# A comment\nsmiles\tname\n\nCCO\tethyl alcohol\r\n  N\t1,2-x\t17.03\r\n\n"),
+    ("a.smi", "#SMILES Name\rCCO ethyl alcohol\rN |$;$| 1,2-x\r"),
+    ("a.csv", '\ufeffName,Mass,Canonical SMILES\n"ethyl\nalcohol",46,CCO\n,,\n"1,2-x",17,"N"\n'),
+    ("a.csv", 'ethyl alcohol,CCO\n"1,2-x",N\n'),
+    ("a.csv", "sep=;\nMy library;;\nID;SMILES;Name\n1;CCO;ethyl alcohol\nID;SMILES;Name\n2; N ;1,2-x\n"),
+    ("a.txt", "Name\tSMILES\r\nethyl alcohol\tCCO\r\n1,2-x\tN\r\n".encode("utf-16")),
+    ("a.gz", gzip.compress(b"CCO ethyl alcohol\n") + gzip.compress(b"N 1,2-x\n")),
+]
+
+
+def embedded(smiles, name="x"):
+    structure = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    AllChem.EmbedMolecule(structure, randomSeed=1)
+    structure.SetProp("_Name", name)
+    return structure
+
+
+class Files(MoleculeTest):
+    def test_the_sample_inputs_have_their_outcomes(self):
+        for case in csv.DictReader((INPUTS / "expected.tsv").open(), delimiter="\t"):
+            name = case["file"]
+            with self.subTest(name):
+                found, said = self.conformers(INPUTS / name, "-n", 1, status=min(int(case["refused"]), 1))
+                self.assertEqual([AllChem.CalcMolFormula(each) for each in found], FORMULAS[name])
+                self.assertEqual((len(found), said.count("is refused")), (int(case["accepted"]), int(case["refused"])))
+                self.assertRegex(said, MESSAGES.get(name, ".*"))
+                if name == "flat_2d.sdf":
+                    self.assertAlmostEqual(found[0].GetDoubleProp("energy"), -3.5609, 3)
+                if name == "no_hydrogens.sdf":
+                    self.assertEqual(smiles_of(found[0]), Chem.CanonSmiles("C[C@H](O)CC"))
+
+    def test_tables_give_the_same_result_however_they_are_saved(self):
+        results = [self.md("energy", self.file(content, name)).stdout for name, content in TABLES]
+        self.assertEqual([row["name"] for row in rows_of(results[0])], ["ethyl alcohol", "1,2-x"])
+        self.assertEqual(results, results[:1] * len(TABLES))
+
+    def test_an_sdf_gives_the_same_result_with_stray_or_missing_lines(self):
+        blocks = [Chem.MolToMolBlock(embedded("CCO", "one")), Chem.MolToV3KMolBlock(embedded("C[NH3+]", "two"))] * 2
+        clean = "".join(block + ">  <id>\n7\n\n$$$$\n" for block in blocks)
+        forms = [
+            clean.replace("\n", "\r\n"),
+            clean.replace("\n", "\r"),
+            clean.replace("\n", "  \n"),
+            clean.replace("\n\n", "\n"),
+            clean.replace("\n", "\n\n"),
+            clean.replace("M  END\n", ""),
+            clean.replace("$$$$\n", ""),
+            clean.removesuffix("\n\n$$$$\n"),
+            "\ufeff\n" + clean + "\n\n",
+            "".join(blocks),
+        ]
+        expected = self.md("energy", self.file(clean, "a.sdf"))
+        self.assertEqual([row["name"] for row in rows_of(expected.stdout)], ["one", "two"] * 2)
+        for form in forms:
+            found = self.md("energy", "-", input=form)
+            self.assertEqual((found.stdout, found.stderr), (expected.stdout, ""), form)
+
+    def test_stereochemistry_survives_drawings_and_missing_coordinates(self):
+        wanted = [Chem.CanonSmiles(each) for each in ("C[C@H](N)CO", "C[C@@H](N)CO", "C/C=C\\[C@@H](F)Cl", "C/C=C/C")]
+        drawings = [Chem.MolToMolBlock(Chem.MolFromSmiles(each)) for each in wanted]
+        mislabelled = [Chem.MolToMolBlock(embedded(each)).replace(" 3D", " 2D") for each in wanted]
+        found, _ = self.conformers(self.file("$$$$\n".join(drawings + mislabelled), "a.sdf"), "-n", 1)
+        self.assertEqual([smiles_of(each) for each in found], wanted * 2)
+
+        def at_the_origin(block):
+            return "\n".join("    0.0000" * 3 + line[30:] if "." in line else line for line in block.split("\n"))
+
+        points = [at_the_origin(Chem.MolToMolBlock(embedded(each))) for each in wanted[:2]]
+        found, said = self.conformers(self.file("$$$$\n".join(points), "a.sdf"), "-n", 1)
+        self.assertEqual(([smiles_of(each) for each in found], said.count("degenerate")), (wanted[:2], 2))
+
+    def test_each_bad_record_is_named_and_the_rest_go_on(self):
+        bad = {
+            "C1CC": "not a valid SMILES",
+            "CC(C)(C)(C)C": "atom 2 has bonds that it cannot have",
+            "c1ccnc1": "Kekul",
+            "C[CH2]": "radical",
+            "C*": "no type",
+            "C" * 300: "902 atoms.*limit is 800",
+            "C" * 1_000_000: "limit is 800",
+            "[C@H]12CC[C@H](C1)CC2.[Pt]" * 40: "limit is 800",
+        }
+        lines = [f"{smiles} bad{number}\nO good\n" for number, smiles in enumerate(bad)]
+        found, said = self.conformers(self.file("".join(lines)), status=1)
+        self.assertEqual(len(found), len(bad))
+        for number, cause in enumerate(bad.values()):
+            self.assertRegex(said, rf"record {2 * number + 1} \(bad{number}, .* is refused: .*{cause}")
+
+    def test_a_file_that_cannot_be_used_says_why_and_harms_no_output(self):
+        good = self.file("O water\n")
+        self.output.write_text("earlier")
+        for source, output, cause in (
+            (self.folder / "none.smi", self.output, "No such file"),
+            (self.folder, self.output, "Is a directory"),
+            (self.file("SMILES,name\n", "empty.csv"), self.output, "holds no molecules"),
+            (self.file(b"PK\3\4\0\0", "a.xlsx"), self.output, "not text"),
+            (self.file("ATOM 1\n", "a.pdb"), self.output, "Convert it to SDF"),
+            (self.file("B boron\n", "b.smi"), self.output, "no type"),
+            (good, good, "is the input"),
+            (good, "/dev/null", "no regular file"),
+        ):
+            self.assertIn(cause, self.md("conformers", source, "-o", output, status=1).stderr)
+        self.assertEqual((self.output.read_text(), list(self.folder.glob("*.unfinished"))), ("earlier", []))
+        for option in (["--dielectric", "nan"], ["-n", "-1"], ["--force-field", "UFF"]):
+            self.assertIn(option[1], self.md("conformers", good, "-o", self.output, *option, status=2).stderr)
+
+    def test_a_cut_gzip_keeps_the_records_before_the_cut(self):
+        block = Chem.MolToMolBlock(embedded("CCO")) + "$$$$\n"
+        result = self.md("energy", self.file(gzip.compress(300 * block.encode())[:-40], "a.sdf.gz"), status=1)
+        self.assertIn("cut short", result.stderr)
+        self.assertGreater(len(rows_of(result.stdout)), 250)
+
+    def test_damaged_records_never_crash_vanish_or_give_nan(self):
+        generator = random.Random(1)
+        blocks = [Chem.MolToMolBlock(embedded("CC(=O)[O-]")), Chem.MolToV3KMolBlock(embedded("c1ccncc1"))]
+        records = []
+        for number in range(400):
+            letters = list(blocks[number % 2])
+            for _ in range(generator.randint(1, 3)):
+                letters[generator.randrange(70, len(letters))] = generator.choice("0123456789 -.eCNOH\n")
+            records.append("".join(letters) + "\n$$$$\n")
+        result = self.md("energy", self.file("".join(records), "a.sdf"), status=1)
+        self.assertEqual(len(rows_of(result.stdout)) + result.stderr.count("is refused"), len(records))
+        self.assertNotRegex(result.stdout + result.stderr, r",-?(nan|inf)|without a target")
+
+
+main()
