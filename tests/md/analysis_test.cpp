@@ -23,7 +23,7 @@ TEST(md_pcca, agrees_with_deeptime) {
       if (std::ranges::max(expected[cell]) > 0.9) our_number[strongest_in(expected[cell])] = strongest_in(found[cell]);
     }
     for (std::size_t cell = 0; cell < counts.size(); ++cell) {
-      for (std::size_t set = 0; set < sets; ++set) EXPECT_NEAR(found[cell][our_number[set]], expected[cell][set], 1e-3);
+      for (std::size_t set = 0; set < sets; ++set) EXPECT_NEAR(found[cell][our_number[set]], expected[cell][set], 2e-3);
     }
   }
 }

@@ -61,7 +61,7 @@ butane_statistics sample_butane(back_end where, unsigned sweeps) {
   const prepared::molecule butane = prepared::read("butane");
   const md::term_tables<float> terms(butane.field);
   const std::vector<float> mobilities = md::mobilities_of(butane.field, md::masses::evened);
-  const std::vector<float> thermal_energies{300 * float(md::boltzmann), 400 * float(md::boltzmann)};
+  const std::vector<md::rung_term> rungs{{300 * float(md::boltzmann), 20}, {400 * float(md::boltzmann), 10}};
   const std::vector<unsigned> turned{0, 4, 5, 6, 7, 8};
   const std::vector<md::rotor_term> rotors{{{1, 2}, 6}};
   const std::vector<md::dihedral> dihedrals{{{0, 1, 2, 3}}};
@@ -78,7 +78,7 @@ butane_statistics sample_butane(back_end where, unsigned sweeps) {
                                 0,
                                 false,
                                 mobilities,
-                                thermal_energies,
+                                rungs,
                                 rotors,
                                 turned,
                                 {},

@@ -107,7 +107,7 @@ class Files(MoleculeTest):
             "C*": "no type",
             "C" * 300: "902 atoms.*limit is 800",
             "C" * 1_000_000: "limit is 800",
-            "[C@H]12CC[C@H](C1)CC2.[Pt]" * 40: "limit is 800",
+            "[C@H]12CC[C@H](C1)CC2.O" * 40: "limit is 800",
         }
         lines = [f"{smiles} bad{number}\nO good\n" for number, smiles in enumerate(bad)]
         found, said = self.conformers(self.file("".join(lines)), status=1)

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import ROOT, environment, eventually, main, run_job
 from molecules import INPUTS, MoleculeTest, structures_in
 
-SHORT_SAMPLING = ["--max-sweeps", 160, "--replicas", 48]
+SHORT_SAMPLING = ["--max-sweeps", 400, "--replicas", 48]
 SOME_DRUGS = ["paracetamol", "aspirin", "caffeine", "nicotine", "naproxen", "diazepam"]
 
 
@@ -43,7 +43,7 @@ class Runs(MoleculeTest):
         self.assertTrue(results[1] == results[2] == results[3])
 
     def test_killed_targets_cost_only_time(self):
-        arguments = ["conformers", self.drugs(*SOME_DRUGS), "-o"]
+        arguments = ["conformers", self.drugs(*SOME_DRUGS * 3), "-o"]
         self.md(*arguments, self.folder / "whole.sdf")
         for targets in "21":
             job = self.start(*arguments, self.output, env=environment(FERRY_TARGETS=targets))
@@ -54,7 +54,7 @@ class Runs(MoleculeTest):
             self.assertEqual((job.returncode, self.output.read_bytes()), (0, (self.folder / "whole.sdf").read_bytes()))
 
     def test_a_killed_search_resumes_and_still_reports_what_was_refused(self):
-        source = self.drugs(*SOME_DRUGS)
+        source = self.drugs(*SOME_DRUGS * 3)
         source.write_text("B borane\n" + source.read_text())
         self.md("conformers", source, "-o", self.output, status=1)
         packed = self.folder / "out.sdf.gz"
@@ -69,7 +69,7 @@ class Runs(MoleculeTest):
             path.write_bytes(path.read_bytes() + b"cut off in the middle")
         self.assertIn("--seed 1", self.md("conformers", source, "-o", packed, "--seed", 2, status=1).stderr)
         said = self.md("conformers", source, "-o", packed, status=1).stderr
-        self.assertRegex(said, r"(?s)borane.*refused.*resuming an unfinished run after record [2-6]")
+        self.assertRegex(said, r"(?s)borane.*refused.*resuming an unfinished run after record ([2-9]|1[0-8])")
         self.assertEqual(gzip.decompress(packed.read_bytes()), self.output.read_bytes())
         self.assertEqual(list(self.folder.glob("*.unfinished")), [])
 
@@ -77,7 +77,7 @@ class Runs(MoleculeTest):
         arguments = ["sample", self.file("CCCCO butanol\n"), *SHORT_SAMPLING, "-o"]
         self.md(*arguments, self.folder / "whole")
         job = self.start(*arguments, self.folder / "cut")
-        self.assertTrue(eventually(lambda: size_of(self.folder, "cut/unfinished/record-1-*") > 70_000))
+        self.assertTrue(eventually(lambda: size_of(self.folder, "cut/unfinished/record-1-*") > 200_000))
         job.kill()
         job.communicate()
         self.assertIn("resuming", self.md(*arguments, self.folder / "cut").stderr)
@@ -88,7 +88,8 @@ class Runs(MoleculeTest):
         shutil.copytree(ROOT / "tests/md/resume-1", self.folder / "unfinished")
         said = self.md("sample", INPUTS / "header.smi", "-o", self.folder, "--max-sweeps", 8, "--replicas", 16).stderr
         self.assertRegex(said, r"(?s)after record 1.*butane.*resuming")
-        self.assertEqual({each.GetProp("_Name") for each in structures_in(self.folder / "states.sdf")}, {"ethanol", "butane"})
+        names = {each.GetProp("_Name") for each in structures_in(self.folder / "states.sdf")}
+        self.assertEqual(names, {"ethanol", "butane"})
 
     def test_a_terminal_gets_a_progress_bar(self):
         ours, theirs = pty.openpty()

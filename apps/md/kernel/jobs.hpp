@@ -77,6 +77,12 @@ struct dihedral {
   unsigned fold = 1;  ///< A turn by 360 degrees over this only swaps like atoms.
 };
 
+/// One temperature of a ladder.
+struct rung_term {
+  float thermal_energy;
+  unsigned flight_steps;
+};
+
 /// What `tempering` counts for each replica, summed over the sweeps.
 enum tally : unsigned { potential_energy_sum, accepted_flights, accepted_swaps, tally_count };
 
@@ -88,7 +94,7 @@ struct tempering {
 
   void for_each_span(auto& visit) {
     terms.for_each_span(visit);
-    visit(mobilities, thermal_energies, rotors, turned_atoms, guards, dihedrals);
+    visit(mobilities, rungs, rotors, turned_atoms, guards, dihedrals);
     visit(positions, steps, streams, bins, snapshots, tallies);
   }
 
@@ -98,7 +104,7 @@ struct tempering {
   unsigned snapshot_count;  ///< Spread evenly over the sweeps, and no more than those.
   bool adapts_steps;        ///< This breaks detailed balance, so discard what is then observed.
   std::span<const float> mobilities;
-  std::span<const float> thermal_energies;  ///< By rung.
+  std::span<const rung_term> rungs;
   std::span<const rotor_term> rotors;
   std::span<const unsigned> turned_atoms;
   std::span<const stereo_guard> guards;

@@ -25,7 +25,7 @@ svg { max-width: 100%; height: auto }
 .good, .warning { padding: .5em .8em; border-left: 4px solid #009e73; background: #e9f7f1 }
 .warning { border-color: #d55e00; background: #fdf0e6 }
 .row { display: flex; flex-wrap: wrap; gap: 0 2em; align-items: flex-start }
-.row > div { flex: 1 1 420px; min-width: 0; overflow-x: auto }
+.row > div { flex: 1 1 420px; min-width: min-content }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .4em 0 }
 th, td { padding: .15em .55em; text-align: right; white-space: nowrap }
 th { border-bottom: 1px solid #ccd3db; font-weight: 600 }
@@ -160,15 +160,16 @@ std::string convergence(const molecule& prepared, const analysis& found, const s
     }
     plot.add_line(spots, colour_of(state));
   }
-  const std::vector<double> ladder = temperatures_for(prepared, settings.temperature);
+  const std::vector<rung_term> ladder = ladder_for(prepared, settings.temperature);
   const double swaps =
       2 * found.tallies[accepted_swaps] / static_cast<double>(std::max<std::size_t>(ladder.size(), 2) - 1);
   return fmt::format(
       "<h3>Convergence</h3>\n{}<p class=\"aside\">The leading states in each tenth of the run, which should "
       "be level. {} replicas; temperatures in each: {}, up to {:.0f} K. Accepted: {:.0f}% of trajectories "
       "and {:.0f}% of swaps. Mean potential energy: {} kcal/mol.</p>\n",
-      plot.as_svg("The populations in the course of the run"), settings.replicas, ladder.size(), ladder.back(),
-      100 * found.tallies[accepted_flights], 100 * swaps, fixed(found.tallies[potential_energy_sum], 2));
+      plot.as_svg("The populations in the course of the run"), settings.replicas, ladder.size(),
+      ladder.back().thermal_energy / boltzmann, 100 * found.tallies[accepted_flights], 100 * swaps,
+      fixed(found.tallies[potential_energy_sum], 2));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 namespace md {
 namespace {
 
-/// Torsions cross their barriers by jumps. Rings need heat: at the higher of these, a chair flips every few ps.
+/// Torsions cross their barriers by jumps. Rings need heat: at the higher of these, a chair flips within a ps.
 constexpr double hottest_for_chains = 700;
-constexpr double hottest_for_rings = 1600;
+constexpr double hottest_for_rings = 2200;
 
 /// Resolves the stretch of a bond to hydrogen.
 constexpr double longest_unbiased_step = 0.8;
@@ -23,13 +23,18 @@ void add_landings(leg& done, const molecule& prepared, const leg_plan& plan) {
 
 }  // namespace
 
-std::vector<double> temperatures_for(const molecule& prepared, double lowest) {
-  const double highest = prepared.pucker_count != 0 ? hottest_for_rings : hottest_for_chains;
-  if (highest <= lowest || prepared.dihedrals.empty()) return {lowest};
+std::vector<rung_term> ladder_for(const molecule& prepared, double lowest_temperature) {
+  constexpr unsigned short_flight = 20;
+  constexpr unsigned ring_flight = 100;
+  const bool can_pucker = prepared.pucker_count != 0;
+  const double range = (can_pucker ? hottest_for_rings : hottest_for_chains) / lowest_temperature;
   const double heat_capacity = 1.5 * static_cast<double>(prepared.positions.size());
-  const double gaps = std::ceil(std::log(highest / lowest) * std::sqrt(heat_capacity) / 1.6);
-  std::vector<double> ladder;
-  for (int rung = 0; rung <= gaps; ++rung) ladder.push_back(lowest * std::pow(highest / lowest, rung / gaps));
+  const double gaps = prepared.dihedrals.empty() ? 0 : std::ceil(std::log(range) * std::sqrt(heat_capacity) / 1.6);
+  std::vector<rung_term> ladder{{static_cast<float>(boltzmann * lowest_temperature), short_flight}};
+  for (int rung = 1; rung <= gaps; ++rung) {
+    ladder.push_back({ladder[0].thermal_energy * static_cast<float>(std::pow(range, rung / gaps)), short_flight});
+  }
+  if (can_pucker) ladder.back().flight_steps = ring_flight;
   return ladder;
 }
 
@@ -53,10 +58,7 @@ replica_group start_replicas(std::size_t count, std::size_t rungs, const std::ve
 leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan& plan) {
   const term_tables<float> terms(prepared.field);
   const std::vector<float> mobilities = mobilities_of(prepared.field, masses::evened);
-  std::vector<float> thermal_energies;
-  for (const double temperature : temperatures_for(prepared, plan.temperature)) {
-    thermal_energies.push_back(static_cast<float>(boltzmann * temperature));
-  }
+  const std::vector<rung_term> ladder = ladder_for(prepared, plan.temperature);
   std::vector<rotor_term> rotors;
   std::vector<unsigned> turned_atoms;
   for (const rotor& each : prepared.rotors) {
@@ -76,7 +78,7 @@ leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan
                      .snapshot_count = plan.snapshot_count,
                      .adapts_steps = plan.adapts_steps,
                      .mobilities = mobilities,
-                     .thermal_energies = thermal_energies,
+                     .rungs = ladder,
                      .rotors = rotors,
                      .turned_atoms = turned_atoms,
                      .guards = prepared.guards,

@@ -30,8 +30,8 @@ struct leg {
   std::vector<std::uint8_t> landings;  ///< The bins of each snapshot one lag later.
 };
 
-/// The ladder. Its steps are as large as lets about one swap in four succeed.
-std::vector<double> temperatures_for(const molecule& prepared, double lowest);
+/// Its rungs are as far apart as lets about one swap in three succeed.
+std::vector<rung_term> ladder_for(const molecule& prepared, double lowest_temperature);
 
 /// Each copy starts from one of the minima.
 replica_group start_replicas(std::size_t count, std::size_t rungs, const std::vector<conformer>& minima,

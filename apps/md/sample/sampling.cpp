@@ -13,11 +13,13 @@ constexpr std::size_t trajectory_count = 8192;
 /// The populations can only be as right as the replicas' starts are varied, so minima well above the lowest count.
 constexpr search_settings for_starts{.most_conformers = 64, .energy_window = 5, .rmsd = 0.1};
 
-/// As many as about a minute of one core pays for, within limits.
+/// As many as about two minutes of one core pays for, within limits.
 std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
   const auto atoms = static_cast<double>(prepared.positions.size());
-  const auto evaluations =
-      static_cast<double>(temperatures_for(prepared, temperature).size() * (40 + prepared.rotors.size()));
+  double evaluations = 0;
+  for (const rung_term& rung : ladder_for(prepared, temperature)) {
+    evaluations += static_cast<double>(rung.flight_steps + prepared.rotors.size());
+  }
   const double sweeps = 2.5e9 / (evaluations * atoms * (atoms + 30));
   return static_cast<std::size_t>(std::clamp(sweeps, 1.0 * longest_leg * legs_of_first_stage, 20'000.0));
 }
@@ -26,7 +28,7 @@ std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
 std::size_t sweeps_needed(const analysis& found, const sample_settings& settings) {
   const double excess = found.largest_error / (settings.precision / 4);
   if (excess <= 1 && found.largest_drift <= settings.precision) return found.sweeps;
-  return static_cast<std::size_t>(static_cast<double>(found.sweeps) * std::clamp(1.2 * excess * excess, 2.0, 16.0));
+  return static_cast<std::size_t>(static_cast<double>(found.sweeps) * std::clamp(1.2 * excess * excess, 2.0, 4.0));
 }
 
 template <class T>
@@ -89,8 +91,8 @@ class ensemble {
         prepared_(prepared),
         group_size_(run.group_size),
         kept_(run.checkpoint_path),
-        replicas_(start_replicas(run.settings.replicas, temperatures_for(prepared, run.settings.temperature).size(),
-                                 minima, run.random.branch(1))) {}
+        replicas_(start_replicas(run.settings.replicas, ladder_for(prepared, run.settings.temperature).size(), minima,
+                                 run.random.branch(1))) {}
 
   work<leg> carry_on(leg_plan plan) {
     std::optional<leg> done = kept_.recall(plan, replicas_);

@@ -5,13 +5,13 @@ class ladder {
  public:
   static std::size_t scratch_size(const tempering& job) {
     const std::size_t per_rung = job.terms.coordinate_count() + 2;
-    return integrator<float>::scratch_size(job.terms) + job.thermal_energies.size() * per_rung + tally_count;
+    return integrator<float>::scratch_size(job.terms) + job.rungs.size() * per_rung + tally_count;
   }
 
   FERRY_KERNEL ladder(const tempering& job, lane_group<float> group, scratch<float> memory)
       : job_(job),
         group_(group),
-        rungs_(job.thermal_energies.size()),
+        rungs_(job.rungs.size()),
         size_(job.terms.coordinate_count()),
         trial_(job.terms, job.mobilities, memory),
         positions_(memory.take(rungs_ * size_)),
@@ -42,7 +42,6 @@ class ladder {
   using real = lanes<float>;
   using mask = lane_mask<float>;
 
-  static constexpr unsigned steps_per_flight = 40;
   static constexpr float longest_step = 6;
 
   [[nodiscard]] FERRY_KERNEL random_stream& stream(std::size_t lane) const { return job_.streams[group_.first + lane]; }
@@ -84,13 +83,13 @@ class ladder {
   }
 
   FERRY_KERNEL void try_flight(std::size_t rung) const {
-    const float thermal_energy = job_.thermal_energies[rung];
+    const float thermal_energy = job_.rungs[rung].thermal_energy;
     copy_column<float>(copy_at(rung), trial_.positions.values, size_);
     draw_velocities(thermal_energy);
     real jitter = 0.0F;  // A fixed length could match the period of a vibration, which would then never change.
     for (std::size_t lane = 0; lane < lane_count<float>; ++lane) set_lane(jitter, lane, stream(lane).uniform());
     const real before = energies_[rung] + trial_.kinetic_energy();
-    const real energy = trial_.fly(steps_[rung] * (0.7F + 0.3F * jitter), steps_per_flight);
+    const real energy = trial_.fly(steps_[rung] * (0.7F + 0.3F * jitter), job_.rungs[rung].flight_steps);
 
     mask accepted = can_afford((energy + trial_.kinetic_energy() - before) / thermal_energy);
     if (job_.adapts_steps) {  // Towards three of four.
@@ -130,13 +129,13 @@ class ladder {
       trial.set(atom, pivot + rotated(trial[atom] - pivot, axis, turn));
     }
     const real energy = trial_.potential_energy();
-    adopt_trial(can_afford((energy - energies_[rung]) / job_.thermal_energies[rung]), rung, energy);
+    adopt_trial(can_afford((energy - energies_[rung]) / job_.rungs[rung].thermal_energy), rung, energy);
   }
 
   FERRY_KERNEL void try_swap(std::size_t cold) const {
     const std::size_t hot = cold + 1;
     const real cold_energy = energies_[cold];
-    const float gap = 1 / job_.thermal_energies[cold] - 1 / job_.thermal_energies[hot];
+    const float gap = 1 / job_.rungs[cold].thermal_energy - 1 / job_.rungs[hot].thermal_energy;
     const mask accepted = can_afford(gap * (energies_[hot] - cold_energy));
     copy_column<float>(copy_at(cold), trial_.positions.values, size_);
     copy_column_where<float>(accepted, copy_at(hot), copy_at(cold), size_);
