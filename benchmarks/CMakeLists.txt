@@ -1,3 +1,6 @@
+set(FERRY_BENCHMARK_FLAGS "" CACHE STRING "More flags for the benchmarks, such as -O0 if they are only to be compiled")
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_BENCHMARK_FLAGS}>)
+
 function(ferry_add_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "SOURCES;LIBRARIES")
   if(NOT given_SOURCES)

@@ -27,7 +27,7 @@ endif()
 set(ferry_md_summary "on" PARENT_SCOPE)
 
 ferry_add_md_library(md_chem chem/drawing.cpp chem/embedding.cpp chem/motions.cpp chem/parsing.cpp chem/preparation.cpp
-                     chem/symmetry.cpp chem/typing.cpp)
+                     chem/stereo.cpp chem/symmetry.cpp chem/typing.cpp)
 target_link_libraries(md_chem PUBLIC md_kernel fmt::fmt PRIVATE md_rdkit)
 
 ferry_add_md_library(

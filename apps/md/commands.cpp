@@ -121,6 +121,11 @@ bool write_conformers(const request& asked) {
   pipeline records(asked.input, false);
   const search_settings& settings = asked.search;
   const fs::path path = replaceable(asked.output, asked);
+  for (const char* other : {".mol2", ".pdb", ".pdbqt", ".xyz", ".cif", ".mae", ".smi", ".csv", ".tsv", ".json"}) {
+    if (extension_of(asked.output) != other) continue;
+    throw std::runtime_error(
+        fmt::format("cannot write {}: conformers are written as SDF. End it in .sdf", asked.output));
+  }
   resumable_files output(path.string() + ".unfinished", {{path, "", ""}},
                          fmt::format("conformers {} --max-conformers {} --energy-window {} --rmsd {} --effort {}",
                                      shared_options_of(asked), settings.most_conformers, settings.energy_window,

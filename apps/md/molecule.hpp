@@ -22,6 +22,13 @@ struct rotor {
   bool is_flat = false;                ///< As an amide or an ester is: it has only two wells.
 };
 
+/// A nitrogen that can turn inside out: half a turn about the line between two of its bonds does that to the third.
+struct inversion {
+  unsigned centre = 0;
+  std::array<unsigned, 2> still{};
+  std::vector<unsigned> turned_atoms;
+};
+
 /// Which atoms tell conformers apart, and which of those are interchangeable.
 struct symmetry_group {
   std::vector<unsigned> atoms;                           ///< All but the hydrogens on carbon.
@@ -39,6 +46,7 @@ struct molecule {
 
   std::vector<stereo_guard> guards;
   std::vector<rotor> rotors;
+  std::vector<inversion> inversions;
   unsigned pucker_count = 0;  ///< Roughly how many ways rings can pucker and nitrogens invert.
   std::vector<dihedral> dihedrals;
   symmetry_group symmetry;

@@ -33,6 +33,9 @@ TABLES = [
     ("a.csv", 'ethyl alcohol,CCO\n"1,2-x",N\n'),
     ("a.csv", "sep=;\nMy library;;\nID;SMILES;Name\n1;CCO;ethyl alcohol\nID;SMILES;Name\n2; N ;1,2-x\n"),
     ("a.txt", "Name\tSMILES\r\nethyl alcohol\tCCO\r\n1,2-x\tN\r\n".encode("utf-16")),
+    ("a.csv", 'murcko_smiles,is_valid,smiles,zinc_id\nC,True,CCO,ethyl alcohol\nC,True,N,"1,2-x"\n'),
+    ("a.csv", 'ChEMBL ID;Name;canonicalsmiles;isosmiles\nethyl alcohol;;C;CCO\n7;1,2-x;C;N\n'),
+    ("a.smi", "CCO |r| ethyl alcohol\nN 1,2-x"),
     ("a.gz", gzip.compress(b"CCO ethyl alcohol\n") + gzip.compress(b"N 1,2-x\n")),
 ]
 
@@ -62,6 +65,10 @@ class Files(MoleculeTest):
         results = [self.md("energy", self.file(content, name)).stdout for name, content in TABLES]
         self.assertEqual([row["name"] for row in rows_of(results[0])], ["ethyl alcohol", "1,2-x"])
         self.assertEqual(results, results[:1] * len(TABLES))
+
+    def test_no_row_passes_for_a_comment_and_no_field_is_lost(self):
+        found, said = self.conformers(self.file("Name,SMILES,energy\n#1,O,5\n#2,C1CC,6\n#3,,7\n", "a.csv"), status=1)
+        self.assertEqual((found[0].GetProp("input_energy"), said.count("is refused")), ("5", 2))
 
     def test_an_sdf_gives_the_same_result_with_stray_or_missing_lines(self):
         blocks = [Chem.MolToMolBlock(embedded("CCO", "one")), Chem.MolToV3KMolBlock(embedded("C[NH3+]", "two"))] * 2
@@ -107,7 +114,7 @@ class Files(MoleculeTest):
             "C*": "no type",
             "C" * 300: "902 atoms.*limit is 800",
             "C" * 1_000_000: "limit is 800",
-            "[C@H]12CC[C@H](C1)CC2.O" * 40: "limit is 800",
+            "O." * 300 + "O": "limit is 800",
         }
         lines = [f"{smiles} bad{number}\nO good\n" for number, smiles in enumerate(bad)]
         found, said = self.conformers(self.file("".join(lines)), status=1)
@@ -125,6 +132,7 @@ class Files(MoleculeTest):
             (self.file(b"PK\3\4\0\0", "a.xlsx"), self.output, "not text"),
             (self.file("ATOM 1\n", "a.pdb"), self.output, "Convert it to SDF"),
             (self.file("B boron\n", "b.smi"), self.output, "no type"),
+            (good, self.folder / "out.mol2", "written as SDF"),
             (good, good, "is the input"),
             (good, "/dev/null", "no regular file"),
         ):

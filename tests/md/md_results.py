@@ -71,6 +71,29 @@ class Results(MoleculeTest):
             self.assertAlmostEqual(structure.GetDoubleProp("energy"), energy, 3)
             self.assertAlmostEqual(abs(torsion_of(structure)), degrees, delta=0.1)
 
+    def test_strained_double_bonds_get_the_isomer_asked_for(self):
+        isomers = ["C/C1=C\\CCC(=C)[C@H]2CC(C)(C)[C@@H]2CC1", "C/C1=C\\CCCCCCCC1", "C/C1=C/CCCCCCCC1", "C1CC/C=C/CCC1"]
+        isomers += ["[H]/N=C(/C)N", "[H]/N=C(\\C)N"]
+        for seed in (1, 2, 3):
+            found, said = self.conformers(self.file("\n".join(isomers)), "-n", 1, "--effort", 0.2, "--seed", seed)
+            self.assertEqual(([smiles_of(each) for each in found], said), ([*map(Chem.CanonSmiles, isomers)], ""))
+
+    def test_only_open_nitrogens_flip_so_that_every_seed_finds_the_lowest(self):
+        source = self.file("CN(C)C(=N)NC(=N)N metformin\nCN1C[C@H]1C aziridine\nCC(=N)N acetamidine\n")
+        source.write_text(source.read_text() + "C[N@]1C[C@H]1C trans\nC[N@@]1C[C@H]1C cis\n")
+        for seed in (1, 2, 3):
+            found, said = self.conformers(source, "-n", 1, "--seed", seed)
+            energies = [round(each.GetDoubleProp("energy"), 2) for each in found]
+            self.assertEqual((energies, said), ([-200.62, 23.4, -43.1, 23.4, 26.01], ""))
+
+    def test_four_tert_butyls_give_no_duplicates_and_keep_mirror_images(self):
+        smiles = "CC(C)(C)c1cc(Cc2cc(C(C)(C)C)cc(C(C)(C)C)c2)cc(C(C)(C)C)c1"
+        found, _ = self.conformers(self.file(smiles), "--rmsd", 0.1)
+        cores = [Chem.DeleteSubstructs(Chem.RemoveHs(each), Chem.MolFromSmarts("[CH3]")) for each in found]
+        self.assertGreater(len(cores), 1)
+        for one, other in itertools.combinations(cores, 2):
+            self.assertGreater(AllChem.GetBestRMS(one, other), 0.09)
+
     def test_an_open_stereocentre_gets_one_isomer_and_a_note(self):
         found, said = self.conformers(self.file("CCC(C)O butanol\n"))
         self.assertEqual({smiles_of(each) for each in found}, {re.search(r"one isomer was taken: (\S+)", said)[1]})

@@ -1,26 +1,12 @@
-// Coordinates, and the stereochemistry that goes with them.
+// A first 3-D structure, of the isomer that a graph specifies.
 #include "chem/steps.hpp"
+#include "kernel/batches.hpp"
 
 #include <GraphMol/DistGeomHelpers/Embedder.h>
 #include <GraphMol/MolOps.h>
 
 namespace md {
 namespace {
-
-bool has_stereo(const RDKit::Bond& bond) { return bond.getStereo() > RDKit::Bond::STEREOANY; }
-
-/// RDKit does not check the double bonds of what it embeds.
-bool keeps_double_bonds(const RDKit::ROMol& graph) {
-  const structure positions = positions_of(graph);
-  for (const RDKit::Bond* bond : graph.bonds()) {
-    if (!has_stereo(*bond) || bond->getStereoAtoms().size() != 2) continue;
-    const bool is_cis = bond->getStereo() == RDKit::Bond::STEREOZ || bond->getStereo() == RDKit::Bond::STEREOCIS;
-    const std::array atoms{static_cast<unsigned>(bond->getStereoAtoms()[0]), bond->getBeginAtomIdx(),
-                           bond->getEndAtomIdx(), static_cast<unsigned>(bond->getStereoAtoms()[1])};
-    if ((std::cos(radians_of(positions, atoms)) > 0) != is_cis) return false;
-  }
-  return true;
-}
 
 /// They are embedded on top of each other.
 void set_side_by_side(const RDKit::ROMol& graph, structure& positions) {
@@ -37,10 +23,71 @@ void set_side_by_side(const RDKit::ROMol& graph, structure& positions) {
   }
 }
 
-stereo_guard guard_for(std::array<unsigned, 4> atoms, const structure& positions) {
-  constexpr stereo_guard::rule rule = stereo_guard::rule::positive_volume;
-  if (margin_of(rule, points_at(positions, atoms)) < 0) std::swap(atoms[2], atoms[3]);
-  return {atoms, rule};
+/// Plain distance geometry: ETKDG's preferred torsions would cost more than the search takes to find them.
+/// A lenient attempt leaves out the demands that RDKit fails to meet in small rings.
+std::optional<structure> rough_structure(const RDKit::ROMol& graph, bool is_lenient, random_stream& random) {
+  constexpr unsigned too_many_for_eigenvectors = 150;
+  RDKit::RWMol copy(graph);
+  if (is_lenient) {
+    for (RDKit::Bond* bond : copy.bonds()) bond->setStereo(RDKit::Bond::STEREONONE);
+    for (RDKit::Atom* atom : copy.atoms()) {
+      if (atom->getDegree() == 3) atom->setChiralTag(RDKit::Atom::CHI_UNSPECIFIED);
+    }
+  }
+  RDKit::DGeomHelpers::EmbedParameters settings;
+  settings.ignoreSmoothingFailures = is_lenient;
+  settings.useRandomCoords = is_lenient || graph.getNumAtoms() > too_many_for_eigenvectors;
+  settings.maxIterations = 30;
+  settings.randomSeed = 1 + static_cast<int>(random.below(40'000));  // RDKit multiplies it, in an int.
+  if (RDKit::DGeomHelpers::EmbedMolecule(copy, settings) < 0) return std::nullopt;
+  structure positions = positions_of(copy);
+  set_side_by_side(copy, positions);
+  return positions;
+}
+
+std::vector<stereo_guard> specified_double_bonds(const RDKit::ROMol& graph) {
+  std::vector<stereo_guard> guards;
+  for (const RDKit::Bond* bond : graph.bonds()) {
+    if (bond->getStereo() <= RDKit::Bond::STEREOANY || bond->getStereoAtoms().size() != 2) continue;
+    const bool is_cis = bond->getStereo() == RDKit::Bond::STEREOZ || bond->getStereo() == RDKit::Bond::STEREOCIS;
+    guards.push_back({{static_cast<unsigned>(bond->getStereoAtoms()[0]), bond->getBeginAtomIdx(), bond->getEndAtomIdx(),
+                       static_cast<unsigned>(bond->getStereoAtoms()[1])},
+                      is_cis ? stereo_guard::rule::cis : stereo_guard::rule::trans});
+  }
+  return guards;
+}
+
+/// Distance geometry may leave a double bond half turned. In this field it has one well, on the right side.
+force_field pulling_towards(const std::vector<stereo_guard>& double_bonds, force_field field,
+                            const RDKit::ROMol& graph) {
+  constexpr double pull = 30;
+  for (const stereo_guard& wanted : double_bonds) {
+    const unsigned near = wanted.atoms[1];
+    const unsigned far = wanted.atoms[2];
+    std::erase_if(field.torsions, [&](const force_field::torsion& each) {
+      return std::minmax(each.atoms[1], each.atoms[2]) == std::minmax(near, far);
+    });
+    for (const unsigned first : neighbours_of(graph, near, far)) {
+      for (const unsigned last : neighbours_of(graph, far, near)) {
+        const bool is_like_guard = (first == wanted.atoms[0]) == (last == wanted.atoms[3]);
+        const bool is_cis = is_like_guard == (wanted.demands == stereo_guard::rule::cis);
+        field.torsions.push_back({{first, near, far, last}, {is_cis ? -pull : pull, 0, 0}});
+      }
+    }
+  }
+  return field;
+}
+
+bool keeps_centres(const RDKit::ROMol& graph, const structure& positions) {
+  for (const RDKit::Atom* atom : graph.atoms()) {
+    const bool is_clockwise = atom->getChiralTag() == RDKit::Atom::CHI_TETRAHEDRAL_CW;
+    if (!is_clockwise && atom->getChiralTag() != RDKit::Atom::CHI_TETRAHEDRAL_CCW) continue;
+    const std::vector<unsigned> ends = neighbours_of(graph, atom->getIdx());
+    const std::array corners{ends.size() > 3 ? ends[3] : atom->getIdx(), ends.at(0), ends.at(1), ends.at(2)};
+    if ((margin_of(stereo_guard::rule::positive_volume, points_at(positions, corners)) < 0) != is_clockwise)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -60,52 +107,27 @@ structure positions_of(const RDKit::ROMol& graph) {
   return positions;
 }
 
-structure embed(const RDKit::ROMol& graph, std::uint64_t seed) {
-  constexpr unsigned attempts = 6;
-  constexpr unsigned too_many_for_eigenvectors = 150;
-  RDKit::RWMol copy(graph);
+structure embed(const RDKit::ROMol& graph, const force_field& field, std::uint64_t seed) {
+  constexpr unsigned most_attempts = 20;
+  constexpr unsigned most_failures = 4;  // Of distance geometry itself, which are slow.
+  const std::vector<stereo_guard> double_bonds = specified_double_bonds(graph);
+  const force_field pulling = pulling_towards(double_bonds, field, graph);
   random_stream random{seed};
-  for (unsigned attempt = 0; attempt < attempts; ++attempt) {
-    // Plain distance geometry. ETKDG's preferred torsions would cost more than the search takes to find them.
-    RDKit::DGeomHelpers::EmbedParameters settings;
-    settings.ignoreSmoothingFailures = attempt >= attempts / 2;
-    settings.useRandomCoords = attempt % 2 == 1 || graph.getNumAtoms() > too_many_for_eigenvectors;
-    settings.maxIterations = 20;
-    settings.randomSeed = 1 + static_cast<int>(random.below(40'000));  // RDKit multiplies it, in an int.
-    if (RDKit::DGeomHelpers::EmbedMolecule(copy, settings) < 0 || !keeps_double_bonds(copy)) continue;
-    structure positions = positions_of(copy);
-    set_side_by_side(copy, positions);
-    return positions;
+  for (unsigned attempt = 0, failures = 0; attempt < most_attempts && failures < most_failures; ++attempt) {
+    std::optional<structure> start = rough_structure(graph, failures != 0, random);
+    if (!start) {
+      ++failures;
+      continue;
+    }
+    if (!double_bonds.empty()) start = minimise<float>(pulling, {&*start, 1}, 0.1).front().positions;
+    const conformer minimum = minimise_fully(field, {&*start, 1}).front();
+    const structure& positions = minimum.positions;
+    if (std::isfinite(minimum.energy) && obeys(positions, double_bonds) && keeps_centres(graph, positions))
+      return positions;
   }
   throw std::runtime_error(
       "no 3-D structure was found for it. Check that its stereochemistry is possible, or give 3-D coordinates in an "
       "SDF");
-}
-
-/// Every tetrahedral atom is guarded: one that is no stereocentre loses nothing by it.
-std::vector<stereo_guard> fix_stereochemistry(RDKit::RWMol& graph) {
-  for (RDKit::Bond* bond : graph.bonds()) {
-    bond->setBondDir(RDKit::Bond::NONE);
-    bond->setStereo(RDKit::Bond::STEREONONE);
-    bond->clearProp(RDKit::common_properties::_UnknownStereo);
-  }
-  RDKit::MolOps::assignStereochemistryFrom3D(graph);
-  const structure positions = positions_of(graph);
-  std::vector<stereo_guard> guards;
-  for (const RDKit::Atom* atom : graph.atoms()) {
-    std::vector<unsigned> corners = neighbours_of(graph, atom->getIdx());
-    if (corners.size() == 3 && atom->getChiralTag() != RDKit::Atom::CHI_UNSPECIFIED) corners.push_back(atom->getIdx());
-    if (corners.size() == 4) guards.push_back(guard_for({corners[0], corners[1], corners[2], corners[3]}, positions));
-  }
-  for (const RDKit::Bond* bond : graph.bonds()) {
-    if (!has_stereo(*bond)) continue;
-    const unsigned near = bond->getBeginAtomIdx();
-    const unsigned far = bond->getEndAtomIdx();
-    const std::array atoms{neighbours_of(graph, near, far).at(0), near, far, neighbours_of(graph, far, near).at(0)};
-    const bool is_cis = std::cos(radians_of(positions, atoms)) > 0;
-    guards.push_back({atoms, is_cis ? stereo_guard::rule::cis : stereo_guard::rule::trans});
-  }
-  return guards;
 }
 
 }  // namespace md

@@ -26,7 +26,9 @@ class motion_finder {
     for (const RDKit::Atom* each : graph_.atoms()) add_inversion(each->getIdx());
     for (const RDKit::Bond* bond : graph_.bonds()) {
       const bool is_in_ring = graph_.getRingInfo()->numBondRings(bond->getIdx()) != 0;
-      if (!is_in_ring && bond->getBondType() == RDKit::Bond::SINGLE) add_rotor(*bond);
+      const bool is_open_imine = bond->getStereo() == RDKit::Bond::STEREONONE &&
+                                 (is_nh_imine(*bond->getBeginAtom()) || is_nh_imine(*bond->getEndAtom()));
+      if (!is_in_ring && (bond->getBondType() == RDKit::Bond::SINGLE || is_open_imine)) add_rotor(*bond);
     }
     std::vector<dihedral> of_rotors;
     for (const std::array<unsigned, 4>& chain : rotor_chains_) of_rotors.push_back(dihedral_of(chain));
@@ -94,7 +96,8 @@ class motion_finder {
     if (is_round(near, after_near) || is_round(far, before_far) || !axes_.insert(std::minmax(near, far)).second) return;
     const std::vector<unsigned> near_side = side_of(near, after_near);
     const std::vector<unsigned> far_side = side_of(far, before_far);
-    const bool is_flat = is_amide_like(near, far) || is_amide_like(far, near);
+    const bool is_flat =
+        bond.getBondType() == RDKit::Bond::DOUBLE || is_amide_like(near, far) || is_amide_like(far, near);
     prepared_.rotors.push_back({{near, far}, near_side.size() < far_side.size() ? near_side : far_side, is_flat});
     rotor_chains_.push_back({near, after_near, before_far, far});
     moving_.insert({near, far});
@@ -138,6 +141,11 @@ class motion_finder {
     ++prepared_.pucker_count;
     prepared_.dihedrals.push_back({{ends[0], ends[1], centre, ends[2]}});
     moving_.insert(centre);
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      if (graph_.getRingInfo()->numBondRings(graph_.getBondBetweenAtoms(centre, ends[i])->getIdx()) != 0) continue;
+      prepared_.inversions.push_back({centre, {ends[(i + 1) % 3], ends[(i + 2) % 3]}, side_of(ends[i], centre)});
+      return;
+    }
   }
 
   const RDKit::ROMol& graph_;

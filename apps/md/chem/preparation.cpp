@@ -1,7 +1,6 @@
 #include "chem/preparation.hpp"
 
 #include "chem/steps.hpp"
-#include "kernel/batches.hpp"
 
 #include <GraphMol/FileParsers/FileParsers.h>
 #include <GraphMol/MolOps.h>
@@ -71,12 +70,6 @@ void add_hydrogens(RDKit::RWMol& graph, bool has_structure, const record& input,
   }
 }
 
-structure relaxed(const force_field& field, const structure& start) {
-  const conformer minimum = minimise<double>(field, {&start, 1}, final_tolerance).front();
-  if (!std::isfinite(minimum.energy)) throw std::runtime_error("its structure has no minimum nearby. Check its bonds");
-  return minimum.positions;
-}
-
 /// With no wedges, which would hold for one conformer only.
 std::string connection_table_of(const RDKit::ROMol& graph) {
   RDKit::RWMol copy(graph);
@@ -95,18 +88,10 @@ std::string connection_table_of(const RDKit::ROMol& graph) {
 }
 
 void describe_for_search(RDKit::RWMol& graph, const std::vector<unsigned>& types, bool had_structure, molecule& made) {
-  const std::string specified = had_structure ? "" : smiles_of(graph);
-  made.guards = fix_stereochemistry(graph);
+  const bool has_chosen = fix_stereochemistry(graph, !had_structure);
+  made.guards = guards_of(graph);
   made.smiles = smiles_of(graph);
-  const auto marks_in = [](const std::string& smiles) {
-    std::size_t marks = 0;
-    for (std::size_t i = 0; i < smiles.size(); ++i) {
-      const bool is_centre = smiles[i] == '@' && smiles[i - 1] != '@';
-      marks += is_centre || smiles[i] == '/' || smiles[i] == '\\' ? 1U : 0U;
-    }
-    return marks;
-  };
-  if (!had_structure && marks_in(made.smiles) > marks_in(specified)) {
+  if (has_chosen) {
     made.notes.push_back("its stereochemistry is not fully specified, so one isomer was taken: " + made.smiles);
   }
   made.formula = formula_of(graph);
@@ -125,11 +110,10 @@ molecule prepare_with_rdkit(const record& input, const model_settings& model, pu
   add_hydrogens(*graph, has_structure, input, made.notes);
   typed_field typed = assign_force_field(*graph, model);
   made.field = std::move(typed.field);
-  made.positions = has_structure ? positions_of(*graph) : embed(*graph, seed);
+  made.positions = has_structure ? positions_of(*graph) : embed(*graph, made.field, seed);
 
   if (use == purpose::energy) {
     if (has_structure) return made;
-    made.positions = relaxed(made.field, made.positions);
     made.notes.emplace_back(
         "it has no 3-D coordinates, so the energy is that of one minimum, which may not be the lowest");
     return made;

@@ -24,14 +24,16 @@ struct typed_field {
 
 typed_field assign_force_field(const RDKit::ROMol& graph, const model_settings& model);
 
-/// With the stereochemistry that the graph specifies, and its fragments side by side.
-structure embed(const RDKit::ROMol& graph, std::uint64_t seed);
+/// A minimum with the stereochemistry that the graph specifies.
+structure embed(const RDKit::ROMol& graph, const force_field& field, std::uint64_t seed);
 
 void set_positions(RDKit::RWMol& graph, const structure& positions);
 structure positions_of(const RDKit::ROMol& graph);
 
-/// Sets the graph's stereochemistry from its coordinates, and returns the guards that keep it.
-std::vector<stereo_guard> fix_stereochemistry(RDKit::RWMol& graph);
+/// Sets the graph's stereochemistry from its coordinates. Returns whether embedding has chosen some that was open.
+bool fix_stereochemistry(RDKit::RWMol& graph, bool was_embedded);
+std::vector<stereo_guard> guards_of(const RDKit::ROMol& graph);
+bool is_nh_imine(const RDKit::Atom& atom);
 
 symmetry_group symmetry_of(const RDKit::ROMol& graph, const std::vector<unsigned>& types);
 

@@ -32,7 +32,9 @@ double shape::least_rmsd_to(const shape& other) const {
 }
 
 bool shape::is_within(double rmsd, const shape& other, const symmetry_group& symmetry) const {
-  if (least_rmsd_to(other) >= rmsd) return false;
+  const double least = least_rmsd_to(other);
+  if (least >= rmsd) return false;
+  if (!symmetry.is_complete && least < 0.01) return true;  // Equal radii give a copy away.
   double squares = 0;
   for (std::size_t i = 0; i < radii_.size(); ++i) squares += radii_[i] * radii_[i] + other.radii_[i] * other.radii_[i];
   return std::ranges::any_of(symmetry.permutations, [&](const std::vector<std::uint16_t>& permutation) {
@@ -54,11 +56,9 @@ std::vector<conformer> distinct(std::vector<conformer> found, const symmetry_gro
     if (kept.size() == most || (!kept.empty() && next.energy > kept.front().energy + window)) break;
     shape next_shape(next.positions, symmetry);
     bool is_known = false;
-    for (std::size_t i = kept.size(); i-- != 0 && !is_known && next.energy - kept[i].energy <= apart.energy_gap;) {
-      // Where symmetries are missing from the list, an equal energy and equal radii give a copy away.
-      const bool is_twin =
-          !symmetry.is_complete && next.energy - kept[i].energy < 1e-3 && next_shape.least_rmsd_to(shapes[i]) < 0.01;
-      is_known = is_twin || next_shape.is_within(apart.rmsd, shapes[i], symmetry);
+    for (std::size_t i = 0; i < kept.size() && !is_known; ++i) {
+      if (next.energy - kept[i].energy > apart.energy_gap) continue;
+      is_known = next_shape.is_within(apart.rmsd, shapes[i], symmetry);
     }
     if (is_known) continue;
     kept.push_back(std::move(next));

@@ -11,13 +11,13 @@ class shape {
   shape(const structure& positions, const symmetry_group& symmetry);
 
   /// Whether some symmetry and rotation bring the root mean square distance of the atoms below `rmsd`, in Å.
-  /// Mirror images differ.
+  /// Mirror images differ, unless the list of symmetries is incomplete.
   [[nodiscard]] bool is_within(double rmsd, const shape& other, const symmetry_group& symmetry) const;
 
+ private:
   /// A lower bound on that distance, which needs no list of symmetries.
   [[nodiscard]] double least_rmsd_to(const shape& other) const;
 
- private:
   structure atoms_;            ///< Centred.
   std::vector<double> radii_;  ///< Ascending.
 };

@@ -69,6 +69,14 @@ class torsion_mover {
   random_stream& random_;
 };
 
+void invert(const inversion& amine, structure& positions) {
+  const point pivot = positions[amine.centre];
+  const auto unit = [](const point& each) { return (1 / length(each)) * each; };
+  const point axis = unit(unit(positions[amine.still[0]] - pivot) + unit(positions[amine.still[1]] - pivot));
+  for (const unsigned atom : amine.turned_atoms)
+    positions[atom] = pivot + rotated(positions[atom] - pivot, axis, {-1, 0});
+}
+
 /// A flat or a symmetric start could end on a saddle.
 void shake(structure& positions, random_stream& random) {
   for (point& each : positions) {
@@ -105,6 +113,9 @@ std::vector<conformer> run_trials(const trial_batch& batch, const molecule& prep
   for (std::size_t trial = 0; trial < starts.size(); ++trial) {
     if (batch.scrambles) mover.scramble(starts[trial]);
     if (!batch.scrambles && trial >= heated && !prepared.rotors.empty()) mover.nudge(starts[trial]);
+    for (const inversion& amine : prepared.inversions) {
+      if (random.below(batch.scrambles ? 2 : 8) == 0) invert(amine, starts[trial]);
+    }
     shake(starts[trial], random);
   }
   return same_isomers(minimise<float>(prepared.field, starts, rough_tolerance, batch.ceiling), prepared);

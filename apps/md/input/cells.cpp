@@ -15,7 +15,10 @@ struct split_row {
 /// Appends what stands within the quote at `start`. Returns the place after its end, or `nowhere`.
 std::size_t unquote(std::string_view row, std::size_t start, std::string& text) {
   for (std::size_t at = start + 1; at < row.size(); ++at) {
-    if (row[at] == '"' && !row.substr(++at).starts_with('"')) return at;
+    if (row[at] == '"') {
+      ++at;
+      if (!row.substr(at).starts_with('"')) return at;
+    }
     text += row[at];
   }
   return nowhere;
@@ -38,7 +41,7 @@ split_row split(std::string_view row, char separator) {
     std::size_t end = std::min(row.find_first_of(ends, at), row.size());
     if (separator == white_space && found.cells.empty() && row.substr(end).starts_with(" |")) {
       const std::size_t closing = row.find('|', end + 2);
-      if (closing != nowhere && row.substr(end, closing - end).find_first_of(":$(") != nowhere) end = closing + 1;
+      if (closing != nowhere && row[end + 2] != ' ') end = closing + 1;
     }
     text += row.substr(at, end - at);
     found.cells.push_back({std::string(trimmed(text)), start});

@@ -10,6 +10,9 @@ namespace md {
 
 using note_taker = std::function<void(const std::string&)>;
 
+/// How surely a column or a data field of that title names its molecule. 0 is not.
+int name_merit(const std::string& title);
+
 bool is_counts_line(std::string_view line);
 std::unique_ptr<record_source> read_sdf(line_reader& lines);
 

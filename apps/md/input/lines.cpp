@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -128,6 +129,11 @@ std::string in_lower_case(std::string_view text) {
   std::ranges::transform(lower, lower.begin(),
                          [](unsigned char each) { return static_cast<char>(std::tolower(each)); });
   return lower;
+}
+
+std::string extension_of(const std::string& path) {
+  const std::filesystem::path name = in_lower_case(path);
+  return (name.extension() == ".gz" ? name.stem() : name).extension();
 }
 
 }  // namespace md

@@ -43,4 +43,7 @@ class line_reader {
 std::string_view trimmed(std::string_view text) noexcept;
 std::string in_lower_case(std::string_view text);
 
+/// In lower case, and that before any ".gz".
+std::string extension_of(const std::string& path);
+
 }  // namespace md

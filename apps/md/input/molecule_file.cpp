@@ -3,15 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <limits>
 
 namespace md {
 namespace {
-
-std::string extension_of(const std::string& path) {
-  const std::filesystem::path name = in_lower_case(path);
-  return (name.extension() == ".gz" ? name.stem() : name).extension();
-}
 
 /// The content decides. An extension counts only where that says nothing.
 std::unique_ptr<record_source> source_for(const std::string& path, line_reader& lines, const note_taker& note) {
@@ -35,15 +30,28 @@ std::unique_ptr<record_source> source_for(const std::string& path, line_reader& 
 
 std::string name_for(const record& found) {
   std::string name = found.name;
+  int best = name.empty() ? 0 : std::numeric_limits<int>::max();
   for (const property& field : found.properties) {
-    const std::string title = in_lower_case(field.name);
-    if (name.empty() && (title == "name" || title == "id")) name = trimmed(field.value);
+    if (name_merit(field.name) <= best || trimmed(field.value).empty()) continue;
+    best = name_merit(field.name);
+    name = trimmed(field.value);
   }
   std::ranges::replace_if(name, [](unsigned char each) { return each < ' ' || each == 0x7F; }, ' ');
   return name.empty() ? fmt::format("record_{}", found.number) : name;
 }
 
 }  // namespace
+
+int name_merit(const std::string& title) {
+  const std::string lower = in_lower_case(title);
+  const std::string last_word = lower.substr(lower.find_last_of(" _.-") + 1);
+  if (lower == "name" || lower == "title") return 4;
+  for (const char* start : {"compound", "cmpd", "molecule", "mol", "drug", "pref", "common", "generic", "chemical"}) {
+    if (lower == start || (lower.starts_with(start) && lower.ends_with("name"))) return 3;
+  }
+  if (last_word == "id" || last_word == "cid" || title.ends_with("ID")) return 2;
+  return lower.ends_with("name") || lower == "label" ? 1 : 0;
+}
 
 molecule_file::molecule_file(const std::string& path, const note_taker& note)
     : lines_(path), source_(source_for(path, lines_, note)) {}

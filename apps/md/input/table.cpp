@@ -26,18 +26,20 @@ std::vector<std::string> titles_in(std::string_view line, char separator) {
   return titles;
 }
 
-/// The first column whose title is the first of `words` that any has, or else holds it.
-std::optional<std::size_t> column_titled(const std::vector<std::string>& titles,
-                                         std::initializer_list<std::string_view> words) {
-  for (const bool is_exact : {true, false}) {
-    for (const std::string_view word : words) {
-      for (std::size_t column = 0; column < titles.size(); ++column) {
-        const std::string title = in_lower_case(titles[column]);
-        if (is_exact ? title == word : title.starts_with(word) || title.ends_with(word)) return column;
-      }
-    }
-  }
-  return std::nullopt;
+/// How surely a column holds the molecule itself, with its stereochemistry, and not a scaffold or the like. 0 is not.
+int smiles_merit(const std::string& title) {
+  const std::string lower = in_lower_case(title);
+  if (lower.find("smiles") == std::string::npos) return 0;
+  if (lower.starts_with("iso")) return 4;
+  if (lower == "smiles") return 3;
+  return lower.starts_with("canonical") || lower.starts_with("smiles") ? 2 : 1;
+}
+
+/// The first of the best, unless all have 0.
+std::optional<std::size_t> best_column(const std::vector<std::string>& titles, int (*merit)(const std::string&)) {
+  const auto best = std::ranges::max_element(titles, {}, merit);
+  if (best == titles.end() || merit(*best) == 0) return std::nullopt;
+  return static_cast<std::size_t>(best - titles.begin());
 }
 
 struct table_shape {
@@ -61,7 +63,7 @@ table_shape shape_with(char separator, const std::vector<std::string>& sample) {
   table_shape shape{separator};
   std::map<std::size_t, std::vector<std::size_t>> lines_by_column;
   for (std::size_t line = 0; line < sample.size(); ++line) {
-    if (is_comment(sample[line])) continue;
+    if (is_comment(sample[line]) && separator == white_space) continue;
     const std::vector<cell> cells = cells_of(sample[line], separator);
     for (std::size_t column = 0; column < cells.size(); ++column) {
       if (is_smiles(cells[column].text)) lines_by_column[column].push_back(line);
@@ -75,8 +77,7 @@ table_shape shape_with(char separator, const std::vector<std::string>& sample) {
       if (is_title_row(titles, candidate)) candidate = {separator, column, lines.size(), titles, line + 1};
     }
     const auto merit = [](const table_shape& each) {
-      const bool says_smiles = each.title_line != 0 && column_titled({each.titles[each.smiles_column]}, {"smiles"});
-      return std::pair(says_smiles, each.smiles_count);
+      return std::pair(each.title_line != 0 ? smiles_merit(each.titles[each.smiles_column]) : 0, each.smiles_count);
     };
     if (merit(candidate) > merit(shape)) shape = candidate;
   }
@@ -119,8 +120,12 @@ class table_source final : public record_source {
       if (line == shape_.title_line || is_comment(text) || is_empty_row(text)) continue;
       note(fmt::format("line {} stands above the title row, and is left out: {:.80}", number, text));
     }
-    name_column_ = column_titled(shape_.titles, {"name", "title", "id", "compound", "molecule", "drug", "label"});
-    if (!name_column_ || name_column_ == shape_.smiles_column) name_column_ = shape_.smiles_column == 0 ? 1 : 0;
+    if (std::ranges::count_if(shape_.titles, smiles_merit) > 1) {
+      note(fmt::format("several columns hold SMILES. Taking '{}'", shape_.titles[shape_.smiles_column]));
+    }
+    std::vector<std::string> others = shape_.titles;
+    if (!others.empty()) others[shape_.smiles_column].clear();
+    name_column_ = best_column(others, name_merit).value_or(shape_.smiles_column == 0 ? 1 : 0);
   }
 
   std::optional<record> next() override {
@@ -131,7 +136,8 @@ class table_source final : public record_source {
       const bool repeats_titles = shape_.title_line != 0 && titles_in(row, shape_.separator) == shape_.titles;
       if (is_empty_row(row) || repeats_titles) continue;
       fill(found, row);
-      if (!is_comment(row) || (shape_.smiles_column != 0 && is_smiles(found.text))) return found;
+      const bool is_full = cells_of(row, shape_.separator).size() == shape_.titles.size();
+      if (!is_comment(row) || (shape_.smiles_column != 0 && (is_full || is_smiles(found.text)))) return found;
     }
     return std::nullopt;
   }
@@ -141,7 +147,7 @@ class table_source final : public record_source {
   void adopt_titles_alone(const std::string& line) {
     for (const char separator : {',', ';', '\t', white_space}) {
       const std::vector<std::string> titles = titles_in(line, separator);
-      const std::optional<std::size_t> column = column_titled(titles, {"smiles"});
+      const std::optional<std::size_t> column = best_column(titles, smiles_merit);
       if (!column || (titles.size() == 1 && separator != white_space)) continue;
       shape_ = {separator, *column, 0, titles, 1};
       return;
@@ -170,22 +176,22 @@ class table_source final : public record_source {
     const std::vector<cell> cells = cells_of(row, shape_.separator);
     if (shape_.smiles_column < cells.size()) found.text = cells[shape_.smiles_column].text;
     if (found.text.empty()) found.defect = "its SMILES is missing. Fill it in, or remove the row";
-    if (*name_column_ < cells.size()) {
-      const cell& name = cells[*name_column_];
+    if (name_column_ < cells.size()) {
+      const cell& name = cells[name_column_];
       const std::string_view rest = row.substr(name.start);
-      const bool runs_on = shape_.separator == white_space && *name_column_ > shape_.smiles_column &&
-                           *name_column_ + 1 >= shape_.titles.size() && !rest.starts_with('"');
+      const bool runs_on = shape_.separator == white_space && name_column_ > shape_.smiles_column &&
+                           name_column_ + 1 >= shape_.titles.size() && !rest.starts_with('"');
       found.name = runs_on ? trimmed(rest.substr(0, rest.find('\t'))) : name.text;
     }
     for (std::size_t column = 0; column < std::min(cells.size(), shape_.titles.size()); ++column) {
-      if (column == shape_.smiles_column || column == *name_column_ || shape_.titles[column].empty()) continue;
+      if (column == shape_.smiles_column || column == name_column_ || shape_.titles[column].empty()) continue;
       found.properties.push_back({shape_.titles[column], cells[column].text});
     }
   }
 
   line_reader& lines_;
   table_shape shape_;
-  std::optional<std::size_t> name_column_;
+  std::size_t name_column_ = 0;
 };
 
 }  // namespace

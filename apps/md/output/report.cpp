@@ -154,6 +154,7 @@ std::string convergence(const molecule& prepared, const analysis& found, const s
     const std::vector<double>& course = found.states[state].weight.course;
     const double stretch = static_cast<double>(found.sweeps - found.first_sweep) / static_cast<double>(course.size());
     std::vector<chart::spot> spots;
+    spots.reserve(course.size());
     for (const double share : course) {
       spots.push_back(
           {static_cast<double>(found.first_sweep) + stretch * (static_cast<double>(spots.size()) + 0.5), share});

@@ -43,8 +43,14 @@ std::string sdf_record(const record& input, const molecule& prepared, const stru
   }
   std::string text = fmt::format("{}  ferry-md          3D\n\n{}", as_sdf_lines(input.name), table);
   for (const property& field : results) text += sdf_field(field);
-  for (const property& field : input.properties) {
-    if (std::ranges::find(results, field.name, &property::name) == results.end()) text += sdf_field(field);
+  const auto has = [](const std::vector<property>& fields, const std::string& name) {
+    return std::ranges::find(fields, name, &property::name) != fields.end();
+  };
+  for (property field : input.properties) {
+    for (bool is_taken = has(results, field.name); is_taken; is_taken = has(input.properties, field.name)) {
+      field.name = "input_" + field.name;
+    }
+    text += sdf_field(field);
   }
   return text + "$$$$\n";
 }

@@ -5,7 +5,7 @@
 
 namespace md {
 
-/// One SDF record: the input's name and data fields, with `results` in the place of those of the same names.
+/// One SDF record: the input's name, `results`, and the input's data fields, which get "input_" where names clash.
 std::string sdf_record(const record& input, const molecule& prepared, const structure& positions,
                        const std::vector<property>& results);
 

@@ -10,7 +10,7 @@
 namespace md {
 
 console::console(bool shares_terminal)
-    : has_bar_(isatty(STDERR_FILENO) != 0 && !(shares_terminal && isatty(STDOUT_FILENO) != 0)) {}
+    : has_bar_(isatty(STDERR_FILENO) != 0 && (!shares_terminal || isatty(STDOUT_FILENO) == 0)) {}
 
 void console::erase_bar() noexcept {
   if (std::exchange(shows_bar_, false)) std::fputs("\r\033[K", stderr);

@@ -181,9 +181,8 @@ analysis analyse(const observations& seen, const molecule& prepared, const sampl
 }
 
 std::vector<std::string> doubts_about(const analysis& found, const sample_settings& settings) {
-  constexpr std::size_t fewest_sweeps = 200;
   std::vector<std::string> doubts;
-  if (found.sweeps < fewest_sweeps && !found.wells.empty()) {
+  if (found.sweeps < settings.fewest_sweeps() && !found.wells.empty()) {
     doubts.push_back(
         fmt::format("the run was too short: {} sweeps may miss whole states. Raise --max-sweeps", found.sweeps));
   } else if (found.largest_error > settings.precision / 2) {

@@ -27,7 +27,8 @@ std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
 /// Errors fall with the root of the length. Each stage at least doubles it, so that there are few.
 std::size_t sweeps_needed(const analysis& found, const sample_settings& settings) {
   const double excess = found.largest_error / (settings.precision / 4);
-  if (excess <= 1 && found.largest_drift <= settings.precision) return found.sweeps;
+  const bool is_long_enough = found.sweeps >= settings.fewest_sweeps() || found.wells.empty();
+  if (excess <= 1 && found.largest_drift <= settings.precision && is_long_enough) return found.sweeps;
   return static_cast<std::size_t>(static_cast<double>(found.sweeps) * std::clamp(1.2 * excess * excess, 2.0, 4.0));
 }
 
