@@ -80,9 +80,9 @@ def md_scaling(setup: Setup) -> None:
         job: list[str | Path] = [command, "conformers", DRUGS, "-o", Path(folder) / "out.sdf"]
         launch = [setup.mpirun, "--oversubscribe", "--bind-to", "none", "-n"]
         two, one = (wall_time(job, FERRY_TARGETS=count) for count in "21")
-        compare("conformers on two targets, against one", two, one, Goal(at_least=1.9), 5)
+        compare("conformers on two targets, against one", two, one, Goal(at_least=1.9), 3)
         two, one = (wall_time([*launch, ranks, *job], FERRY_TRANSPORT="mpi") for ranks in "32")
-        compare("The same over MPI", two, one, Goal(at_least=1.9), 5)
+        compare("The same over MPI", two, one, Goal(at_least=1.9), 3)
 
 
 def md_gpu(setup: Setup) -> None:

@@ -1,4 +1,4 @@
-// An evolutionary search. The first round scrambles one structure, and each later one varies the best so far.
+// An evolutionary search. The first rounds scramble one structure, and each later one varies the best so far.
 #include "conformers/search.hpp"
 
 #include "conformers/shape.hpp"
@@ -25,10 +25,13 @@ struct search_plan {
 search_plan plan_for(const molecule& prepared, const search_settings& settings) {
   const std::size_t freedom = prepared.rotors.size() + prepared.pucker_count;
   if (freedom == 0) return {1, 1};
-  const std::size_t rounds = std::min<std::size_t>(1 + (freedom + 1) / 2, 12);
+  const std::size_t rounds = std::min<std::size_t>(freedom + 2, 30);
+  // A floppy molecule has several funnels, and a short search stays in the first that it finds.
+  const auto motions = static_cast<double>(freedom);
+  const double for_lowest = 32 * (motions + 1) * std::clamp(motions / 6, 1.0, 3.0);
   // More conformers take more trials, as far as a molecule can have that many.
-  const double wanted = std::min(static_cast<double>(settings.most_conformers), std::pow(3.0, freedom));
-  const double trials = settings.effort * std::max(32 * static_cast<double>(freedom + 1), 2 * wanted);
+  const double for_all = 2 * std::min(static_cast<double>(settings.most_conformers), std::pow(3.0, motions));
+  const double trials = settings.effort * std::max(for_lowest, for_all);
   return {rounds, static_cast<std::size_t>(std::ceil(trials / static_cast<double>(rounds * trials_per_batch)))};
 }
 
@@ -73,20 +76,46 @@ std::vector<conformer> choose_final(const std::vector<conformer>& polished, cons
   return distinct(polished, symmetry, {settings.rmsd, unlimited}, settings.energy_window, settings.most_conformers);
 }
 
-}  // namespace
+using round_work = work<std::vector<std::vector<conformer>>>;
 
-work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+round_work run_round(crew& targets, std::vector<trial_batch> batches, const molecule& prepared) {
+  co_return co_await targets.each(run_trials, batches, prepared);
+}
+
+/// Each round is planned before the one ahead of it has ended, so that no target waits for the last of a round.
+work<std::vector<conformer>> evolve(crew& targets, const molecule& prepared, search_settings settings,
                                     random_stream random, double& progress) {
   const search_plan plan = plan_for(prepared, settings);
   const double window = std::max(settings.energy_window, least_window);
   std::vector<conformer> pool;
-  for (std::size_t round = 0; round < plan.rounds; ++round) {
-    const std::vector<trial_batch> batches = next_round(pool, prepared, plan.batches, window, random);
-    append_all(pool, co_await targets.each(run_trials, batches, prepared));
+  std::deque<round_work> running;
+  std::exception_ptr failure;
+  for (std::size_t started = 0; !running.empty() || (started < plan.rounds && !failure);) {
+    if (running.size() < 2 && started < plan.rounds && !failure) {
+      running.push_back(run_round(targets, next_round(pool, prepared, plan.batches, window, random), prepared));
+      running.back().start();
+      ++started;
+      continue;
+    }
+    try {
+      round_work& oldest = running.front();
+      append_all(pool, co_await oldest);
+    } catch (const refusal&) {
+      failure = std::current_exception();
+    }
+    running.pop_front();
     pool = distinct(std::move(pool), prepared.symmetry, roughly, window, 4 * settings.most_conformers + 100);
-    progress = static_cast<double>(round + 1) / static_cast<double>(plan.rounds + 1);
+    progress = static_cast<double>(started - running.size()) / static_cast<double>(plan.rounds + 1);
   }
+  if (failure) std::rethrow_exception(failure);
+  co_return pool;
+}
 
+}  // namespace
+
+work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+                                    random_stream random, double& progress) {
+  const std::vector<conformer> pool = co_await evolve(targets, prepared, settings, random, progress);
   std::vector<std::vector<structure>> rough = co_await targets.run(choose_to_polish, pool, prepared.symmetry, settings);
   if (rough.empty()) rough.emplace_back();
   rough.back().push_back(prepared.positions);  // A structure that was given is never lost.

@@ -29,13 +29,18 @@ class [[nodiscard]] work {
     std::coroutine_handle<> waiter = std::noop_coroutine();
   };
 
-  work(work&& other) noexcept : coroutine_(std::exchange(other.coroutine_, nullptr)) {}
+  work(work&& other) noexcept : coroutine_(std::exchange(other.coroutine_, nullptr)), is_started_(other.is_started_) {}
   work& operator=(work&&) = delete;
   ~work() {
     if (coroutine_) coroutine_.destroy();
   }
 
-  void start() const { coroutine_.resume(); }
+  /// Lets it go on beside its caller, which must then await it before it is destroyed.
+  void start() {
+    is_started_ = true;
+    coroutine_.resume();
+  }
+
   [[nodiscard]] bool is_done() const noexcept { return coroutine_.done(); }
 
   /// Once it is done: its result, or its exception.
@@ -44,9 +49,10 @@ class [[nodiscard]] work {
     return std::move(*coroutine_.promise().result);
   }
 
-  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  [[nodiscard]] bool await_ready() const noexcept { return is_done(); }
   std::coroutine_handle<> await_suspend(std::coroutine_handle<> waiter) const noexcept {
     coroutine_.promise().waiter = waiter;
+    if (is_started_) return std::noop_coroutine();
     return coroutine_;
   }
   Result await_resume() { return take(); }
@@ -55,6 +61,7 @@ class [[nodiscard]] work {
   explicit work(std::coroutine_handle<promise_type> coroutine) noexcept : coroutine_(coroutine) {}
 
   std::coroutine_handle<promise_type> coroutine_;
+  bool is_started_ = false;
 };
 
 }  // namespace md
