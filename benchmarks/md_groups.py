@@ -34,7 +34,7 @@ def median_pair(ours: Measurement, theirs: Measurement, rounds: int) -> tuple[fl
 def print_means(label: str, pairs: Sequence[tuple[float, float]], at_least: float) -> None:
     ours, theirs = (statistics.geometric_mean(side) for side in zip(*pairs))
     ratios = [their / own for own, their in pairs]
-    spread = f"{theirs / ours:.1f} (all: {min(ratios):.1f} to {max(ratios):.1f})"
+    spread = f"{theirs / ours:.1f} (all: {min(ratios):.1f} to {max(ratios):.1f}) "
     print_row(label, as_time(ours), as_time(theirs), spread, Goal(at_least=at_least).verdict(theirs / ours))
 
 

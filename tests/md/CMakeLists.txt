@@ -12,6 +12,9 @@ ferry_add_device_test(md_kernels.lanes md_kernel_tests lanes/*:md_minimiser.*)
 ferry_add_device_test(md_kernels.loop md_kernel_tests loop/*)
 ferry_add_device_test(gpu.md_kernels md_kernel_tests gpu/*)
 
+add_library(md_sources_for_lint OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/apps/md/kernel/no_simd.cpp)
+target_link_libraries(md_sources_for_lint PRIVATE md_kernel)
+
 # Its own loops take the place of the library's.
 if(TARGET cuda_simulator)
   ferry_add_test_program(md_simulated_tests ${PROJECT_SOURCE_DIR}/apps/md/kernel/loops.cpp)

@@ -25,7 +25,7 @@ svg { max-width: 100%; height: auto }
 .good, .warning { padding: .5em .8em; border-left: 4px solid #009e73; background: #e9f7f1 }
 .warning { border-color: #d55e00; background: #fdf0e6 }
 .row { display: flex; flex-wrap: wrap; gap: 0 2em; align-items: flex-start }
-.row > div { flex: 1 1 420px; min-width: min-content }
+.row > div { flex: 1 1 340px; min-width: min-content }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .4em 0 }
 th, td { padding: .15em .55em; text-align: right; white-space: nowrap }
 th { border-bottom: 1px solid #ccd3db; font-weight: 600 }
