@@ -16,9 +16,6 @@ set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 ferry_enable_warnings(ferry_command)
 
-# These only read and print, and their libraries are slow to optimise.
-set_source_files_properties(ferry/main.cpp ferry/profile.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
 # What the probe times is optimised in every type of build.
 set_source_files_properties(ferry/core_workloads.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS -O2)

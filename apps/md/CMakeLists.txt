@@ -42,6 +42,7 @@ ferry_add_md_library(
   input/molecule_file.cpp
   input/sdf.cpp
   input/table.cpp
+  input/table_shape.cpp
   output/chart.cpp
   output/report.cpp
   output/text.cpp

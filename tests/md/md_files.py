@@ -35,6 +35,7 @@ TABLES = [
     ("a.txt", "Name\tSMILES\r\nethyl alcohol\tCCO\r\n1,2-x\tN\r\n".encode("utf-16")),
     ("a.csv", 'murcko_smiles,is_valid,smiles,zinc_id\nC,True,CCO,ethyl alcohol\nC,True,N,"1,2-x"\n'),
     ("a.csv", 'ChEMBL ID;Name;canonicalsmiles;isosmiles\nethyl alcohol;;C;CCO\n7;1,2-x;C;N\n'),
+    ("a.smi", "# SMILES from our own stock room\nCCO ethyl alcohol\nN 1,2-x"),
     ("a.smi", "CCO |r| ethyl alcohol\nN 1,2-x"),
     ("a.gz", gzip.compress(b"CCO ethyl alcohol\n") + gzip.compress(b"N 1,2-x\n")),
 ]
@@ -70,6 +71,10 @@ class Files(MoleculeTest):
         found, said = self.conformers(self.file("Name,SMILES,energy\n#1,O,5\n#2,C1CC,6\n#3,,7\n", "a.csv"), status=1)
         self.assertEqual((found[0].GetProp("input_energy"), said.count("is refused")), ("5", 2))
 
+    def test_names_that_read_as_smiles_are_not_run_in_place_of_a_broken_one(self):
+        result = self.md("energy", self.file("CCO C\nC1CC N\nCC O\n"), status=1)
+        self.assertEqual([row["name"] for row in rows_of(result.stdout)], ["C", "O"])
+
     def test_an_sdf_gives_the_same_result_with_stray_or_missing_lines(self):
         blocks = [Chem.MolToMolBlock(embedded("CCO", "one")), Chem.MolToV3KMolBlock(embedded("C[NH3+]", "two"))] * 2
         clean = "".join(block + ">  <id>\n7\n\n$$$$\n" for block in blocks)
@@ -95,8 +100,9 @@ class Files(MoleculeTest):
         wanted = [Chem.CanonSmiles(each) for each in ("C[C@H](N)CO", "C[C@@H](N)CO", "C/C=C\\[C@@H](F)Cl", "C/C=C/C")]
         drawings = [Chem.MolToMolBlock(Chem.MolFromSmiles(each)) for each in wanted]
         mislabelled = [Chem.MolToMolBlock(embedded(each)).replace(" 3D", " 2D") for each in wanted]
+        mislabelled += [each.replace(" 2D", " 3D") for each in drawings]
         found, _ = self.conformers(self.file("$$$$\n".join(drawings + mislabelled), "a.sdf"), "-n", 1)
-        self.assertEqual([smiles_of(each) for each in found], wanted * 2)
+        self.assertEqual([smiles_of(each) for each in found], wanted * 3)
 
         def at_the_origin(block):
             return "\n".join("    0.0000" * 3 + line[30:] if "." in line else line for line in block.split("\n"))

@@ -31,6 +31,7 @@ class motion_finder {
       if (!is_in_ring && (bond->getBondType() == RDKit::Bond::SINGLE || is_open_imine)) add_rotor(*bond);
     }
     std::vector<dihedral> of_rotors;
+    of_rotors.reserve(rotor_chains_.size());
     for (const std::array<unsigned, 4>& chain : rotor_chains_) of_rotors.push_back(dihedral_of(chain));
     prepared_.dihedrals.insert(prepared_.dihedrals.begin(), of_rotors.begin(), of_rotors.end());
   }

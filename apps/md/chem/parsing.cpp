@@ -17,6 +17,13 @@ constexpr std::size_t longest_smiles = std::size_t{40} * most_atoms;
                                        found, most_atoms, most_bonds));
 }
 
+/// Counts the hydrogens that are still to be added.
+void check_size(const RDKit::ROMol& graph) {
+  const unsigned atoms = graph.getNumAtoms(false);
+  const unsigned bonds = graph.getNumBonds() + atoms - graph.getNumAtoms();
+  if (atoms > most_atoms || bonds > most_bonds) refuse_size(fmt::format("{} atoms and {} bonds", atoms, bonds));
+}
+
 /// Null if the syntax is wrong.
 chemical_graph from_smiles(const std::string& text, bool sanitises) {
   RDKit::SmilesParserParams settings;
@@ -53,11 +60,11 @@ bool has_hydrogen(const RDKit::ROMol& graph) {
   throw std::runtime_error("a mol2 file must list every hydrogen. Add the hydrogens, or save it as SDF");
 }
 
-void check_electrons(const RDKit::ROMol& graph, notation format) {
+void check_mol2_hydrogens(const RDKit::ROMol& graph) {
   for (const RDKit::Atom* atom : graph.atoms()) {
     const bool is_open_shell = atom->getNumRadicalElectrons() != 0 && atom->getDegree() + atom->getTotalNumHs() != 0;
     const bool is_carbon_ion = atom->getAtomicNum() == 6 && atom->getFormalCharge() != 0 && atom->getDegree() > 1;
-    if (format == notation::mol2 && (is_open_shell || is_carbon_ion || atom->getTotalNumHs() != 0)) refuse_bare_mol2();
+    if (is_open_shell || is_carbon_ion || atom->getTotalNumHs() != 0) refuse_bare_mol2();
   }
 }
 
@@ -89,15 +96,13 @@ bool is_degenerate(const RDKit::ROMol& graph, const structure& positions) {
   return false;
 }
 
-/// A flat structure passes for real only if it says so, and could be.
+/// A flat structure passes for real only if it says so, could be, and has its hydrogens.
 bool is_drawing(const RDKit::ROMol& graph, const record& input, const structure& positions) {
   if (!is_flat(positions) || positions.size() == 1) return false;
   for (const RDKit::Atom* atom : graph.atoms()) {
     if (atom->getDegree() >= 4) return true;
   }
-  for (const RDKit::Bond* bond : graph.bonds()) {
-    if (bond->hasProp(RDKit::common_properties::_MolFileBondStereo) && !has_hydrogen(graph)) return true;
-  }
+  if (graph.getNumAtoms(false) != graph.getNumAtoms()) return true;
   return input.format == notation::molfile && input.text.substr(0, 23).find("3D") == std::string::npos;
 }
 
@@ -153,12 +158,6 @@ bool is_smiles(const std::string& text) try {
   return false;
 }
 
-void check_size(const RDKit::ROMol& graph) {
-  const unsigned atoms = graph.getNumAtoms(false);
-  const unsigned bonds = graph.getNumBonds() + atoms - graph.getNumAtoms();
-  if (atoms > most_atoms || bonds > most_bonds) refuse_size(fmt::format("{} atoms and {} bonds", atoms, bonds));
-}
-
 chemical_graph parse(const record& input, std::vector<std::string>& notes) {
   if (!input.defect.empty()) throw std::runtime_error(input.defect);
   if (input.format == notation::smiles && input.text.size() > longest_smiles) {
@@ -171,7 +170,7 @@ chemical_graph parse(const record& input, std::vector<std::string>& notes) {
 
   chemical_graph graph = from_text(input, true);
   check_size(*graph);
-  check_electrons(*graph, input.format);
+  if (input.format == notation::mol2) check_mol2_hydrogens(*graph);
   if (input.format != notation::smiles) return with_coordinates_judged(std::move(graph), input, notes);
   graph->clearConformers();
   return graph;

@@ -14,9 +14,6 @@ using chemical_graph = std::unique_ptr<RDKit::RWMol>;
 /// Sanitised, with the hydrogens that the record has. Coordinates are flagged as 3-D only if they are a structure.
 chemical_graph parse(const record& input, std::vector<std::string>& notes);
 
-/// Counts the hydrogens that are still to be added.
-void check_size(const RDKit::ROMol& graph);
-
 struct typed_field {
   force_field field;
   std::vector<unsigned> types;  ///< MMFF's number for each atom.

@@ -67,9 +67,9 @@ class minimiser {
     for (std::size_t slot = 0; slot < depth; ++slot) set_lane(weights_[slot], lane, T(0));
     set_lane(energy_, lane, infinity);
     set_lane(squared_gradient_, lane, infinity);
-    rounds_until_rebuild_ = 0;
     set_lane(boldness_, lane, T(1));
     set_lane(rounds_, lane, T(0));
+    rounds_until_rebuild_ = 0;
   }
 
   /// Moves on where the energy has fallen, and learns the curvature from that move.
