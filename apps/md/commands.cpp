@@ -35,6 +35,9 @@ fs::path replaceable(const fs::path& output, const request& asked) {
   return fs::exists(found) ? fs::canonical(output) : output;
 }
 
+/// What a refused record adds to a command's one output.
+std::vector<std::string> write_nothing(const record& /*input*/, const std::string& /*why*/) { return {""}; }
+
 outcome energy_row(const record& input, const model_settings& model, std::uint64_t seed) {
   const molecule prepared = prepare(input, model, purpose::energy, seed);
   const energy_terms terms = energies_of(prepared.field, prepared.positions);
@@ -112,8 +115,7 @@ bool print_energies(const request& asked) {
   pipeline records(asked.input, true);
   standard_output output("name,total,bond,angle,stretch_bend,oop,torsion,vdw,electrostatic\n");
   const procedure command{
-      [&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); },
-      [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+      [&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); }, write_nothing};
   return records.run(ferry::targets(), command, output);
 }
 
@@ -133,7 +135,7 @@ bool write_conformers(const request& asked) {
   const procedure command{[&](crew& targets, const record& input, double& progress) {
                             return find_conformers(targets, input, asked, progress);
                           },
-                          [](const record&, const std::string&) { return std::vector<std::string>(1); }};
+                          write_nothing};
   return records.run(ferry::targets(), command, output);
 }
 

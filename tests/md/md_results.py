@@ -110,6 +110,11 @@ class Results(MoleculeTest):
         self.assertIn("Converged", report)
         self.assertAlmostEqual(float(re.search(r"Mean potential energy: (\S+)", report)[1]), 6.09, delta=0.08)
 
+    def test_the_temperature_gives_each_vibration_half_of_kt(self):
+        self.sample(self.file("O water\n"), "--temperature", 600)
+        mean = float(re.search(r"Mean potential energy: (\S+)", (self.folder / "report.html").read_text())[1])
+        self.assertAlmostEqual(mean, 1.5 * 0.0019872 * 600, delta=0.1)
+
     def test_like_shapes_are_one_state_and_a_short_run_warns(self):
         source = self.file("C1CCCCC1 cyclohexane\nc1ccccc1 benzene\nCCCCCC hexane\n")
         states, said = self.sample(source, "--max-sweeps", 60, "--replicas", 32)

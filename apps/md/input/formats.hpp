@@ -13,7 +13,8 @@ using note_taker = std::function<void(const std::string&)>;
 /// How surely a column or a data field of that title names its molecule. 0 is not.
 int name_merit(const std::string& title);
 
-bool is_counts_line(std::string_view line);
+/// With "V2000" or "V3000", which no other line of numbers has.
+bool is_versioned_counts_line(std::string_view line);
 std::unique_ptr<record_source> read_sdf(line_reader& lines);
 
 inline constexpr std::string_view mol2_start = "@<TRIPOS>MOLECULE";

@@ -14,7 +14,7 @@ std::unique_ptr<record_source> source_for(const std::string& path, line_reader& 
   for (std::size_t skipped = 0; skipped < sampled_lines && lines.peek(skipped) != nullptr; ++skipped) {
     const std::string& line = *lines.peek(skipped);
     if (trimmed(line) == mol2_start) return read_mol2(lines);
-    if (line.starts_with("M  END") || (is_counts_line(line) && line.find('V') != std::string::npos)) {
+    if (line.starts_with("M  END") || is_versioned_counts_line(line)) {
       return read_sdf(lines);
     }
   }

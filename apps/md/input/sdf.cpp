@@ -14,6 +14,16 @@ bool is_separator(std::string_view line) { return trimmed(line) == "$$$$"; }
 
 bool is_table_end(std::string_view line) { return line.starts_with("M ") && trimmed(line.substr(1)) == "END"; }
 
+/// Old files leave out the version.
+bool is_counts_line(std::string_view line) {
+  const std::string_view content = trimmed(line);
+  const bool has_version = content.ends_with("V2000") || content.ends_with("V3000");
+  const std::string_view numbers = content.substr(0, content.size() - (has_version ? 5 : 0));
+  const bool has_columns = line.size() >= 15 && line[2] != ' ' && line[5] != ' ' && line.find(' ') != std::string::npos;
+  return (has_version || has_columns) && numbers.size() >= 3 &&
+         numbers.find_first_not_of(" \t0123456789") == std::string::npos;
+}
+
 /// "2D" or "3D" if this is a header's second line, which has that after the program's name and the date.
 std::string_view dimensions_in(std::string_view line) {
   const std::string_view code = line.substr(std::min<std::size_t>(20, line.size()), 2);
@@ -21,15 +31,15 @@ std::string_view dimensions_in(std::string_view line) {
   return follows_date && (code == "2D" || code == "3D") ? code : "";
 }
 
-/// The title comes before the program's line. Without that, it is the third line from the end or else the first.
+/// The title is the last text before the program's line. Without that, it is the first of three lines, or the first
+/// text.
 std::string title_in(const std::vector<std::string>& header) {
   const auto program = std::ranges::find_if(header, [](auto& line) { return !dimensions_in(line).empty(); });
   if (program == header.end() && header.size() == 3) return std::string(trimmed(header[0]));
-  for (auto line = program; program != header.end() && line != header.begin();) {
-    if (!trimmed(*--line).empty()) return std::string(trimmed(*line));
-  }
-  const auto title = std::find_if(header.begin(), program, [](auto& line) { return !trimmed(line).empty(); });
-  return title != program ? std::string(trimmed(*title)) : "";
+  std::vector<std::string> texts;
+  std::copy_if(header.begin(), program, std::back_inserter(texts), [](auto& line) { return !trimmed(line).empty(); });
+  if (texts.empty()) return "";
+  return std::string(trimmed(program != header.end() ? texts.back() : texts.front()));
 }
 
 /// RDKit would first allocate them all.
@@ -74,7 +84,7 @@ class sdf_source final : public record_source {
     for (std::size_t skipped = 0; skipped <= within; ++skipped) {
       const std::string* const line = lines_.peek(skipped);
       if (line == nullptr || is_separator(*line) || is_table_end(*line) || line->starts_with('>')) return false;
-      if (is_counts_line(*line) && line->find('V') != std::string::npos) return true;
+      if (is_versioned_counts_line(*line)) return true;
     }
     return false;
   }
@@ -130,14 +140,8 @@ class sdf_source final : public record_source {
 
 }  // namespace
 
-/// Old files leave out the version.
-bool is_counts_line(std::string_view line) {
-  const std::string_view content = trimmed(line);
-  const bool has_version = content.ends_with("V2000") || content.ends_with("V3000");
-  const std::string_view numbers = content.substr(0, content.size() - (has_version ? 5 : 0));
-  const bool has_columns = line.size() >= 15 && line[2] != ' ' && line[5] != ' ' && line.find(' ') != std::string::npos;
-  return (has_version || has_columns) && numbers.size() >= 3 &&
-         numbers.find_first_not_of(" \t0123456789") == std::string::npos;
+bool is_versioned_counts_line(std::string_view line) {
+  return is_counts_line(line) && line.find('V') != std::string_view::npos;
 }
 
 std::unique_ptr<record_source> read_sdf(line_reader& lines) { return std::make_unique<sdf_source>(lines); }

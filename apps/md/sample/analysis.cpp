@@ -36,7 +36,8 @@ class analyst {
         first_sweep_(seen.sweeps / discarded_part),
         snapshots_(unflattened<float>(seen.snapshots, prepared.positions.size())),
         wells_(find_wells(seen, dihedrals_, first_sweep_)),
-        cells_(wells_, bins_of_snapshots()) {}
+        snapshot_bins_(bins_of_snapshots()),
+        cells_(wells_, snapshot_bins_) {}
 
   analysis run(std::size_t wanted_sets) {
     analysis found;
@@ -73,13 +74,13 @@ class analyst {
     return all;
   }
 
-  std::size_t cell_of(const structure& positions) { return cells_.place_of(bins_of(positions, prepared_)).cell; }
+  cell_map::place place_of(const structure& positions) { return cells_.place_of(bins_of(positions, prepared_)); }
 
   matrix count_transitions() {
     matrix counts(cells_.size(), std::vector<double>(cells_.size()));
     for (std::size_t i = 0; i < snapshots_.size(); ++i) {
       const cell_map::bins landing = std::span(seen_.landings).subspan(i * dihedrals_, dihedrals_);
-      ++counts[cell_of(snapshots_[i])][cells_.place_of(landing).cell];
+      ++counts[cells_.place_of(snapshot_bins_[i]).cell][cells_.place_of(landing).cell];
     }
     return counts;
   }
@@ -88,9 +89,9 @@ class analyst {
   std::vector<std::vector<structure>> candidates_of_each(std::size_t sets) {
     const std::size_t wanted = std::clamp<std::size_t>(256 / sets, 3, 16);
     std::vector<std::vector<const structure*>> members(sets);
-    for (const structure& each : snapshots_) {
-      const cell_map::place place = cells_.place_of(bins_of(each, prepared_));
-      if (!place.is_rare) members[set_of_cell_[place.cell]].push_back(&each);
+    for (std::size_t i = 0; i < snapshots_.size(); ++i) {
+      const cell_map::place place = cells_.place_of(snapshot_bins_[i]);
+      if (!place.is_rare) members[set_of_cell_[place.cell]].push_back(&snapshots_[i]);
     }
     std::vector<std::vector<structure>> candidates(sets);
     for (std::size_t set = 0; set < sets; ++set) {
@@ -98,7 +99,7 @@ class analyst {
       for (std::size_t i = 0; i < count; ++i) candidates[set].push_back(*members[set][i * members[set].size() / count]);
     }
     for (const conformer& each : seen_.minima) {
-      const cell_map::place place = cells_.place_of(bins_of(each.positions, prepared_));
+      const cell_map::place place = place_of(each.positions);
       if (!place.is_rare) candidates[set_of_cell_[place.cell]].push_back(each.positions);
     }
     return candidates;
@@ -119,7 +120,7 @@ class analyst {
     for (conformer& each : minimise<float>(prepared_.field, starts, 5e-3)) {
       const std::size_t set = origins[next++];
       if (!std::isfinite(each.energy) || !obeys(each.positions, prepared_.guards)) continue;
-      const std::pair fault(set_of_cell_[cell_of(each.positions)] != set, each.energy);
+      const std::pair fault(set_of_cell_[place_of(each.positions).cell] != set, each.energy);
       if (fault >= faults[set]) continue;
       faults[set] = fault;
       best[set] = std::move(each.positions);
@@ -169,6 +170,7 @@ class analyst {
   std::size_t first_sweep_;
   std::vector<structure> snapshots_;
   std::vector<well_map> wells_;
+  std::vector<std::vector<std::uint8_t>> snapshot_bins_;
   cell_map cells_;
   std::vector<std::size_t> set_of_cell_;
   std::vector<std::uint16_t> state_of_set_;
@@ -180,9 +182,14 @@ analysis analyse(const observations& seen, const molecule& prepared, const sampl
   return analyst(seen, prepared).run(settings.states);
 }
 
+bool may_miss_states(const analysis& found, const sample_settings& settings) {
+  const double for_precision = 2 / (settings.precision * settings.precision * static_cast<double>(settings.replicas));
+  return found.sweeps < static_cast<std::size_t>(std::max(200.0, for_precision)) && !found.wells.empty();
+}
+
 std::vector<std::string> doubts_about(const analysis& found, const sample_settings& settings) {
   std::vector<std::string> doubts;
-  if (found.sweeps < settings.fewest_sweeps() && !found.wells.empty()) {
+  if (may_miss_states(found, settings)) {
     doubts.push_back(
         fmt::format("the run was too short: {} sweeps may miss whole states. Raise --max-sweeps", found.sweeps));
   } else if (found.largest_error > settings.precision / 2) {

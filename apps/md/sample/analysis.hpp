@@ -44,6 +44,9 @@ struct analysis {
 
 analysis analyse(const observations& seen, const molecule& prepared, const sample_settings& settings);
 
+/// Whether the run is so short that it may miss whole states, and so show no error at all.
+bool may_miss_states(const analysis& found, const sample_settings& settings);
+
 /// Why the populations should not be trusted to the precision that was asked for, each with its remedy.
 std::vector<std::string> doubts_about(const analysis& found, const sample_settings& settings);
 

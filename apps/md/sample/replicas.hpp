@@ -30,6 +30,17 @@ struct leg {
   std::vector<std::uint8_t> landings;  ///< The bins of each snapshot one lag later.
 };
 
+/// Calls `visit` with the same vector of each of the legs. Checkpoints store them in this order.
+void for_each_vector(const auto& visit, auto&... legs) {
+  visit(legs.group.positions...);
+  visit(legs.group.steps...);
+  visit(legs.group.streams...);
+  visit(legs.bins...);
+  visit(legs.tallies...);
+  visit(legs.snapshots...);
+  visit(legs.landings...);
+}
+
 /// Its rungs are as far apart as lets about one swap in three succeed.
 std::vector<rung_term> ladder_for(const molecule& prepared, double lowest_temperature);
 

@@ -27,8 +27,8 @@ std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
 /// Errors fall with the root of the length. Each stage at least doubles it, so that there are few.
 std::size_t sweeps_needed(const analysis& found, const sample_settings& settings) {
   const double excess = found.largest_error / (settings.precision / 4);
-  const bool is_long_enough = found.sweeps >= settings.fewest_sweeps() || found.wells.empty();
-  if (excess <= 1 && found.largest_drift <= settings.precision && is_long_enough) return found.sweeps;
+  const bool is_precise = excess <= 1 && found.largest_drift <= settings.precision;
+  if (is_precise && !may_miss_states(found, settings)) return found.sweeps;
   return static_cast<std::size_t>(static_cast<double>(found.sweeps) * std::clamp(1.2 * excess * excess, 2.0, 4.0));
 }
 
@@ -39,15 +39,7 @@ void append(std::vector<T>& all, const std::vector<T>& more) {
 
 leg joined(const std::vector<leg>& parts) {
   leg whole;
-  for (const leg& part : parts) {
-    append(whole.group.positions, part.group.positions);
-    append(whole.group.steps, part.group.steps);
-    append(whole.group.streams, part.group.streams);
-    append(whole.bins, part.bins);
-    append(whole.tallies, part.tallies);
-    append(whole.snapshots, part.snapshots);
-    append(whole.landings, part.landings);
-  }
+  for (const leg& part : parts) for_each_vector([](auto& all, const auto& more) { append(all, more); }, whole, part);
   return whole;
 }
 

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 namespace md {
 
 struct sample_settings {
-  /// A shorter run may miss whole states, and so show no error at all.
-  [[nodiscard]] std::size_t fewest_sweeps() const noexcept {
-    return static_cast<std::size_t>(std::max(200.0, 2 / (precision * precision * static_cast<double>(replicas))));
-  }
-
   double temperature = 300;
   double precision = 0.01;      ///< Of the populations. The run aims at standard errors of a quarter of this.
   std::size_t replicas = 128;   ///< A multiple of `tempering::replica_multiple`.
