@@ -8,9 +8,14 @@ if(NOT (CLI11_FOUND AND fmt_FOUND AND nlohmann_json_FOUND))
 endif()
 set(ferry_command_summary "on" PARENT_SCOPE)
 
+# Where the pass and the tracer are installed. In the build tree they lie beside the programs.
+set(ferry_helpers_folder ${CMAKE_INSTALL_LIBDIR}/ferry)
+file(RELATIVE_PATH ferry_helpers_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ferry)
+add_subdirectory(advisor)
+
 ferry_as_cuda(loop_sources loop_workloads ferry/loop_workloads.cpp)
 add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.cpp ferry/measure.cpp
-                             ferry/opencl_workloads.cpp ferry/probe.cpp ferry/profile.cpp ferry/trace.cpp
+                             ferry/opencl_workloads.cpp ferry/output_file.cpp ferry/probe.cpp ferry/profile.cpp ferry/trace.cpp
                              ferry/trace_file.cpp ferry/units.cpp ${loop_sources})
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

@@ -43,7 +43,6 @@ ferry_add_md_library(
   input/sdf.cpp
   input/table.cpp
   input/table_shape.cpp
-  output/chart.cpp
   output/report.cpp
   output/text.cpp
   run/block_log.cpp
@@ -60,7 +59,7 @@ ferry_add_md_library(
   sample/sampling.cpp
   sample/simplex_search.cpp
   sample/wells.cpp)
-target_link_libraries(md_core PUBLIC md_chem PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+target_link_libraries(md_core PUBLIC md_chem PRIVATE ferry_page Eigen3::Eigen ZLIB::ZLIB)
 # In a unity build, g++ takes the frames of coroutines for classes of a header.
 target_compile_options(md_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 

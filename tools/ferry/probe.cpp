@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "measure.hpp"
+#include "output_file.hpp"
 #include "units.hpp"
 
 #include <fmt/core.h>
@@ -68,8 +69,8 @@ void print_transfers(const std::vector<target_profile>& targets) {
 
 bool probe(const probe_request& request) {
   const bool prints_profile = request.wants_profile && (request.profile_path.empty() || request.profile_path == "-");
-  std::optional<profile_file> file;
-  if (request.wants_profile && !prints_profile) file.emplace(request.profile_path);
+  std::optional<output_file> file;
+  if (request.wants_profile && !prints_profile) file.emplace(request.profile_path, "the profile");
   const std::vector<ferry::target> chosen = choose_targets(request.ids);
 
   machine_profile machine{measure_host_core()};

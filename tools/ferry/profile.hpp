@@ -49,20 +49,4 @@ inline double smallest_job_in_operations(const machine_profile& machine, const t
 
 std::string to_json(const machine_profile& machine);
 
-/// Replaces a file in one step, so that a failure leaves the old one whole. Failures throw `ferry::error`.
-class profile_file {
- public:
-  /// Fails now, rather than after the measurements, if it could not be written.
-  explicit profile_file(const std::string& path);
-
-  void write(const std::string& content) const;
-
- private:
-  [[nodiscard]] bool is_replaced() const;
-  [[noreturn]] void fail(int error_number) const;
-
-  std::string path_;
-  std::string real_path_;
-};
-
 }  // namespace command

@@ -1,7 +1,8 @@
 #include "output/report.hpp"
 
-#include "output/chart.hpp"
 #include "output/text.hpp"
+#include "page/chart.hpp"
+#include "page/html.hpp"
 #include "sample/replicas.hpp"
 
 #include <fmt/core.h>
@@ -9,35 +10,16 @@
 namespace md {
 namespace {
 
+using page::chart;
+using page::html_text;
+
 constexpr std::size_t most_listed_states = 20;
 constexpr std::size_t coloured_states = 5;
 
 constexpr std::string_view style_sheet = R"(
-body { font: 15px/1.45 system-ui, sans-serif; color: #1d2733; background: #fff; max-width: 1040px; margin: 0 auto; padding: 1em }
-h1 { font-size: 1em; font-weight: normal; color: #566374 }
-h2 { font-size: 1.7em; margin: .6em 0 0; overflow-wrap: anywhere }
-h3 { font-size: 1.1em; margin: 1.3em 0 .2em }
-section { border-top: 1px solid #ccd3db; padding-bottom: 1.5em }
-p { margin: .3em 0 .6em }
-code { overflow-wrap: anywhere }
-svg { max-width: 100%; height: auto }
-.aside { color: #566374 }
-.good, .warning { padding: .5em .8em; border-left: 4px solid #009e73; background: #e9f7f1 }
-.warning { border-color: #d55e00; background: #fdf0e6 }
 .row { display: flex; flex-wrap: wrap; gap: 0 2em; align-items: flex-start }
 .row > div { flex: 1 1 340px; min-width: min-content }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .4em 0 }
-th, td { padding: .15em .55em; text-align: right; white-space: nowrap }
-th { border-bottom: 1px solid #ccd3db; font-weight: 600 }
 .bar { display: block; height: .8em; min-width: 1px; background: var(--colour, #9aa7b6) }
-.chart text { font-size: 12px; fill: #566374; text-anchor: middle }
-.chart .end { text-anchor: end }
-.line { fill: none; stroke: var(--colour); stroke-width: 2 }
-.grid { --colour: #dde2e8; stroke-width: 1 }
-.cut { --colour: #566374; stroke-width: 1; stroke-dasharray: 4 3 }
-.area, .dot { fill: var(--colour, #9aa7b6) }
-.area { fill-opacity: .6 }
-.c0 { --colour: #0072b2 } .c1 { --colour: #e69f00 } .c2 { --colour: #009e73 } .c3 { --colour: #cc79a7 } .c4 { --colour: #56b4e9 }
 )";
 
 std::string colour_of(std::size_t state) { return state < coloured_states ? fmt::format("c{}", state) : ""; }
@@ -180,11 +162,7 @@ double free_energy_of(const metastable_state& state, const analysis& found, doub
 }
 
 std::string report_heading(const std::string& conditions) {
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>Metastable states</title>\n"
-      "<style>{}</style>\n<h1>Metastable states by ferry-md: {}</h1>\n",
-      style_sheet, html_text(conditions));
+  return page::html_heading("Metastable states", style_sheet) + fmt::format("<h1>Metastable states by ferry-md: {}</h1>\n", html_text(conditions));
 }
 
 std::string report_ending() { return "</html>\n"; }

@@ -63,15 +63,6 @@ std::string csv_cell(std::string text) {
   return quoted + '"';
 }
 
-std::string html_text(std::string_view text) {
-  std::string escaped;
-  for (const char each : text) {
-    const bool is_markup = std::string_view("&<>\"'").find(each) != std::string_view::npos;
-    escaped += is_markup ? fmt::format("&#{};", int{each}) : std::string(1, each);
-  }
-  return escaped;
-}
-
 std::string fixed(double value, int decimals) {
   if (!std::isfinite(value)) throw std::runtime_error("its energy is not finite. Check its coordinates");
   std::array<char, 340> digits{};

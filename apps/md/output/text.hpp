@@ -12,8 +12,6 @@ std::string sdf_record(const record& input, const molecule& prepared, const stru
 /// A cell that a spreadsheet shows as text, and never runs as a formula.
 std::string csv_cell(std::string text);
 
-std::string html_text(std::string_view text);
-
 /// With no sign on a zero. Throws `std::runtime_error` unless it is finite.
 std::string fixed(double value, int decimals);
 

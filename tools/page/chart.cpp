@@ -1,15 +1,23 @@
-#include "output/chart.hpp"
+#include "page/chart.hpp"
 
-#include "output/text.hpp"
+#include "page/html.hpp"
 
 #include <fmt/core.h>
 
-namespace md {
+#include <cmath>
+
+namespace page {
 namespace {
 
 constexpr double top_margin = 10;
 constexpr double right_margin = 18;
 constexpr double bottom_margin = 38;
+
+/// From 0 at the axis's low end to 1 at its high end.
+double fraction_along(const chart::axis& scale, double value) {
+  if (scale.is_logarithmic) return std::log(value / scale.low) / std::log(scale.high / scale.low);
+  return (value - scale.low) / (scale.high - scale.low);
+}
 
 }  // namespace
 
@@ -28,10 +36,18 @@ chart::axis chart::from_zero(std::string label, double high) {
   return made;
 }
 
+chart::axis chart::in_decades(std::string label, double low, double high) {
+  axis made{std::move(label), std::pow(10, std::floor(std::log10(low))), 0, {}, true};
+  made.ticks = {made.low, 10 * made.low};
+  while (made.ticks.back() < high) made.ticks.push_back(10 * made.ticks.back());
+  made.high = made.ticks.back();
+  return made;
+}
+
 chart::spot chart::on_page(spot at) const noexcept {
   const double left_margin = up_.ticks.empty() ? right_margin : 54;
-  const double across = (at.x - across_.low) / (across_.high - across_.low);
-  const double down = (up_.high - at.y) / (up_.high - up_.low);
+  const double across = fraction_along(across_, at.x);
+  const double down = 1 - fraction_along(up_, at.y);
   return {left_margin + across * (width_ - left_margin - right_margin),
           top_margin + down * (height_ - top_margin - bottom_margin)};
 }
@@ -57,6 +73,10 @@ void chart::add_dot(spot at, const std::string& style, const std::string& toolti
                         on_page(at).x, on_page(at).y, html_text(tooltip));
 }
 
+void chart::add_label(spot above, const std::string& text) {
+  marks_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", on_page(above).x, on_page(above).y - 7, html_text(text));
+}
+
 std::string chart::as_svg(const std::string& description) const {
   const spot origin = on_page({across_.low, up_.low});
   const spot far = on_page({across_.high, up_.high});
@@ -66,10 +86,10 @@ std::string chart::as_svg(const std::string& description) const {
     frame += fmt::format(R"(<polyline class="line grid" points="{}"/>)",
                          points_of({{across_.low, tick}, {across_.high, tick}}));
     frame += fmt::format(R"(<text class="end" x="{:.1f}" y="{:.1f}">{:g}</text>)", origin.x - 6,
-                         on_page({0, tick}).y + 4, tick);
+                         on_page({across_.low, tick}).y + 4, tick);
   }
   for (const double tick : across_.ticks) {
-    frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{:g}</text>)", on_page({tick, 0}).x, origin.y + 15, tick);
+    frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{:g}</text>)", on_page({tick, up_.low}).x, origin.y + 15, tick);
   }
   frame += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", (origin.x + far.x) / 2, height_ - 5,
                        html_text(across_.label));
@@ -80,4 +100,4 @@ std::string chart::as_svg(const std::string& description) const {
          '\n';
 }
 
-}  // namespace md
+}  // namespace page

@@ -1,0 +1,110 @@
+// What a program that ferry-cc built and the tracer expect of each other. The pass lays out its code by these structs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace advisor {
+
+/// Raise it with any change to this file or to a module's description. Older programs are then told to rebuild.
+inline constexpr std::uint32_t contract_version = 1;
+
+/// Holds the tracer's path. Open MPI sends the variables with this prefix to other nodes, as other launchers send all.
+inline constexpr const char* tracer_variable = "OMPI_FERRY_TRACER";
+
+/// `void (module_link*)`, which each module calls before the program's own initialisers run.
+inline constexpr const char* attach_symbol = "ferry_tracer_attach";
+
+/// Smaller blocks of memory are not told apart, but pooled by the name that the code has for them.
+inline constexpr std::uint64_t smallest_object = 2048;
+
+enum class access_kind : std::uint8_t {
+  read,
+  write,
+  write_constant,
+  update,  ///< Reads and writes, in a way that may take place in any order among updates with the same operation.
+  birth,   ///< A variable's lifetime starts.
+};
+
+enum class operation : std::uint8_t {
+  none,
+  add,
+  multiply,
+  minimum,
+  maximum,
+  bit_and,
+  bit_or,
+  bit_xor,
+  claim_slot,  ///< An increment whose old value serves only as an index.
+  fill_cache,  ///< Computes an entry that is missing, and reads it otherwise.
+  exchange,    ///< Atomic already.
+};
+
+inline const char* name_of(operation which) {
+  constexpr const char* names[] = {"", "+", "*", "min", "max", "&", "|", "^", "slot", "cache", "exchange"};
+  return names[static_cast<std::size_t>(which)];
+}
+
+/// What the pass knows of an access, in one register.
+struct access_traits {
+  access_kind kind : 4;
+  operation op : 4;
+  std::uint32_t pool : 24;  ///< A hash of its name. It is odd for the load of a pointer.
+};
+
+/// What a function does that has no traced copy.
+enum class callee_kind : std::uint8_t { unknown, harmless, input_output, random, message };
+
+/// The program's own code keeps these up, traced or not.
+struct loop_counters {
+  std::uint64_t entries;
+  std::uint64_t iterations;
+  std::uint64_t early_exits;
+  std::uint64_t next_look;  ///< The entry from which on the tracer wants to be called.
+};
+
+/// Sites and loops are numbered across the modules of a process. `frame` is the address of the function's frame.
+struct hooks {
+  void (*access)(const void* address, std::uint64_t size, std::uint32_t site, access_traits traits);
+  void (*count)(std::uint32_t fp32, std::uint32_t fp64, std::uint32_t others);
+  void (*branch)(std::uint32_t site, std::uint32_t outcome);
+  void (*call)(const void* callee, std::uint32_t site, std::uint32_t kind);
+  void (*allocate)(const void* address, std::uint64_t size, std::uint32_t site);
+  void (*release)(const void* address);
+
+  /// At the start of an iteration. Returns the iteration at which to call again, should nothing be traced till then.
+  std::uint64_t (*iterate)(std::uint32_t loop, std::uint64_t iteration, const void* frame);
+  /// Only after an `iterate` of this entry.
+  void (*leave)(std::uint32_t loop, std::uint64_t trips, const void* frame);
+  /// An exception has arrived in this frame, inside `loop` or, with `no_loop`, outside all of the function's.
+  void (*unwind)(std::uint32_t loop, const void* frame);
+};
+
+inline constexpr std::uint32_t no_loop = 0xffffffff;
+
+struct static_object {
+  const void* address;
+  std::uint64_t size;
+};
+
+/// One for each translation unit.
+struct module_link {
+  std::uint32_t version;
+  std::uint32_t loop_count;
+  std::uint32_t site_count;
+  std::uint32_t entry_count;
+  std::uint32_t static_count;
+  const char* description;     ///< JSON: its loops and sites.
+  const void* const* entries;  ///< The functions that divert to a traced copy.
+  const static_object* statics;
+
+  // The tracer sets the rest.
+  const void* traced_thread;  ///< The thread pointer of the thread that runs the traced copies.
+  loop_counters* counters;
+  std::uint32_t first_loop;
+  std::uint32_t first_site;
+  std::uint32_t is_tracing;
+  hooks tracer;
+};
+
+}  // namespace advisor

@@ -1,0 +1,221 @@
+#include "access_probes.hpp"
+
+#include "callees.hpp"
+#include "copies.hpp"
+#include "source_loops.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/DJB.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <bit>
+
+namespace advisor {
+namespace {
+
+bool is_constant_memory(const llvm::Value* address) {
+  const auto* const global = llvm::dyn_cast<llvm::GlobalVariable>(llvm::getUnderlyingObject(address));
+  return global != nullptr && global->isConstant();
+}
+
+bool has_lifetime_markers(const llvm::AllocaInst& variable) {
+  return llvm::any_of(variable.users(), [](const llvm::User* user) { return llvm::isa<llvm::LifetimeIntrinsic>(user); });
+}
+
+/// Where the code goes on once the call has returned.
+llvm::Instruction* place_after(llvm::CallBase& call) {
+  auto* const invoke = llvm::dyn_cast<llvm::InvokeInst>(&call);
+  if (invoke == nullptr) return call.getNextNode();
+  return &*llvm::SplitBlockPredecessors(invoke->getNormalDest(), {invoke->getParent()}, "")->getFirstInsertionPt();
+}
+
+/// Otherwise the optimiser might find out who is called, and inline the original instead of reaching its copy.
+void hide_callee(llvm::CallBase& call) {
+  llvm::IRBuilder<> builder(&call);
+  auto* const type = llvm::FunctionType::get(builder.getPtrTy(), {builder.getPtrTy()}, false);
+  call.setCalledOperand(builder.CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), {call.getCalledOperand()}));
+}
+
+std::string shown_name_of_callee(const llvm::CallBase& call) {
+  if (call.isInlineAsm()) return "inline assembly";
+  if (name_of_callee(call).empty()) return "a function pointer";
+  const std::string signature = llvm::demangle(name_of_callee(call));
+  return signature.substr(0, signature.find('('));
+}
+
+}  // namespace
+
+access_probes::access_probes(llvm::Function& copy, const llvm::DominatorTree& dominators, const llvm::LoopInfo& loops,
+                             const variable_names& names, module_description& description)
+    : copy_(copy), loops_(loops), names_(names), description_(description), updates_(find_updates(copy, dominators)) {
+  for (llvm::Argument& parameter : copy.args()) {
+    if (parameter.hasByValAttr()) plan_access(copy.front().front(), &parameter, parameter.getParamByValType(), access_kind::birth);
+  }
+  for (llvm::BasicBlock& block : copy) {
+    for (llvm::Instruction& instruction : block) plan(instruction);
+    end_stretch_at(*block.getTerminator());
+  }
+}
+
+void access_probes::plan(llvm::Instruction& instruction) {
+  count_arithmetic(instruction);
+  if (updates_.parts.contains(&instruction)) return;
+  if (auto* const load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+    const operation op = load->isAtomic() ? operation::exchange : updates_.loads.lookup(load);
+    plan_access(*load, load->getPointerOperand(), load->getType(), op == operation::none ? access_kind::read : access_kind::update, op);
+  } else if (auto* const store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+    llvm::Value* const value = store->getValueOperand();
+    const access_kind plain = llvm::isa<llvm::Constant>(value) ? access_kind::write_constant : access_kind::write;
+    plan_access(*store, store->getPointerOperand(), value->getType(), store->isAtomic() ? access_kind::update : plain,
+                store->isAtomic() ? operation::exchange : operation::none);
+  } else if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
+    plan_access(instruction, instruction.getOperand(0), instruction.getOperand(1)->getType(), access_kind::update,
+                operation_of_atomic(instruction));
+  } else if (auto* const variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
+    if (!has_lifetime_markers(*variable)) plan_variable(instruction, *variable);
+  } else if (auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+    if (!is_loop_marker(*call)) plan_call(*call);
+  } else if (llvm::isa<llvm::BranchInst, llvm::SwitchInst>(instruction) && instruction.getNumSuccessors() > 1) {
+    plan_branch(instruction);
+  }
+}
+
+void access_probes::plan_call(llvm::CallBase& call) {
+  if (auto* const block = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
+    auto* const transfer = llvm::dyn_cast<llvm::MemTransferInst>(block);
+    if (transfer != nullptr) plan_access(call, transfer->getRawSource(), block->getLength(), access_kind::read);
+    plan_access(call, block->getRawDest(), block->getLength(), access_kind::write);
+  } else if (call.getIntrinsicID() == llvm::Intrinsic::lifetime_start) {
+    if (auto* const variable = llvm::findAllocaForValue(call.getArgOperand(1))) plan_variable(call, *variable);
+  }
+  if (is_leaf(call)) return;
+
+  const bool is_external = !is_copy(call.getCalledOperand());
+  const callee_kind kind = is_external ? kind_of_callee(call) : callee_kind::harmless;
+  for (unsigned i = 0; i < call.arg_size(); ++i) {
+    llvm::Value* const argument = call.getArgOperand(i);
+    if (call.isByValArgument(i)) {
+      plan_access(call, argument, call.getParamByValType(i), access_kind::read);
+    } else if (is_external && call.onlyReadsMemory() && argument->getType()->isPointerTy()) {
+      // Nobody knows how much `strlen` and its like will read.
+      plan_access(call, argument, llvm::Type::getInt8Ty(call.getContext()), access_kind::read);
+    }
+  }
+  if (kind != callee_kind::harmless) {
+    const std::uint32_t site = description_.add_site(shown_name_of_callee(call), call.getDebugLoc().get());
+    current_.reports.emplace_back([&call, site, kind](link_builder& emit) {
+      llvm::Value* const callee = call.isInlineAsm() ? llvm::Constant::getNullValue(emit.getPtrTy()) : call.getCalledOperand();
+      emit.report(offsetof(hooks, call), {callee, emit.site_number(site), emit.getInt32(static_cast<std::uint32_t>(kind))});
+    });
+  }
+  if (call.isIndirectCall()) always_.emplace_back([&call] { hide_callee(call); });
+  plan_allocation(call);
+  end_stretch_at(call);
+}
+
+void access_probes::plan_allocation(llvm::CallBase& call) {
+  if (releases_first_argument(call)) {
+    always_.emplace_back([&call] { link_builder(&call).report(offsetof(hooks, release), {call.getArgOperand(0)}); });
+  }
+  const bool fills_its_argument = name_of_callee(call) == "posix_memalign";
+  if (allocated_size(call).empty() || call.isMustTailCall() || !(fills_its_argument || call.getType()->isPointerTy())) return;
+  const std::uint32_t site = description_.add_site("", call.getDebugLoc().get());
+  always_.emplace_back([&call, site, fills_its_argument] {
+    link_builder emit(place_after(call));
+    llvm::Value* size = emit.getInt64(1);
+    for (llvm::Value* const factor : allocated_size(call)) size = emit.CreateMul(size, emit.CreateZExtOrTrunc(factor, size->getType()));
+    llvm::Value* block = &call;
+    if (fills_its_argument) {
+      emit.go_on_if(emit.CreateIsNull(&call));
+      block = emit.CreateLoad(emit.getPtrTy(), call.getArgOperand(0));
+    }
+    emit.report(offsetof(hooks, allocate), {block, size, emit.site_number(site)});
+  });
+}
+
+void access_probes::plan_variable(llvm::Instruction& start, llvm::AllocaInst& variable) {
+  const llvm::DataLayout& layout = copy_.getParent()->getDataLayout();
+  const std::optional<llvm::TypeSize> size = variable.getAllocationSize(layout);
+  if (size && size->isScalable()) return;
+  if (size && size->getFixedValue() < smallest_object) {
+    plan_access(start, &variable, llvm::ConstantInt::get(llvm::Type::getInt64Ty(start.getContext()), size->getFixedValue()),
+                access_kind::birth);
+    return;
+  }
+  const std::uint32_t site = description_.add_site("", start.getDebugLoc().get());
+  const std::uint64_t element_size = layout.getTypeAllocSize(variable.getAllocatedType());
+  always_.emplace_back([&start, &variable, site, element_size] {
+    link_builder emit(start.getNextNode());
+    llvm::Value* const count = emit.CreateZExtOrTrunc(variable.getArraySize(), emit.getInt64Ty());
+    emit.report(offsetof(hooks, allocate), {&variable, emit.CreateMul(count, emit.getInt64(element_size)), emit.site_number(site)});
+  });
+}
+
+void access_probes::plan_branch(llvm::Instruction& branch) {
+  const llvm::Loop* const loop = loops_.getLoopFor(branch.getParent());
+  if (loop != nullptr && loop->isLoopExiting(branch.getParent())) return;
+  const std::uint32_t site = description_.add_site("", nullptr);
+  current_.reports.emplace_back([&branch, site](link_builder& emit) {
+    emit.report(offsetof(hooks, branch), {emit.site_number(site), emit.CreateZExtOrTrunc(branch.getOperand(0), emit.getInt32Ty())});
+  });
+}
+
+void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Type* type, access_kind kind, operation op) {
+  const llvm::TypeSize size = copy_.getParent()->getDataLayout().getTypeStoreSize(type);
+  plan_access(where, address, llvm::ConstantInt::get(llvm::Type::getInt64Ty(where.getContext()), size.getKnownMinValue()), kind, op);
+}
+
+void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Value* size, access_kind kind, operation op) {
+  if (is_constant_memory(address) || address->getType()->getPointerAddressSpace() != 0) return;
+  const std::string name = names_.of_memory(address);
+  const std::uint32_t site = description_.add_site(name, where.getDebugLoc().get());
+  const bool loads_pointer = llvm::isa<llvm::LoadInst>(where) && where.getType()->isPointerTy();
+  const std::uint32_t pool = 2 * llvm::djbHash(name) + (loads_pointer ? 1 : 0);
+  const auto traits = std::bit_cast<std::uint32_t>(access_traits{kind, op, pool % (1U << 24U)});
+  current_.reports.emplace_back([=](link_builder& emit) {
+    emit.report(offsetof(hooks, access),
+                {address, emit.CreateZExtOrTrunc(size, emit.getInt64Ty()), emit.site_number(site), emit.getInt32(traits)});
+  });
+}
+
+void access_probes::count_arithmetic(const llvm::Instruction& instruction) {
+  constexpr unsigned cost_of_a_division = 8;
+  unsigned cost = 0;
+  if (const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+    cost = cost_as_mathematics(*call);
+  } else if (llvm::isa<llvm::BinaryOperator, llvm::CmpInst, llvm::SelectInst>(instruction)) {
+    cost = instruction.isIntDivRem() || instruction.getOpcode() == llvm::Instruction::FDiv ? cost_of_a_division : 1;
+  }
+  const llvm::Type* const type = instruction.getType();
+  if (const auto* const vector = llvm::dyn_cast<llvm::FixedVectorType>(type)) cost *= vector->getNumElements();
+  if (!type->isFPOrFPVectorTy() || llvm::isa<llvm::SelectInst>(instruction)) {
+    current_.others += cost;
+  } else {
+    (type->getScalarSizeInBits() > 32 ? current_.fp64 : current_.fp32) += cost;
+  }
+}
+
+void access_probes::end_stretch_at(llvm::Instruction& end) {
+  const bool follows_tail_call = end.getParent()->getTerminatingMustTailCall() != nullptr && end.isTerminator();
+  const bool is_empty = current_.reports.empty() && current_.fp32 + current_.fp64 + current_.others == 0;
+  current_.end = &end;
+  if (!is_empty && !follows_tail_call) stretches_.push_back(std::move(current_));
+  current_ = {};
+}
+
+void access_probes::insert() {
+  for (const stretch& each : stretches_) {
+    link_builder emit(each.end);
+    emit.go_on_if(emit.is_tracing());
+    for (const report& emit_report : each.reports) emit_report(emit);
+    if (each.fp32 + each.fp64 + each.others == 0) continue;
+    emit.report(offsetof(hooks, count), {emit.getInt32(each.fp32), emit.getInt32(each.fp64), emit.getInt32(each.others)});
+  }
+  for (const std::function<void()>& insert_probe : always_) insert_probe();
+}
+
+}  // namespace advisor

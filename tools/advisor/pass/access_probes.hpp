@@ -1,0 +1,58 @@
+// Has a copy report its accesses, its arithmetic, its branches, its allocations and its calls.
+#pragma once
+
+#include "description.hpp"
+#include "names.hpp"
+#include "updates.hpp"
+
+#include "link.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+
+#include <functional>
+
+namespace advisor {
+
+/// Plans while the function is as the analyses know it, and inserts later. The reports of a stretch of code with no
+/// call in it are made together at its end, so that between bursts it costs one test.
+class access_probes {
+ public:
+  access_probes(llvm::Function& copy, const llvm::DominatorTree& dominators, const llvm::LoopInfo& loops,
+                const variable_names& names, module_description& description);
+
+  void insert();
+
+ private:
+  using report = std::function<void(link_builder&)>;
+
+  struct stretch {
+    llvm::Instruction* end = nullptr;
+    std::vector<report> reports{};
+    std::uint32_t fp32 = 0;
+    std::uint32_t fp64 = 0;
+    std::uint32_t others = 0;
+  };
+
+  void plan(llvm::Instruction& instruction);
+  void plan_call(llvm::CallBase& call);
+  void plan_branch(llvm::Instruction& branch);
+  void plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Value* size, access_kind kind,
+                   operation op = operation::none);
+  void plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Type* type, access_kind kind,
+                   operation op = operation::none);
+  void plan_variable(llvm::Instruction& start, llvm::AllocaInst& variable);
+  void plan_allocation(llvm::CallBase& call);
+  void count_arithmetic(const llvm::Instruction& instruction);
+  void end_stretch_at(llvm::Instruction& end);
+
+  llvm::Function& copy_;
+  const llvm::LoopInfo& loops_;
+  const variable_names& names_;
+  module_description& description_;
+  memory_updates updates_;
+  stretch current_;
+  std::vector<stretch> stretches_;
+  std::vector<std::function<void()>> always_;  ///< They insert what runs between bursts too.
+};
+
+}  // namespace advisor

@@ -1,0 +1,106 @@
+#include "callees.hpp"
+
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <initializer_list>
+
+namespace advisor {
+namespace {
+
+using name_list = std::initializer_list<llvm::StringRef>;
+
+bool is_one_of(llvm::StringRef name, name_list names) { return llvm::is_contained(names, name); }
+
+bool starts_with_one_of(llvm::StringRef name, name_list starts) {
+  return llvm::any_of(starts, [name](llvm::StringRef start) { return name.starts_with(start); });
+}
+
+unsigned cost_by_name(llvm::StringRef name) {
+  constexpr unsigned cost_of_a_root = 8;
+  constexpr unsigned cost_of_a_series = 24;
+  if (is_one_of(name, {"fma", "fmuladd"})) return 2;
+  if (is_one_of(name, {"fabs", "fmin", "fmax", "minnum", "maxnum", "floor", "ceil", "trunc", "round", "lround",
+                       "llround", "rint", "lrint", "llrint", "nearbyint", "copysign", "ldexp", "scalbn", "fdim"})) {
+    return 1;
+  }
+  if (is_one_of(name, {"sqrt", "fmod", "remainder", "powi", "__muldc3", "__mulsc3", "__divdc3", "__divsc3"})) {
+    return cost_of_a_root;
+  }
+  name.consume_front("a");
+  const bool is_series = is_one_of(name, {"sin",   "cos",   "tan",  "tan2",  "sinh",  "cosh",  "tanh",   "exp",
+                                          "exp2",  "exp10", "expm1", "log",  "log2",  "log10", "log1p",  "pow",
+                                          "cbrt",  "hypot", "erf",  "erfc",  "tgamma", "lgamma", "j0",   "j1",
+                                          "jn",    "y0",    "y1",   "yn",    "cabs",  "carg",  "cexp",   "clog",
+                                          "csqrt", "cpow",  "csin", "ccos"});
+  return is_series ? cost_of_a_series : 0;
+}
+
+bool is_clock_or_bookkeeping(llvm::StringRef name) {
+  return is_one_of(name, {"clock", "time", "times", "gettimeofday", "clock_gettime", "getrusage", "MPI_Wtime",
+                          "MPI_Comm_rank", "MPI_Comm_size", "abs", "labs", "llabs", "div", "frexp", "modf", "sincos",
+                          "sincosf", "__errno_location", "sleep", "usleep", "nanosleep", "malloc_usable_size"}) ||
+         starts_with_one_of(name, {"omp_", "__kmpc_", "__cxa_", "__ctype_", "_ZNSt6chrono", "_ZNSaIc", "pthread_mutex_",
+                                   "__dynamic_cast"});
+}
+
+bool is_input_or_output(llvm::StringRef name) {
+  name.consume_front("__isoc99_");
+  name.consume_front("__");
+  name.consume_back("_chk");
+  return is_one_of(name, {"printf", "fprintf", "vprintf", "vfprintf", "puts", "fputs", "putchar", "putc", "fputc",
+                          "fwrite", "fread", "fflush", "fgets", "fgetc", "getc", "getchar", "getline", "scanf",
+                          "fscanf", "read", "write"}) ||
+         starts_with_one_of(name, {"_ZNSo", "_ZNSi", "_ZSt16__ostream_insert", "_ZStlsI", "_ZStrsI", "_ZSt4endl",
+                                   "_ZSt7getline"});
+}
+
+}  // namespace
+
+llvm::StringRef name_of_callee(const llvm::CallBase& call) {
+  const auto* const callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
+  return callee != nullptr ? callee->getName() : "";
+}
+
+unsigned cost_as_mathematics(const llvm::CallBase& call) {
+  llvm::StringRef name = name_of_callee(call);
+  if (name.consume_front("llvm.")) return cost_by_name(name.split('.').first);
+  const unsigned cost = cost_by_name(name);
+  return cost == 0 && (name.consume_back("f") || name.consume_back("l")) ? cost_by_name(name) : cost;
+}
+
+bool is_leaf(const llvm::CallBase& call) {
+  return llvm::isa<llvm::IntrinsicInst>(call) || cost_as_mathematics(call) > 0 ||
+         is_one_of(name_of_callee(call), {"abs", "labs", "llabs"}) || (call.isInlineAsm() && call.doesNotAccessMemory());
+}
+
+llvm::SmallVector<llvm::Value*, 2> allocated_size(const llvm::CallBase& call) {
+  const llvm::StringRef name = name_of_callee(call);
+  const auto argument = [&call](unsigned index) -> llvm::SmallVector<llvm::Value*, 2> {
+    if (index >= call.arg_size() || !call.getArgOperand(index)->getType()->isIntegerTy()) return {};
+    return {call.getArgOperand(index)};
+  };
+  if (is_one_of(name, {"malloc", "valloc"}) || starts_with_one_of(name, {"_Znwm", "_Znam"})) return argument(0);
+  if (is_one_of(name, {"realloc", "aligned_alloc", "memalign", "mmap"})) return argument(1);
+  if (name == "posix_memalign") return argument(2);
+  if (name == "calloc" && call.arg_size() == 2) return {call.getArgOperand(0), call.getArgOperand(1)};
+  return {};
+}
+
+bool releases_first_argument(const llvm::CallBase& call) {
+  const llvm::StringRef name = name_of_callee(call);
+  const bool releases = is_one_of(name, {"free", "realloc", "munmap"}) || starts_with_one_of(name, {"_ZdlPv", "_ZdaPv"});
+  return releases && call.arg_size() > 0 && call.getArgOperand(0)->getType()->isPointerTy();
+}
+
+callee_kind kind_of_callee(const llvm::CallBase& call) {
+  const llvm::StringRef name = name_of_callee(call);
+  if (is_leaf(call) || call.onlyReadsMemory() || is_clock_or_bookkeeping(name) || !allocated_size(call).empty() ||
+      releases_first_argument(call) || call.doesNotReturn()) {
+    return callee_kind::harmless;
+  }
+  if (is_input_or_output(name)) return callee_kind::input_output;
+  if (is_one_of(name, {"rand", "random", "drand48", "lrand48", "mrand48"})) return callee_kind::random;
+  return name.starts_with("MPI_") ? callee_kind::message : callee_kind::unknown;
+}
+
+}  // namespace advisor

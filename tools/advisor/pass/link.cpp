@@ -1,0 +1,67 @@
+#include "link.hpp"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/ModRef.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace advisor {
+
+link_builder::link_builder(llvm::Instruction* place) : IRBuilder(place), module_(*place->getModule()) {}
+
+llvm::GlobalVariable& link_builder::link_of(llvm::Module& module) {
+  llvm::Type* const bytes = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), sizeof(module_link));
+  auto& link = *llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal("ferry.link", bytes));
+  link.setAlignment(llvm::Align(alignof(module_link)));
+  return link;
+}
+
+llvm::Value* link_builder::field(llvm::Type* type, std::size_t offset) {
+  return CreateLoad(type, CreateConstInBoundsGEP1_64(getInt8Ty(), &link_of(module_), offset));
+}
+
+llvm::Value* link_builder::is_tracing() { return CreateIsNotNull(field(getInt32Ty(), offsetof(module_link, is_tracing))); }
+
+llvm::Value* link_builder::site_number(std::uint32_t in_module) {
+  return CreateAdd(field(getInt32Ty(), offsetof(module_link, first_site)), getInt32(in_module));
+}
+
+llvm::Value* link_builder::loop_number(std::uint32_t in_module) {
+  return CreateAdd(field(getInt32Ty(), offsetof(module_link, first_loop)), getInt32(in_module));
+}
+
+llvm::Value* link_builder::frame_address() { return CreateIntrinsic(llvm::Intrinsic::frameaddress, {getPtrTy()}, {getInt32(0)}); }
+
+llvm::Value* link_builder::counter_address(std::uint32_t loop, std::size_t offset) {
+  llvm::Value* const counters = field(getPtrTy(), offsetof(module_link, counters));
+  return CreateConstInBoundsGEP1_64(getInt8Ty(), counters, loop * sizeof(loop_counters) + offset);
+}
+
+llvm::Value* link_builder::add_to(llvm::Value* address, llvm::Value* amount) {
+  llvm::Value* const sum = CreateAdd(CreateLoad(getInt64Ty(), address), amount);
+  CreateStore(sum, address);
+  return sum;
+}
+
+llvm::CallInst* link_builder::call_hook(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments, llvm::Type* result) {
+  llvm::SmallVector<llvm::Type*, 4> parameters;
+  for (const llvm::Value* const argument : arguments) parameters.push_back(argument->getType());
+  auto* const type = llvm::FunctionType::get(result != nullptr ? result : getVoidTy(), parameters, false);
+  llvm::CallInst* const call = CreateCall(type, field(getPtrTy(), offsetof(module_link, tracer) + offset), arguments);
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  return call;
+}
+
+void link_builder::report(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::CallInst* const call = call_hook(offset, arguments);
+  call->setOnlyAccessesInaccessibleMemory();
+  if (arguments.front()->getType()->isPointerTy()) call->addParamAttr(0, llvm::Attribute::NoCapture);
+}
+
+void link_builder::go_on_if(llvm::Value* condition) {
+  llvm::MDNode* const rarely = llvm::MDBuilder(getContext()).createBranchWeights(1, 100);
+  SetInsertPoint(llvm::SplitBlockAndInsertIfThen(condition, GetInsertPoint(), false, rarely));
+}
+
+}  // namespace advisor

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "contract.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace advisor {
+
+/// Emits the uses of a module's `module_link`.
+class link_builder : public llvm::IRBuilder<> {
+ public:
+  /// It emits before that instruction.
+  explicit link_builder(llvm::Instruction* place);
+
+  /// Its content comes later, so until then the optimiser must assume nothing of it.
+  static llvm::GlobalVariable& link_of(llvm::Module& module);
+
+  llvm::Value* field(llvm::Type* type, std::size_t offset);
+  llvm::Value* is_tracing();
+  llvm::Value* site_number(std::uint32_t in_module);
+  llvm::Value* loop_number(std::uint32_t in_module);
+  llvm::Value* frame_address();
+  llvm::Value* counter_address(std::uint32_t loop, std::size_t offset);
+
+  /// Returns the sum.
+  llvm::Value* add_to(llvm::Value* address, llvm::Value* amount);
+
+  /// `offset` is within `hooks`. The hook may end a burst.
+  llvm::CallInst* call_hook(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments, llvm::Type* result = nullptr);
+
+  /// The same for one that the program cannot tell has run: it reads no memory, and may be called after a burst's end.
+  void report(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments);
+
+  /// What is emitted from now on runs only if the condition holds, which it rarely does.
+  void go_on_if(llvm::Value* condition);
+
+ private:
+  llvm::Module& module_;
+};
+
+}  // namespace advisor

@@ -1,0 +1,212 @@
+#include "loop_facts.hpp"
+
+#include "folds.hpp"
+#include "source.hpp"
+
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace advisor {
+namespace {
+
+/// Tells the values that are known for any iteration without running the earlier ones.
+class foresight {
+ public:
+  foresight(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) : loop_(loop), evolution_(evolution) {}
+
+  /// Memory at a fixed address passes for fixed, since tracing shows if it is not.
+  [[nodiscard]] bool is_fixed(const llvm::Value* value, unsigned depth = 0) const {
+    const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
+    if (step == nullptr || !loop_.contains(step)) return true;
+    if (llvm::isa<llvm::PHINode>(step) || depth == deepest) return false;
+    return llvm::all_of(step->operands(), [&](const llvm::Use& each) { return is_fixed(each.get(), depth + 1); });
+  }
+
+  /// Whether each iteration changes it by the same amount.
+  [[nodiscard]] bool is_counter(const llvm::PHINode& phi) const {
+    if (phi.getParent() != loop_.getHeader()) return false;
+    if (evolution_.isSCEVable(phi.getType())) {
+      const auto* const series = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(const_cast<llvm::PHINode*>(&phi)));
+      if (series != nullptr && series->getLoop() == &loop_) return true;
+    }
+    return steps_evenly(phi.getIncomingValueForBlock(loop_.getLoopLatch()), phi, 0);
+  }
+
+  /// Whether it is computed from counters and fixed values, and at least one counter.
+  [[nodiscard]] bool is_count(const llvm::Value* value, unsigned depth = 0) const {
+    const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
+    if (step == nullptr || !loop_.contains(step) || depth == deepest) return false;
+    if (const auto* const phi = llvm::dyn_cast<llvm::PHINode>(step)) return is_counter(*phi);
+    if (step->mayReadFromMemory()) return false;
+    bool has_counter = false;
+    for (const llvm::Use& operand : step->operands()) {
+      if (is_fixed(operand.get())) continue;
+      if (!is_count(operand.get(), depth + 1)) return false;
+      has_counter = true;
+    }
+    return has_counter;
+  }
+
+ private:
+  static constexpr unsigned deepest = 12;
+
+  /// Whether the value is `start` plus fixed amounts, which inner loops may add a fixed number of times.
+  bool steps_evenly(const llvm::Value* value, const llvm::PHINode& start, unsigned depth) const {
+    if (value == &start) return true;
+    const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
+    if (step == nullptr || !loop_.contains(step) || depth == deepest) return false;
+    const auto continues = [&](const llvm::Value* earlier) { return steps_evenly(earlier, start, depth + 1); };
+    const auto is_fixed_use = [this](const llvm::Use& each) { return is_fixed(each.get()); };
+    switch (step->getOpcode()) {
+      case llvm::Instruction::Add:
+      case llvm::Instruction::FAdd:
+        if (is_fixed(step->getOperand(0))) return continues(step->getOperand(1));
+        [[fallthrough]];
+      case llvm::Instruction::Sub:
+      case llvm::Instruction::FSub:
+      case llvm::Instruction::GetElementPtr:
+      case llvm::Instruction::SExt:
+      case llvm::Instruction::ZExt:
+      case llvm::Instruction::Trunc:
+        return llvm::all_of(llvm::drop_begin(step->operands()), is_fixed_use) && continues(step->getOperand(0));
+      case llvm::Instruction::PHI: return steps_through_inner_loop(llvm::cast<llvm::PHINode>(*step), start, depth);
+      default: return false;
+    }
+  }
+
+  bool steps_through_inner_loop(const llvm::PHINode& phi, const llvm::PHINode& start, unsigned depth) const {
+    if (phi.getNumIncomingValues() == 1) return steps_evenly(phi.getIncomingValue(0), start, depth + 1);
+    for (const llvm::Loop* const inner : loop_.getLoopsInPreorder()) {
+      if (inner == &loop_ || inner->getHeader() != phi.getParent() || !inner->isLoopSimplifyForm()) continue;
+      return has_fixed_trips(*inner) && steps_evenly(phi.getIncomingValueForBlock(inner->getLoopLatch()), phi, depth + 1) &&
+             steps_evenly(phi.getIncomingValueForBlock(inner->getLoopPreheader()), start, depth + 1);
+    }
+    return false;
+  }
+
+  /// Or trips that follow from this loop's counters, as in a triangle.
+  [[nodiscard]] bool has_fixed_trips(const llvm::Loop& inner) const {
+    const llvm::BasicBlock* const exiting = inner.getExitingBlock();
+    const auto* const branch = exiting != nullptr ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator()) : nullptr;
+    const auto* const test = branch != nullptr ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition()) : nullptr;
+    if (test == nullptr || !foresight(inner, evolution_).is_count(test)) return false;
+    return llvm::any_of(test->operands(), [this](const llvm::Use& bound) { return is_fixed(bound.get()); });
+  }
+
+  const llvm::Loop& loop_;
+  llvm::ScalarEvolution& evolution_;
+};
+
+bool has_effects(const llvm::BasicBlock& block) {
+  return llvm::any_of(block, [](const llvm::Instruction& each) { return llvm::isa<llvm::StoreInst>(each); });
+}
+
+bool is_before_body(const llvm::BasicBlock* exiting, const llvm::Loop& loop, const llvm::DominatorTree& dominators) {
+  if (exiting == loop.getLoopLatch()) return false;
+  for (const auto* node = dominators.getNode(exiting); loop.contains(node->getBlock()); node = node->getIDom()) {
+    if (has_effects(*node->getBlock())) return false;
+  }
+  return true;
+}
+
+/// The instruction that gives a carried variable its next value, looking through merges.
+const llvm::Instruction* last_assignment(const llvm::PHINode& phi, const llvm::Loop& loop) {
+  llvm::SmallSetVector<const llvm::Value*, 8> values;
+  values.insert(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto* const step = llvm::dyn_cast<llvm::Instruction>(values[i]);
+    if (step == nullptr || step == &phi || !loop.contains(step)) continue;
+    if (!llvm::isa<llvm::PHINode>(step) && step->getDebugLoc() && step->getDebugLoc().getLine() != 0) return step;
+    if (llvm::isa<llvm::PHINode, llvm::SelectInst>(step)) values.insert(step->op_begin(), step->op_end());
+  }
+  return nullptr;
+}
+
+const llvm::Instruction* first_use(const fold& folded, const llvm::Loop& loop) {
+  for (const llvm::Value* const value : folded.values) {
+    for (const llvm::User* const user : llvm::reverse(llvm::to_vector(value->users()))) {
+      const auto* const step = llvm::cast<llvm::Instruction>(user);
+      if (loop.contains(step) && !llvm::isa<llvm::PHINode>(step) && step->getDebugLoc()) return step;
+    }
+  }
+  return nullptr;
+}
+
+/// Whether anything comes of it.
+bool is_live(const llvm::PHINode& phi) {
+  llvm::SmallSetVector<const llvm::Instruction*, 8> results;
+  results.insert(&phi);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i]->mayHaveSideEffects() || results[i]->isTerminator()) return true;
+    for (const llvm::User* const user : results[i]->users()) results.insert(llvm::cast<llvm::Instruction>(user));
+  }
+  return false;
+}
+
+/// "carried" for a true dependence, "last" for the value that an iteration last gave it, or its operation.
+llvm::StringRef role_of(const fold& folded, const llvm::Value* next) {
+  if (folded.other_use != nullptr || !folded.stores.empty()) return "carried";
+  if (folded.op == operation::none) return "last";
+  return folded.is_replaced || !folded.values.contains(next) ? "carried" : name_of(folded.op);
+}
+
+}  // namespace
+
+std::vector<loop_exit> exits_of(const llvm::Loop& loop, llvm::ScalarEvolution& evolution,
+                                const llvm::DominatorTree& dominators) {
+  std::vector<loop_exit> exits;
+  for (llvm::BasicBlock* const block : loop.blocks()) {
+    llvm::Instruction* const branch = block->getTerminator();
+    for (unsigned successor = 0; successor < branch->getNumSuccessors(); ++successor) {
+      const llvm::BasicBlock* const next = branch->getSuccessor(successor);
+      if (loop.contains(next) || next->isEHPad()) continue;
+      const bool is_counted = llvm::isa<llvm::BranchInst>(branch) && dominators.dominates(block, loop.getLoopLatch()) &&
+                              foresight(loop, evolution).is_count(branch->getOperand(0));
+      exits.push_back({branch, successor, is_before_body(block, loop, dominators), !is_counted});
+    }
+  }
+  return exits;
+}
+
+std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_exit>& exits, llvm::ScalarEvolution& evolution,
+                            const variable_names& names, module_description& description) {
+  const llvm::Loop& loop = *written.loop;
+  const auto site_of = [&](const llvm::Instruction* step, llvm::StringRef name) {
+    const bool has_place = step != nullptr && step->getDebugLoc() && step->getDebugLoc().getLine() != 0;
+    return description.add_site(name, has_place ? step->getDebugLoc().get() : written.start);
+  };
+  llvm::json::Array scalars;
+  for (const llvm::PHINode& phi : loop.getHeader()->phis()) {
+    if (!is_live(phi)) continue;
+    const fold folded = follow_fold(phi, [&](const llvm::Instruction& user) { return loop.contains(&user); });
+    const llvm::Value* const next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+    const llvm::StringRef role = role_of(folded, next);
+    const bool is_always_set = role == "last" && !folded.values.contains(next);
+    if (is_always_set || (role != "+" && foresight(loop, evolution).is_counter(phi))) continue;
+    const std::string name = names.of_scalar(phi);
+    const llvm::Instruction* const use = first_use(folded, loop);
+    const llvm::Instruction* const assignment = last_assignment(phi, loop);
+    scalars.push_back(llvm::json::Object{
+        {"role", role}, {"write", site_of(assignment != nullptr ? assignment : use, name)}, {"read", site_of(use, name)}});
+  }
+
+  // An exit to an error handler is the last that a reader would look for.
+  const auto is_to_go_on = [](const loop_exit& each) {
+    return each.is_early && !llvm::isa<llvm::UnreachableInst>(each.branch->getSuccessor(each.successor)->getTerminator());
+  };
+  auto early = llvm::find_if(exits, is_to_go_on);
+  if (early == exits.end()) early = llvm::find_if(exits, [](const loop_exit& each) { return each.is_early; });
+  const llvm::DISubprogram& function = *written.start->getScope()->getSubprogram();
+  return description.add_loop(llvm::json::Object{
+      {"file", description.add_text(path_of(written.start->getFile()))},
+      {"line", written.line},
+      {"ordinal", written.ordinal},
+      {"extent", {written.start->getLine(), written.start->getColumn(), written.end->getLine(), written.end->getColumn()}},
+      {"function", description.add_text(short_name_of(function))},
+      {"symbol", description.add_text(symbol_of(function))},
+      {"is_counted", llvm::any_of(exits, [](const loop_exit& each) { return !each.is_early; })},
+      {"early_exit", site_of(early != exits.end() ? early->branch : nullptr, "")},
+      {"scalars", std::move(scalars)}});
+}
+
+}  // namespace advisor

@@ -1,0 +1,78 @@
+// The plugin that ferry-cc has clang load.
+#include "access_probes.hpp"
+#include "attachment.hpp"
+#include "copies.hpp"
+#include "loop_probes.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/PassPlugin.h>
+#include <llvm/TargetParser/Triple.h>
+#include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+
+namespace advisor {
+namespace {
+
+void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, module_description& description) {
+  llvm::FunctionPassManager canonical_form;
+  canonical_form.addPass(llvm::LoopSimplifyPass());
+  canonical_form.addPass(llvm::LCSSAPass());
+  canonical_form.run(copy, analyses);
+  auto& loops = analyses.getResult<llvm::LoopAnalysis>(copy);
+  const auto& dominators = analyses.getResult<llvm::DominatorTreeAnalysis>(copy);
+  const variable_names names(copy);
+
+  loop_probes of_loops(copy, loops, dominators, analyses.getResult<llvm::ScalarEvolutionAnalysis>(copy), names, description);
+  access_probes of_accesses(copy, dominators, loops, names, description);
+  llvm::stripDebugInfo(copy);
+  of_loops.add_quiet_versions();
+  of_accesses.insert();
+  of_loops.insert();
+  analyses.invalidate(copy, llvm::PreservedAnalyses::none());
+}
+
+void add_traced_copies(llvm::Module& module, llvm::ModuleAnalysisManager& module_analyses) {
+  const llvm::Triple target(module.getTargetTriple());
+  const bool is_for_this_machine = target.getArch() == llvm::Triple(LLVM_HOST_TRIPLE).getArch();
+  if (!is_for_this_machine || module.getNamedGlobal("ferry.module") != nullptr) return;
+  auto& analyses = module_analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+  const std::vector<llvm::Function*> copies = make_copies(module, analyses);
+  module_description description;
+  for (llvm::Function* const copy : copies) add_probes(*copy, analyses, description);
+  for (const llvm::Function* const copy : copies) {
+    if (!llvm::verifyFunction(*copy, &llvm::errs())) continue;
+    module.getContext().emitError("ferry: cannot trace " + copy->getName().drop_back(copy_suffix.size()) +
+                                  ". Build this file with plain clang, and report the case");
+  }
+  remove_loop_markers(module);
+  set_aside(module, copies, std::move(description));
+}
+
+// NOLINTBEGIN(readability-identifier-naming): LLVM looks for these names.
+template <void Run(llvm::Module&, llvm::ModuleAnalysisManager&)>
+struct module_pass : llvm::PassInfoMixin<module_pass<Run>> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+    Run(module, analyses);
+    return llvm::PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+void attach(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) { attach_to_tracer(module); }
+
+void register_passes(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(module_pass<add_traced_copies>()); });
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(module_pass<attach>()); });
+}
+
+}  // namespace
+}  // namespace advisor
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "ferry", FERRY_VERSION, advisor::register_passes};
+}
+// NOLINTEND(readability-identifier-naming)

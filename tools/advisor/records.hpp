@@ -1,0 +1,157 @@
+// What the tracer leaves for `ferry advise`: a file for each process, mapped while it runs so that no death loses it.
+// These files last for one command only.
+#pragma once
+
+#include "contract.hpp"
+
+#include <initializer_list>
+
+namespace advisor {
+
+/// The file "plan", which tells the tracer what to do.
+struct run_plan {
+  enum class purpose : std::uint32_t { time, trace_in_bursts, trace_in_full };
+
+  purpose to = purpose::time;
+  double plain_seconds = 0;       ///< What the longest process took when it was timed.
+  std::uint64_t plain_bytes = 0;  ///< And the most memory that one used.
+};
+
+inline constexpr const char* plan_file_name = "plan";
+inline constexpr const char* record_file_extension = ".records";
+
+struct file_header {
+  std::uint64_t size;  ///< Of the header and the whole records after it.
+  std::uint32_t is_full;
+  std::uint32_t has_stale_module;
+  std::uint32_t world_size;  ///< Of its MPI job, or 0.
+  double thread_seconds;     ///< The CPU time of the analysed thread.
+  double process_seconds;
+};
+
+enum class record_kind : std::uint32_t { module, binary, counters, observations, sample, nesting, dependence, data_use };
+
+struct record_header {
+  record_kind kind;
+  std::uint32_t size;  ///< Of what follows, a multiple of 8.
+};
+
+/// Followed by its description. The next two records are its arrays of `loop_counters` and `loop_observations`.
+struct module_record {
+  std::uint32_t first_loop;
+  std::uint32_t first_site;
+};
+
+/// Followed by its path.
+struct binary_record {
+  std::uint64_t bias;
+  std::uint64_t begin;
+  std::uint64_t end;
+};
+
+/// Followed by the addresses of the instruction and of the calls that led to it.
+struct sample_record {
+  float seconds;
+  std::uint32_t is_system;
+};
+
+/// Work that has been traced.
+struct tally {
+  std::uint64_t fp32;
+  std::uint64_t fp64;
+  std::uint64_t others;
+  std::uint64_t bytes;
+  // Accesses to shared data, by the distance from the same instruction's last.
+  std::uint64_t adjacent;
+  std::uint64_t strided;
+  std::uint64_t scattered;
+  std::uint64_t branches;
+  std::uint64_t branch_flips;
+
+  [[nodiscard]] std::uint64_t operations() const { return fp32 + fp64 + others; }
+
+  /// Adds the work between two readings.
+  void add(const tally& later, const tally& earlier = {}) {
+    for (const auto field : {&tally::fp32, &tally::fp64, &tally::others, &tally::bytes, &tally::adjacent,
+                             &tally::strided, &tally::scattered, &tally::branches, &tally::branch_flips}) {
+      this->*field += later.*field - earlier.*field;
+    }
+  }
+};
+
+/// An iteration is "whole" if it was traced from its start to its end.
+struct loop_observations {
+  std::uint64_t open_iterations;  ///< Of an entry that has not ended.
+  std::uint64_t fewest_trips;     ///< This and the next are of the entries that the tracer saw.
+  std::uint64_t most_trips;
+  std::uint64_t traced_entries;     ///< Those with a traced iteration.
+  std::uint64_t traced_iterations;  ///< Those whose start was traced.
+  std::uint64_t whole_iterations;
+  std::uint64_t whole_pairs;          ///< Whole iterations that follow another.
+  std::uint64_t lockstep_operations;  ///< If each 32 whole iterations took as long as their longest.
+  std::uint64_t traffic;              ///< Bytes that a cache would not have held.
+  tally work;                         ///< Of the whole iterations.
+};
+
+struct nesting_record {
+  std::uint32_t outer;
+  std::uint32_t inner;
+  bool is_direct;  ///< Otherwise there may be loops between them that the tracer did not see.
+};
+
+enum class dependence_kind : std::uint8_t {
+  read_after_write,
+  read_after_write_across_gap,  ///< The reading iteration may have written it too, while nothing was traced.
+  write_after_read,
+  write_after_write,
+  constant_after_constant,
+  update_after_update,
+  ordered_calls,
+  unseen_call,
+};
+
+/// Between two iterations of one entry of a loop.
+struct dependence_record {
+  std::uint64_t object;
+  std::uint64_t count;
+  std::uint64_t last_address;  ///< This and the next serve to set `varies`.
+  std::uint64_t last_entry;
+  std::uint32_t loop;
+  std::uint32_t earlier_site;
+  std::uint32_t later_site;
+  dependence_kind kind;
+  operation op;
+  callee_kind callee;
+  bool varies;  ///< Whether the later site had more than one such address within an entry.
+};
+
+/// What a loop does with an object that is older than its entry. Bytes are summed over the traced entries, and count
+/// once in each.
+struct data_use_record {
+  std::uint64_t object;
+  std::uint64_t object_size;  ///< 0 for a pool of small blocks.
+  std::uint32_t loop;
+  std::uint32_t site;
+  std::uint64_t entries;
+  std::uint64_t touched;
+  std::uint64_t read_first;
+  std::uint64_t written;
+  std::uint64_t spanned;  ///< From the lowest to the highest address of each burst.
+
+  // Bytes that an earlier iteration had written, counted each time.
+  std::uint64_t rewritten;
+  std::uint64_t rewritten_after_use;
+  std::uint64_t updated_again;
+
+  // Bytes that the loop accessed outside its inner loops, counted each time.
+  std::uint64_t own_reads;
+  std::uint64_t own_writes;
+
+  // Of the latest entry.
+  std::uint64_t entry;
+  std::uint64_t burst;
+  std::uint64_t low;
+  std::uint64_t high;
+};
+
+}  // namespace advisor

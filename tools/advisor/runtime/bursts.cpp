@@ -1,0 +1,89 @@
+#include "bursts.hpp"
+
+#include <chrono>
+#include <limits>
+
+namespace advisor {
+namespace {
+
+/// A small program is traced whole within the first burst.
+constexpr double first_burst_seconds = 0.25;
+
+// What may be spent: so many seconds, a part of the plain run's time from the start, and a part as the run proceeds.
+constexpr double seconds_granted = 0.5;
+constexpr double plain_runs_at_the_start = 0.5;
+constexpr double plain_runs_on_the_way = 2;
+
+/// About what the traced copies take, against the plain code, while nothing is traced.
+constexpr double slowdown_between_bursts = 1.5;
+
+constexpr double intervals_per_run = 64;
+constexpr unsigned most_first_windows = 3;
+constexpr double shortest_first_window_seconds = 0.001;
+
+double clock_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+burst_schedule::burst_schedule(const run_plan& plan)
+    : plain_seconds_(std::max(plan.plain_seconds, 0.01)), run_start_(clock_seconds()) {
+  const bool is_endless = plan.to == run_plan::purpose::trace_in_full;
+  burst_end_ = is_endless ? std::numeric_limits<double>::infinity() : 0;
+}
+
+double burst_schedule::seconds_available(double now) const {
+  const double progress = std::min((now - run_start_ - spent_) / (slowdown_between_bursts * plain_seconds_), 1.0);
+  return seconds_granted + plain_seconds_ * (plain_runs_at_the_start + plain_runs_on_the_way * progress) - spent_;
+}
+
+bool burst_schedule::starts_at(loop_state& loop, std::uint64_t iteration, unsigned level) {
+  const double now = clock_seconds();
+  if (burst_start_ == 0) {
+    start(now, std::max(first_burst_seconds, burst_end_), 0);
+    return true;
+  }
+  const double available = seconds_available(now);
+  const std::uint64_t iterations = loop.counters->iterations + iteration;
+  if (loop.observed->whole_pairs == 0 && loop.first_windows < most_first_windows) {
+    ++loop.first_windows;
+    start(now, std::max(available / 8, shortest_first_window_seconds), level + 1);
+    return true;
+  }
+  if (available < shortest_first_window_seconds) return false;
+  if (const double untraced = now - run_start_ - spent_; untraced >= next_interval_) {
+    next_interval_ = untraced + slowdown_between_bursts * plain_seconds_ / intervals_per_run;
+    // Some are long, for the loops whose iterations are.
+    start(now, available / (++intervals_ % 16 == 4 ? 2 : 48), 0);
+    return true;
+  }
+  if (iterations < loop.next_visit) return false;
+  loop.next_visit = 4 * iterations + 1;
+  start(now, available / 128, level + 1);
+  return true;
+}
+
+bool burst_schedule::ends_by_the_clock() {
+  work_since_check_ = 0;
+  const double now = clock_seconds();
+  if (now < burst_end_) return false;
+  end(now);
+  return true;
+}
+
+bool burst_schedule::ends_at_depth(unsigned depth) {
+  if (depth >= least_depth_) return false;
+  end(clock_seconds());
+  return true;
+}
+
+void burst_schedule::start(double now, double length, unsigned least_depth) {
+  burst_start_ = now;
+  burst_end_ = now + length;
+  least_depth_ = least_depth;
+}
+
+void burst_schedule::end(double now) { spent_ += now - burst_start_; }
+
+}  // namespace advisor

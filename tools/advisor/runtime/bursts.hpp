@@ -1,0 +1,44 @@
+// When to trace. The time for it is a few times that of the plain run. It is spent on each loop when that first runs,
+// again whenever its iterations have quadrupled, and on whatever runs at regular intervals.
+#pragma once
+
+#include "loop_stack.hpp"
+
+namespace advisor {
+
+class burst_schedule {
+ public:
+  explicit burst_schedule(const run_plan& plan);
+
+  /// Asked at an iteration of the innermost loop while nothing is traced. If so, the burst has started.
+  bool starts_at(loop_state& loop, std::uint64_t iteration, unsigned level);
+
+  /// Asked often during a burst, with the work since the last time. If so, the burst has ended.
+  bool ends_after(std::uint64_t work) {
+    work_since_check_ += work;
+    return work_since_check_ > work_per_check && ends_by_the_clock();
+  }
+
+  /// Likewise once loops have been left. A burst for one loop ends with it.
+  bool ends_at_depth(unsigned depth);
+
+ private:
+  static constexpr std::uint64_t work_per_check = 2048;
+
+  [[nodiscard]] double seconds_available(double now) const;
+  bool ends_by_the_clock();
+  void start(double now, double length, unsigned least_depth);
+  void end(double now);
+
+  double plain_seconds_;
+  double run_start_;
+  double spent_ = 0;
+  double burst_start_ = 0;
+  double burst_end_ = 0;
+  unsigned least_depth_ = 0;
+  double next_interval_ = 0;  ///< In time that was not traced.
+  unsigned intervals_ = 0;
+  std::uint64_t work_since_check_ = 0;
+};
+
+}  // namespace advisor

@@ -1,0 +1,60 @@
+// What the traced copies of a program's functions call.
+#pragma once
+
+#include "bursts.hpp"
+#include "history.hpp"
+
+#include <unordered_set>
+
+namespace advisor {
+
+class tracer {
+ public:
+  tracer(record_file& file, const run_plan& plan);
+
+  /// Its `first_loop` and `first_site` continue the numbers of the modules before it.
+  void add_module(module_link& module, loop_observations* observed);
+
+  // As in `hooks`.
+  void access(std::uint64_t address, std::uint64_t size, std::uint32_t site, access_traits traits);
+  void count(std::uint32_t fp32, std::uint32_t fp64, std::uint32_t others);
+  void branch(std::uint32_t site, std::uint32_t outcome);
+  void call(const void* callee, std::uint32_t site, callee_kind kind);
+  void allocate(std::uint64_t address, std::uint64_t size, std::uint32_t site);
+  void release(std::uint64_t address) { objects_.remove(address); }
+  std::uint64_t iterate(std::uint32_t loop, std::uint64_t iteration, const void* frame);
+  void leave(std::uint32_t loop, std::uint64_t trips, const void* frame);
+  void unwind(std::uint32_t loop, const void* frame);
+
+  void set_tracing(bool is_on);
+
+ private:
+  /// All zeros at first.
+  struct site_state {
+    std::uint64_t last;  ///< Its address, or the outcome of a branch.
+    std::uint64_t last_step;
+    shadow_page* page;
+    memory_object object;
+    std::uint32_t generation;
+  };
+
+  bool access_within_page(traced_access part, site_state& state);
+  void note_step(site_state& state, std::uint64_t address, std::uint64_t size);
+  void end_burst_if_left();
+
+  std::vector<module_link*> modules_;
+  std::deque<loop_state> all_loops_;
+  site_state* sites_;
+  std::unordered_set<const void*> traced_functions_;
+  std::array<stamp, 5> last_calls_{};  ///< By `callee_kind`.
+
+  bool is_tracing_ = false;
+  loop_stack loops_;
+  burst_schedule bursts_;
+  shadow_memory shadow_;
+  object_table objects_;
+  findings found_;
+  history_judge judge_{loops_, found_};
+};
+
+}  // namespace advisor
