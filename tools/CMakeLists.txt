@@ -1,4 +1,4 @@
-# Sets ferry_command_summary.
+# Sets ferry_command_summary and ferry_advisor_summary.
 find_package(CLI11 2 CONFIG QUIET)
 find_package(fmt 9 CONFIG QUIET)
 find_package(nlohmann_json 3 CONFIG QUIET)
@@ -12,6 +12,7 @@ set(ferry_command_summary "on" PARENT_SCOPE)
 set(ferry_helpers_folder ${CMAKE_INSTALL_LIBDIR}/ferry)
 file(RELATIVE_PATH ferry_helpers_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ferry)
 add_subdirectory(advisor)
+set(ferry_advisor_summary "${ferry_advisor_summary}" PARENT_SCOPE)
 
 ferry_as_cuda(loop_sources loop_workloads ferry/loop_workloads.cpp)
 add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.cpp ferry/measure.cpp
@@ -20,6 +21,13 @@ add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 ferry_enable_warnings(ferry_command)
+
+if(TARGET ferry_pass)
+  add_subdirectory(ferry/advise advise) # The build tree has the program where the source has that folder.
+  target_link_libraries(ferry_command PRIVATE ferry_advise)
+else()
+  target_sources(ferry_command PRIVATE ferry/no_advise.cpp)
+endif()
 
 # What the probe times is optimised in every type of build.
 set_source_files_properties(ferry/core_workloads.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")

@@ -5,11 +5,13 @@ set(llvm_version "")
 if(FERRY_LLVM_INCLUDE_DIR)
   file(STRINGS ${FERRY_LLVM_INCLUDE_DIR}/llvm/Config/llvm-config.h llvm_version REGEX "define LLVM_VERSION_MAJOR 19$")
 endif()
-if(NOT llvm_version)
-  set(ferry_wrappers_summary "off (they need the headers of LLVM 19)" PARENT_SCOPE)
+find_path(FERRY_LIBDW_INCLUDE_DIR elfutils/libdw.h)
+find_library(FERRY_LIBDW_LIBRARY dw)
+if(NOT (llvm_version AND FERRY_LIBDW_INCLUDE_DIR AND FERRY_LIBDW_LIBRARY))
+  set(ferry_advisor_summary "off (it needs the headers of LLVM 19, and libdw)" PARENT_SCOPE)
   return()
 endif()
-set(ferry_wrappers_summary "on" PARENT_SCOPE)
+set(ferry_advisor_summary "on" PARENT_SCOPE)
 
 # Clang's own process has LLVM's symbols.
 add_library(ferry_pass MODULE pass/access_probes.cpp pass/attachment.cpp pass/callees.cpp pass/copies.cpp

@@ -29,7 +29,16 @@ struct file_header {
   double process_seconds;
 };
 
-enum class record_kind : std::uint32_t { module, binary, counters, observations, sample, nesting, dependence, data_use };
+enum class record_kind : std::uint32_t {
+  module,
+  binary,
+  counters,
+  observations,
+  sample,
+  nesting,
+  dependence,
+  data_use
+};
 
 struct record_header {
   record_kind kind;

@@ -1,6 +1,7 @@
 // The subcommands. Each runs in the host of a job, and returns whether all of it succeeded.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,5 +19,18 @@ bool probe(const probe_request& request);
 
 /// Needs no job. Throws `ferry::error` if the file is no trace.
 void summarise_trace(const std::string& path);
+
+struct advise_request {
+  std::vector<std::string> command;
+  bool is_full_trace = false;
+  std::string device = "a100";
+  std::string profile_path;  ///< It takes the place of `device`. This and the next two may be empty.
+  std::string html_path;
+  std::string json_path;
+  std::optional<int> target;  ///< Within the profile.
+};
+
+/// Needs no job. Throws `ferry::error` if it has no report to give.
+void advise(const advise_request& request);
 
 }  // namespace command

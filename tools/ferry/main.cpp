@@ -14,50 +14,110 @@ namespace {
 
 constexpr int wrong_usage = 2;
 
-}  // namespace
+CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& purpose, const std::string& example) {
+  CLI::App* const added = app.add_subcommand(name, purpose);
+  added->set_version_flag("--version", "ferry " FERRY_VERSION);
+  added->footer("Example:\n  " + example);
+  return added;
+}
 
-int main(int argc, char** argv) {
-  CLI::App app(
-      "Shows the targets that a ferry program gets here, measures them, and sums up traces. Start info and probe as "
-      "you "
-      "would start the program: with the same FERRY_ variables, or under mpirun.",
-      "ferry");
-  app.set_version_flag("--version", "ferry " FERRY_VERSION);
-  app.failure_message(CLI::FailureMessage::help);
-  app.require_subcommand(0, 1);
-  const CLI::App* info = app.add_subcommand("info", "List the targets, and the back ends built in");
-  CLI::App* probe = app.add_subcommand("probe", "Measure each target's latency, bandwidth and arithmetic rate");
-
-  command::probe_request request;
-  const CLI::Option* json = probe
-                                ->add_option("--json", request.profile_path,
-                                             "Write a machine profile to FILE, or print it instead of the tables")
-                                ->expected(0, 1)
-                                ->option_text("[FILE]");
+CLI::App* add_probe(CLI::App& app, command::probe_request& request) {
+  CLI::App* const probe = add_command(app, "probe", "Measure each target's latency, bandwidth and arithmetic rate",
+                                      "ferry probe --json machine.json");
+  probe
+      ->add_option("--json", request.profile_path, "Write a machine profile to FILE, or print it instead of the tables")
+      ->expected(0, 1)
+      ->option_text("[FILE]");
   probe->add_option("--target", request.ids, "Measure only these, by the IDs that `ferry info` lists")
       ->delimiter(',')
       ->check(CLI::NonNegativeNumber)
       ->option_text("ID,...");
+  return probe;
+}
 
-  CLI::App* trace = app.add_subcommand("trace", "Print the utilisation, transfers and critical path of a trace");
+CLI::App* add_advise(CLI::App& app, command::advise_request& request) {
+  CLI::App* const advise =
+      add_command(app, "advise", "Run a program twice, and rank the loops worth moving",
+                  "make CC=ferry-cc CXX=ferry-c++\n  ferry advise --html report.html -- ./app input.txt");
+  const auto is_named = [](const std::string& path) { return std::string(path.empty() ? "needs a file's name" : ""); };
+  advise->add_flag("--full", request.is_full_trace, "Trace every access rather than bursts, which is much slower");
+  advise->add_option("--html", request.html_path, "Also write a report for a browser")
+      ->check(is_named)
+      ->option_text("FILE");
+  advise->add_option("--json", request.json_path, "Also write every figure as JSON")
+      ->check(is_named)
+      ->option_text("FILE");
+  CLI::Option* const profile =
+      advise
+          ->add_option("--profile", request.profile_path, "Predict for the targets that `ferry probe --json` measured")
+          ->check(is_named)
+          ->option_text("FILE");
+  advise->add_option("--target", request.target, "Predict for this target of the profile")
+      ->needs(profile)
+      ->option_text("ID");
+  advise->add_option("--device", request.device, "Predict for t4, v100, a100 (the default), h100, h200 or rtx4090")
+      ->excludes(profile)
+      ->option_text("GPU");
+  advise
+      ->add_option("COMMAND", request.command,
+                   "A program that ferry-cc or ferry-c++ built, or its launcher, with arguments")
+      ->required();
+  advise->positionals_at_end();
+  return advise;
+}
+
+/// What follows "--" is the program's own, and CLI11 would take lists and subcommands from it.
+std::vector<std::string> take_program_from(int& argc, char** argv) {
+  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+  if (argc < 2 || argv[1] != std::string_view("advise") || separator + 1 >= argv + argc) return {};
+  std::vector<std::string> program(separator + 1, argv + argc);
+  argc = static_cast<int>(separator - argv);
+  return program;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  CLI::App app(
+      "Shows the targets that a ferry program gets here, measures them, sums up traces, and finds the loops worth "
+      "moving. Start info and probe as you would start the program: with the same FERRY_ variables, or under mpirun.",
+      "ferry");
+  app.set_version_flag("--version", "ferry " FERRY_VERSION);
+  app.failure_message(CLI::FailureMessage::help);
+  app.require_subcommand(0, 1);
+  const CLI::App* const info =
+      add_command(app, "info", "List the targets, and the back ends built in", "mpirun -n 4 ferry info");
+  command::probe_request to_probe;
+  const CLI::App* const probe = add_probe(app, to_probe);
+  CLI::App* const trace = add_command(app, "trace", "Print the utilisation, transfers and critical path of a trace",
+                                      "FERRY_TRACE=run.json ./app\n  ferry trace run.json");
   std::string trace_path;
   trace->add_option("FILE", trace_path, "A file that FERRY_TRACE named")->required();
+  command::advise_request to_advise;
+  CLI::App* const advise = add_advise(app, to_advise);
+  app.footer("Example:\n  FERRY_TARGETS=2 ferry info");
 
   try {
+    const std::vector<std::string> program = take_program_from(argc, argv);
+    advise->get_option("COMMAND")->required(program.empty());
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
+    if (!program.empty() && !to_advise.command.empty()) to_advise.command.emplace_back("--");
+    to_advise.command.insert(to_advise.command.end(), program.begin(), program.end());
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? EXIT_SUCCESS : wrong_usage;
   }
-  request.wants_profile = json->count() != 0;
+  to_probe.wants_profile = probe->count("--json") != 0;
 
   try {
     bool succeeded = true;
     if (trace->parsed()) {
       command::summarise_trace(trace_path);
+    } else if (advise->parsed()) {
+      command::advise(to_advise);
     } else {
       const ferry::runtime runtime(argc, argv);
-      succeeded = info->parsed() ? command::show_info() : command::probe(request);
+      succeeded = info->parsed() ? command::show_info() : command::probe(to_probe);
     }
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw ferry::error("ferry: cannot write the output");
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

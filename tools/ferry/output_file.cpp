@@ -26,7 +26,8 @@ int write_whole(const std::string& path, const std::string& content, bool is_syn
 
 }  // namespace
 
-output_file::output_file(const std::string& path, std::string what) : path_(path), real_path_(path), what_(std::move(what)) {
+output_file::output_file(const std::string& path, std::string what)
+    : path_(path), real_path_(path), what_(std::move(what)) {
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) real_path_ = std::filesystem::canonical(path);
   if (std::filesystem::is_directory(path, ignored)) fail(EISDIR);
@@ -57,8 +58,8 @@ void output_file::write(const std::string& content) const {
 }
 
 void output_file::fail(int error_number) const {
-  throw ferry::error(
-      fmt::format("ferry: cannot write {} to {}: {}. Name another file", what_, path_, std::generic_category().message(error_number)));
+  throw ferry::error(fmt::format("ferry: cannot write {} to {}: {}. Name another file", what_, path_,
+                                 std::generic_category().message(error_number)));
 }
 
 }  // namespace command

@@ -74,7 +74,8 @@ void chart::add_dot(spot at, const std::string& style, const std::string& toolti
 }
 
 void chart::add_label(spot above, const std::string& text) {
-  marks_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", on_page(above).x, on_page(above).y - 7, html_text(text));
+  marks_ +=
+      fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", on_page(above).x, on_page(above).y - 7, html_text(text));
 }
 
 std::string chart::as_svg(const std::string& description) const {

@@ -162,7 +162,8 @@ double free_energy_of(const metastable_state& state, const analysis& found, doub
 }
 
 std::string report_heading(const std::string& conditions) {
-  return page::html_heading("Metastable states", style_sheet) + fmt::format("<h1>Metastable states by ferry-md: {}</h1>\n", html_text(conditions));
+  return page::html_heading("Metastable states", style_sheet) +
+         fmt::format("<h1>Metastable states by ferry-md: {}</h1>\n", html_text(conditions));
 }
 
 std::string report_ending() { return "</html>\n"; }

@@ -23,7 +23,8 @@ bool is_constant_memory(const llvm::Value* address) {
 }
 
 bool has_lifetime_markers(const llvm::AllocaInst& variable) {
-  return llvm::any_of(variable.users(), [](const llvm::User* user) { return llvm::isa<llvm::LifetimeIntrinsic>(user); });
+  return llvm::any_of(variable.users(),
+                      [](const llvm::User* user) { return llvm::isa<llvm::LifetimeIntrinsic>(user); });
 }
 
 /// Where the code goes on once the call has returned.
@@ -53,7 +54,8 @@ access_probes::access_probes(llvm::Function& copy, const llvm::DominatorTree& do
                              const variable_names& names, module_description& description)
     : copy_(copy), loops_(loops), names_(names), description_(description), updates_(find_updates(copy, dominators)) {
   for (llvm::Argument& parameter : copy.args()) {
-    if (parameter.hasByValAttr()) plan_access(copy.front().front(), &parameter, parameter.getParamByValType(), access_kind::birth);
+    if (parameter.hasByValAttr())
+      plan_access(copy.front().front(), &parameter, parameter.getParamByValType(), access_kind::birth);
   }
   for (llvm::BasicBlock& block : copy) {
     for (llvm::Instruction& instruction : block) plan(instruction);
@@ -66,7 +68,8 @@ void access_probes::plan(llvm::Instruction& instruction) {
   if (updates_.parts.contains(&instruction)) return;
   if (auto* const load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
     const operation op = load->isAtomic() ? operation::exchange : updates_.loads.lookup(load);
-    plan_access(*load, load->getPointerOperand(), load->getType(), op == operation::none ? access_kind::read : access_kind::update, op);
+    plan_access(*load, load->getPointerOperand(), load->getType(),
+                op == operation::none ? access_kind::read : access_kind::update, op);
   } else if (auto* const store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
     llvm::Value* const value = store->getValueOperand();
     const access_kind plain = llvm::isa<llvm::Constant>(value) ? access_kind::write_constant : access_kind::write;
@@ -108,8 +111,10 @@ void access_probes::plan_call(llvm::CallBase& call) {
   if (kind != callee_kind::harmless) {
     const std::uint32_t site = description_.add_site(shown_name_of_callee(call), call.getDebugLoc().get());
     current_.reports.emplace_back([&call, site, kind](link_builder& emit) {
-      llvm::Value* const callee = call.isInlineAsm() ? llvm::Constant::getNullValue(emit.getPtrTy()) : call.getCalledOperand();
-      emit.report(offsetof(hooks, call), {callee, emit.site_number(site), emit.getInt32(static_cast<std::uint32_t>(kind))});
+      llvm::Value* const callee =
+          call.isInlineAsm() ? llvm::Constant::getNullValue(emit.getPtrTy()) : call.getCalledOperand();
+      emit.report(offsetof(hooks, call),
+                  {callee, emit.site_number(site), emit.getInt32(static_cast<std::uint32_t>(kind))});
     });
   }
   if (call.isIndirectCall()) always_.emplace_back([&call] { hide_callee(call); });
@@ -122,12 +127,14 @@ void access_probes::plan_allocation(llvm::CallBase& call) {
     always_.emplace_back([&call] { link_builder(&call).report(offsetof(hooks, release), {call.getArgOperand(0)}); });
   }
   const bool fills_its_argument = name_of_callee(call) == "posix_memalign";
-  if (allocated_size(call).empty() || call.isMustTailCall() || !(fills_its_argument || call.getType()->isPointerTy())) return;
+  if (allocated_size(call).empty() || call.isMustTailCall() || !(fills_its_argument || call.getType()->isPointerTy()))
+    return;
   const std::uint32_t site = description_.add_site("", call.getDebugLoc().get());
   always_.emplace_back([&call, site, fills_its_argument] {
     link_builder emit(place_after(call));
     llvm::Value* size = emit.getInt64(1);
-    for (llvm::Value* const factor : allocated_size(call)) size = emit.CreateMul(size, emit.CreateZExtOrTrunc(factor, size->getType()));
+    for (llvm::Value* const factor : allocated_size(call))
+      size = emit.CreateMul(size, emit.CreateZExtOrTrunc(factor, size->getType()));
     llvm::Value* block = &call;
     if (fills_its_argument) {
       emit.go_on_if(emit.CreateIsNull(&call));
@@ -142,7 +149,8 @@ void access_probes::plan_variable(llvm::Instruction& start, llvm::AllocaInst& va
   const std::optional<llvm::TypeSize> size = variable.getAllocationSize(layout);
   if (size && size->isScalable()) return;
   if (size && size->getFixedValue() < smallest_object) {
-    plan_access(start, &variable, llvm::ConstantInt::get(llvm::Type::getInt64Ty(start.getContext()), size->getFixedValue()),
+    plan_access(start, &variable,
+                llvm::ConstantInt::get(llvm::Type::getInt64Ty(start.getContext()), size->getFixedValue()),
                 access_kind::birth);
     return;
   }
@@ -151,7 +159,8 @@ void access_probes::plan_variable(llvm::Instruction& start, llvm::AllocaInst& va
   always_.emplace_back([&start, &variable, site, element_size] {
     link_builder emit(start.getNextNode());
     llvm::Value* const count = emit.CreateZExtOrTrunc(variable.getArraySize(), emit.getInt64Ty());
-    emit.report(offsetof(hooks, allocate), {&variable, emit.CreateMul(count, emit.getInt64(element_size)), emit.site_number(site)});
+    emit.report(offsetof(hooks, allocate),
+                {&variable, emit.CreateMul(count, emit.getInt64(element_size)), emit.site_number(site)});
   });
 }
 
@@ -160,16 +169,20 @@ void access_probes::plan_branch(llvm::Instruction& branch) {
   if (loop != nullptr && loop->isLoopExiting(branch.getParent())) return;
   const std::uint32_t site = description_.add_site("", nullptr);
   current_.reports.emplace_back([&branch, site](link_builder& emit) {
-    emit.report(offsetof(hooks, branch), {emit.site_number(site), emit.CreateZExtOrTrunc(branch.getOperand(0), emit.getInt32Ty())});
+    emit.report(offsetof(hooks, branch),
+                {emit.site_number(site), emit.CreateZExtOrTrunc(branch.getOperand(0), emit.getInt32Ty())});
   });
 }
 
-void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Type* type, access_kind kind, operation op) {
+void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Type* type, access_kind kind,
+                                operation op) {
   const llvm::TypeSize size = copy_.getParent()->getDataLayout().getTypeStoreSize(type);
-  plan_access(where, address, llvm::ConstantInt::get(llvm::Type::getInt64Ty(where.getContext()), size.getKnownMinValue()), kind, op);
+  plan_access(where, address,
+              llvm::ConstantInt::get(llvm::Type::getInt64Ty(where.getContext()), size.getKnownMinValue()), kind, op);
 }
 
-void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Value* size, access_kind kind, operation op) {
+void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Value* size, access_kind kind,
+                                operation op) {
   if (is_constant_memory(address) || address->getType()->getPointerAddressSpace() != 0) return;
   const std::string name = names_.of_memory(address);
   const std::uint32_t site = description_.add_site(name, where.getDebugLoc().get());
@@ -177,8 +190,8 @@ void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, 
   const std::uint32_t pool = 2 * llvm::djbHash(name) + (loads_pointer ? 1 : 0);
   const auto traits = std::bit_cast<std::uint32_t>(access_traits{kind, op, pool % (1U << 24U)});
   current_.reports.emplace_back([=](link_builder& emit) {
-    emit.report(offsetof(hooks, access),
-                {address, emit.CreateZExtOrTrunc(size, emit.getInt64Ty()), emit.site_number(site), emit.getInt32(traits)});
+    emit.report(offsetof(hooks, access), {address, emit.CreateZExtOrTrunc(size, emit.getInt64Ty()),
+                                          emit.site_number(site), emit.getInt32(traits)});
   });
 }
 
@@ -213,7 +226,8 @@ void access_probes::insert() {
     emit.go_on_if(emit.is_tracing());
     for (const report& emit_report : each.reports) emit_report(emit);
     if (each.fp32 + each.fp64 + each.others == 0) continue;
-    emit.report(offsetof(hooks, count), {emit.getInt32(each.fp32), emit.getInt32(each.fp64), emit.getInt32(each.others)});
+    emit.report(offsetof(hooks, count),
+                {emit.getInt32(each.fp32), emit.getInt32(each.fp64), emit.getInt32(each.others)});
   }
   for (const std::function<void()>& insert_probe : always_) insert_probe();
 }

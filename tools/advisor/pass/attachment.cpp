@@ -23,7 +23,8 @@ llvm::GlobalVariable* add_constant(llvm::Module& module, llvm::Constant* value, 
 std::vector<llvm::Constant*> large_statics_of(llvm::Module& module) {
   std::vector<llvm::Constant*> statics;
   for (llvm::GlobalVariable& each : module.globals()) {
-    if (each.isDeclaration() || each.isConstant() || each.isThreadLocal() || each.getName().starts_with("llvm.")) continue;
+    if (each.isDeclaration() || each.isConstant() || each.isThreadLocal() || each.getName().starts_with("llvm."))
+      continue;
     const std::uint64_t size = module.getDataLayout().getTypeAllocSize(each.getValueType());
     if (size < smallest_object) continue;
     statics.push_back(llvm::ConstantStruct::getAnon({&each, llvm::IRBuilder<>(module.getContext()).getInt64(size)}));
@@ -37,7 +38,8 @@ llvm::Constant* table_of(llvm::Module& module, llvm::ArrayRef<llvm::Constant*> e
 
 /// The optimiser changes the signatures of functions that only their own module calls, and those need no diversion.
 bool can_divert(const llvm::Function* original, const llvm::Function& copy) {
-  return original != nullptr && !original->isDeclarationForLinker() && (!original->hasLocalLinkage() || original->hasAddressTaken()) &&
+  return original != nullptr && !original->isDeclarationForLinker() &&
+         (!original->hasLocalLinkage() || original->hasAddressTaken()) &&
          original->getFunctionType() == copy.getFunctionType() && original->getCallingConv() == copy.getCallingConv();
 }
 
@@ -78,7 +80,8 @@ llvm::Function* add_constructor(llvm::Module& module, llvm::GlobalVariable& link
   const auto unless_null = [&](llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments) {
     llvm::SmallVector<llvm::Type*, 2> types;
     for (const llvm::Value* const argument : arguments) types.push_back(argument->getType());
-    llvm::Value* const result = emit.CreateCall(module.getOrInsertFunction(name, llvm::FunctionType::get(emit.getPtrTy(), types, false)), arguments);
+    llvm::Value* const result = emit.CreateCall(
+        module.getOrInsertFunction(name, llvm::FunctionType::get(emit.getPtrTy(), types, false)), arguments);
     emit.go_on_if(emit.CreateIsNotNull(result));
     return result;
   };
@@ -121,12 +124,14 @@ void attach_to_tracer(llvm::Module& module) {
 
   llvm::IRBuilder<> builder(module.getContext());
   static_assert(offsetof(module_link, description) == 24 && offsetof(module_link, traced_thread) == 48);
-  auto* const rest = llvm::ArrayType::get(builder.getInt8Ty(), sizeof(module_link) - offsetof(module_link, traced_thread));
+  auto* const rest =
+      llvm::ArrayType::get(builder.getInt8Ty(), sizeof(module_link) - offsetof(module_link, traced_thread));
   llvm::Constant* const content = llvm::ConstantStruct::getAnon(
       {builder.getInt32(contract_version), kept(loop_count), kept(site_count),
        builder.getInt32(static_cast<std::uint32_t>(entries.size())), kept(static_count), kept(description_text),
        table_of(module, entries), kept(static_table), llvm::Constant::getNullValue(rest)});
-  auto* const link = new llvm::GlobalVariable(module, content->getType(), false, llvm::GlobalValue::InternalLinkage, content, "ferry.module");
+  auto* const link = new llvm::GlobalVariable(module, content->getType(), false, llvm::GlobalValue::InternalLinkage,
+                                              content, "ferry.module");
   llvm::GlobalVariable& declared = link_builder::link_of(module);
   declared.replaceAllUsesWith(link);
   declared.eraseFromParent();

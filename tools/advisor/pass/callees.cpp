@@ -27,18 +27,25 @@ unsigned cost_by_name(llvm::StringRef name) {
     return cost_of_a_root;
   }
   name.consume_front("a");
-  const bool is_series = is_one_of(name, {"sin",   "cos",   "tan",  "tan2",  "sinh",  "cosh",  "tanh",   "exp",
-                                          "exp2",  "exp10", "expm1", "log",  "log2",  "log10", "log1p",  "pow",
-                                          "cbrt",  "hypot", "erf",  "erfc",  "tgamma", "lgamma", "j0",   "j1",
-                                          "jn",    "y0",    "y1",   "yn",    "cabs",  "carg",  "cexp",   "clog",
-                                          "csqrt", "cpow",  "csin", "ccos"});
+  const bool is_series = is_one_of(
+      name, {"sin",  "cos",   "tan",   "tan2", "sinh", "cosh",  "tanh", "exp",  "exp2",   "exp10",  "expm1", "log",
+             "log2", "log10", "log1p", "pow",  "cbrt", "hypot", "erf",  "erfc", "tgamma", "lgamma", "j0",    "j1",
+             "jn",   "y0",    "y1",    "yn",   "cabs", "carg",  "cexp", "clog", "csqrt",  "cpow",   "csin",  "ccos"});
   return is_series ? cost_of_a_series : 0;
 }
 
 bool is_clock_or_bookkeeping(llvm::StringRef name) {
-  return is_one_of(name, {"clock", "time", "times", "gettimeofday", "clock_gettime", "getrusage", "MPI_Wtime",
-                          "MPI_Comm_rank", "MPI_Comm_size", "abs", "labs", "llabs", "div", "frexp", "modf", "sincos",
-                          "sincosf", "__errno_location", "sleep", "usleep", "nanosleep", "malloc_usable_size"}) ||
+  return is_one_of(name, {"clock",         "time",
+                          "times",         "gettimeofday",
+                          "clock_gettime", "getrusage",
+                          "MPI_Wtime",     "MPI_Comm_rank",
+                          "MPI_Comm_size", "abs",
+                          "labs",          "llabs",
+                          "div",           "frexp",
+                          "modf",          "sincos",
+                          "sincosf",       "__errno_location",
+                          "sleep",         "usleep",
+                          "nanosleep",     "malloc_usable_size"}) ||
          starts_with_one_of(name, {"omp_", "__kmpc_", "__cxa_", "__ctype_", "_ZNSt6chrono", "_ZNSaIc", "pthread_mutex_",
                                    "__dynamic_cast"});
 }
@@ -47,11 +54,11 @@ bool is_input_or_output(llvm::StringRef name) {
   name.consume_front("__isoc99_");
   name.consume_front("__");
   name.consume_back("_chk");
-  return is_one_of(name, {"printf", "fprintf", "vprintf", "vfprintf", "puts", "fputs", "putchar", "putc", "fputc",
-                          "fwrite", "fread", "fflush", "fgets", "fgetc", "getc", "getchar", "getline", "scanf",
-                          "fscanf", "read", "write"}) ||
-         starts_with_one_of(name, {"_ZNSo", "_ZNSi", "_ZSt16__ostream_insert", "_ZStlsI", "_ZStrsI", "_ZSt4endl",
-                                   "_ZSt7getline"});
+  return is_one_of(name, {"printf", "fprintf", "vprintf", "vfprintf", "puts",   "fputs", "putchar",
+                          "putc",   "fputc",   "fwrite",  "fread",    "fflush", "fgets", "fgetc",
+                          "getc",   "getchar", "getline", "scanf",    "fscanf", "read",  "write"}) ||
+         starts_with_one_of(
+             name, {"_ZNSo", "_ZNSi", "_ZSt16__ostream_insert", "_ZStlsI", "_ZStrsI", "_ZSt4endl", "_ZSt7getline"});
 }
 
 }  // namespace
@@ -70,7 +77,8 @@ unsigned cost_as_mathematics(const llvm::CallBase& call) {
 
 bool is_leaf(const llvm::CallBase& call) {
   return llvm::isa<llvm::IntrinsicInst>(call) || cost_as_mathematics(call) > 0 ||
-         is_one_of(name_of_callee(call), {"abs", "labs", "llabs"}) || (call.isInlineAsm() && call.doesNotAccessMemory());
+         is_one_of(name_of_callee(call), {"abs", "labs", "llabs"}) ||
+         (call.isInlineAsm() && call.doesNotAccessMemory());
 }
 
 llvm::SmallVector<llvm::Value*, 2> allocated_size(const llvm::CallBase& call) {
@@ -88,7 +96,8 @@ llvm::SmallVector<llvm::Value*, 2> allocated_size(const llvm::CallBase& call) {
 
 bool releases_first_argument(const llvm::CallBase& call) {
   const llvm::StringRef name = name_of_callee(call);
-  const bool releases = is_one_of(name, {"free", "realloc", "munmap"}) || starts_with_one_of(name, {"_ZdlPv", "_ZdaPv"});
+  const bool releases =
+      is_one_of(name, {"free", "realloc", "munmap"}) || starts_with_one_of(name, {"_ZdlPv", "_ZdaPv"});
   return releases && call.arg_size() > 0 && call.getArgOperand(0)->getType()->isPointerTy();
 }
 

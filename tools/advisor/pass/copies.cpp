@@ -37,7 +37,8 @@ bool can_be_copied(const llvm::Function& function) {
 /// Whether it can be called from other than this module's code. An inline function has a copy wherever it is called.
 bool is_entry(const llvm::Function& function) {
   const llvm::DISubprogram* const about = function.getSubprogram();
-  const bool is_virtual = about != nullptr && about->getDeclaration() != nullptr && about->getDeclaration()->getVirtuality() != 0;
+  const bool is_virtual =
+      about != nullptr && about->getDeclaration() != nullptr && about->getDeclaration()->getVirtuality() != 0;
   return !function.isDiscardableIfUnused() || function.hasAddressTaken() || is_virtual;
 }
 
@@ -45,7 +46,8 @@ llvm::Function* called_definition(const llvm::Instruction& instruction) {
   const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   if (call == nullptr) return nullptr;
   auto* const callee = llvm::dyn_cast<llvm::Function>(call->getCalledOperand()->stripPointerCastsAndAliases());
-  const bool is_certain = callee != nullptr && !callee->isInterposable() && callee->getFunctionType() == call->getFunctionType();
+  const bool is_certain =
+      callee != nullptr && !callee->isInterposable() && callee->getFunctionType() == call->getFunctionType();
   return is_certain && can_be_copied(*callee) && cost_as_mathematics(*call) == 0 ? callee : nullptr;
 }
 

@@ -32,8 +32,8 @@ std::uint32_t module_description::add_text(llvm::StringRef text) {
 
 std::string module_description::as_json() && {
   std::string text;
-  llvm::raw_string_ostream(text) << llvm::json::Value(llvm::json::Object{
-      {"texts", std::move(texts_)}, {"loops", std::move(loops_)}, {"sites", std::move(sites_)}});
+  llvm::raw_string_ostream(text) << llvm::json::Value(
+      llvm::json::Object{{"texts", std::move(texts_)}, {"loops", std::move(loops_)}, {"sites", std::move(sites_)}});
   return text;
 }
 

@@ -28,22 +28,32 @@ operation operation_of_call(const llvm::CallBase& call, unsigned operand) {
 operation operation_on(const Instruction& user, unsigned operand) {
   switch (user.getOpcode()) {
     case Instruction::Add:
-    case Instruction::FAdd: return operation::add;
+    case Instruction::FAdd:
+      return operation::add;
     case Instruction::Sub:
-    case Instruction::FSub: return operand == 0 ? operation::add : operation::none;
+    case Instruction::FSub:
+      return operand == 0 ? operation::add : operation::none;
     case Instruction::Mul:
-    case Instruction::FMul: return operation::multiply;
-    case Instruction::FDiv: return operand == 0 ? operation::multiply : operation::none;
-    case Instruction::And: return operation::bit_and;
-    case Instruction::Or: return operation::bit_or;
-    case Instruction::Xor: return operation::bit_xor;
-    case Instruction::Call: return operation_of_call(llvm::cast<llvm::CallBase>(user), operand);
-    default: return operation::none;
+    case Instruction::FMul:
+      return operation::multiply;
+    case Instruction::FDiv:
+      return operand == 0 ? operation::multiply : operation::none;
+    case Instruction::And:
+      return operation::bit_and;
+    case Instruction::Or:
+      return operation::bit_or;
+    case Instruction::Xor:
+      return operation::bit_xor;
+    case Instruction::Call:
+      return operation_of_call(llvm::cast<llvm::CallBase>(user), operand);
+    default:
+      return operation::none;
   }
 }
 
 bool keeps_the_value(const Instruction& user) {
-  return llvm::isa<llvm::FPExtInst, llvm::FPTruncInst, llvm::SExtInst, llvm::ZExtInst, llvm::TruncInst, llvm::FreezeInst>(user);
+  return llvm::isa<llvm::FPExtInst, llvm::FPTruncInst, llvm::SExtInst, llvm::ZExtInst, llvm::TruncInst,
+                   llvm::FreezeInst>(user);
 }
 
 /// `value != 0`, which is how C converts to a truth value.
@@ -80,8 +90,8 @@ struct consequences {
   void add_use(const llvm::Value& condition, const Instruction& user) {
     const auto* const select = llvm::dyn_cast<llvm::SelectInst>(&user);
     const auto* const otherwise = select != nullptr ? llvm::dyn_cast<llvm::Constant>(select->getFalseValue()) : nullptr;
-    const bool is_conjunction = user.getType()->isIntegerTy(1) &&
-                                (user.getOpcode() == Instruction::And || (otherwise != nullptr && otherwise->isZeroValue()));
+    const bool is_conjunction = user.getType()->isIntegerTy(1) && (user.getOpcode() == Instruction::And ||
+                                                                   (otherwise != nullptr && otherwise->isZeroValue()));
     if (is_conjunction) {
       add_uses_of(user);
     } else if (select != nullptr && select->getCondition() == &condition) {
@@ -215,7 +225,8 @@ class fold_follower {
       if (load != nullptr && is_rival(store->getValueOperand()) && is_same_value(address, load->getPointerOperand())) {
         outcome_that_takes_it = outcome;
         found_.stores.push_back(store);
-      } else if (!llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(address->stripInBoundsConstantOffsets())) {
+      } else if (!llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(
+                     address->stripInBoundsConstantOffsets())) {
         return false;
       }
     }
@@ -239,7 +250,8 @@ class fold_follower {
       }
     }
     const bool is_logical = found_.op == operation::bit_and || found_.op == operation::bit_or;
-    const bool is_misused = (!merges && held > 1) || (is_a_truth_value_ && !is_logical && llvm::isa<llvm::ICmpInst>(step));
+    const bool is_misused =
+        (!merges && held > 1) || (is_a_truth_value_ && !is_logical && llvm::isa<llvm::ICmpInst>(step));
     if (is_misused && found_.other_use == nullptr) found_.other_use = &step;
   }
 

@@ -20,7 +20,9 @@ llvm::Value* link_builder::field(llvm::Type* type, std::size_t offset) {
   return CreateLoad(type, CreateConstInBoundsGEP1_64(getInt8Ty(), &link_of(module_), offset));
 }
 
-llvm::Value* link_builder::is_tracing() { return CreateIsNotNull(field(getInt32Ty(), offsetof(module_link, is_tracing))); }
+llvm::Value* link_builder::is_tracing() {
+  return CreateIsNotNull(field(getInt32Ty(), offsetof(module_link, is_tracing)));
+}
 
 llvm::Value* link_builder::site_number(std::uint32_t in_module) {
   return CreateAdd(field(getInt32Ty(), offsetof(module_link, first_site)), getInt32(in_module));
@@ -30,7 +32,9 @@ llvm::Value* link_builder::loop_number(std::uint32_t in_module) {
   return CreateAdd(field(getInt32Ty(), offsetof(module_link, first_loop)), getInt32(in_module));
 }
 
-llvm::Value* link_builder::frame_address() { return CreateIntrinsic(llvm::Intrinsic::frameaddress, {getPtrTy()}, {getInt32(0)}); }
+llvm::Value* link_builder::frame_address() {
+  return CreateIntrinsic(llvm::Intrinsic::frameaddress, {getPtrTy()}, {getInt32(0)});
+}
 
 llvm::Value* link_builder::counter_address(std::uint32_t loop, std::size_t offset) {
   llvm::Value* const counters = field(getPtrTy(), offsetof(module_link, counters));
@@ -43,7 +47,8 @@ llvm::Value* link_builder::add_to(llvm::Value* address, llvm::Value* amount) {
   return sum;
 }
 
-llvm::CallInst* link_builder::call_hook(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments, llvm::Type* result) {
+llvm::CallInst* link_builder::call_hook(std::size_t offset, llvm::ArrayRef<llvm::Value*> arguments,
+                                        llvm::Type* result) {
   llvm::SmallVector<llvm::Type*, 4> parameters;
   for (const llvm::Value* const argument : arguments) parameters.push_back(argument->getType());
   auto* const type = llvm::FunctionType::get(result != nullptr ? result : getVoidTy(), parameters, false);

@@ -26,7 +26,8 @@ class foresight {
   [[nodiscard]] bool is_counter(const llvm::PHINode& phi) const {
     if (phi.getParent() != loop_.getHeader()) return false;
     if (evolution_.isSCEVable(phi.getType())) {
-      const auto* const series = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(const_cast<llvm::PHINode*>(&phi)));
+      const auto* const series =
+          llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(const_cast<llvm::PHINode*>(&phi)));
       if (series != nullptr && series->getLoop() == &loop_) return true;
     }
     return steps_evenly(phi.getIncomingValueForBlock(loop_.getLoopLatch()), phi, 0);
@@ -69,8 +70,10 @@ class foresight {
       case llvm::Instruction::ZExt:
       case llvm::Instruction::Trunc:
         return llvm::all_of(llvm::drop_begin(step->operands()), is_fixed_use) && continues(step->getOperand(0));
-      case llvm::Instruction::PHI: return steps_through_inner_loop(llvm::cast<llvm::PHINode>(*step), start, depth);
-      default: return false;
+      case llvm::Instruction::PHI:
+        return steps_through_inner_loop(llvm::cast<llvm::PHINode>(*step), start, depth);
+      default:
+        return false;
     }
   }
 
@@ -78,7 +81,8 @@ class foresight {
     if (phi.getNumIncomingValues() == 1) return steps_evenly(phi.getIncomingValue(0), start, depth + 1);
     for (const llvm::Loop* const inner : loop_.getLoopsInPreorder()) {
       if (inner == &loop_ || inner->getHeader() != phi.getParent() || !inner->isLoopSimplifyForm()) continue;
-      return has_fixed_trips(*inner) && steps_evenly(phi.getIncomingValueForBlock(inner->getLoopLatch()), phi, depth + 1) &&
+      return has_fixed_trips(*inner) &&
+             steps_evenly(phi.getIncomingValueForBlock(inner->getLoopLatch()), phi, depth + 1) &&
              steps_evenly(phi.getIncomingValueForBlock(inner->getLoopPreheader()), start, depth + 1);
     }
     return false;
@@ -87,7 +91,8 @@ class foresight {
   /// Or trips that follow from this loop's counters, as in a triangle.
   [[nodiscard]] bool has_fixed_trips(const llvm::Loop& inner) const {
     const llvm::BasicBlock* const exiting = inner.getExitingBlock();
-    const auto* const branch = exiting != nullptr ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator()) : nullptr;
+    const auto* const branch =
+        exiting != nullptr ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator()) : nullptr;
     const auto* const test = branch != nullptr ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition()) : nullptr;
     if (test == nullptr || !foresight(inner, evolution_).is_count(test)) return false;
     return llvm::any_of(test->operands(), [this](const llvm::Use& bound) { return is_fixed(bound.get()); });
@@ -124,7 +129,8 @@ const llvm::Instruction* last_assignment(const llvm::PHINode& phi, const llvm::L
 
 const llvm::Instruction* first_use(const fold& folded, const llvm::Loop& loop) {
   for (const llvm::Value* const value : folded.values) {
-    for (const llvm::User* const user : llvm::reverse(llvm::to_vector(value->users()))) {
+    const auto latest_first = llvm::to_vector(value->users());
+    for (const llvm::User* const user : llvm::reverse(latest_first)) {
       const auto* const step = llvm::cast<llvm::Instruction>(user);
       if (loop.contains(step) && !llvm::isa<llvm::PHINode>(step) && step->getDebugLoc()) return step;
     }
@@ -168,8 +174,9 @@ std::vector<loop_exit> exits_of(const llvm::Loop& loop, llvm::ScalarEvolution& e
   return exits;
 }
 
-std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_exit>& exits, llvm::ScalarEvolution& evolution,
-                            const variable_names& names, module_description& description) {
+std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_exit>& exits,
+                            llvm::ScalarEvolution& evolution, const variable_names& names,
+                            module_description& description) {
   const llvm::Loop& loop = *written.loop;
   const auto site_of = [&](const llvm::Instruction* step, llvm::StringRef name) {
     const bool has_place = step != nullptr && step->getDebugLoc() && step->getDebugLoc().getLine() != 0;
@@ -186,13 +193,15 @@ std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_e
     const std::string name = names.of_scalar(phi);
     const llvm::Instruction* const use = first_use(folded, loop);
     const llvm::Instruction* const assignment = last_assignment(phi, loop);
-    scalars.push_back(llvm::json::Object{
-        {"role", role}, {"write", site_of(assignment != nullptr ? assignment : use, name)}, {"read", site_of(use, name)}});
+    scalars.push_back(llvm::json::Object{{"role", role},
+                                         {"write", site_of(assignment != nullptr ? assignment : use, name)},
+                                         {"read", site_of(use, name)}});
   }
 
   // An exit to an error handler is the last that a reader would look for.
   const auto is_to_go_on = [](const loop_exit& each) {
-    return each.is_early && !llvm::isa<llvm::UnreachableInst>(each.branch->getSuccessor(each.successor)->getTerminator());
+    return each.is_early &&
+           !llvm::isa<llvm::UnreachableInst>(each.branch->getSuccessor(each.successor)->getTerminator());
   };
   auto early = llvm::find_if(exits, is_to_go_on);
   if (early == exits.end()) early = llvm::find_if(exits, [](const loop_exit& each) { return each.is_early; });
@@ -201,7 +210,8 @@ std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_e
       {"file", description.add_text(path_of(written.start->getFile()))},
       {"line", written.line},
       {"ordinal", written.ordinal},
-      {"extent", {written.start->getLine(), written.start->getColumn(), written.end->getLine(), written.end->getColumn()}},
+      {"extent",
+       {written.start->getLine(), written.start->getColumn(), written.end->getLine(), written.end->getColumn()}},
       {"function", description.add_text(short_name_of(function))},
       {"symbol", description.add_text(symbol_of(function))},
       {"is_counted", llvm::any_of(exits, [](const loop_exit& each) { return !each.is_early; })},

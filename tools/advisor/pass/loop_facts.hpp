@@ -22,7 +22,8 @@ std::vector<loop_exit> exits_of(const llvm::Loop& loop, llvm::ScalarEvolution& e
                                 const llvm::DominatorTree& dominators);
 
 /// Adds the loop to the description, and returns its number.
-std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_exit>& exits, llvm::ScalarEvolution& evolution,
-                            const variable_names& names, module_description& description);
+std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_exit>& exits,
+                            llvm::ScalarEvolution& evolution, const variable_names& names,
+                            module_description& description);
 
 }  // namespace advisor

@@ -34,7 +34,8 @@ llvm::Instruction* place_on(const loop_exit& edge) {
   llvm::BasicBlock* const to = edge.branch->getSuccessor(edge.successor);
   auto* const between = llvm::BasicBlock::Create(from->getContext(), "", from->getParent(), to);
   edge.branch->setSuccessor(edge.successor, between);
-  for (llvm::PHINode& phi : to->phis()) phi.setIncomingBlock(static_cast<unsigned>(phi.getBasicBlockIndex(from)), between);
+  for (llvm::PHINode& phi : to->phis())
+    phi.setIncomingBlock(static_cast<unsigned>(phi.getBasicBlockIndex(from)), between);
   return llvm::BranchInst::Create(to, between);
 }
 
@@ -92,7 +93,9 @@ void loop_probes::add_quiet_version(planned_loop& outer) {
       phi.addIncoming(quiet_value != nullptr ? quiet_value : value, llvm::cast<llvm::BasicBlock>(copied[from]));
     }
   }
-  const auto copy_of = [&copied](llvm::Instruction* original) { return llvm::cast<llvm::Instruction>(copied[original]); };
+  const auto copy_of = [&copied](llvm::Instruction* original) {
+    return llvm::cast<llvm::Instruction>(copied[original]);
+  };
   for (const planned_loop& inner : planned_) {
     if (!outer.loop->contains(inner.loop)) continue;
     loop_code& code = outer.quiet.emplace_back(inner.watchful);
@@ -125,12 +128,15 @@ void loop_probes::insert_watchful(const planned_loop& planned) {
 
   link_builder before(code.entry);
   llvm::Type* const number = before.getInt64Ty();
-  llvm::Value* const entries = before.add_to(before.counter_address(code.id, offsetof(loop_counters, entries)), before.getInt64(1));
-  llvm::Value* const next_look = before.CreateLoad(number, before.counter_address(code.id, offsetof(loop_counters, next_look)));
+  llvm::Value* const entries =
+      before.add_to(before.counter_address(code.id, offsetof(loop_counters, entries)), before.getInt64(1));
+  llvm::Value* const next_look =
+      before.CreateLoad(number, before.counter_address(code.id, offsetof(loop_counters, next_look)));
   llvm::Value* const is_wanted = before.CreateOr(before.CreateICmpUGE(entries, next_look), before.is_tracing());
   before.CreateStore(before.getInt64(0), started);
   before.CreateStore(before.getInt64(0), has_called);
-  before.CreateStore(before.CreateSelect(is_wanted, before.getInt64(0), before.getInt64(iterations_before_a_call)), next_call);
+  before.CreateStore(before.CreateSelect(is_wanted, before.getInt64(0), before.getInt64(iterations_before_a_call)),
+                     next_call);
   if (!planned.quiet.empty()) {
     before.CreateCondBr(is_wanted, code.entry->getSuccessor(0), planned.quiet.front().entry->getParent());
     code.entry->eraseFromParent();
@@ -139,15 +145,19 @@ void loop_probes::insert_watchful(const planned_loop& planned) {
   link_builder within(code.marker);
   llvm::Value* const iteration = within.CreateLoad(number, started);
   within.add_to(started, within.getInt64(1));
-  within.go_on_if(within.CreateOr(within.CreateICmpUGE(iteration, within.CreateLoad(number, next_call)), within.is_tracing()));
-  within.CreateStore(within.call_hook(offsetof(hooks, iterate), {within.loop_number(code.id), iteration, within.frame_address()}, number), next_call);
+  within.go_on_if(
+      within.CreateOr(within.CreateICmpUGE(iteration, within.CreateLoad(number, next_call)), within.is_tracing()));
+  within.CreateStore(within.call_hook(offsetof(hooks, iterate),
+                                      {within.loop_number(code.id), iteration, within.frame_address()}, number),
+                     next_call);
   within.CreateStore(within.getInt64(1), has_called);
 
   for (const loop_exit& exit : code.exits) {
     link_builder after(place_on(exit));
     llvm::Value* const trips = trips_at(after, exit, started);
     after.add_to(after.counter_address(code.id, offsetof(loop_counters, iterations)), trips);
-    if (exit.is_early) after.add_to(after.counter_address(code.id, offsetof(loop_counters, early_exits)), after.getInt64(1));
+    if (exit.is_early)
+      after.add_to(after.counter_address(code.id, offsetof(loop_counters, early_exits)), after.getInt64(1));
     after.go_on_if(after.CreateIsNotNull(after.CreateLoad(number, has_called)));
     after.call_hook(offsetof(hooks, leave), {after.loop_number(code.id), trips, after.frame_address()});
   }
@@ -198,7 +208,8 @@ void loop_probes::insert() {
   }
   for (const auto& [pad, loop] : landing_pads_) {
     link_builder emit(pad->getNextNode());
-    emit.call_hook(offsetof(hooks, unwind), {loop == no_loop ? emit.getInt32(no_loop) : emit.loop_number(loop), emit.frame_address()});
+    emit.call_hook(offsetof(hooks, unwind),
+                   {loop == no_loop ? emit.getInt32(no_loop) : emit.loop_number(loop), emit.frame_address()});
   }
   llvm::DominatorTree dominators(copy_);
   if (!variables_.empty()) llvm::PromoteMemToReg(variables_, dominators);

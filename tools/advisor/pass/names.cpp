@@ -68,7 +68,8 @@ variable_names::variable_names(llvm::Function& function) : layout_(function.getP
       const auto part = record.getExpression()->getFragmentInfo();
       const unsigned depth = inlining_depth(record.getDebugLoc().get());
       const bool is_address = record.isAddressOfVariable() || record.getExpression()->startsWithDeref();
-      offer(record.getVariableLocationOp(0), {record.getVariable(), part ? part->OffsetInBits / 8 : 0, depth, is_address});
+      offer(record.getVariableLocationOp(0),
+            {record.getVariable(), part ? part->OffsetInBits / 8 : 0, depth, is_address});
     }
   }
 }

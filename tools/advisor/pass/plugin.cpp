@@ -24,7 +24,8 @@ void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, m
   const auto& dominators = analyses.getResult<llvm::DominatorTreeAnalysis>(copy);
   const variable_names names(copy);
 
-  loop_probes of_loops(copy, loops, dominators, analyses.getResult<llvm::ScalarEvolutionAnalysis>(copy), names, description);
+  loop_probes of_loops(copy, loops, dominators, analyses.getResult<llvm::ScalarEvolutionAnalysis>(copy), names,
+                       description);
   access_probes of_accesses(copy, dominators, loops, names, description);
   llvm::stripDebugInfo(copy);
   of_loops.add_quiet_versions();
@@ -63,8 +64,9 @@ struct module_pass : llvm::PassInfoMixin<module_pass<Run>> {
 void attach(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) { attach_to_tracer(module); }
 
 void register_passes(llvm::PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback(
-      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(module_pass<add_traced_copies>()); });
+  builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+    passes.addPass(module_pass<add_traced_copies>());
+  });
   builder.registerOptimizerLastEPCallback(
       [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(module_pass<attach>()); });
 }

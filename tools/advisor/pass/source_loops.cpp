@@ -33,13 +33,15 @@ bool has_label(const llvm::BasicBlock& block) {
 bool is_written_in_the_source(const llvm::Loop& loop) {
   llvm::SmallVector<llvm::BasicBlock*, 4> latches;
   loop.getLoopLatches(latches);
-  const bool is_annotated = llvm::any_of(
-      latches, [](const llvm::BasicBlock* latch) { return latch->getTerminator()->hasMetadata(llvm::LLVMContext::MD_loop); });
+  const bool is_annotated = llvm::any_of(latches, [](const llvm::BasicBlock* latch) {
+    return latch->getTerminator()->hasMetadata(llvm::LLVMContext::MD_loop);
+  });
   return is_annotated || has_label(*loop.getHeader());
 }
 
 bool is_openmp_loop(const llvm::Loop& loop) {
-  for (const llvm::BasicBlock* block = loop.getLoopPredecessor(); block != nullptr; block = block->getSinglePredecessor()) {
+  for (const llvm::BasicBlock* block = loop.getLoopPredecessor(); block != nullptr;
+       block = block->getSinglePredecessor()) {
     if (calls(*block, "__kmpc_for_static_fini") || calls(*block, "__kmpc_barrier")) return false;
     if (calls(*block, "__kmpc_for_static_init") || calls(*block, "__kmpc_dispatch_next")) return true;
   }
@@ -78,7 +80,8 @@ unsigned line_after_directive(const llvm::Loop& loop, const llvm::DILocation& di
 llvm::FunctionCallee marker_function(llvm::Module& module) {
   llvm::IRBuilder<> builder(module.getContext());
   llvm::Type* const number = builder.getInt32Ty();
-  llvm::FunctionCallee marker = module.getOrInsertFunction(marker_name, builder.getVoidTy(), number, number, number, number);
+  llvm::FunctionCallee marker =
+      module.getOrInsertFunction(marker_name, builder.getVoidTy(), number, number, number, number);
   auto& function = *llvm::cast<llvm::Function>(marker.getCallee());
   function.setOnlyAccessesInaccessibleMemory();
   function.setDoesNotThrow();
@@ -118,7 +121,7 @@ void mark_source_loops(llvm::Function& function) {
     const unsigned line = is_openmp ? line_after_directive(*loop, *start) : start->getLine();
     builder.CreateCall(marker_function(*function.getParent()),
                        {builder.getInt32(end->getLine()), builder.getInt32(end->getColumn()), builder.getInt32(line),
- builder.getInt32(loops_at[{start->getLine(), start->getColumn()}]++)});
+                        builder.getInt32(loops_at[{start->getLine(), start->getColumn()}]++)});
   }
 }
 
@@ -138,7 +141,8 @@ std::vector<source_loop> find_source_loops(llvm::LoopInfo& loops) {
     };
     const llvm::DILocation* const start = marker->getDebugLoc().get();
     if (!is_system_file(start->getFile())) {
-      const auto* end = llvm::DILocation::get(marker->getContext(), argument(end_line), argument(end_column), start->getScope());
+      const auto* end =
+          llvm::DILocation::get(marker->getContext(), argument(end_line), argument(end_column), start->getScope());
       found.push_back({loop, marker, start, end, argument(for_line), argument(ordinal)});
     } else if (const llvm::DILocation* const call = call_of_algorithm(start)) {
       found.push_back({loop, marker, call, call, call->getLine(), 0});

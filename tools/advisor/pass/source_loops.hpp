@@ -13,7 +13,7 @@ struct source_loop {
   llvm::CallInst* marker;
   const llvm::DILocation* start;  ///< For a standard algorithm, both are the place of its call.
   const llvm::DILocation* end;
-  unsigned line;  ///< That of the `for`, where `start` is an OpenMP directive.
+  unsigned line;     ///< That of the `for`, where `start` is an OpenMP directive.
   unsigned ordinal;  ///< Among the loops of one use of a macro, which all start in the same place.
 };
 

@@ -2,7 +2,6 @@
 
 #include "folds.hpp"
 
-
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Operator.h>
 
@@ -73,7 +72,8 @@ value_set keys_of(const llvm::Value* address) {
     const auto* const step = llvm::dyn_cast<llvm::Instruction>(keys[i]);
     if (step == nullptr) continue;
     const bool is_one_to_one = llvm::isa<llvm::GetElementPtrInst, llvm::SExtInst, llvm::ZExtInst>(step) ||
-                               step->getOpcode() == llvm::Instruction::Add || step->getOpcode() == llvm::Instruction::Mul;
+                               step->getOpcode() == llvm::Instruction::Add ||
+                               step->getOpcode() == llvm::Instruction::Mul;
     if (is_one_to_one || (llvm::isa<llvm::LoadInst>(step) && step->getType()->isPointerTy())) {
       keys.insert(step->op_begin(), step->op_end());
     }
@@ -82,7 +82,8 @@ value_set keys_of(const llvm::Value* address) {
 }
 
 /// Whether what is stored is the same whoever stores it first.
-bool follows_from_address(const llvm::StoreInst& store, const llvm::LoadInst& test, const llvm::DominatorTree& dominators) {
+bool follows_from_address(const llvm::StoreInst& store, const llvm::LoadInst& test,
+                          const llvm::DominatorTree& dominators) {
   const value_set keys = keys_of(test.getPointerOperand());
   value_set inputs;
   inputs.insert(store.getValueOperand());
@@ -102,7 +103,8 @@ bool follows_from_address(const llvm::StoreInst& store, const llvm::LoadInst& te
 /// The branch that compares the entry with a constant, or null.
 const llvm::BranchInst* test_for_absence(const llvm::LoadInst& load) {
   for (const llvm::User* const user : load.users()) {
-    if (!llvm::isa<llvm::CmpInst>(user) || !llvm::isa<llvm::Constant>(user->getOperand(1)) || !user->hasOneUse()) continue;
+    if (!llvm::isa<llvm::CmpInst>(user) || !llvm::isa<llvm::Constant>(user->getOperand(1)) || !user->hasOneUse())
+      continue;
     if (const auto* const branch = llvm::dyn_cast<llvm::BranchInst>(user->user_back())) return branch;
   }
   return nullptr;

@@ -44,7 +44,8 @@ data_use_record& findings::add_use(loop_state& loop, const traced_access& access
   return pool != nullptr ? *pool : uses_.add(key, use);
 }
 
-void findings::add_first_touch(data_use_record& use, const running_loop& running, std::uint64_t burst, const traced_access& access) {
+void findings::add_first_touch(data_use_record& use, const running_loop& running, std::uint64_t burst,
+                               const traced_access& access) {
   if (use.entry != running.entry_start) ++use.entries;
   if (use.entry != running.entry_start || use.burst != burst) use.low = use.high = access.address;
   use.entry = running.entry_start;

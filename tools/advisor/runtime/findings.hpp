@@ -29,7 +29,8 @@ class findings {
   }
 
   /// For bytes that this entry had not touched.
-  static void add_first_touch(data_use_record& use, const running_loop& running, std::uint64_t burst, const traced_access& access);
+  static void add_first_touch(data_use_record& use, const running_loop& running, std::uint64_t burst,
+                              const traced_access& access);
 
  private:
   static std::uint64_t pool_key(const traced_access& access) { return access.traits.pool; }

@@ -34,7 +34,8 @@ tracer::tracer(record_file& file, const run_plan& plan)
 
 void tracer::add_module(module_link& module, loop_observations* observed) {
   if (module.first_site + module.site_count > most_sites) {
-    throw std::length_error("the program has more than 16 million accesses in its code. Build less of it with ferry-cc");
+    throw std::length_error(
+        "the program has more than 16 million accesses in its code. Build less of it with ferry-cc");
   }
   modules_.push_back(&module);
   for (std::uint32_t i = 0; i < module.loop_count; ++i) {

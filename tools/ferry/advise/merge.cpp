@@ -1,0 +1,157 @@
+#include "merge.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+void add_counts(program_loop& loop, const loop_counters& counted, const loop_observations& seen) {
+  loop.counted.entries += counted.entries;
+  loop.counted.iterations += counted.iterations + seen.open_iterations;
+  loop.counted.early_exits += counted.early_exits;
+
+  loop_observations& sum = loop.traced;
+  if (seen.most_trips > 0) {
+    sum.fewest_trips = sum.most_trips == 0 ? seen.fewest_trips : std::min(sum.fewest_trips, seen.fewest_trips);
+    sum.most_trips = std::max(sum.most_trips, seen.most_trips);
+  }
+  using of = loop_observations;
+  for (const auto field : {&of::traced_entries, &of::traced_iterations, &of::whole_iterations, &of::whole_pairs,
+                           &of::lockstep_operations, &of::traffic}) {
+    sum.*field += seen.*field;
+  }
+  sum.work.add(seen.work);
+}
+
+void add_use(data_use_record& sum, const data_use_record& seen) {
+  using of = data_use_record;
+  for (const auto field : {&of::entries, &of::touched, &of::read_first, &of::written, &of::spanned, &of::rewritten,
+                           &of::rewritten_after_use, &of::updated_again, &of::own_reads, &of::own_writes}) {
+    sum.*field += seen.*field;
+  }
+}
+
+}  // namespace
+
+/// What the pass wrote.
+class record_merger::module_description {
+ public:
+  explicit module_description(std::string_view json) {
+    nlohmann::json whole = nlohmann::json::parse(json);
+    for (const nlohmann::json& text : whole["texts"]) texts_.push_back(as_bytes(text));
+    whole["sites"].get_to(sites_);
+    loops = std::move(whole["loops"]);
+  }
+
+  [[nodiscard]] const std::string& text(std::size_t index) const { return texts_.at(index); }
+  [[nodiscard]] site site_at(std::size_t index) const {
+    return {text(sites_.at(3 * index)), {text(sites_.at(3 * index + 1)), sites_.at(3 * index + 2)}};
+  }
+
+  nlohmann::json loops;
+
+ private:
+  /// Each character stands for the byte with its number.
+  static std::string as_bytes(const std::string& characters) {
+    std::string bytes;
+    for (std::size_t i = 0; i < characters.size(); ++i) {
+      const auto first = static_cast<unsigned char>(characters[i]);
+      bytes += static_cast<char>(first < 0x80 ? first : first << 6 | (characters[++i] & 0x3f));
+    }
+    return bytes;
+  }
+
+  std::vector<std::string> texts_;
+  std::vector<unsigned> sites_;
+};
+
+/// Translates the numbers that one process gave to its loops and sites.
+class record_merger::process_view {
+ public:
+  process_view(record_merger& merger, const process_records& process) {
+    for (const auto& module : process.all<module_record>(record_kind::module)) {
+      if (module.text().empty()) continue;
+      const auto described = by_first_site_.insert_or_assign(module.head.first_site, module_description(module.text()));
+      module_description& description = described.first->second;
+      std::vector<loop_id>& ids = loops_by_module.emplace_back();
+      for (std::size_t i = 0; i < description.loops.size(); ++i) ids.push_back(merger.add_loop(description, i));
+      loops.insert(loops.end(), ids.begin(), ids.end());
+      description.loops.clear();
+    }
+  }
+
+  [[nodiscard]] site site_at(std::uint32_t number) const {
+    const auto& [first_site, module] = *std::prev(by_first_site_.upper_bound(number));
+    return module.site_at(number - first_site);
+  }
+
+  std::vector<loop_id> loops;
+  std::vector<std::vector<loop_id>> loops_by_module;
+
+ private:
+  std::map<std::uint32_t, module_description> by_first_site_;
+};
+
+loop_id record_merger::add_loop(const module_description& module, std::size_t index) {
+  const nlohmann::json& described = module.loops[index];
+  const nlohmann::json& extent = described["extent"];
+  const program_loop met{.place = {module.text(described["file"]), described["line"]},
+                         .function = module.text(described["function"]),
+                         .symbol = module.text(described["symbol"]),
+                         .start = {extent[0], extent[1]},
+                         .end = {extent[2], extent[3]},
+                         .ordinal = described["ordinal"],
+                         .early_exit = module.site_at(described["early_exit"]).place};
+  const auto [known, is_new] =
+      known_.try_emplace({met.symbol, met.place.file, met.start, met.ordinal}, whole_.loops.size());
+  if (is_new) whole_.loops.push_back(met);
+
+  program_loop& loop = whole_.loops[known->second];
+  loop.is_counted = loop.is_counted && described["is_counted"];
+  for (const nlohmann::json& each : described["scalars"]) {
+    const carried_scalar scalar{each["role"], module.site_at(each["write"]), module.site_at(each["read"])};
+    const auto is_same = [&](const carried_scalar& other) {
+      return other.role == scalar.role && other.write.place == scalar.write.place &&
+             other.write.name == scalar.write.name;
+    };
+    if (std::ranges::none_of(loop.scalars, is_same)) loop.scalars.push_back(scalar);
+  }
+  return known->second;
+}
+
+void record_merger::add(const process_records& process) {
+  const process_view view(*this, process);
+  const std::size_t number = processes_++;
+  const auto loop_at = [&](std::uint32_t in_process) -> program_loop& {
+    return whole_.loops[view.loops.at(in_process)];
+  };
+
+  const std::vector<std::string_view> counters = process.contents(record_kind::counters);
+  const std::vector<std::string_view> observations = process.contents(record_kind::observations);
+  for (std::size_t module = 0; module < observations.size(); ++module) {
+    const auto counted = as_array_of<loop_counters>(counters.at(module));
+    const auto seen = as_array_of<loop_observations>(observations[module]);
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      add_counts(whole_.loops[view.loops_by_module.at(module).at(i)], counted.at(i), seen[i]);
+    }
+  }
+  for (const auto& [nesting, rest] : process.all<nesting_record>(record_kind::nesting)) {
+    program_loop& outer = loop_at(nesting.outer);
+    (nesting.is_direct ? outer.inner : outer.somewhere_within).insert(view.loops.at(nesting.inner));
+  }
+  for (const auto& [seen, rest] : process.all<dependence_record>(record_kind::dependence)) {
+    if (seen.count == 0) continue;
+    loop_at(seen.loop).dependences.push_back(
+        {seen, {number, seen.object}, view.site_at(seen.earlier_site), view.site_at(seen.later_site)});
+  }
+  for (const auto& [seen, rest] : process.all<data_use_record>(record_kind::data_use)) {
+    if (seen.touched + seen.written + seen.own_reads + seen.rewritten + seen.updated_again == 0) continue;
+    const auto [known, is_new] =
+        loop_at(seen.loop).data.try_emplace({number, seen.object}, seen, view.site_at(seen.site));
+    if (!is_new) add_use(known->second.seen, seen);
+  }
+}
+
+}  // namespace advisor

@@ -1,0 +1,88 @@
+#include "wording.hpp"
+
+#include "../units.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace advisor {
+
+std::string as_percent(double part) { return fmt::format("{:.1f}%", 100 * part); }
+
+std::string as_count(double count) {
+  if (count >= 1e5) return command::as_amount(count, "");
+  return count >= 100 ? fmt::format("{:.0f}", count) : fmt::format("{:.3g}", count);
+}
+
+std::string about_the_run(const report& all) {
+  const cpu_time& time = all.whole.time();
+  const std::string where = all.processes > 1 ? fmt::format(" in {} processes", all.processes) : "";
+  return fmt::format(
+      "{} loops ran{}, in {} of CPU time, of which {} was the system's. Verdicts are as observed on this input, traced "
+      "{}.",
+      all.advised.loops.size(), where, command::as_time(time.total()), as_percent(all.whole.share_of(time.system)),
+      all.is_full_trace ? "in full" : "in bursts");
+}
+
+std::string about_the_gain(const report& all) {
+  if (all.advised.groups.empty()) return fmt::format("No loop is worth moving to {}.", all.there.name);
+  return fmt::format(
+      "On {} the program would run {:.3g} x as fast. The recommended loops take {} of its time, so Amdahl's law allows "
+      "{:.3g} x.",
+      all.there.name, all.advised.speed_up, as_percent(all.advised.moved_share), all.advised.amdahl_bound);
+}
+
+std::string about_group(const loop_group& group) {
+  return fmt::format("{} {} on {} of data: {} now; {} of kernels and {} of copies there", group.loops,
+                     group.loops == 1 ? "loop" : "loops", command::as_amount(group.bytes, "B"),
+                     command::as_time(group.host_seconds), command::as_time(group.kernel_seconds),
+                     command::as_time(group.transfer_seconds));
+}
+
+std::string context_of(const program_loop& loop, const program& whole) {
+  const auto is_twin = [&loop](const program_loop& other) {
+    return other.place.line == loop.place.line && other.has_run() && other.place == loop.place &&
+           other.symbol != loop.symbol;
+  };
+  if (loop.callers.empty() || std::ranges::none_of(whole.loops, is_twin)) return loop.function;
+  const auto main_caller = std::ranges::max_element(loop.callers, {}, [](const auto& caller) { return caller.second; });
+  return fmt::format("{} from {}", loop.function, as_place(main_caller->first));
+}
+
+std::string about_the_data(const loop_advice& about, std::size_t most_names) {
+  const std::vector<named_data> data = data_of(*about.loop, about.judged);
+  std::vector<std::string> lists;
+  for (const direction flows : {direction::in, direction::out, direction::inout}) {
+    std::vector<std::string> names;
+    for (const named_data& each : data) {
+      if (each.flows == flows) names.push_back(each.name);
+    }
+    if (names.empty()) continue;
+    const std::size_t shown = names.size() <= most_names + 1 ? names.size() : most_names;
+    const std::string more = shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "";
+    names.resize(shown);
+    lists.push_back(fmt::format("{}: {}{}", name_of(flows), fmt::join(names, ", "), more));
+  }
+  return lists.empty() ? "no shared data" : fmt::format("{}", fmt::join(lists, "; "));
+}
+
+std::vector<std::string> steps_for(const loop_advice& about) {
+  std::vector<std::string> steps;
+  steps.reserve(about.judged.findings.size());
+  for (const finding& each : about.judged.findings) steps.push_back(each.text);
+  if (about.collapsed_loops > 0)
+    steps.push_back(fmt::format("launch {} levels of the nest as one range", about.collapsed_loops + 1));
+  if (about.only_keeps_data) steps.emplace_back("it gains little itself, but keeps its group's data on the device");
+  return steps;
+}
+
+std::vector<const loop_advice*> hot_rest_of(const report& all) {
+  std::vector<const loop_advice*> rest;
+  for (const loop_advice& each : all.advised.loops) {
+    if (!each.rank && all.whole.share_of(each.loop->time.total()) >= hot_share) rest.push_back(&each);
+  }
+  return rest;
+}
+
+}  // namespace advisor
