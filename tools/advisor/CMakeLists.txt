@@ -1,4 +1,5 @@
 # The compiler's side of `ferry advise`: the wrappers, the pass that they load, and the tracer that the program loads.
+# Sets ferry_advisor_summary.
 find_path(FERRY_LLVM_INCLUDE_DIR llvm/Passes/PassPlugin.h HINTS /usr/lib/llvm-19/include /usr/lib64/llvm19/include
           DOC "The headers of LLVM 19")
 set(llvm_version "")

@@ -147,7 +147,7 @@ struct data_use_record {
   std::uint64_t written;
   std::uint64_t spanned;  ///< From the lowest to the highest address of each burst.
 
-  // Bytes that an earlier iteration had written, counted each time.
+  // Bytes that an earlier iteration had written, counted once in each iteration.
   std::uint64_t rewritten;
   std::uint64_t rewritten_after_use;
   std::uint64_t updated_again;

@@ -86,6 +86,7 @@ class copier {
     redirect_calls(*copy);
     simplify(*copy);
     if (inline_callees(*copy)) simplify(*copy);
+    redirect_calls(*copy);  // Calls through pointers may have become direct.
     give_each_loop_one_latch(*copy);
     analyses_.invalidate(*copy, llvm::PreservedAnalyses::none());
     finished_.insert(copy);
@@ -127,7 +128,7 @@ class copier {
     for (llvm::Instruction& instruction : llvm::instructions(copy)) {
       auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
       if (llvm::Function* const callee = called_definition(instruction)) {
-        call->setCalledFunction(copy_of(*callee));
+        if (!is_copy(callee)) call->setCalledFunction(copy_of(*callee));
         call->removeFnAttr(llvm::Attribute::Memory);
       } else if (call != nullptr && name_of_callee(*call).starts_with("__kmpc_dispatch_init")) {
         ask_for_one_chunk(*call);

@@ -3,9 +3,22 @@
 #include "source.hpp"
 
 namespace advisor {
+namespace {
+
+/// The line that uses `+=` says more than a line of `operator+=`.
+bool is_in_an_operator(const llvm::DILocation& place) {
+  llvm::StringRef name = place.getScope()->getSubprogram()->getName();
+  return name.consume_front("operator") && !name.empty() && llvm::StringRef("+-*/%&|^<>=![").contains(name.front());
+}
+
+}  // namespace
 
 std::uint32_t module_description::add_site(llvm::StringRef name, const llvm::DILocation* place) {
-  if (const llvm::DILocation* const users = users_place(place)) place = users;
+  for (const llvm::DILocation* users = users_place(place); users != nullptr;
+       users = users_place(users->getInlinedAt())) {
+    place = users;
+    if (!is_in_an_operator(*users)) break;
+  }
   sites_.push_back(add_text(name));
   sites_.push_back(add_text(place != nullptr ? path_of(place->getFile()) : ""));
   sites_.push_back(place != nullptr ? place->getLine() : 0);

@@ -15,6 +15,11 @@
 namespace advisor {
 namespace {
 
+/// Clang warns of a pragma that it cannot follow, as it could not once the loop has probes.
+void drop_loop_pragmas(llvm::Function& copy) {
+  for (llvm::BasicBlock& block : copy) block.getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
+}
+
 void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, module_description& description) {
   llvm::FunctionPassManager canonical_form;
   canonical_form.addPass(llvm::LoopSimplifyPass());
@@ -28,6 +33,7 @@ void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, m
                        description);
   access_probes of_accesses(copy, dominators, loops, names, description);
   llvm::stripDebugInfo(copy);
+  drop_loop_pragmas(copy);
   of_loops.add_quiet_versions();
   of_accesses.insert();
   of_loops.insert();

@@ -3,6 +3,7 @@
 #include "callees.hpp"
 #include "source.hpp"
 
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -29,7 +30,7 @@ bool has_label(const llvm::BasicBlock& block) {
                       [](const llvm::DbgRecord& record) { return llvm::isa<llvm::DbgLabelRecord>(record); });
 }
 
-/// Clang makes loops of its own, to construct arrays and to hand out the chunks of an OpenMP loop.
+/// Clang makes loops of its own, as to construct arrays.
 bool is_written_in_the_source(const llvm::Loop& loop) {
   llvm::SmallVector<llvm::BasicBlock*, 4> latches;
   loop.getLoopLatches(latches);
@@ -39,13 +40,21 @@ bool is_written_in_the_source(const llvm::Loop& loop) {
   return is_annotated || has_label(*loop.getHeader());
 }
 
-bool is_openmp_loop(const llvm::Loop& loop) {
-  for (const llvm::BasicBlock* block = loop.getLoopPredecessor(); block != nullptr;
-       block = block->getSinglePredecessor()) {
-    if (calls(*block, "__kmpc_for_static_fini") || calls(*block, "__kmpc_barrier")) return false;
-    if (calls(*block, "__kmpc_for_static_init") || calls(*block, "__kmpc_dispatch_next")) return true;
-  }
-  return false;
+bool loads_variable(const llvm::Instruction& instruction, llvm::StringRef name) {
+  const auto* const load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  if (load == nullptr) return false;
+  const auto declarations = llvm::findDVRDeclares(const_cast<llvm::Value*>(load->getPointerOperand()));
+  return llvm::any_of(declarations, [name](const auto* each) { return each->getVariable()->getName() == name; });
+}
+
+/// Clang counts the iterations of such a loop in a variable of its own.
+bool is_openmp_loop(const llvm::Loop& loop) { return loads_variable(loop.getHeader()->front(), ".omp.iv"); }
+
+bool hands_out_openmp_chunks(const llvm::Loop& loop) {
+  const llvm::BasicBlock& header = *loop.getHeader();
+  const auto loads_teams_bound = [](const llvm::Instruction& each) { return loads_variable(each, ".omp.comb.ub"); };
+  return calls(header, "__kmpc_dispatch_next") || loads_variable(header.front(), ".omp.ub") ||
+         llvm::any_of(header, loads_teams_bound);
 }
 
 /// From the annotation if there is one, and widened to all the loop's code.
@@ -113,7 +122,7 @@ void mark_source_loops(llvm::Function& function) {
   std::map<std::pair<unsigned, unsigned>, unsigned> loops_at;
   for (const llvm::Loop* const loop : loops.getLoopsInPreorder()) {
     const bool is_openmp = is_openmp_loop(*loop);
-    if (calls(*loop->getHeader(), "__kmpc_dispatch_next") || !(is_openmp || is_written_in_the_source(*loop))) continue;
+    if (hands_out_openmp_chunks(*loop) || !(is_openmp || is_written_in_the_source(*loop))) continue;
     const auto [start, end] = extent_of(*loop);
     if (start == nullptr) continue;
     llvm::IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());

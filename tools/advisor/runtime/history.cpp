@@ -44,7 +44,9 @@ bool history_judge::note_footprint(const traced_access& access, const cell& hist
   const unsigned untouched_from = loops_.relate(last_touch).entered();
   const unsigned unwritten_from = writes ? loops_.relate(last_write).entered() : depth;
 
-  for (unsigned level = std::min(untouched_from, unwritten_from); level < depth; ++level) {
+  // A small variable may have been born in the part of an iteration that was not traced.
+  const unsigned known_from = access.object->key != 0 ? 0 : loops_.first_whole();
+  for (unsigned level = std::max(std::min(untouched_from, unwritten_from), known_from); level < depth; ++level) {
     data_use_record& use = found_.use_of(*loops_[level].loop, access);
     if (level >= unwritten_from) use.written += access.size;
     if (level < untouched_from) continue;
@@ -149,7 +151,8 @@ void history_judge::update(const traced_access& access, cell& history) {
 
   for_each_level(commutes ? levels & ~levels_below(loops_.first_whole()) : 0, [&](unsigned level) {
     found_.add_dependence(loops_[level], dependence_kind::update_after_update, history.update, access);
-    found_.use_of(*loops_[level].loop, access).updated_again += access.size;
+    const bool is_first_in_iteration = history.update.time < loops_[level].iteration_start;
+    if (is_first_in_iteration) found_.use_of(*loops_[level].loop, access).updated_again += access.size;
   });
   history.update = stamp_of(access);
   history.updated_earlier = levels & levels_below(most_levels);

@@ -13,7 +13,7 @@ constexpr std::uint64_t longest_silence = 4096;
 std::uint64_t shadow_limit(const run_plan& plan) {
   constexpr std::uint64_t least = 16U << 20U;
   if (plan.to == run_plan::purpose::trace_in_full) return ~std::uint64_t{0};
-  return std::max(2 * plan.plain_bytes, least);
+  return std::max(plan.plain_bytes + plan.plain_bytes / 2, least);
 }
 
 /// Only the pages of the sites that run take memory.

@@ -45,7 +45,9 @@ class adviser {
     drop_those_not_worth_it(data);
     advice result = rank(data);
     for (loop_id id = 0; id < loops_.size(); ++id) {
-      if (!loops_[id].rank && loops_[id].why_not.empty()) loops_[id].why_not = explain(id);
+      if (loops_[id].rank) continue;
+      if (loops_[id].why_not.empty()) loops_[id].why_not = explain(id);
+      loops_[id].moves_with_an_outer_loop = recommended_among(id, outer_) != nullptr;
     }
     std::erase_if(loops_, [](const loop_advice& each) { return !each.loop->has_run(); });
     std::ranges::stable_sort(loops_, {}, [](const loop_advice& each) {

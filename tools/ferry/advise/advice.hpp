@@ -22,6 +22,7 @@ struct loop_advice {
   bool only_keeps_data = false;  ///< It gains little itself, but on the host it would cause copies.
 
   std::string why_not{};
+  bool moves_with_an_outer_loop = false;
 };
 
 /// Loops whose data stays on the device between them.

@@ -60,11 +60,22 @@ double positive_field(const nlohmann::json& entry, const char* name) {
   return value;
 }
 
-device describe_target(const nlohmann::json& target, const nlohmann::json& host_core) {
+/// An OpenCL device may be its node's own processor, and is then not much faster than the CPU targets there.
+bool is_a_gpu(const nlohmann::json& target, const nlohmann::json& profile) {
+  if (target.at("kind") != "opencl") return target.at("kind") == "cuda";
+  double on_cpus = 0;
+  for (const nlohmann::json& other : profile.at("targets")) {
+    const bool is_beside = other.at("kind") == "cpu" && other.at("host_name") == target.at("host_name");
+    if (is_beside) on_cpus += positive_field(other, "fp32_per_second");
+  }
+  const double on_one_core = positive_field(profile.at("host_core"), "fp32_per_second");
+  return positive_field(target, "fp32_per_second") > 2 * std::max(on_cpus, on_one_core);
+}
+
+device describe_target(const nlohmann::json& target, const nlohmann::json& profile) {
+  const nlohmann::json& host_core = profile.at("host_core");
   const std::string name = target.at("name");
-  // An OpenCL device may be the host's own processor.
-  const bool is_gpu = target.at("kind") == "cuda" ||
-                      (target.at("kind") == "opencl" && name.find(host_core.at("name")) == std::string::npos);
+  const bool is_gpu = is_a_gpu(target, profile);
   const double cores = positive_field(target, "cores");
   const double fp32 = positive_field(target, "fp32_per_second");
   const nlohmann::json& transfers = target.at("transfers");
@@ -109,7 +120,7 @@ device choose_from(const nlohmann::json& profile, std::optional<int> wanted) {
   for (const nlohmann::json& target : profile.at("targets")) {
     ids.push_back(target.at("id"));
     if (wanted && ids.back() != *wanted) continue;
-    device described = describe_target(target, profile.at("host_core"));
+    device described = describe_target(target, profile);
     if (wanted || described.is_gpu) return described;
     if (target.at("kind") == "cpu") cpus.push_back(std::move(described));
   }

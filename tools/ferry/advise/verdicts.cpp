@@ -52,11 +52,14 @@ class loop_judge {
     if (std::ranges::none_of(result_.findings, is_alike)) result_.findings.push_back(std::move(found));
   }
 
-  /// The text has the variable, the two places and the operation as its arguments 0 to 3.
+  /// The text's arguments are the variable, the first place, the second, the operation, and both places.
   void add(verdict calls_for, const site& earlier, const site& later, const std::string& op, std::string_view text) {
     const std::string variable = variable_at(earlier, later);
+    const std::string first = as_place(earlier.place);
+    const std::string second = as_place(later.place);
+    const std::string both = first == second ? first : first + " and " + second;
     add({calls_for, variable, op, earlier.place, later.place,
-         fmt::format(fmt::runtime(text), variable, as_place(earlier.place), as_place(later.place), op)});
+         fmt::format(fmt::runtime(text), as_name(variable), first, second, op, both)});
   }
 
   void add(verdict calls_for, const dependence& between, const std::string& op, std::string_view text) {
@@ -128,22 +131,25 @@ class loop_judge {
     const data_use_record use = use_in(between);
     const operation op = between.seen.op;
     const bool is_reducible = op < operation::claim_slot;
-    if (is_reducible && (is_one_value(between) || is_revisited_whole(use, use.updated_again))) {
+    // A sweep that overlaps the last iteration's also comes back to much, but it writes more that is new.
+    const bool is_one_array =
+        is_revisited_whole(use, use.updated_again) && ratio(use.updated_again, use.written) >= 0.9;
+    if (is_reducible && (is_one_value(between) || is_one_array)) {
       if (between.seen.varies) add_copy_per_thread(between);
-      return add(verdict::reduction, between, name_of(op), "{0} is a reduction by {3} at {1} and {2}");
+      return add(verdict::reduction, between, name_of(op), "{0} is a reduction by {3} at {4}");
     }
     result_.atomics_per_iteration += ratio(between.seen.count, loop_.traced.traced_iterations);
     if (op == operation::claim_slot) {
       add(verdict::atomic, between, name_of(op),
-          "{0} hands out places at {1} and {2}: increment it atomically, if their order is free");
+          "{0} hands out places at {4}: increment it atomically, if their order is free");
     } else if (op == operation::fill_cache) {
       add(verdict::atomic, between, name_of(op),
-          "{0} is filled on first use at {1} and {2}: fill it beforehand, or store atomically");
+          "{0} is filled on first use at {4}: fill it beforehand, or store atomically");
     } else if (op == operation::exchange) {
-      add(verdict::atomic, between, name_of(op), "{0} is accessed atomically at {1} and {2}");
+      add(verdict::atomic, between, name_of(op), "{0} is accessed atomically at {4}");
     } else {
       add(verdict::atomic, between, name_of(op),
-          "iterations update the same elements of {0} by {3} at {1} and {2}: use atomics, colours or a gather");
+          "iterations update the same elements of {0} by {3} at {4}: use atomics, colours or a gather");
     }
   }
 
@@ -158,7 +164,7 @@ class loop_judge {
           "{0} is scratch space, written at {1} and again at {2}: give each iteration its own");
     } else if (is_one_value(between)) {
       add(verdict::reduction, between, "last",
-          "{0} keeps the value that was last set, at {1} or {2}: reduce it with its index");
+          "{0} keeps the value that was last set at {4}: reduce it with its index");
     } else if (between.seen.kind == dependence_kind::constant_after_constant) {
       add(verdict::atomic, between, "store",
           "iterations store the same value to the same elements of {0} at {2}: store atomically");
@@ -202,6 +208,15 @@ const char* name_of(verdict which) {
 }
 
 judgement judge(const program_loop& loop) { return loop_judge(loop).judge(); }
+
+std::string as_name(const std::string& variable) {
+  constexpr std::size_t longest = 40;
+  const std::size_t first_dot = variable.find('.');
+  if (variable.size() <= longest || first_dot == std::string::npos) return variable;
+  const std::size_t room = longest - std::min(first_dot, longest - 1);
+  const std::size_t tail = std::min(variable.find('.', variable.size() - room), variable.rfind('.'));
+  return tail <= first_dot ? variable : variable.substr(0, first_dot) + ".." + variable.substr(tail);
+}
 
 std::string as_place(const source_line& place) {
   if (place.file.empty()) return "an unknown line";

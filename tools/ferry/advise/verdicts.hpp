@@ -31,6 +31,9 @@ struct judgement {
 
 judgement judge(const program_loop& loop);
 
+/// A long chain of members loses its middle, as in "mesh...cells.volume".
+std::string as_name(const std::string& variable);
+
 /// As "solver.c:12".
 std::string as_place(const source_line& place);
 

@@ -56,7 +56,7 @@ std::string about_the_data(const loop_advice& about, std::size_t most_names) {
   for (const direction flows : {direction::in, direction::out, direction::inout}) {
     std::vector<std::string> names;
     for (const named_data& each : data) {
-      if (each.flows == flows) names.push_back(each.name);
+      if (each.flows == flows) names.push_back(as_name(each.name));
     }
     if (names.empty()) continue;
     const std::size_t shown = names.size() <= most_names + 1 ? names.size() : most_names;
@@ -82,6 +82,7 @@ std::vector<const loop_advice*> hot_rest_of(const report& all) {
   for (const loop_advice& each : all.advised.loops) {
     if (!each.rank && all.whole.share_of(each.loop->time.total()) >= hot_share) rest.push_back(&each);
   }
+  std::ranges::stable_sort(rest, {}, &loop_advice::moves_with_an_outer_loop);
   return rest;
 }
 

@@ -28,7 +28,7 @@ std::string about_the_data(const loop_advice& about, std::size_t most_names);
 /// What a port of a recommended loop must do.
 std::vector<std::string> steps_for(const loop_advice& about);
 
-/// Those that are hot and not recommended, the hottest first.
+/// Those that are hot and not recommended: the hottest first, but last those within a recommended loop.
 std::vector<const loop_advice*> hot_rest_of(const report& all);
 
 }  // namespace advisor
