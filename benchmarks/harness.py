@@ -87,7 +87,7 @@ class Contestant:
 def wall_time(command: Sequence[str | Path], **settings: str) -> Measurement:
     def run() -> float:
         start = time.perf_counter()
-        subprocess.run(command, check=True, env=environment(**settings))
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment(**settings))
         return time.perf_counter() - start
 
     return run
@@ -160,11 +160,12 @@ def compare(
     goal: Goal = Goal(),
     rounds: int = 101,
     show: Callable[[float], str] = as_time,
-) -> None:
-    """Takes the two in turn, swapping who goes first, and prints the median ratio of a round with its quartiles."""
+) -> float:
+    """Takes the two in turn, swapping who goes first. Returns a round's median ratio, and prints it with quartiles."""
     pairs = [take_both(ours, baseline) if number % 2 else take_both(baseline, ours)[::-1] for number in range(rounds)]
     ratios = [theirs / own if goal.at_least is not None else own / theirs for own, theirs in pairs]
     low, middle, high = statistics.quantiles(ratios, n=4)
     own_median, their_median = (statistics.median(side) for side in zip(*pairs))
     ratio = f"{middle:.2f} ({low:.2f} to {high:.2f})"
     print_row(label, show(own_median), show(their_median), ratio, goal.verdict(middle))
+    return middle

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from advisor_groups import sedov
 from global_groups import files, solvers, teams
 from harness import (
     Contestant,
@@ -182,7 +183,7 @@ GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
     for group in (calls, copies, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
     + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
-    + (md_kernels, md_conformers, md_scaling, md_gpu)
+    + (md_kernels, md_conformers, md_scaling, md_gpu, sedov)
 }
 
 

@@ -14,6 +14,13 @@ ferry_add_example(smooth smooth.cpp)
 ferry_as_cuda(kernels_source kernels kernels.cpp)
 ferry_add_example(kernels ${kernels_source})
 
+ferry_as_cuda(sedov_source sedov sedov/tasks.cpp)
+add_library(sedov_problem OBJECT sedov/blast.cpp)
+target_link_libraries(sedov_problem PRIVATE ferry::ferry)
+ferry_enable_warnings(sedov_problem)
+ferry_add_example(sedov ${sedov_source} $<TARGET_OBJECTS:sedov_problem>)
+ferry_add_example(sedov_serial sedov/serial.cpp $<TARGET_OBJECTS:sedov_problem>)
+
 if(ferry_opencl_include_dir)
   ferry_add_example(opencl opencl.cpp)
   target_include_directories(opencl SYSTEM PRIVATE ${ferry_opencl_include_dir})
