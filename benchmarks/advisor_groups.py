@@ -27,7 +27,9 @@ def judge_advice(tools: Path, serial: Measurement, measured_speed_up: float) -> 
     sources = [ROOT / "examples/sedov" / name for name in ("serial.cpp", "blast.cpp")]
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "sedov_serial"
-        subprocess.run([tools / "ferry-c++", "-std=c++20", "-O3", f"-I{ROOT}/include", *sources, "-o", program], check=True)
+        subprocess.run(
+            [tools / "ferry-c++", "-std=c++20", "-O3", f"-I{ROOT}/include", *sources, "-o", program], check=True
+        )
         predicted = predicted_speed_up(tools, program)
         error = max(predicted / measured_speed_up, measured_speed_up / predicted)
         label = "Sedov: predicted speed-up, against measured"

@@ -65,7 +65,9 @@ class Runs(advising.Test):
             target_link_libraries(app work m)"""
         self.write(work_dot_c=WORK, main_dot_cpp='extern "C" ' + MAIN, CMakeLists_dot_txt=project)
         build = self.folder / "build"
-        run([setting("CMAKE"), "-S", self.folder, "-B", build], CC=str(tools / "ferry-cc"), CXX=str(tools / "ferry-c++"))
+        run(
+            [setting("CMAKE"), "-S", self.folder, "-B", build], CC=str(tools / "ferry-cc"), CXX=str(tools / "ferry-c++")
+        )
         run([setting("CMAKE"), "--build", build])
         printed = run([tools / "ferry", "advise", "--json", build / "a.json", "--", build / "app"]).stdout
         self.assertIn("as observed on this input", printed)

@@ -61,9 +61,13 @@ class Choices(advising.Test):
         for target in profile["targets"]:
             target |= {"kind": "cuda", "cores": 100, "fp32_per_second": 1e13, "fp64_per_second": 1e13}
             target |= {"memory_bytes_per_second": 1e12, "kernel_seconds": 1e-6}
-            target["transfers"] = [{"bytes": size, "seconds_to": size / 1e8, "seconds_from": size / 1e8} for size in (1, 1e8)]
+            target["transfers"] = [
+                {"bytes": size, "seconds_to": size / 1e8, "seconds_from": size / 1e8} for size in (1, 1e8)
+            ]
         (self.folder / "slow link.json").write_text(json.dumps(profile))
-        scale = loop_in(self.advise(self.program, "shuttling", options=["--profile", self.folder / "slow link.json"]), "scale")
+        scale = loop_in(
+            self.advise(self.program, "shuttling", options=["--profile", self.folder / "slow link.json"]), "scale"
+        )
         self.assertEqual((scale["verdict"], scale["rank"]), ("parallel", None))
         self.assertIn("copying its data", scale["why_not"])
 
@@ -73,7 +77,9 @@ class Choices(advising.Test):
         self.assertEqual((advice["traced"], loop_in(advice, "once_in_many")["verdict"]), ("full", "sequential"))
 
     def test_a_scatter_into_overlapping_planes_is_no_reduction(self):
-        self.assertEqual(loop_in(self.advise(self.program, "overlapping_planes"), "overlapping_planes")["verdict"], "atomic")
+        self.assertEqual(
+            loop_in(self.advise(self.program, "overlapping_planes"), "overlapping_planes")["verdict"], "atomic"
+        )
 
     def test_page_faults_count_as_system_time(self):
         touching = loop_in(self.advise(self.program, "faulting"), "faulting", 1)

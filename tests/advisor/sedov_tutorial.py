@@ -44,7 +44,9 @@ class Sedov(advising.Test):
     def test_between_nodes_only_single_planes_travel(self):
         trace = self.folder / "trace.json"
         run_job([example("sedov"), 12, 10], "mpi", FERRY_TRACE=str(trace))
-        transfers = [each["args"] for each in json.loads(trace.read_text())["traceEvents"] if each.get("cat") == "transfer"]
+        transfers = [
+            each["args"] for each in json.loads(trace.read_text())["traceEvents"] if each.get("cat") == "transfer"
+        ]
         halos = [each["bytes"] for each in transfers if (each["from"], each["to"]) in ((1, 2), (2, 1))]
         require(halos, "the port ran on GPUs")
         self.assertEqual(sorted(halos), [13 * 13 * 80] * 11 + [12 * 12 * 192] * 10)
@@ -55,6 +57,7 @@ class Sedov(advising.Test):
         self.assertEqual([loop for loop in advice["loops"] if loop["rank"]][:1], nests[:1])
         self.assertEqual([loop["verdict"] for loop in nests], ["atomic", "parallel", "parallel"])
         self.assertTrue(all(loop["rank"] for loop in nests))
+        self.assertLess(advice["groups"][0]["transfer_seconds"], 1e-3)  # Its helpers' loops also run on the host, once.
         scatter = nests[0]["findings"][0]["lines"][0]
         self.assertIn("+= forces[c]", Path(scatter["file"]).read_text().splitlines()[scatter["line"] - 1])
 

@@ -45,7 +45,9 @@ class Test(harness.Test):
         """Against comments such as "// reduction sum". Instances of a template are parted by commas."""
         wrong = []
         commented = list(enumerate(source.read_text().splitlines(), 1))
-        wanted = {number: found[1] for number, line in commented if (found := re.search(f"// (({VERDICTS})\\b.*)", line))}
+        wanted = {
+            number: found[1] for number, line in commented if (found := re.search(f"// (({VERDICTS})\\b.*)", line))
+        }
         self.assertGreater(len(wanted), 1)
         for number, comment in wanted.items():
             loops = [loop for loop in advice["loops"] if (loop["file"], loop["line"]) == (str(source), number)]

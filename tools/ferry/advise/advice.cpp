@@ -26,7 +26,8 @@ class adviser {
         there_(there),
         loops_(whole.loops.size()),
         gain_within_(whole.loops.size()),
-        seconds_moved_(whole.loops.size()) {
+        seconds_moved_(whole.loops.size()),
+        own_parts_(whole.loops.size(), 1) {
     const std::vector<loop_work> works = estimate_work(whole);
     for (loop_id id = 0; id < loops_.size(); ++id) {
       judged_.push_back(judge(whole.loops[id]));
@@ -39,9 +40,9 @@ class adviser {
   advice advise() && {
     for (const auto& [id, node] : whole_.nests.front().inner) best_gain_at(node);
     for (const loop_id id : outermost_) choose_level(id);
-    for (const auto& [id, node] : whole_.nests.front().inner) add_moved_time(node);
+    for (const auto& [id, node] : whole_.nests.front().inner) add_moved_time(node, false);
 
-    residency data(whole_, judged_, movable_, on_host_, there_);
+    residency data(whole_, judged_, movable_, on_host_, own_parts_, there_);
     drop_those_not_worth_it(data);
     advice result = rank(data);
     for (loop_id id = 0; id < loops_.size(); ++id) {
@@ -152,21 +153,19 @@ class adviser {
     for (const loop_id inner : inner_[id]) choose_level(inner);
   }
 
-  void add_moved_time(std::size_t index) {
+  void add_moved_time(std::size_t index, bool is_within_a_chosen_loop) {
     const time_node& node = whole_.nests[index];
-    if (movable_.contains(node.loop)) {
+    const bool is_movable = movable_.contains(node.loop);
+    if (is_within_a_chosen_loop) {
+      const double part = ratio(node.time.total(), whole_.loops[node.loop].time.total());
+      own_parts_[node.loop] = std::max(own_parts_[node.loop] - part, 0.0);
+    } else if (is_movable) {
       seconds_moved_[node.loop] += node.time.user;
-      return;
     }
-    for (const auto& [id, inner] : node.inner) add_moved_time(inner);
+    for (const auto& [id, inner] : node.inner) add_moved_time(inner, is_within_a_chosen_loop || is_movable);
   }
 
-  /// Of its runs outside other chosen loops.
-  [[nodiscard]] double kernel_seconds_of(loop_id id) const {
-    const double part = seconds_moved_[id] > 0 ? ratio(seconds_moved_[id], whole_.loops[id].time.user) : 1;
-    return part * loops_[id].kernel->seconds;
-  }
-
+  [[nodiscard]] double kernel_seconds_of(loop_id id) const { return own_parts_[id] * loops_[id].kernel->seconds; }
   [[nodiscard]] double own_gain_of(loop_id id) const { return seconds_moved_[id] - kernel_seconds_of(id); }
   [[nodiscard]] double least_seconds() const { return least_gain * whole_.time().total(); }
 
@@ -284,6 +283,7 @@ class adviser {
   std::vector<loop_id> outermost_;
   std::vector<double> gain_within_;
   std::vector<double> seconds_moved_;
+  std::vector<double> own_parts_;  ///< Of each loop's runs, those outside other chosen loops.
   std::set<loop_id> movable_;
   std::set<loop_id> on_host_;
 };

@@ -25,13 +25,13 @@ side copies_between(const side& writes, const side& reads) {
 }  // namespace
 
 residency::residency(const program& whole, const std::vector<judgement>& judged, const std::set<loop_id>& movable,
-                     const std::set<loop_id>& on_host, const device& there)
+                     const std::set<loop_id>& on_host, const std::vector<double>& own_parts, const device& there)
     : there_(there), on_device_(movable) {
-  for (const loop_id id : movable) add_movable(id, whole.loops[id], judged[id]);
-  for (const loop_id id : on_host) add_host_loop(id, whole.loops[id]);
+  for (const loop_id id : movable) add_movable(id, whole.loops[id], judged[id], own_parts[id]);
+  for (const loop_id id : on_host) add_host_loop(id, whole.loops[id], own_parts[id]);
 }
 
-void residency::add_movable(loop_id id, const program_loop& loop, const judgement& judged) {
+void residency::add_movable(loop_id id, const program_loop& loop, const judgement& judged, double part) {
   std::vector<object_id>& used = objects_of_[id];
   for (const auto& [key, use] : loop.data) {
     const object_traffic traffic = traffic_of(loop, use);
@@ -42,17 +42,17 @@ void residency::add_movable(loop_id id, const program_loop& loop, const judgemen
     object& data = objects_[key];
     data.size = std::max(data.size, size);
     data.is_array = !use.is_pool();
-    data.users.push_back({id, traffic});
+    data.users.push_back({id, {part * traffic.visits, part * traffic.bytes, traffic.reads, traffic.writes}});
     used.push_back(key);
   }
 }
 
 /// Only what it does outside its inner loops, which are on the device or are added themselves.
-void residency::add_host_loop(loop_id id, const program_loop& loop) {
-  const double scale = ratio(loop.counted.iterations, loop.traced.traced_iterations);
+void residency::add_host_loop(loop_id id, const program_loop& loop, double part) {
+  const double scale = part * ratio(loop.counted.iterations, loop.traced.traced_iterations);
   const auto is_on_device = [this](loop_id inner) { return on_device_.contains(inner); };
   const bool alternates = std::ranges::any_of(loop.inner, is_on_device);
-  const auto visits = static_cast<double>(alternates ? loop.counted.iterations : loop.counted.entries);
+  const double visits = part * static_cast<double>(alternates ? loop.counted.iterations : loop.counted.entries);
   for (const auto& [key, use] : loop.data) {
     const auto data = objects_.find(key);
     if (data == objects_.end()) continue;

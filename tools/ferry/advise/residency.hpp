@@ -8,9 +8,10 @@ namespace advisor {
 
 class residency {
  public:
-  /// Those loops start on the device, and may be moved back. The others run on the host.
+  /// Those loops start on the device, and may be moved back. The others run on the host. Only
+  /// `own_parts` of each count, since the rest of its runs are within a movable loop.
   residency(const program& whole, const std::vector<judgement>& judged, const std::set<loop_id>& movable,
-            const std::set<loop_id>& on_host, const device& there);
+            const std::set<loop_id>& on_host, const std::vector<double>& own_parts, const device& there);
 
   [[nodiscard]] const std::set<loop_id>& on_device() const { return on_device_; }
   void move_to_host(loop_id loop) { on_device_.erase(loop); }
@@ -39,8 +40,8 @@ class residency {
     std::vector<user> users{};
   };
 
-  void add_movable(loop_id id, const program_loop& loop, const judgement& judged);
-  void add_host_loop(loop_id id, const program_loop& loop);
+  void add_movable(loop_id id, const program_loop& loop, const judgement& judged, double part);
+  void add_host_loop(loop_id id, const program_loop& loop, double part);
   [[nodiscard]] double seconds_for(const object& data) const;
 
   const device& there_;
