@@ -3,6 +3,7 @@
 import json
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 import advising
 import harness
@@ -128,6 +129,28 @@ class Runs(advising.Test):
             self.assertEqual((advice["exit_status"], advice["signal"]), (status, signal))
             self.assertEqual(loop_in(advice, "work")["verdict"], "parallel")
             self.assertIn(words, self.printed.stdout)
+
+    def test_a_masked_store_is_not_taken_for_harmless(self):
+        harness.require("avx2" in Path("/proc/cpuinfo").read_text(), "needs AVX2")
+        source = """#include <immintrin.h>
+            double a[400];
+            int main(void) {
+              const __m256i all = _mm256_set1_epi64x(-1);
+              for (int i = 4; i < 400; i += 4) _mm256_maskstore_pd(a + i, all, _mm256_loadu_pd(a + i - 4) + 1);
+            }"""
+        self.assertEqual(loop_in(self.advise(self.build(source, "-mavx2")), "main")["verdict"], "unknown")
+
+    def test_time_outside_loops_is_named_and_paths_stay_true_under_a_prefix_map(self):
+        source = """long slow(int n) { return n < 2 ? n : slow(n - 1) ^ slow(n - 2) * 3; }
+            int main(int argc, char** argv) {
+              volatile double sum = 0;
+              for (int i = 0; i < 20000000; ++i) sum = sum / 3 + i;
+              return slow(39 + argc) == 5;
+            }"""
+        advice = self.advise(self.build(source, f"-ffile-prefix-map={self.folder}=."))
+        self.assertEqual(loop_in(advice, "main")["file"], str(self.folder / "program.c"))
+        self.assertGreater(loop_in(advice, "main")["share"], 0)
+        self.assertRegex(" ".join(advice["warnings"]), "in no reported loop.* at program.c:1")
 
     def test_both_runs_get_the_input_and_the_output_shows_once(self):
         main = 'int main(void) { int n = 0; if (scanf("%d", &n) != 1) return 1; work(n); return puts("done") < 0; }'

@@ -62,6 +62,30 @@ static void shuttling(double* values) {
   }
 }
 
+static void stir(double* cell) {
+  for (int i = 0; i < 2000; ++i) cell[i] = costly(cell[i]) / 2;
+}
+
+static void shake(double* cell) {
+  for (int i = 0; i < 2000; ++i) cell[i] = costly(cell[i]) / 3;
+}
+
+static void whole_sweep(double* values) {
+  for (int i = 0; i < size; ++i) values[i] = costly(costly(values[i]));
+}
+
+// Either small loop alone could move at no cost, as long as the other does.
+static void with_chatty_partners(double* values) {
+  for (int step = 0; step < steps; ++step) {
+    whole_sweep(values);
+    for (int at = 2000; at < size; at += 2000) {
+      stir(values + at);
+      shake(values + at);
+      values[at + 1999] += values[at - 1];
+    }
+  }
+}
+
 static void late(double* values) {
   for (int step = 0; step < steps; ++step) {
     for (int i = 0; i < size; ++i) values[i] = costly(values[i < size / 2 ? i : i - 1]);
@@ -99,6 +123,7 @@ int main(int argc, char** argv) {
   if (strcmp(chosen, "stepping") == 0) stepping(a, b, weights);
   if (strcmp(chosen, "chatty") == 0) chatty(a);
   if (strcmp(chosen, "shuttling") == 0) shuttling(a);
+  if (strcmp(chosen, "partners") == 0) with_chatty_partners(a);
   if (strcmp(chosen, "late") == 0) late(a);
   if (strcmp(chosen, "once_in_many") == 0) once_in_many(a);
   if (strcmp(chosen, "overlapping_planes") == 0) overlapping_planes(a);

@@ -56,18 +56,24 @@ class Choices(advising.Test):
         self.assertEqual((tiny["verdict"], tiny["rank"]), ("parallel", None))
         self.assertIn("too short for a launch", tiny["why_not"])
 
-    def test_a_loop_whose_data_must_go_back_each_step_stays(self):
+    def with_link(self, latency, bytes_per_second):
+        """The options for a fast GPU behind that link."""
         profile = json.loads(PROFILE.read_text())
         for target in profile["targets"]:
             target |= {"kind": "cuda", "cores": 100, "fp32_per_second": 1e13, "fp64_per_second": 1e13}
             target |= {"memory_bytes_per_second": 1e12, "kernel_seconds": 1e-6}
-            target["transfers"] = [
-                {"bytes": size, "seconds_to": size / 1e8, "seconds_from": size / 1e8} for size in (1, 1e8)
-            ]
+            times = {size: latency + size / bytes_per_second for size in (1, 1e8)}
+            target["transfers"] = [{"bytes": size, "seconds_to": it, "seconds_from": it} for size, it in times.items()]
         (self.folder / "slow link.json").write_text(json.dumps(profile))
-        scale = loop_in(
-            self.advise(self.program, "shuttling", options=["--profile", self.folder / "slow link.json"]), "scale"
-        )
+        return ["--profile", self.folder / "slow link.json"]
+
+    def test_small_loops_that_need_many_copies_do_not_hold_back_a_large_one(self):
+        advice = self.advise(self.program, "partners", options=self.with_link(2e-4, 1e10))
+        ranks = [loop_in(advice, name)["rank"] for name in ("whole_sweep", "stir", "shake")]
+        self.assertEqual(ranks, [1, None, None])
+
+    def test_a_loop_whose_data_must_go_back_each_step_stays(self):
+        scale = loop_in(self.advise(self.program, "shuttling", options=self.with_link(0, 1e8)), "scale")
         self.assertEqual((scale["verdict"], scale["rank"]), ("parallel", None))
         self.assertIn("copying its data", scale["why_not"])
 

@@ -233,6 +233,62 @@ double through_registers(int n) {
   return running;
 }
 
+void set_elsewhere(int i, int* value) __attribute__((weak));
+void set_elsewhere(int i, int* value) { *value = keys[i]; }
+
+void steps_from_scratch_space(int n) {
+  int offset = 0;
+  int width = 0;
+  for (int i = 0; i < n; ++i) {  // sequential offset
+    set_elsewhere(i, &width);
+    list[i] = offset;
+    offset += width;
+  }
+  offset = 0;
+  for (int i = 0; i < side; ++i) {  // sequential offset
+    set_elsewhere(i, &width);
+    for (int k = 0; k < width; ++k) a[offset++] = i;
+  }
+  double position = 0;
+  double velocity[2];
+  for (int i = 0; i < n - 1; ++i) {  // sequential position
+    for (int k = 0; k < 2; ++k) velocity[k] = b[i + k];
+    a[i] = position += velocity[0];
+  }
+}
+
+double following_the_order(int n) {
+  double most = 0;
+  double sum = 0;
+  for (int i = 0; i < n; ++i) {  // sequential most
+    int is_record = 0;
+    if (b[i] > most) {
+      most = b[i];
+      is_record = 1;
+    }
+    list[i] = is_record;
+  }
+  for (int i = 0; i < n; ++i) {  // sequential most
+    if (2 * b[i] > most) {
+      most = 2 * b[i];
+      ++flag;
+    }
+  }
+  for (int i = 0; i < n; ++i) {  // sequential most
+    if (3 * b[i] > most) {
+      most = 3 * b[i];
+      sum += b[i] * a[i];
+    }
+  }
+  length = 0;
+  for (int i = 0; i < n; ++i) {  // sequential length
+    if (keys[i] == 1) a[i] = b[length++];
+  }
+  for (int i = 0; i < n; ++i) list[i] = __atomic_fetch_add(&length, 1, __ATOMIC_RELAXED);  // atomic length
+  for (int i = 1; i < n; ++i) b[i] = 1 + modf(a[i - 1] + 1.5, &a[i]);                      // sequential a
+  return most + sum;
+}
+
 static jmp_buf way_out;
 
 double uncounted(int n) {
@@ -276,6 +332,8 @@ int main(int argc, char** argv) {
   nests();
   atomics(n);
   printf("%g\n", reductions(n) + through_memory(a, a, n) + through_registers(n) + uncounted(n));
+  steps_from_scratch_space(n);
+  printf("%g\n", following_the_order(n));
   calls(halved, tallied, argc);
   return 0;
 }

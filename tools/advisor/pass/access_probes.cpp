@@ -103,6 +103,8 @@ void access_probes::plan_call(llvm::CallBase& call) {
     llvm::Value* const argument = call.getArgOperand(i);
     if (call.isByValArgument(i)) {
       plan_access(call, argument, call.getParamByValType(i), access_kind::read);
+    } else if (is_external && type_of_outputs(call) != nullptr && argument->getType()->isPointerTy()) {
+      plan_access(call, argument, type_of_outputs(call), access_kind::write);
     } else if (is_external && call.onlyReadsMemory() && argument->getType()->isPointerTy()) {
       // Nobody knows how much `strlen` and its like will read.
       plan_access(call, argument, llvm::Type::getInt8Ty(call.getContext()), access_kind::read);
@@ -111,8 +113,8 @@ void access_probes::plan_call(llvm::CallBase& call) {
   if (kind != callee_kind::harmless) {
     const std::uint32_t site = description_.add_site(shown_name_of_callee(call), call.getDebugLoc().get());
     current_.reports.emplace_back([&call, site, kind](link_builder& emit) {
-      llvm::Value* const callee =
-          call.isInlineAsm() ? llvm::Constant::getNullValue(emit.getPtrTy()) : call.getCalledOperand();
+      const bool has_address = !call.isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
+      llvm::Value* const callee = has_address ? call.getCalledOperand() : llvm::Constant::getNullValue(emit.getPtrTy());
       emit.report(offsetof(hooks, call),
                   {callee, emit.site_number(site), emit.getInt32(static_cast<std::uint32_t>(kind))});
     });

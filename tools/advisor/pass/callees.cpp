@@ -35,17 +35,9 @@ unsigned cost_by_name(llvm::StringRef name) {
 }
 
 bool is_clock_or_bookkeeping(llvm::StringRef name) {
-  return is_one_of(name, {"clock",         "time",
-                          "times",         "gettimeofday",
-                          "clock_gettime", "getrusage",
-                          "MPI_Wtime",     "MPI_Comm_rank",
-                          "MPI_Comm_size", "abs",
-                          "labs",          "llabs",
-                          "div",           "frexp",
-                          "modf",          "sincos",
-                          "sincosf",       "__errno_location",
-                          "sleep",         "usleep",
-                          "nanosleep",     "malloc_usable_size"}) ||
+  return is_one_of(name, {"clock", "time", "times", "gettimeofday", "clock_gettime", "getrusage", "MPI_Wtime",
+                          "MPI_Comm_rank", "MPI_Comm_size", "abs", "labs", "llabs", "div", "__errno_location", "sleep",
+                          "usleep", "nanosleep", "malloc_usable_size"}) ||
          starts_with_one_of(name, {"omp_", "__kmpc_", "__cxa_", "__ctype_", "_ZNSt6chrono", "_ZNSaIc", "pthread_mutex_",
                                    "__dynamic_cast"});
 }
@@ -59,6 +51,15 @@ bool is_input_or_output(llvm::StringRef name) {
                           "getc",   "getchar", "getline", "scanf",    "fscanf", "read",  "write"}) ||
          starts_with_one_of(
              name, {"_ZNSo", "_ZNSi", "_ZSt16__ostream_insert", "_ZStlsI", "_ZStrsI", "_ZSt4endl", "_ZSt7getline"});
+}
+
+/// Such as a masked store or a gather, which says itself what it touches.
+bool is_vector_access(const llvm::CallBase& call) {
+  const llvm::Function* const callee = call.getCalledFunction();
+  if (callee == nullptr || call.doesNotAccessMemory()) return false;
+  const auto is_pointer = [](const llvm::Use& argument) { return argument->getType()->isPtrOrPtrVectorTy(); };
+  return (callee->isTargetIntrinsic() || callee->getName().starts_with("llvm.masked.")) &&
+         llvm::any_of(call.args(), is_pointer);
 }
 
 }  // namespace
@@ -76,6 +77,7 @@ unsigned cost_as_mathematics(const llvm::CallBase& call) {
 }
 
 bool is_leaf(const llvm::CallBase& call) {
+  if (is_vector_access(call)) return false;
   return llvm::isa<llvm::IntrinsicInst>(call) || cost_as_mathematics(call) > 0 ||
          is_one_of(name_of_callee(call), {"abs", "labs", "llabs"}) ||
          (call.isInlineAsm() && call.doesNotAccessMemory());
@@ -94,6 +96,13 @@ llvm::SmallVector<llvm::Value*, 2> allocated_size(const llvm::CallBase& call) {
   return {};
 }
 
+llvm::Type* type_of_outputs(const llvm::CallBase& call) {
+  const llvm::StringRef name = name_of_callee(call);
+  if (is_one_of(name, {"frexp", "frexpf", "frexpl"})) return llvm::Type::getInt32Ty(call.getContext());
+  const bool has_outputs = is_one_of(name, {"sincos", "sincosf", "sincosl", "modf", "modff", "modfl"});
+  return has_outputs && call.arg_size() > 0 ? call.getArgOperand(0)->getType() : nullptr;
+}
+
 bool releases_first_argument(const llvm::CallBase& call) {
   const llvm::StringRef name = name_of_callee(call);
   const bool releases =
@@ -104,7 +113,7 @@ bool releases_first_argument(const llvm::CallBase& call) {
 callee_kind kind_of_callee(const llvm::CallBase& call) {
   const llvm::StringRef name = name_of_callee(call);
   if (is_leaf(call) || call.onlyReadsMemory() || is_clock_or_bookkeeping(name) || !allocated_size(call).empty() ||
-      releases_first_argument(call) || call.doesNotReturn()) {
+      type_of_outputs(call) != nullptr || releases_first_argument(call) || call.doesNotReturn()) {
     return callee_kind::harmless;
   }
   if (is_input_or_output(name)) return callee_kind::input_output;

@@ -18,6 +18,9 @@ bool is_leaf(const llvm::CallBase& call);
 /// The arguments whose product is the size of the block that it returns. None if it allocates nothing.
 llvm::SmallVector<llvm::Value*, 2> allocated_size(const llvm::CallBase& call);
 
+/// What a function of <math.h> stores through each of its pointers, as `sincos` does. Null for any other.
+llvm::Type* type_of_outputs(const llvm::CallBase& call);
+
 bool releases_first_argument(const llvm::CallBase& call);
 
 llvm::StringRef name_of_callee(const llvm::CallBase& call);

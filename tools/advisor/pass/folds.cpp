@@ -129,13 +129,32 @@ struct consequences {
   }
 };
 
-/// Such as `count + 1` against `count`: how often a new extreme comes depends on the order.
-bool counts_the_outcomes(const choice& chosen) {
-  const auto is_made_of = [](const llvm::Value* value, const llvm::Value* part) {
-    const auto* const arithmetic = llvm::dyn_cast<llvm::BinaryOperator>(value);
-    return arithmetic != nullptr && llvm::is_contained(arithmetic->operands(), part);
+/// Whether arithmetic makes the value from a part that passes the test.
+bool is_made_of(const llvm::Value* value, llvm::function_ref<bool(const llvm::Value*)> is_part, unsigned depth = 0) {
+  constexpr unsigned deepest = 6;
+  if (depth == deepest || !llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::CallInst>(value)) return false;
+  return llvm::any_of(llvm::cast<Instruction>(value)->operands(), [&](const llvm::Use& operand) {
+    return is_part(operand.get()) || is_made_of(operand.get(), is_part, depth + 1);
+  });
+}
+
+/// Which values are new extremes depends on the order. So a variable that goes with one may only be replaced, as in
+/// `where = i`. It must not count them, nor tell the rest of its iteration.
+bool is_only_replaced(const llvm::Value* taken, const llvm::Value* kept) {
+  if (taken == kept) return true;
+  return llvm::isa<llvm::PHINode, llvm::UndefValue>(kept) &&
+         !is_made_of(taken, [kept](const llvm::Value* part) { return part == kept; });
+}
+
+/// The same for a variable in memory.
+bool only_replaces(const llvm::StoreInst& store) {
+  const llvm::Value* const address = store.getPointerOperand();
+  const auto is_old_value = [address](const llvm::Value* part) {
+    const auto* const load = llvm::dyn_cast<llvm::LoadInst>(part);
+    return load != nullptr && is_same_value(load->getPointerOperand(), address);
   };
-  return is_made_of(chosen.if_true, chosen.if_false) || is_made_of(chosen.if_false, chosen.if_true);
+  return llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(address->stripInBoundsConstantOffsets()) &&
+         !is_made_of(store.getValueOperand(), is_old_value);
 }
 
 class fold_follower {
@@ -211,10 +230,13 @@ class fold_follower {
     consequences of_test;
     of_test.add_uses_of(test);
     std::optional<bool> outcome_that_takes_it;
+    llvm::SmallVector<choice, 2> companions;
     for (const choice& each : of_test.choices) {
-      if (counts_the_outcomes(each)) return false;
       const bool takes_if_true = is_rival(each.if_true) && is_held(each.if_false);
-      if (!takes_if_true && !(is_rival(each.if_false) && is_held(each.if_true))) continue;
+      if (!takes_if_true && !(is_rival(each.if_false) && is_held(each.if_true))) {
+        companions.push_back(each);
+        continue;
+      }
       outcome_that_takes_it = takes_if_true;
       found_.values.insert(each.result);
       excused_.insert({each.result, takes_if_true ? each.if_true : each.if_false});
@@ -225,12 +247,15 @@ class fold_follower {
       if (load != nullptr && is_rival(store->getValueOperand()) && is_same_value(address, load->getPointerOperand())) {
         outcome_that_takes_it = outcome;
         found_.stores.push_back(store);
-      } else if (!llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(
-                     address->stripInBoundsConstantOffsets())) {
+      } else if (!only_replaces(*store)) {
         return false;
       }
     }
     if (!of_test.are_all_known || !outcome_that_takes_it) return false;
+    for (choice& each : companions) {
+      if (!*outcome_that_takes_it) std::swap(each.if_true, each.if_false);
+      if (!each.result->use_empty() && !is_only_replaced(each.if_true, each.if_false)) return false;
+    }
     const bool rival_is_less_if_true = is_less(test.getPredicate()) == (operand == 1);
     return combine_by(rival_is_less_if_true == *outcome_that_takes_it ? operation::minimum : operation::maximum);
   }

@@ -4,17 +4,35 @@
 #include "source.hpp"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace advisor {
 namespace {
+
+/// Whether the instruction is seen to write there, or to hand a call the variable that lies there.
+bool may_write_to(const llvm::Instruction& writer, const llvm::Value* address) {
+  const llvm::Value* const object = llvm::getUnderlyingObject(address);
+  if (const auto* const store = llvm::dyn_cast<llvm::StoreInst>(&writer)) {
+    const llvm::Value* const written = store->getPointerOperand();
+    const std::optional<std::int64_t> distance = written->getPointerOffsetFrom(address, writer.getDataLayout());
+    return distance ? *distance == 0 : is_same_value(llvm::getUnderlyingObject(written), object);
+  }
+  const auto* const call = llvm::dyn_cast<llvm::CallBase>(&writer);
+  if (call == nullptr || call->onlyReadsMemory()) return false;
+  return llvm::any_of(call->args(), [&](const llvm::Use& argument) {
+    if (!argument->getType()->isPointerTy() || call->onlyReadsMemory(argument.getOperandNo())) return false;
+    const bool is_local = llvm::isa<llvm::AllocaInst>(object);
+    return is_local ? llvm::getUnderlyingObject(argument) == object : is_same_value(argument, address);
+  });
+}
 
 /// Tells the values that are known for any iteration without running the earlier ones.
 class foresight {
  public:
   foresight(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) : loop_(loop), evolution_(evolution) {}
 
-  /// Memory at a fixed address passes for fixed, since tracing shows if it is not.
+  /// Memory at a fixed address passes for fixed, since tracing shows if an earlier iteration wrote it.
   [[nodiscard]] bool is_fixed(const llvm::Value* value, unsigned depth = 0) const {
     const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
     if (step == nullptr || !loop_.contains(step)) return true;
@@ -51,17 +69,35 @@ class foresight {
  private:
   static constexpr unsigned deepest = 12;
 
+  /// Fixed, and not read from what the same iteration has written, which tracing would take for scratch space.
+  [[nodiscard]] bool is_steady(const llvm::Value* value) const { return is_fixed(value) && !reads_scratch(value); }
+
+  /// For a fixed value.
+  [[nodiscard]] bool reads_scratch(const llvm::Value* value) const {
+    const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
+    if (step == nullptr || !loop_.contains(step)) return false;
+    return llvm::any_of(step->operands(), [&](const llvm::Use& operand) {
+      const bool is_read = step->mayReadFromMemory() && operand->getType()->isPointerTy();
+      return (is_read && is_written(operand, *step)) || reads_scratch(operand);
+    });
+  }
+
+  [[nodiscard]] bool is_written(const llvm::Value* address, const llvm::Instruction& reader) const {
+    const auto writes = [&](const llvm::Instruction& each) { return &each != &reader && may_write_to(each, address); };
+    return llvm::any_of(loop_.blocks(), [&](const llvm::BasicBlock* block) { return llvm::any_of(*block, writes); });
+  }
+
   /// Whether the value is `start` plus fixed amounts, which inner loops may add a fixed number of times.
   bool steps_evenly(const llvm::Value* value, const llvm::PHINode& start, unsigned depth) const {
     if (value == &start) return true;
     const auto* const step = llvm::dyn_cast<llvm::Instruction>(value);
     if (step == nullptr || !loop_.contains(step) || depth == deepest) return false;
     const auto continues = [&](const llvm::Value* earlier) { return steps_evenly(earlier, start, depth + 1); };
-    const auto is_fixed_use = [this](const llvm::Use& each) { return is_fixed(each.get()); };
+    const auto is_steady_use = [this](const llvm::Use& each) { return is_steady(each.get()); };
     switch (step->getOpcode()) {
       case llvm::Instruction::Add:
       case llvm::Instruction::FAdd:
-        if (is_fixed(step->getOperand(0))) return continues(step->getOperand(1));
+        if (is_steady(step->getOperand(0))) return continues(step->getOperand(1));
         [[fallthrough]];
       case llvm::Instruction::Sub:
       case llvm::Instruction::FSub:
@@ -69,7 +105,7 @@ class foresight {
       case llvm::Instruction::SExt:
       case llvm::Instruction::ZExt:
       case llvm::Instruction::Trunc:
-        return llvm::all_of(llvm::drop_begin(step->operands()), is_fixed_use) && continues(step->getOperand(0));
+        return llvm::all_of(llvm::drop_begin(step->operands()), is_steady_use) && continues(step->getOperand(0));
       case llvm::Instruction::PHI:
         return steps_through_inner_loop(llvm::cast<llvm::PHINode>(*step), start, depth);
       default:
@@ -95,7 +131,7 @@ class foresight {
         exiting != nullptr ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator()) : nullptr;
     const auto* const test = branch != nullptr ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition()) : nullptr;
     if (test == nullptr || !foresight(inner, evolution_).is_count(test)) return false;
-    return llvm::any_of(test->operands(), [this](const llvm::Use& bound) { return is_fixed(bound.get()); });
+    return llvm::any_of(test->operands(), [this](const llvm::Use& bound) { return is_steady(bound.get()); });
   }
 
   const llvm::Loop& loop_;

@@ -3,6 +3,7 @@
 #include "folds.hpp"
 
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
 
 namespace advisor {
@@ -30,6 +31,13 @@ bool add_fold(const llvm::LoadInst& load, memory_updates& found) {
   return true;
 }
 
+bool is_only_read(const llvm::Value& address) {
+  return llvm::all_of(address.users(), [&address](const llvm::User* user) {
+    if (const auto* const copy = llvm::dyn_cast<llvm::MemTransferInst>(user)) return copy->getRawDest() != &address;
+    return llvm::isa<llvm::LoadInst>(user) || (llvm::isa<llvm::GetElementPtrInst>(user) && is_only_read(*user));
+  });
+}
+
 /// Whether the count only picks a place to write to or is checked against a bound, apart from being stored.
 bool serves_only_as_index(const llvm::LoadInst& count, const llvm::StoreInst& increment) {
   value_set values;
@@ -40,7 +48,7 @@ bool serves_only_as_index(const llvm::LoadInst& count, const llvm::StoreInst& in
       if (llvm::isa<llvm::BinaryOperator, llvm::CastInst>(user)) {
         values.insert(user);
       } else if (llvm::isa<llvm::GetElementPtrInst>(user)) {
-        is_index = true;
+        is_index = is_index || !is_only_read(*user);
       } else if (user != &increment && !llvm::isa<llvm::ICmpInst>(user)) {
         return false;
       }
@@ -154,7 +162,8 @@ operation operation_of_atomic(const llvm::Instruction& instruction) {
   using atomic = llvm::AtomicRMWInst;
   const bool adds = update != nullptr &&
                     llvm::is_contained({atomic::Add, atomic::Sub, atomic::FAdd, atomic::FSub}, update->getOperation());
-  return adds ? operation::add : operation::exchange;
+  if (!adds) return operation::exchange;
+  return update->use_empty() ? operation::add : operation::claim_slot;
 }
 
 }  // namespace advisor

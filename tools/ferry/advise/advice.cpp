@@ -178,22 +178,41 @@ class adviser {
       for (const loop_id id : worst_first) {
         const double copies = data.added_by(id);
         if (own_gain_of(id) - copies > least_seconds()) continue;
-        drop(id, copies, data);
+        data.move_to_host(id);
+        blame_copies(id, copies, own_gain_of(id), 0);
         has_dropped = true;
       }
     }
-    for (const std::vector<loop_id>& members : data.groups()) {
-      const loop_group group = sum_up(members, data);
-      if (group.saved_seconds() > least_seconds()) continue;
-      for (const loop_id id : members) drop(id, group.transfer_seconds, data);
-    }
+    for (const std::vector<loop_id>& members : data.groups()) trim_group(members, data);
   }
 
-  void drop(loop_id id, double copy_seconds, residency& data) {
-    data.move_to_host(id);
+  /// Loops that are entered often may cause copies together that none causes alone. So it tries the group without
+  /// more and more of those, and keeps the best.
+  void trim_group(std::vector<loop_id> members, residency& data) {
+    std::ranges::stable_sort(members, {}, [this](loop_id id) { return whole_.loops[id].counted.entries; });
+    const loop_group all = sum_up(members, data);
+    loop_group best = all;
+    for (std::vector<loop_id> kept = members; !kept.empty();) {
+      data.move_to_host(kept.back());
+      kept.pop_back();
+      const loop_group rest = sum_up(kept, data);
+      if (rest.saved_seconds() > best.saved_seconds()) best = rest;
+    }
+    if (best.saved_seconds() <= least_seconds()) best = {};
+
+    const std::size_t dropped = all.loops - best.loops;
+    const double copies = all.transfer_seconds - best.transfer_seconds;
+    const double gain = all.saved_seconds() - best.saved_seconds() + copies;
+    for (std::size_t i = 0; i < best.loops; ++i) data.move_to_device(members[i]);
+    for (std::size_t i = best.loops; i < all.loops; ++i) blame_copies(members[i], copies, gain, dropped - 1);
+  }
+
+  /// The times are those of the loop and its `partners` together.
+  void blame_copies(loop_id id, double copy_seconds, double gain, std::size_t partners) {
     if (own_gain_of(id) <= least_seconds()) return;
-    loops_[id].why_not = fmt::format("copying its data would take {}, for a gain of {}", command::as_time(copy_seconds),
-                                     command::as_time(own_gain_of(id)));
+    const std::string others = partners > 0 ? fmt::format(", with {} more of its group,", partners) : "";
+    loops_[id].why_not = fmt::format("copying its data{} would take {}, for a gain of {}", others,
+                                     command::as_time(copy_seconds), command::as_time(std::max(gain, 0.0)));
   }
 
   [[nodiscard]] loop_group sum_up(const std::vector<loop_id>& members, const residency& data) const {

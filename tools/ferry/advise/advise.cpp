@@ -110,6 +110,17 @@ void warn_of_advice(const report& all, std::vector<std::string>& warnings) {
   }
 }
 
+void warn_of_time_outside_loops(const program& whole, std::vector<std::string>& warnings) {
+  constexpr double notable_share = 0.25;
+  double seconds = 0;
+  for (const auto& [line, time] : whole.outside_loops) seconds += time;
+  if (seconds < least_seconds_for_shares || whole.share_of(seconds) < notable_share) return;
+  const auto worst = std::ranges::max_element(whole.outside_loops, {}, [](const auto& each) { return each.second; });
+  warnings.push_back(fmt::format("{} of the time is in no reported loop, as in a library or a recursion; {} is at {}.",
+                                 as_percent(whole.share_of(seconds)), as_percent(whole.share_of(worst->second)),
+                                 as_place(worst->first)));
+}
+
 std::optional<command::output_file> file_if_named(const std::string& path) {
   if (path.empty()) return std::nullopt;
   return command::output_file(path, "the report");
@@ -121,6 +132,8 @@ std::optional<command::output_file> file_if_named(const std::string& path) {
 void command::advise(const advise_request& request) {
   using namespace advisor;
   refuse_to_run_as_a_rank();
+  if (!request.html_path.empty() && request.html_path == request.json_path)
+    throw ferry::error("ferry: --html and --json name the same file. Give each its own");
   const device there = request.profile_path.empty() ? built_in_device(request.device)
                                                     : device_from_profile(request.profile_path, request.target);
   const std::optional<output_file> html = file_if_named(request.html_path);
@@ -152,6 +165,7 @@ void command::advise(const advise_request& request) {
   warn_of_endings(timed, traced, all.warnings);
   warn_of_gaps(totals, all.processes, all.warnings);
   warn_of_advice(all, all.warnings);
+  warn_of_time_outside_loops(whole, all.warnings);
   if (is_disk_full)
     all.warnings.emplace_back("the disk filled up, so records are missing. Set TMPDIR to a folder with room.");
   for (const std::string& binary : stripped) {

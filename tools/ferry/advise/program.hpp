@@ -109,6 +109,7 @@ struct time_node {
 struct program {
   std::vector<program_loop> loops;
   std::vector<time_node> nests = std::vector<time_node>(1);  ///< The first is the whole program, and has no loop.
+  std::map<source_line, double> outside_loops;               ///< The rest of the time, by the user's nearest line.
 
   [[nodiscard]] const cpu_time& time() const { return nests.front().time; }
   [[nodiscard]] double share_of(double seconds) const { return seconds > 0 ? seconds / time().total() : 0; }

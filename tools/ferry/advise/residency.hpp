@@ -15,6 +15,7 @@ class residency {
 
   [[nodiscard]] const std::set<loop_id>& on_device() const { return on_device_; }
   void move_to_host(loop_id loop) { on_device_.erase(loop); }
+  void move_to_device(loop_id loop) { on_device_.insert(loop); }
 
   /// The seconds of copies that it adds by being on the device. Negative if it spares more than it needs.
   double added_by(loop_id loop);

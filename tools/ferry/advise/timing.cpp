@@ -57,9 +57,20 @@ class time_keeper {
     for (const std::vector<code_frame>* const frames : stack) {
       for (const code_frame& frame : *frames) add_frame(frame, std::exchange(caller, &frame), time);
     }
+    if (nest_.empty()) whole_.outside_loops[nearest_own_line(stack)] += time.total();
   }
 
  private:
+  static source_line nearest_own_line(const call_stack& stack) {
+    source_line nearest;
+    for (const std::vector<code_frame>* const frames : stack) {
+      for (const code_frame& frame : *frames) {
+        if (!frame.file.starts_with("/usr/") && frame.at.line != 0) nearest = {frame.file, frame.at.line};
+      }
+    }
+    return nearest;
+  }
+
   /// A standard algorithm's extent is the one place of its call.
   static bool holds(const program_loop& loop, const code_frame& frame) {
     const bool is_after_start = frame.at >= loop.start || (frame.at.column == 0 && frame.at.line == loop.start.line);

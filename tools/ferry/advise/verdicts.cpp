@@ -36,6 +36,7 @@ class loop_judge {
     for (const dependence* const each : commonest_first) judge_dependence(*each);
     judge_ending();
     judge_coverage();
+    withdraw_scratch_that_is_carried();
 
     std::ranges::stable_sort(result_.findings, std::greater(), &finding::calls_for);
     if (!result_.findings.empty()) result_.kind = result_.findings.front().calls_for;
@@ -171,6 +172,15 @@ class loop_judge {
     } else {
       add(verdict::sequential, between, "", "{0} is written at {1}, and a later iteration overwrites it at {2}");
     }
+  }
+
+  void withdraw_scratch_that_is_carried() {
+    std::set<std::string> carried;
+    for (const finding& each : result_.findings) {
+      if (each.calls_for == verdict::sequential) carried.insert(each.variable);
+    }
+    std::erase_if(result_.findings,
+                  [&](const finding& each) { return each.operation == "private" && carried.contains(each.variable); });
   }
 
   void judge_ending() {

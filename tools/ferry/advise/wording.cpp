@@ -19,18 +19,19 @@ std::string about_the_run(const report& all) {
   const cpu_time& time = all.whole.time();
   const std::string where = all.processes > 1 ? fmt::format(" in {} processes", all.processes) : "";
   return fmt::format(
-      "{} loops ran{}, in {} of CPU time, of which {} was the system's. Verdicts are as observed on this input, traced "
+      "{} {} ran{}, in {} of CPU time, of which {} was the system's. Verdicts are as observed on this input, traced "
       "{}.",
-      all.advised.loops.size(), where, command::as_time(time.total()), as_percent(all.whole.share_of(time.system)),
-      all.is_full_trace ? "in full" : "in bursts");
+      all.advised.loops.size(), all.advised.loops.size() == 1 ? "loop" : "loops", where, command::as_time(time.total()),
+      as_percent(all.whole.share_of(time.system)), all.is_full_trace ? "in full" : "in bursts");
 }
 
 std::string about_the_gain(const report& all) {
   if (all.advised.groups.empty()) return fmt::format("No loop is worth moving to {}.", all.there.name);
   return fmt::format(
-      "On {} the program would run {:.3g} x as fast. The recommended loops take {} of its time, so Amdahl's law allows "
-      "{:.3g} x.",
-      all.there.name, all.advised.speed_up, as_percent(all.advised.moved_share), all.advised.amdahl_bound);
+      "On {} the program would run {} x as fast. The recommended loops take {} of its time, so Amdahl's law allows "
+      "{} x.",
+      all.there.name, as_count(all.advised.speed_up), as_percent(all.advised.moved_share),
+      as_count(all.advised.amdahl_bound));
 }
 
 std::string about_group(const loop_group& group) {
