@@ -88,8 +88,9 @@ def compiling(setup: Setup) -> None:
         hello = Path(folder) / "hello.cpp"
         hello.write_text('#include <iostream>\nint main() { std::cout << "hello\\n"; }\n')
         command = [setup.compiler, "-std=c++20", "-O2", f"-I{ROOT}/include", "-c", "-o", f"{folder}/out.o"]
-        ours, theirs = wall_time([*command, ROOT / "examples/dot.cpp"]), wall_time([*command, hello])
-        compare("Compiling the README's example, against hello world", ours, theirs, Goal(at_most=5), 11)
+        for example in ("squares.cpp", "dot.cpp"):
+            ours, theirs = wall_time([*command, ROOT / "examples" / example]), wall_time([*command, hello])
+            compare(f"Compiling {example}, against hello world", ours, theirs, Goal(at_most=5), 11)
 
 
 def defaults(setup: Setup) -> None:

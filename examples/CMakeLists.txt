@@ -7,9 +7,12 @@ endfunction()
 
 ferry_add_example(cg cg/main.cpp cg/sparse_rows.cpp)
 ferry_add_example(dot dot.cpp)
+ferry_add_example(ham ham.cpp)
+target_link_libraries(ham PRIVATE ferry::ham)
 ferry_add_example(heat heat.cpp)
 ferry_add_example(jacobi jacobi/main.cpp jacobi/stencil.cpp)
 ferry_add_example(smooth smooth.cpp)
+ferry_add_example(squares squares.cpp)
 
 ferry_as_cuda(kernels_source kernels kernels.cpp)
 ferry_add_example(kernels ${kernels_source})

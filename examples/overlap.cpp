@@ -14,16 +14,11 @@ namespace {
 
 long sum(std::span<const long> numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0L); }
 
-/// The task that has detached `event` is complete once the future is ready.
-template <class R>
-void complete_with(const ferry::future<R>& awaited, omp_event_handle_t event) {
-  awaited.on_ready([event] { omp_fulfill_event(event); });
-}
-
 /// Returns what the right neighbour has passed on.
 long exchange(int rank, int size) {
   const int left = (rank + size - 1) % size;
   const int right = (rank + 1) % size;
+  const ferry::target neighbour = ferry::targets().at(static_cast<std::size_t>(right));
   const std::vector<long> numbers(1000, rank + 1);
   ferry::future<long> offloaded;
   ferry::future<MPI_Status> arrival;
@@ -41,12 +36,12 @@ long exchange(int rank, int size) {
       MPI_Request request = MPI_REQUEST_NULL;
       MPI_Irecv(&incoming, 1, MPI_LONG, right, 0, MPI_COMM_WORLD, &request);
       arrival = ferry::as_future(request);
-      complete_with(arrival, has_arrived);
+      arrival.on_ready([has_arrived] { omp_fulfill_event(has_arrived); });
     }
 #pragma omp task detach(is_summed) depend(out : offloaded)
     {
-      offloaded = ferry::async(ferry::targets().at(static_cast<std::size_t>(right)), sum, numbers);
-      complete_with(offloaded, is_summed);
+      offloaded = ferry::async(neighbour, sum, numbers);
+      offloaded.on_ready([is_summed] { omp_fulfill_event(is_summed); });
     }
 #pragma omp task depend(in : offloaded)
     {

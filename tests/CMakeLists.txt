@@ -1,5 +1,4 @@
 # Labels: "runtime" tests are worth running in every build, sanitized or with another MPI; "once" tests are not.
-include(GoogleTest)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
@@ -9,25 +8,10 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_TEST_FLAGS}>)
 
 function(ferry_add_test_program name)
   add_executable(${name} ${ARGN})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${name} PRIVATE ferry::ferry)
   ferry_enable_warnings(${name})
 endfunction()
-
-# Parts that need no runtime.
-ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
-                       message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
-                       task/planner_test.cpp transport/ring_test.cpp)
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
-
-# The rules of the public API, in the host of a real job, once for each way of starting one.
-ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp
-                       task/failure_test.cpp task/graph_test.cpp global/array_test.cpp global/team_test.cpp
-                       io/file_test.cpp)
-target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 set(mpi_environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -64,19 +48,15 @@ function(ferry_add_job_test name)
   set_tests_properties(${name}.mpirun_auto PROPERTIES LABELS once) # The other two take the sanitizers along its routes.
 endfunction()
 
-ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
-ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
-ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
-ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
-ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*)
-ferry_add_job_test(global $<TARGET_FILE:job_tests> --gtest_filter=global_arrays.*:teams.*:files.*)
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_job_test(heat_example $<TARGET_FILE:heat>)
 endif()
 
-add_subdirectory(device)
-if(TARGET md_kernel)
-  add_subdirectory(md)
+add_subdirectory(manual)
+if(GTest_FOUND)
+  include(with_googletest.cmake)
+else()
+  ferry_add_skipped_test(with_googletest "GoogleTest was not found")
 endif()
 
 # Whole jobs and the toolchain, judged from outside.
@@ -108,13 +88,12 @@ set(python_environment
     TEST_BUILD=${PROJECT_BINARY_DIR}
     TEST_CMAKE=${CMAKE_COMMAND}
     TEST_COMMAND=$<$<TARGET_EXISTS:ferry_command>:${PROJECT_BINARY_DIR}/tools/ferry>
+    TEST_CUDA_INCLUDE=${ferry_cuda_include_dir}
     TEST_CXX=${CMAKE_CXX_COMPILER}
     "TEST_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
-    TEST_DEVICE_TESTS=$<TARGET_FILE:device_tests>
     TEST_HDF5=${ferry_hdf5_library}
     TEST_HWLOC=${ferry_hwloc_library}
     TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
-    TEST_JOB_TESTS=$<TARGET_FILE:job_tests>
     TEST_LIBRARY=$<TARGET_FILE:ferry>
     TEST_MD=$<$<TARGET_EXISTS:ferry_md>:${PROJECT_BINARY_DIR}/apps/md/ferry-md>
     TEST_MMFF_SUITE=${FERRY_MMFF_SUITE_DIR}
@@ -151,7 +130,9 @@ ferry_add_python_tests(command/tracing.py once)
 ferry_add_python_tests(device/device_examples.py once)
 ferry_add_python_tests(device/drivers.py once)
 ferry_add_python_tests(global/solvers.py once)
+ferry_add_python_tests(ham/ham_programs.py once)
 ferry_add_python_tests(io/files.py once)
+ferry_add_python_tests(manual/pages.py once)
 ferry_add_python_tests(md/md_files.py once)
 ferry_add_python_tests(md/md_results.py once)
 ferry_add_python_tests(md/md_runs.py once)
@@ -164,4 +145,5 @@ ferry_add_python_tests(process/limits.py runtime)
 ferry_add_python_tests(task/graphs.py runtime)
 ferry_add_python_tests(toolchain/headers.py once)
 ferry_add_python_tests(toolchain/packaging.py once)
+ferry_add_python_tests(toolchain/public_api.py once)
 ferry_add_python_tests(toolchain/refusals.py once)

@@ -11,7 +11,9 @@ set(ferry_command_summary "on" PARENT_SCOPE)
 # Where the pass and the tracer are installed. In the build tree they lie beside the programs.
 set(ferry_helpers_folder ${CMAKE_INSTALL_LIBDIR}/ferry)
 file(RELATIVE_PATH ferry_helpers_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ferry)
-add_subdirectory(advisor)
+if(FERRY_BUILD_ADVISOR)
+  add_subdirectory(advisor)
+endif()
 set(ferry_advisor_summary "${ferry_advisor_summary}" PARENT_SCOPE)
 
 ferry_as_cuda(loop_sources loop_workloads ferry/loop_workloads.cpp)

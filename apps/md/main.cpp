@@ -31,6 +31,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Number& valu
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& purpose, md::request& asked) {
   CLI::App& command = *app.add_subcommand(name, purpose);
+  command.set_version_flag("--version", "ferry-md " FERRY_VERSION);
   command.add_option("IN", asked.input, "SMILES, CSV, SDF or mol2, perhaps gzipped; - is standard input")->required();
   const auto choose = [&asked](const std::string& chosen) { asked.model.is_mmff94s = chosen == "MMFF94s"; };
   command.add_option_function<std::string>("--force-field", choose, "MMFF94s keeps conjugated nitrogens flat")

@@ -32,11 +32,16 @@ class array {
   /// Empty, and of no graph.
   array() = default;
 
+  /// The number of dimensions.
   static constexpr std::size_t rank() noexcept { return Rank; }
+
+  /// The number of elements along one. Throws `ferry::error` unless it is below `rank()`.
   [[nodiscard]] std::size_t extent(std::size_t dimension) const {
     if (dimension >= Rank) detail::throw_bad_dimension(dimension, Rank);
     return part_.where.extent(detail::box_rank - Rank + dimension);
   }
+
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return part_.where.size(); }
 
   /// `slice(offset, count)`, `slice({row, column}, {rows, columns})`, and likewise with planes.

@@ -29,7 +29,10 @@ class buffer_slice {
   /// Empty, and on no target.
   buffer_slice() = default;
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return region_.size / sizeof(T); }
+
+  /// Where they are.
   [[nodiscard]] ferry::target target() const noexcept { return region_.buffer.owner; }
 
   /// Throws `ferry::error` unless it lies within this one.
@@ -128,7 +131,10 @@ class buffer {
   }
   ~buffer() { detail::release_resource(detail::region_of(whole_).buffer); }
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return whole_.size(); }
+
+  /// Where they are.
   [[nodiscard]] ferry::target target() const noexcept { return whole_.target(); }
 
   /// Throws `ferry::error` unless it lies within the buffer.

@@ -19,12 +19,12 @@ auto broadcast(const std::vector<target>& targets, F&& function, Arguments&&... 
                                                               std::forward<Arguments>(arguments)...);
 }
 
-/// The same, but folds the results with `fold(left, right)`, which runs on the targets too. It must be associative,
-/// and need not be commutative. The result has the type that it returns. With no targets it throws `ferry::error`.
-template <class Fold, class F, class... Arguments>
-auto reduce(const std::vector<target>& targets, Fold&& fold, F&& function, Arguments&&... arguments) {
-  return detail::run_on_tree<std::decay_t<Fold>, std::decay_t<F>>(targets, fold, function,
-                                                                  std::forward<Arguments>(arguments)...);
+/// The same, but folds the results with `operation(left, right)`, which runs on the targets too. It must be
+/// associative, and need not be commutative. The result has its type. With no targets it throws `ferry::error`.
+template <class Operator, class F, class... Arguments>
+auto reduce(const std::vector<target>& targets, Operator&& operation, F&& function, Arguments&&... arguments) {
+  return detail::run_on_tree<std::decay_t<Operator>, std::decay_t<F>>(targets, operation, function,
+                                                                      std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace ferry

@@ -1,6 +1,10 @@
 // All of ferry, but for the opt-in <ferry/cuda.hpp>, <ferry/mpi.hpp> and <ferry/opencl.hpp>.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "ferry: this needs C++20. Add -std=c++20."
+#endif
+
 #include <ferry/array.hpp>
 #include <ferry/buffer.hpp>
 #include <ferry/call.hpp>

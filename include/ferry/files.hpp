@@ -55,14 +55,14 @@ future<void> save_async(const std::string& path, const std::string& dataset, con
 template <class T, std::size_t Rank = 1>
 global_array<T, Rank> load(const std::string& path, const std::vector<target>& targets,
                            const layout<Rank>& spread = {}) {
-  return global_array<T, Rank>(
+  return detail::global_array_access::own<T, Rank>(
       detail::load_array(detail::file_of<T>(path), targets, detail::array_request::of<T>(spread)));
 }
 
 template <class T, std::size_t Rank = 1>
 global_array<T, Rank> load(const std::string& path, const std::string& dataset, const std::vector<target>& targets,
                            const layout<Rank>& spread = {}) {
-  return global_array<T, Rank>(
+  return detail::global_array_access::own<T, Rank>(
       detail::load_array(detail::file_of<T>(path, dataset), targets, detail::array_request::of<T>(spread)));
 }
 

@@ -26,6 +26,7 @@ class ghosts {
   ghosts(const ghosts&) = default;
   ghosts& operator=(const ghosts&) = default;
 
+  /// The number of indices.
   [[nodiscard]] std::size_t size() const noexcept { return copies_.places.size(); }
 
   /// The copy of the element at `indices[i]`. `i` must be below `size()`.

@@ -10,6 +10,9 @@
 #include <vector>
 
 namespace ferry {
+namespace detail {
+struct global_array_access;
+}
 
 /// Zeroed elements in 1 to 3 dimensions, spread over CPU targets, and freed with this handle. Move-only.
 ///
@@ -30,10 +33,6 @@ class global_array : public global_span<T, Rank> {
   global_array(const std::vector<target>& targets, detail::coordinates<Rank> extents, const layout<Rank>& spread = {})
       : global_array(detail::allocate_global(targets, extents.as_point(1), detail::array_request::of<T>(spread))) {}
 
-  /// For ferry's own use: takes ownership.
-  explicit global_array(detail::global_view whole) noexcept
-      : span(detail::global_access::make<T, Rank>(std::move(whole))) {}
-
   global_array(global_array&& other) noexcept : span(std::exchange(other.as_span(), {})) {}
   global_array& operator=(global_array&& other) noexcept {
     global_array taken(std::move(other));
@@ -43,6 +42,11 @@ class global_array : public global_span<T, Rank> {
   ~global_array() { detail::free_global(detail::global_access::view_of(as_span())); }
 
  private:
+  friend struct detail::global_array_access;
+
+  explicit global_array(detail::global_view whole) noexcept
+      : span(detail::global_access::make<T, Rank>(std::move(whole))) {}
+
   span& as_span() noexcept { return *this; }
 };
 
@@ -72,6 +76,13 @@ future<void> copy_async(From&& from, To&& to) {
 }
 
 namespace detail {
+
+struct global_array_access {
+  template <class T, std::size_t Rank>
+  static global_array<T, Rank> own(global_view whole) noexcept {
+    return global_array<T, Rank>(std::move(whole));
+  }
+};
 
 template <class T, std::size_t Rank>
 struct deduced_parameter<global_array<T, Rank>> {

@@ -53,8 +53,13 @@ class global_span {
     requires std::same_as<const Writable, T>
   global_span(const global_span<Writable, Rank>& other) noexcept : view_(other.view_) {}
 
+  /// The number of dimensions.
   static constexpr std::size_t rank() noexcept { return Rank; }
+
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return view_.chosen.size(); }
+
+  /// The number of elements along a dimension. Throws `ferry::error` unless that is below `rank()`.
   [[nodiscard]] std::size_t extent(std::size_t dimension) const {
     if (dimension >= Rank) detail::throw_bad_dimension(dimension, Rank);
     return view_.chosen.counts[first_axis + dimension];
@@ -71,6 +76,7 @@ class global_span {
     return global_span(detail::slice_of(view_, Rank, {offsets.as_point(0), counts.as_point(1), steps.as_point(1)}));
   }
 
+  /// The target that has the element.
   [[nodiscard]] target owner(index at) const { return detail::owner_of(view_, view_.locate(at).part); }
 
   /// The elements that this process owns, perhaps none: a `std::span` in one dimension, else a `tile`, whose halo lies
@@ -90,6 +96,7 @@ class global_span {
     }
   }
 
+  /// The element. It sees this thread's earlier writes to it.
   [[nodiscard]] value_type get(index at) const { return access<action::load, true>(at, nullptr); }
 
   /// The elements at many indices, with one message for many of another node's.
@@ -104,15 +111,13 @@ class global_span {
     return values;
   }
 
-  // Between nodes these two are batched, and return before they take effect. See `flush`.
-
+  /// Stores. Between nodes it is batched, and returns before it takes effect. See `flush`.
   void put(index at, const value_type& value) const { access<action::store, false>(at, &value); }
 
-  /// Adds atomically.
+  /// Adds atomically, and is batched as `put` is.
   void add(index at, value_type value) const { access<action::add, false>(at, &value); }
 
-  // Atomic operations on integers, `float` and `double`, as those of `std::atomic`. Each first waits as `flush` does.
-
+  /// Atomic operations on integers, `float` and `double`, as those of `std::atomic`. Each first waits as `flush` does.
   value_type fetch_add(index at, value_type value) const { return access<action::add, true>(at, &value); }
   value_type fetch_min(index at, value_type value) const { return access<action::minimum, true>(at, &value); }
   value_type fetch_max(index at, value_type value) const { return access<action::maximum, true>(at, &value); }

@@ -16,6 +16,7 @@
 
 namespace ferry {
 
+/// Settings of a graph.
 struct graph_options {
   /// `submit` waits while this many tasks are pending.
   std::size_t max_pending = 16'384;
@@ -27,6 +28,7 @@ struct graph_options {
   bool keep_history = false;
 };
 
+/// Settings of one task.
 struct task_options {
   /// Runs it there, which must be one of the graph's targets. By default it runs where it would finish first.
   ferry::target target{};
@@ -47,9 +49,11 @@ struct task_options {
 class graph {
  public:
   /// Over `targets()`.
-  graph() : graph(targets()) {}
-  explicit graph(const std::vector<target>& over, const graph_options& settings = {})
-      : holder_(detail::open_graph(over, settings)) {}
+  graph() : graph(ferry::targets()) {}
+
+  /// Over those, of any kinds. Throws `ferry::error` if there are none.
+  explicit graph(const std::vector<target>& targets, const graph_options& settings = {})
+      : holder_(detail::open_graph(targets, settings)) {}
 
   graph(graph&& other) noexcept : holder_(std::exchange(other.holder_, nullptr)) {}
   graph& operator=(graph&& other) noexcept {

@@ -19,18 +19,19 @@ struct implementation_set : Implementations... {};
 
 }  // namespace detail
 
-// A task that is given one of these runs only on that kind of target.
-
+/// A task that is given this runs only on a CPU target.
 template <class F>
 detail::implementation<device::cpu, F> on_cpu(F function) {
   return {std::move(function)};
 }
 
+/// The same for a CUDA target.
 template <class F>
 detail::implementation<device::cuda, F> on_cuda(F function) {
   return {std::move(function)};
 }
 
+/// The same for an OpenCL target.
 template <class F>
 detail::implementation<device::opencl, F> on_opencl(F function) {
   return {std::move(function)};

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #if defined(__NVCC__) && defined(__CUDACC__)
 #if !defined(__CUDACC_EXTENDED_LAMBDA__) || !defined(__CUDACC_RELAXED_CONSTEXPR__)
@@ -32,6 +33,7 @@ class shape {
   static_assert(Rank >= 1 && Rank <= 3, "ferry: a shape has 1 to 3 dimensions. Loop over the rest in the kernel.");
 
  public:
+  /// One extent for each dimension, of any integer types.
   template <std::integral... Extents>
     requires(sizeof...(Extents) == Rank)
   shape(Extents... extents) : extents_{checked(extents)...} {
@@ -40,6 +42,10 @@ class shape {
     }
   }
 
+  /// The number of dimensions.
+  static constexpr std::size_t rank() noexcept { return Rank; }
+
+  /// The number of indices along one. As a kernel can call it, it does not check its argument.
   [[nodiscard]] constexpr std::size_t extent(std::size_t dimension) const noexcept { return extents_[dimension]; }
 
   /// The product of the extents.
@@ -67,7 +73,14 @@ shape(Extents...) -> shape<sizeof...(Extents)>;
 /// The standard operators on numbers, such as `std::plus`, need no such promise.
 template <class Operator>
 struct commutative {
-  Operator operation;
+  Operator operation;  ///< The operator itself.
+
+  /// Applies it, so that it serves wherever ferry takes an operator.
+  template <class Left, class Right>
+  auto operator()(Left&& left, Right&& right) const
+      -> decltype(operation(std::forward<Left>(left), std::forward<Right>(right))) {
+    return operation(std::forward<Left>(left), std::forward<Right>(right));
+  }
 };
 
 template <class Operator>

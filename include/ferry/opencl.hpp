@@ -16,9 +16,8 @@
 
 namespace ferry {
 
-// The handles of the OpenCL target that runs this call, which owns them. The queue is in order, and the call's future
-// waits for the work on it. Each throws `ferry::error` anywhere else.
-
+/// The handles of the OpenCL target that runs this call, which owns them. The queue is in order, and the call's future
+/// waits for the work on it. Each throws `ferry::error` anywhere else.
 inline cl_device_id opencl_device() { return static_cast<cl_device_id>(detail::expose_opencl_handles().device); }
 inline cl_context opencl_context() { return static_cast<cl_context>(detail::expose_opencl_handles().context); }
 inline cl_command_queue opencl_queue() { return static_cast<cl_command_queue>(detail::expose_opencl_handles().queue); }
@@ -27,6 +26,7 @@ inline cl_command_queue opencl_queue() { return static_cast<cl_command_queue>(de
 /// throws `ferry::error` with the build log if that fails.
 class opencl_kernel {
  public:
+  /// The kernel called `name` in the program `source`.
   opencl_kernel(std::string source, std::string name, std::string build_options = {})
       : source_{std::move(source), std::move(name), std::move(build_options)} {}
 

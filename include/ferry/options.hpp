@@ -6,19 +6,21 @@
 
 namespace ferry {
 
+/// What carries messages.
 enum class transport_mode {
   automatic,  ///< Shared memory within a node, MPI between nodes.
   mpi,        ///< MPI for everything.
 };
 
+/// How processes are placed on cores.
 enum class bind_mode {
   automatic,  ///< Pins to no single core, so that two jobs can share a machine.
   cores,      ///< Pins every process, the host too.
-  none,
+  none,       ///< Leaves it to the kernel.
 };
 
 /// Which process of a node drives each of its GPUs.
-enum class mapping_mode {
+enum class device_mapping_mode {
   automatic,  ///< `node` with no launcher, and `rank` under one.
   node,       ///< The first drives them all. On the host's node that is the host.
   rank,       ///< One each, as far as there are processes.
@@ -47,13 +49,16 @@ struct options {
   double report_waits = 0;
 
   /// `FERRY_DEVICE_MAPPING`
-  mapping_mode device_mapping = mapping_mode::automatic;
+  device_mapping_mode device_mapping = device_mapping_mode::automatic;
 
   /// `FERRY_TRACE`: a file for the timeline of the whole job, which the host writes when the runtime ends.
   std::string trace{};
 
   /// `FERRY_PROFILE`: a machine profile from `ferry probe --json`, by which graphs place their tasks.
   std::string profile{};
+
+  /// In a target process, the runtime's constructor returns when the job has ended, instead of exiting.
+  bool targets_return = false;
 };
 
 }  // namespace ferry

@@ -30,6 +30,7 @@ class remote {
   }
   ~remote() { detail::release_resource(name_); }
 
+  /// Where the object lives.
   [[nodiscard]] ferry::target target() const noexcept { return name_.owner; }
 
  private:
@@ -73,20 +74,21 @@ remote<T> make_remote(target where, Arguments&&... arguments) {
   return detail::remote_access::make<T>(call(where, maker{}, std::forward<Arguments>(arguments)...));
 }
 
-// As for a target. `method` is `&T::name`, `ferry::fn<&T::name>`, or any callable that takes a `T&` first.
-
+/// As for a target. `method` is `&T::name`, `ferry::fn<&T::name>`, or any callable that takes a `T&` first.
 template <class T, class Method, class... Arguments>
 auto call(const remote<T>& object, Method method, Arguments&&... arguments) {
   return call(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),
               detail::carried<Method>(method), std::forward<Arguments>(arguments)...);
 }
 
+/// The same with a future of the result.
 template <class T, class Method, class... Arguments>
 auto async(const remote<T>& object, Method method, Arguments&&... arguments) {
   return async(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),
                detail::carried<Method>(method), std::forward<Arguments>(arguments)...);
 }
 
+/// The same with no result.
 template <class T, class Method, class... Arguments>
 void post(const remote<T>& object, Method method, Arguments&&... arguments) {
   post(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),

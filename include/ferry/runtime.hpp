@@ -38,8 +38,13 @@ class runtime {
   /// Finishes all calls and copies in flight, in every process, then flushes the targets' output and ends them.
   ~runtime();
 
+  /// True only in a target process that has returned from the constructor, with `options::targets_return`.
+  [[nodiscard]] bool has_ended() const noexcept { return has_ended_; }
+
  private:
   runtime(detail::communicator_handle communicator, const options& settings);
+
+  bool has_ended_ = false;
 };
 
 }  // namespace ferry

@@ -17,8 +17,9 @@ namespace detail {
 class roster;
 }
 
+/// What `target::info()` gives.
 struct target_info {
-  std::string host_name;
+  std::string host_name;   ///< Of its node.
   int cores = 0;           ///< A CPU target's share of its node's cores; a GPU's multiprocessors or compute units.
   std::size_t memory = 0;  ///< Bytes. The CPU targets of a node share them.
   std::string isa;         ///< "x86-64" or "aarch64"; for CUDA as in "sm_90"; "opencl".
@@ -34,11 +35,14 @@ class target {
 
   /// Unique in the job. The host's is 0, and under MPI a CPU target's is its rank. Those of GPUs have gaps.
   [[nodiscard]] int id() const noexcept { return id_; }
+
+  /// CPU, CUDA or OpenCL.
   [[nodiscard]] device kind() const noexcept { return kind_; }
 
   /// Sends no message, except that the first about a kind of GPU may ask the host.
   [[nodiscard]] target_info info() const;
 
+  /// Targets are ordered by `id()`.
   bool operator==(const target&) const = default;  // nvcc does not derive it from the next.
   std::strong_ordering operator<=>(const target&) const = default;
 
@@ -76,6 +80,7 @@ class target_lost : public error {
  public:
   target_lost(ferry::target lost, const std::string& what) : error(what), target_(lost) {}
 
+  /// The one that was lost.
   [[nodiscard]] ferry::target target() const noexcept { return target_; }
 
  private:
@@ -84,6 +89,7 @@ class target_lost : public error {
 
 }  // namespace ferry
 
+/// Lets a target be the key of an unordered container.
 template <>
 struct std::hash<ferry::target> {
   std::size_t operator()(const ferry::target& target) const noexcept { return static_cast<std::size_t>(target.id()); }

@@ -21,6 +21,8 @@ class team {
  public:
   /// This member's place among the targets that `spmd` was given.
   [[nodiscard]] int rank() const noexcept { return rank_; }
+
+  /// The number of members.
   [[nodiscard]] int size() const noexcept { return static_cast<int>(targets().size()); }
 
   /// The members, by rank.
@@ -43,16 +45,16 @@ class team {
 
   /// Folds the members' values with `operation(left, right)`, which must be associative and need not be commutative.
   /// Every member gets the same bits. It is also a barrier, as are the next three.
-  template <class T, class Operation>
-  [[nodiscard]] T allreduce(T value, Operation operation) const {
+  template <class T, class Operator>
+  [[nodiscard]] T allreduce(T value, Operator operation) const {
     detail::collective members(state_, kind::allreduce, detail::fingerprint_of<T>());
     return detail::fold_over_team(members, std::move(value),
                                   [&operation](T&& left, T&& right) { return static_cast<T>(operation(left, right)); });
   }
 
   /// The same for each element of a `std::vector` or a `std::array`, in one go.
-  template <class Values, class Operation>
-  [[nodiscard]] Values allreduce_each(Values values, Operation operation) const {
+  template <class Values, class Operator>
+  [[nodiscard]] Values allreduce_each(Values values, Operator operation) const {
     return allreduce(std::move(values), [&operation](Values& left, const Values& right) {
       if (left.size() != right.size()) detail::throw_unequal_reduction(left.size(), right.size());
       for (std::size_t i = 0; i < left.size(); ++i) {

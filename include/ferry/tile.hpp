@@ -44,12 +44,14 @@ class tile {
   FERRY_KERNEL tile(const tile<Writable, Rank>& other) noexcept
       : data_(other.data_), extents_(other.extents_), strides_(other.strides_) {}
 
+  /// As those of `std::mdspan`. None checks its argument.
   FERRY_KERNEL static constexpr rank_type rank() noexcept { return Rank; }
   [[nodiscard]] FERRY_KERNEL index_type extent(rank_type r) const noexcept { return extents_[r]; }
   [[nodiscard]] FERRY_KERNEL index_type stride(rank_type r) const noexcept { return strides_[r]; }
   [[nodiscard]] FERRY_KERNEL T* data_handle() const noexcept { return data_; }
   [[nodiscard]] FERRY_KERNEL bool empty() const noexcept { return size() == 0; }
 
+  /// The number of elements.
   [[nodiscard]] FERRY_KERNEL size_type size() const noexcept {
     size_type product = 1;
     for (rank_type r = 0; r < Rank; ++r) product *= extents_[r];
@@ -66,6 +68,7 @@ class tile {
   /// Whether it has no gaps.
   [[nodiscard]] FERRY_KERNEL bool is_exhaustive() const noexcept { return required_span_size() == size(); }
 
+  /// An element. The indices are not checked.
   template <std::integral... Indices>
     requires(sizeof...(Indices) == Rank)
   FERRY_KERNEL T& operator()(Indices... indices) const noexcept {
@@ -75,6 +78,7 @@ class tile {
     return data_[static_cast<std::ptrdiff_t>(offset)];  // A halo lies at negative indices.
   }
 
+  /// The same in one dimension, and from C++23 in any.
   FERRY_KERNEL T& operator[](index_type i) const noexcept
     requires(Rank == 1)
   {
@@ -126,6 +130,7 @@ class tile {
     index_type offset_ = 0;
   };
 
+  /// For a range-based `for` on the CPU.
   [[nodiscard]] iterator begin() const noexcept { return {*this, 0}; }
   [[nodiscard]] iterator end() const noexcept { return {*this, empty() ? 0 : extents_[0]}; }
 

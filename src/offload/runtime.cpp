@@ -150,7 +150,8 @@ runtime::runtime(int argc, char** argv, const options& settings) {
   std::fflush(stdout);
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   detail::end_session();
-  std::exit(EXIT_SUCCESS);
+  if (!settings.targets_return) std::exit(EXIT_SUCCESS);
+  has_ended_ = true;
 }
 
 runtime::runtime(detail::communicator_handle communicator, const options& settings) {
@@ -158,6 +159,8 @@ runtime::runtime(detail::communicator_handle communicator, const options& settin
                         [=](const options& checked) { return detail::join_program(communicator.bits, checked); });
 }
 
-runtime::~runtime() { detail::end_session(); }
+runtime::~runtime() {
+  if (!has_ended_) detail::end_session();
+}
 
 }  // namespace ferry

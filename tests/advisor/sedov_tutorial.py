@@ -7,15 +7,13 @@ from pathlib import Path
 import advising
 import harness
 from advising import loop_in
-from harness import ROOT, require, run, run_job, setting
+from harness import ROOT, built, require, run, run_job
 
 SOURCES = ROOT / "examples/sedov"
 
 
 def example(name):
-    program = Path(setting("BUILD")) / "examples" / name
-    require(program.exists(), f"the example {name} was not built")
-    return program
+    return built(f"examples/{name}")
 
 
 def numbers_in(text):

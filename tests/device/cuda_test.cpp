@@ -168,6 +168,26 @@ TEST_F(cuda, a_reduction_past_the_limit_is_refused) {
 
 // Each of these spoils the GPU for its process, and so runs in a job of its own.
 
+#include "manual/loops-1.inc"
+
+void compute(std::span<number> part) {
+  ferry::parallel_for(part.size(), [=] FERRY_KERNEL(std::size_t i) { ++part[i]; });
+}
+
+TEST_F(cuda, runs_the_manuals_call_and_pipeline) {
+  const std::vector<double> x(100, 1.5);
+#include "manual/gpus-1.inc"
+  EXPECT_EQ(total, 300);
+
+  const std::size_t chunk = 100;
+  const std::size_t n = 4 * chunk;
+  const std::vector<number> input = counting(n);
+  std::vector<number> output(n);
+  const ferry::buffer<number> on_gpu(gpu, n);
+#include "manual/gpus-2.inc"
+  EXPECT_EQ(output, counting(n, 1));
+}
+
 class cuda_fault : public needs_device {};
 
 FERRY_KERNEL void trap() {

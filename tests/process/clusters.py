@@ -2,7 +2,7 @@
 
 import os
 
-from harness import Test, job_variables, main, mpirun, require, run, scenario, setting, tool, unsanitized
+from harness import Test, built, job_variables, main, mpirun, require, run, scenario, setting, tool, unsanitized
 from nodes import two_nodes
 
 
@@ -14,11 +14,11 @@ class Clusters(Test):
             self.assertEqual([memory == found[0][1] for _, memory in found], [True, True, False, False])
             self.assertEqual(found[2], found[3])
             suites = "graphs.*:copies.*:global_arrays.*" if "-fsanitize" in setting("CXX_FLAGS") else "*"
-            job_tests = [setting("JOB_TESTS"), f"--gtest_filter={suites}"]
+            job_tests = [built("tests/job_tests"), f"--gtest_filter={suites}"]
             self.assertIn("[  PASSED  ]", run_on_both(job_tests).stdout)
             if setting("SIMULATOR") and "-fsanitize" not in setting("CXX_FLAGS"):
                 device_tests = [
-                    setting("DEVICE_TESTS"),
+                    built("tests/device/device_tests"),
                     "--gtest_filter=device_memory.*:device_calls.*:device_graphs.*",
                 ]
                 self.assertIn("[  PASSED  ]", run_on_both(device_tests, TEST_DEVICE="cuda").stdout)

@@ -29,6 +29,13 @@ def tool(name):
     return require(shutil.which(name), f"{name} is not installed")
 
 
+def built(path):
+    """A program in the build folder."""
+    program = Path(setting("BUILD")) / path
+    require(program.exists(), f"{path} was not built")
+    return program
+
+
 def import_packaged(*names):
     """The modules, or None for each. If only the system's Python can have them, the test starts again under that."""
     system_python = "/usr/bin/python3"

@@ -2,6 +2,7 @@
 #include "message/random_values.hpp"
 
 #include <ferry/ferry.hpp>
+#include <ham/offload/calls.hpp>
 
 #include <cstdio>
 #include <functional>
@@ -11,6 +12,13 @@ namespace {
 samples::everything echo(samples::everything value) { return value; }
 
 double first(std::span<const double> x, std::span<double> y, std::string_view /*label*/) { return y[0] = x[0]; }
+
+bool is_null(const int* address) { return address == nullptr; }
+
+[[maybe_unused]] void as_for_ham_offload() {
+  ham::offload::ping(1, f2f(&is_null, nullptr));
+  ham::offload::sync(1, f2f(&is_null, nullptr));
+}
 
 struct counter {
   int add(int n) { return sum += n; }

@@ -6,7 +6,7 @@ import tempfile
 from compilers import compile_source, find_compiler
 from harness import ROOT, Test, main, require, run, tool
 
-LAYERS = ["base", "message", "transport", "device", "offload", "task", "global", "io", "programs"]
+LAYERS = ["base", "message", "transport", "device", "offload", "task", "global", "io", "ham"]
 # The others are of "offload".
 PUBLIC_HEADER_LAYERS = {"error.hpp": "base", "send_as_bytes.hpp": "message"}
 PUBLIC_HEADER_LAYERS |= dict.fromkeys(("device.hpp", "kernel.hpp", "parallel.hpp", "tile.hpp"), "device")
@@ -32,7 +32,7 @@ def includes(folder):
 
 
 def is_ours(name):
-    return (ROOT / "src" / name).exists() or name.startswith("ferry/")
+    return (ROOT / "src" / name).exists() or name.startswith(("ferry/", "ham/"))
 
 
 class Headers(Test):
@@ -41,13 +41,13 @@ class Headers(Test):
         self.assertGreater(len(edges), 100)
         self.assertEqual([(a, b) for a, b in edges if LAYERS.index(layer_of(b)) > LAYERS.index(layer_of(a))], [])
 
-    def test_programs_use_only_public_headers(self):
-        folders = ("apps", "examples", "benchmarks", "tools")
+    def test_programs_and_the_ham_layer_use_only_public_headers(self):
+        folders = ("apps", "examples", "benchmarks", "tools", "include/ham", "src/ham")
         names = {name for folder in folders for _, name in includes(folder) if is_ours(name)}
-        self.assertEqual({name for name in names if not re.fullmatch(r"ferry/\w+\.hpp", name)}, set())
+        self.assertEqual({name for name in names if not re.fullmatch(r"ferry/\w+\.hpp|ham/.*", name)}, set())
 
     def test_only_opt_in_headers_include_a_third_party(self):
-        foreign = {file for file, name in includes("include") if "." in name and not name.startswith("ferry/")}
+        foreign = {file for file, name in includes("include") if "." in name and not is_ours(name)}
         only_for_nvcc = {f"ferry/detail/device/cuda_{name}.hpp" for name in ("launch", "reduce", "resident")}
         self.assertEqual(foreign, {f"ferry/{name}" for name in OPT_IN} | only_for_nvcc)
 

@@ -1,14 +1,27 @@
-"""ferry as another project uses it."""
+"""ferry as another project uses it, by the lines that the manual gives."""
 
-import re
+import shlex
 import tempfile
 from pathlib import Path
 
 from compilers import IN_FEW_UNITS
-from harness import ROOT, Test, main, mpirun, require, run, run_job, setting, tool
+from harness import ROOT, Test, built, main, mpirun, require, run, run_job, setting, tool
 from nodes import two_nodes
+from pages_of_the_manual import blocks_in
+from programs import COMMANDS
 
 PASSED_WITH_GPUS = r"^GPUs used: \d+\n[1-9]\d* passed, 0 failed\n$"
+BY_FIND_PACKAGE, BY_FETCH_CONTENT = blocks_in(ROOT / "docs/installing.md", "cmake")
+(WITH_CUDA,) = blocks_in(ROOT / "docs/loops.md", "cmake")
+EXAMPLES = ROOT / "examples"
+
+
+def project_of(source, linking):
+    return f'project(user LANGUAGES CXX)\nadd_executable(app "{source}")\n{linking}'
+
+
+def also(source, library="ferry::ferry"):
+    return f'add_executable({source.stem} "{source}")\ntarget_link_libraries({source.stem} PRIVATE {library})\n'
 
 
 class Packaging(Test):
@@ -17,36 +30,65 @@ class Packaging(Test):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def build(self, find_ferry, sources, *options, languages="CXX"):
-        """Returns the folder that holds one program per source."""
-        lines = ["cmake_minimum_required(VERSION 3.21)", f"project(user LANGUAGES {languages})", *find_ferry]
-        for source in sources:
-            lines.append(f'add_executable({source.stem} "{source}")')
-            lines.append(f"target_link_libraries({source.stem} PRIVATE ferry::ferry)")
-        (self.folder / "CMakeLists.txt").write_text("\n".join(lines))
+    def build(self, project, *options):
+        """Returns the build folder."""
+        (self.folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{project}")
         build = self.folder / "build"
         run([setting("CMAKE"), "-S", self.folder, "-B", build, f"-DCMAKE_CXX_COMPILER={setting('CXX')}", *options])
         run([setting("CMAKE"), "--build", build, "-j2"], timeout=280)
         return build
 
-    def build_against_install(self, sources, *options, **settings):
-        run([setting("CMAKE"), "--install", setting("BUILD"), "--prefix", self.folder / "first"])
-        prefix = (self.folder / "first").rename(self.folder / "moved here")
-        find = ["find_package(ferry 0.1 REQUIRED)"]
-        return self.build(find, sources, f"-DCMAKE_PREFIX_PATH={prefix}", *options, **settings)
+    def install(self, build):
+        """Returns the prefix, which has been moved."""
+        run([setting("CMAKE"), "--install", build, "--prefix", self.folder / "first"])
+        return (self.folder / "first").rename(self.folder / "moved here")
 
-    def test_the_installed_package_builds_the_readme_example(self):
-        shown = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-        self.assertEqual(shown, (ROOT / "examples/dot.cpp").read_text())
-        self.assertEqual(run([self.build_against_install([ROOT / "examples/dot.cpp"]) / "dot"]).stdout, "4000\n")
-        if setting("COMMAND"):
-            self.assertRegex(run([self.folder / "moved here/bin/ferry", "--version"]).stdout, r"^ferry \d")
+    def build_against_install(self, project, *options):
+        return self.build(project, f"-DCMAKE_PREFIX_PATH={self.install(setting('BUILD'))}", *options)
+
+    def check_pkg_config(self, prefix):
+        (description,) = prefix.glob("**/ferry.pc")
+        flags = run([tool("pkg-config"), "--cflags", "--libs", "ferry-ham"], PKG_CONFIG_PATH=str(description.parent))
+        run([setting("CXX"), "-std=c++20", EXAMPLES / "ham.cpp", *shlex.split(flags.stdout), "-o", self.folder / "ham"])
+        self.assertEqual(run([self.folder / "ham"]).stdout, "2000\n")
+
+    def check_commands(self, prefix):
+        for path, *words in COMMANDS:
+            command = [prefix / "bin" / built(path).name, *words]
+            self.assertIn("Example:", run([*command, "--help"]).stdout)
+            self.assertRegex(run([*command, "--version"]).stdout, r"(?m)^ferry\S* \d+\.\d+\.\d+$")
+        self.assertIn("cpu", run([prefix / "bin/ferry", "info"]).stdout)
+        run([prefix / "bin/ferry-md", "conformers", "-", "-o", self.folder / "ethanol.sdf"], input="CCO\n")
+        self.assertIn("M  END", (self.folder / "ethanol.sdf").read_text())
+        (self.folder / "loop.cpp").write_text("int a[99];\nint main() { for (int& each : a) each = 1; }\n")
+        run([prefix / "bin/ferry-c++", self.folder / "loop.cpp", "-o", self.folder / "loop"])
+        self.assertIn("1 loop ran", run([prefix / "bin/ferry", "advise", "--", self.folder / "loop"]).stdout)
+
+    def test_a_moved_prefix_serves_cmake_and_pkg_config(self):
+        project = project_of(EXAMPLES / "dot.cpp", BY_FIND_PACKAGE) + also(EXAMPLES / "ham.cpp", "ferry::ham")
+        build = self.build_against_install(project)
+        self.assertEqual([run([build / name]).stdout for name in ("app", "ham")], ["4000\n", "2000\n"])
+        self.check_pkg_config(self.folder / "moved here")
+
+    def test_the_commands_run_from_a_moved_prefix(self):
+        self.check_commands(self.install(setting("BUILD")))
+
+    def test_the_debian_package_names_what_it_needs_and_its_files_work(self):
+        for needed in ("dpkg-shlibdeps", "file"):
+            tool(needed)
+        cpack = Path(setting("CMAKE")).with_name("cpack")
+        run([cpack, "--config", built("CPackConfig.cmake"), "-B", self.folder], timeout=280)
+        (package,) = self.folder.glob("ferry_*.deb")
+        run(["dpkg-deb", "--extract", package, self.folder / "root"])
+        self.check_pkg_config(self.folder / "root/usr")
+        self.check_commands(self.folder / "root/usr")
+        needs = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+        self.assertEqual([name for name in ("clang-19", "libstdc++6", "librdkit") if name not in needs], [])
 
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
-        build = self.build_against_install(
-            [folder / f"{name}.cpp" for name in ("calls", "cluster", "global", "kernels", "tasks")]
-        )
+        programs = [also(folder / f"{name}.cpp") for name in ("calls", "cluster", "global", "kernels", "tasks")]
+        build = self.build_against_install("project(user CXX)\nfind_package(ferry 0.1 REQUIRED)\n" + "".join(programs))
         passed = r"^[1-9]\d* passed, 0 failed\n$"
         self.assertRegex(run_job([build / "kernels"], "local", targets=1).stdout, PASSED_WITH_GPUS)
         self.assertRegex(run_job([build / "cluster"], "local", targets=3).stdout, passed)
@@ -59,32 +101,31 @@ class Packaging(Test):
     def test_the_acceptance_kernels_pass_as_cuda_with_the_flags_that_the_package_exports(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
         nvcc = require(setting("NVCC"), "nvcc is not in use")
-        source = self.folder / "kernels.cu"
+        source = self.folder / "kernels.cpp"
         source.write_text(f'#include "{folder}/kernels.cpp"\n')
-        build = self.build_against_install([source], f"-DCMAKE_CUDA_COMPILER={nvcc}", languages="CXX CUDA")
-        self.assertRegex(run_job([build / "kernels"], "local").stdout, PASSED_WITH_GPUS)
+        (self.folder / "main.cpp").touch()
+        build = self.build_against_install(WITH_CUDA, f"-DCMAKE_CUDA_COMPILER={nvcc}")
+        self.assertRegex(run_job([build / "app"], "local").stdout, PASSED_WITH_GPUS)
 
         loop = "ferry::parallel_for(1, [=] FERRY_KERNEL(std::size_t) { *x = unmarked(); });"
         source.write_text(f"#include <ferry/parallel.hpp>\nint unmarked();\nvoid f(int* x) {{ {loop} }}\n")
         refusal = run([setting("CMAKE"), "--build", build], status=None)
         self.assertRegex(refusal.stdout + refusal.stderr, "error.*calling a __host__ function.*unmarked")
 
-    def test_fetch_content_builds_the_library_alone_and_without_mpi_refuses_a_launcher(self):
+    def test_fetch_content_builds_shared_libraries_alone_which_without_mpi_refuse_a_launcher(self):
         require((ROOT / ".git").exists(), "not a git checkout")
         commit = run([tool("git"), "-C", ROOT, "rev-parse", "HEAD"]).stdout.strip()
-        fetch = [
-            "include(FetchContent)",
-            f'FetchContent_Declare(ferry GIT_REPOSITORY "file://{ROOT}" GIT_TAG {commit})',
-            "FetchContent_MakeAvailable(ferry)",
-        ]
-        options = ["-DBUILD_SHARED_LIBS=ON", *IN_FEW_UNITS]
+        options = [f"-DFERRY_URL=file://{ROOT}", f"-DFERRY_COMMIT={commit}", *IN_FEW_UNITS]
+        options += ["-DBUILD_SHARED_LIBS=ON", "-DFERRY_INSTALL=ON"]
         options += [f"-DFERRY_WITH_{part}=OFF" for part in ("MPI", "HDF5", "CUDA", "OPENCL")]
-        build = self.build(fetch, [ROOT / "examples/dot.cpp", ROOT / "examples/kernels.cpp"], *options)
-        built = {folder.name for folder in (build / "_deps/ferry-build").iterdir()}
-        self.assertEqual(built & {"src", "tests", "tools", "examples", "benchmarks"}, {"src"})
-        self.assertEqual(run([build / "dot"]).stdout, "4000\n")
-        self.assertEqual(run([build / "kernels"]).stdout, "3000\n")
-        refused = run([mpirun(), "-n", 4, build / "dot"], status=None)
+        build = self.build(
+            project_of(EXAMPLES / "dot.cpp", BY_FETCH_CONTENT) + also(EXAMPLES / "kernels.cpp"), *options
+        )
+        folders = {folder.name for folder in (build / "_deps/ferry-build").iterdir()}
+        self.assertEqual(folders & {"src", "tests", "tools", "examples", "benchmarks"}, {"src"})
+        self.assertEqual([run([build / name]).stdout for name in ("app", "kernels")], ["4000\n", "3000\n"])
+        self.check_pkg_config(self.install(build))
+        refused = run([mpirun(), "-n", 4, build / "app"], status=None)
         self.assertEqual(refused.stdout.count("4000"), 0)
         self.assertRegex(refused.stderr, "one of 4 processes.*built without MPI")
 

@@ -30,7 +30,7 @@ std::vector<std::vector<candidate>> group_by_device(std::span<const device_sight
 
 }  // namespace
 
-std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, mapping_mode mode) {
+std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, device_mapping_mode mode) {
   std::map<int, int> loads;
   const auto is_less_loaded = [&loads](const candidate& one, const candidate& other) {
     return std::tuple(loads[one.process->rank], !one.process->is_target) <
@@ -38,7 +38,7 @@ std::vector<assigned_device> assign_devices(std::span<const device_sighting> sig
   };
   std::vector<assigned_device> assigned;
   for (const std::vector<candidate>& candidates : group_by_device(sightings)) {
-    const auto [process, ordinal] = mode == mapping_mode::node
+    const auto [process, ordinal] = mode == device_mapping_mode::node
                                         ? candidates.front()
                                         : *std::min_element(candidates.begin(), candidates.end(), is_less_loaded);
     ++loads[process->rank];

@@ -26,6 +26,6 @@ struct assigned_device {
 
 /// Gives each device to one of the processes that see it, ordered by rank and ordinal. The sightings are by rank.
 /// `mode` is not `automatic`.
-std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, mapping_mode mode);
+std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, device_mapping_mode mode);
 
 }  // namespace ferry::detail

@@ -10,14 +10,14 @@
 namespace ferry::detail {
 namespace {
 
-mapping_mode resolve_mapping(mapping_mode mode, bool has_launcher) {
-  if (mode != mapping_mode::automatic) return mode;
-  return has_launcher ? mapping_mode::rank : mapping_mode::node;
+device_mapping_mode resolve_mapping(device_mapping_mode mode, bool has_launcher) {
+  if (mode != device_mapping_mode::automatic) return mode;
+  return has_launcher ? device_mapping_mode::rank : device_mapping_mode::node;
 }
 
 }  // namespace
 
-device_directory::device_directory(const roster& peers, network& net, request_table& requests, mapping_mode mode,
+device_directory::device_directory(const roster& peers, network& net, request_table& requests, device_mapping_mode mode,
                                    bool has_launcher)
     : peers_(peers),
       net_(net),

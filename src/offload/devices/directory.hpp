@@ -22,13 +22,14 @@ struct device_listing {
 class device_directory {
  public:
   /// With no launcher, all processes see what the host sees.
-  device_directory(const roster& peers, network& net, request_table& requests, mapping_mode mode, bool has_launcher);
+  device_directory(const roster& peers, network& net, request_table& requests, device_mapping_mode mode,
+                   bool has_launcher);
 
   /// Takes the lock itself, and may wait. The result lasts as long as the runtime.
   const device_listing& list(device kind);
 
   /// Whether each device has a process to itself, as far as there are enough.
-  [[nodiscard]] bool spreads_devices() const noexcept { return mode_ == mapping_mode::rank; }
+  [[nodiscard]] bool spreads_devices() const noexcept { return mode_ == device_mapping_mode::rank; }
 
   void on_survey(int source, std::uint32_t number, device kind);
   void on_list(int source, std::uint32_t number, device kind);
@@ -57,7 +58,7 @@ class device_directory {
   const roster& peers_;
   network& net_;
   request_table& requests_;
-  mapping_mode mode_;
+  device_mapping_mode mode_;
   bool has_launcher_;
   std::array<search, 2> searches_;
   worker surveyor_;

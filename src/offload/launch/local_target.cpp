@@ -49,7 +49,6 @@ class host_watch final : public supervisor {
 start_ticket take_ticket() {
   start_ticket ticket;
   const char* text = std::getenv(start_variable);
-  // NOLINTNEXTLINE(cert-err34-c)
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the host wrote it.
   const int fields = std::sscanf(text, "%" SCNu32 " %d %d %d %d %" SCNu64, &ticket.protocol, &ticket.rank,
                                  &ticket.processes, &ticket.file, &ticket.lifeline, &ticket.roll_offset);

@@ -60,10 +60,10 @@ bool set_bind(std::string_view value, options& settings) {
 }
 
 bool set_device_mapping(std::string_view value, options& settings) {
-  settings.device_mapping = mapping_mode::automatic;
-  if (value == "node") settings.device_mapping = mapping_mode::node;
-  if (value == "rank") settings.device_mapping = mapping_mode::rank;
-  return value == "auto" || settings.device_mapping != mapping_mode::automatic;
+  settings.device_mapping = device_mapping_mode::automatic;
+  if (value == "node") settings.device_mapping = device_mapping_mode::node;
+  if (value == "rank") settings.device_mapping = device_mapping_mode::rank;
+  return value == "auto" || settings.device_mapping != device_mapping_mode::automatic;
 }
 
 bool is_wait_time(double seconds) { return seconds >= 0 && seconds <= 1e9; }

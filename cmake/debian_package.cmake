@@ -1,0 +1,27 @@
+# Lets CPack make a Debian package of all that is installed.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The ferry project")
+set(CPACK_PACKAGE_DESCRIPTION "A C++20 library for calls, dataflow tasks and global arrays, with its commands.")
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
+
+# dpkg-shlibdeps sees neither the compiler that the wrappers run, nor the libraries that ferry loads when it needs them.
+set(ferry_recommended "g++ | c++-compiler")
+if(TARGET ferry_pass)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-19)
+  list(APPEND ferry_recommended libomp-19-dev)
+endif()
+foreach(file IN ITEMS ${ferry_mpi_library} ${ferry_hdf5_library} ${ferry_hwloc_library} ${MPIEXEC_EXECUTABLE})
+  file(REAL_PATH "${file}" real)
+  execute_process(COMMAND dpkg-query --search "${real}" OUTPUT_VARIABLE owner ERROR_QUIET)
+  if(owner MATCHES "^([^: ]+):")
+    list(APPEND ferry_recommended ${CMAKE_MATCH_1})
+  endif()
+endforeach()
+list(JOIN ferry_recommended ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+
+include(CPack)

@@ -1,0 +1,51 @@
+// HAM-Offload's API, on ferry. Link `ferry::ham`.
+//
+// Unless HAM_EXPLICIT is defined, the `main` that follows this header runs on the host alone, within a runtime.
+#pragma once
+
+#if __cplusplus < 202002L
+#error "ferry: this needs C++20. Add -std=c++20."
+#endif
+
+#include <ham/offload/buffers.hpp>
+#include <ham/offload/calls.hpp>
+#include <ham/offload/nodes.hpp>
+#include <ham/offload/start.hpp>
+
+// HAM-Offload's own header brings these along, and its programs rely on that.
+#include <algorithm>
+#include <cassert>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <sstream>
+#include <string>
+#include <typeinfo>
+#include <vector>
+
+/// Marks a variable as unused on purpose.
+#define HAM_UNUSED_VAR(variable) static_cast<void>(variable)
+
+/// A stream for messages.
+#define HAM_LOG std::cout
+
+/// Keeps its statements only if HAM_DEBUG_ON is defined.
+#if defined(HAM_DEBUG_ON)
+#define HAM_DEBUG(...) __VA_ARGS__
+#else
+#define HAM_DEBUG(...) ;
+#endif
+
+/// HAM-Offload's limit for a message, for programs that read it. ferry has none.
+#if !defined(HAM_MESSAGE_SIZE)
+#define HAM_MESSAGE_SIZE 4096
+#endif
+
+/// Splits `int main(...) {` into the real `main`, and the start of a function that holds the program's own.
+#if !defined(HAM_EXPLICIT)
+#define main(...)                                                                              \
+  ham_host_main(__VA_ARGS__);                                                                  \
+  int main(int argc, char** argv) { return ham::detail::run_main(argc, argv, ham_host_main); } \
+  int ham_host_main(__VA_ARGS__)
+#endif

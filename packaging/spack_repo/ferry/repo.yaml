@@ -1,0 +1,3 @@
+repo:
+  namespace: ferry
+  api: v2.0

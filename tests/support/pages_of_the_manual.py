@@ -1,0 +1,11 @@
+"""Reads the manual."""
+
+import re
+
+from harness import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks_in(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
