@@ -180,6 +180,11 @@ void atomics(int n) {
   for (int i = 0; i < n; ++i) {                          // atomic length
     if (keys[i] == 1) list[length++] = i;
   }
+  int* rows[2] = {list, shuffled};
+  length = 0;
+  for (int i = 0; i < n; ++i) {  // atomic length
+    if (keys[i] == 1) rows[length++ / size][i] = i;
+  }
 }
 
 double through_memory(double* x, const double* alias, int n) {

@@ -31,10 +31,12 @@ bool add_fold(const llvm::LoadInst& load, memory_updates& found) {
   return true;
 }
 
+/// Nor is anything written through a pointer that lies there.
 bool is_only_read(const llvm::Value& address) {
   return llvm::all_of(address.users(), [&address](const llvm::User* user) {
     if (const auto* const copy = llvm::dyn_cast<llvm::MemTransferInst>(user)) return copy->getRawDest() != &address;
-    return llvm::isa<llvm::LoadInst>(user) || (llvm::isa<llvm::GetElementPtrInst>(user) && is_only_read(*user));
+    if (!llvm::isa<llvm::LoadInst, llvm::GetElementPtrInst>(user)) return false;
+    return !user->getType()->isPointerTy() || is_only_read(*user);
   });
 }
 
