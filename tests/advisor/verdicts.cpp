@@ -48,8 +48,9 @@ struct square : shape {
 };
 
 double containers(numbers& x, const numbers& y) {
-  for (double& each : x) each += 1;                                               // parallel
-  for (std::size_t i = 0; i < x.size(); ++i) x.at(i) = y.at(i) / 2;               // parallel
+  for (double& each : x) each += 1;                                  // parallel
+  for (std::size_t i = 0; i < x.size(); ++i) x.at(i) = y.at(i) / 2;  // parallel
+  // NOLINTNEXTLINE(modernize-loop-convert): the iterators are what is tested.
   for (auto at = x.rbegin(); at != x.rend(); ++at) *at = std::sqrt(*at);          // parallel
   std::transform(y.begin(), y.end(), x.begin(), [](double v) { return v * v; });  // parallel
   double sum = std::accumulate(x.begin(), x.end(), 0.0);                          // reduction

@@ -163,7 +163,7 @@ int main(int argc, char** argv) {
     testing::InitGoogleTest(&argc, argv);
     status = RUN_ALL_TESTS();
   } else {
-    std::cout << "node " << offload::this_node() << " of " << offload::num_nodes() << " goes on" << std::endl;
+    std::cout << "node " << offload::this_node() << " of " << offload::num_nodes() << " goes on\n";
   }
   offload::ham_finalise();
   return status;

@@ -41,11 +41,12 @@ void scale(std::span<double> x, double factor) {
 
 class solver {
  public:
-  solver(const std::string& /*mesh*/, double rate) : rate_(rate) {}
+  solver(std::string mesh, double rate) : mesh_(std::move(mesh)), rate_(rate) {}
   void step(int count) { residual_ -= rate_ * count; }
   [[nodiscard]] double residual() const { return residual_; }
 
  private:
+  std::string mesh_;
   double rate_;
   double residual_ = 3;
 };

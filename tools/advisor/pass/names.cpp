@@ -110,7 +110,7 @@ std::optional<variable_names::place> variable_names::declared_as(const llvm::Val
 }
 
 variable_names::place variable_names::pointed_to_by(const llvm::Value* pointer, unsigned steps) const {
-  const place derived = steps < most_steps ? derive(pointer, steps + 1) : place{};
+  place derived = steps < most_steps ? derive(pointer, steps + 1) : place{};
   const std::optional<place> declared = declared_as(pointer);
   if (!declared || derived.depth < declared->depth) return derived;
   // An array's name says more than that of a reference to one of its elements, or of a cursor.

@@ -13,7 +13,8 @@ constexpr std::ptrdiff_t most_levels_of_one_loop = 2;
 
 /// `depth()` if it has none.
 unsigned loop_stack::level_of(const loop_state* loop, const void* frame) const {
-  for (unsigned level = depth_; level-- > 0 && levels_[level].frame <= frame;) {
+  for (unsigned level = depth_; level-- > 0;) {
+    if (levels_[level].frame > frame) break;
     if (levels_[level].loop == loop && levels_[level].frame == frame) return level;
   }
   return depth_;

@@ -123,6 +123,7 @@ class page_writer {
     }
     if (!rows.empty()) add_table("<th>Rank", "<th>Saves<th>Group", rows);
     std::vector<std::string> groups;
+    groups.reserve(all_.advised.groups.size());
     for (const loop_group& each : all_.advised.groups)
       groups.push_back(fmt::format("Group {}: {}.", groups.size() + 1, about_group(each)));
     html_ += list_of(groups);

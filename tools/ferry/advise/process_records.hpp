@@ -37,7 +37,8 @@ class process_records {
     std::vector<record<Head>> found;
     for (const std::string_view content : contents(kind)) {
       if (content.size() < sizeof(Head)) continue;
-      std::memcpy(&found.emplace_back(Head{}, content.substr(sizeof(Head))).head, content.data(), sizeof(Head));
+      Head& head = found.emplace_back(Head{}, content.substr(sizeof(Head))).head;
+      content.copy(reinterpret_cast<char*>(&head), sizeof(Head));
     }
     return found;
   }

@@ -30,6 +30,7 @@ class loop_judge {
   judgement judge() && {
     for (const carried_scalar& each : loop_.scalars) judge_scalar(each);
     std::vector<const dependence*> commonest_first;
+    commonest_first.reserve(loop_.dependences.size());
     for (const dependence& each : loop_.dependences) commonest_first.push_back(&each);
     std::ranges::stable_sort(commonest_first, {},
                              [](const dependence* each) { return std::pair(each->seen.kind, ~each->seen.count); });
