@@ -24,6 +24,12 @@ if(FERRY_BUILD_CUDA_PROGRAMS AND ferry_cuda_include_dir AND FERRY_NVCC)
   endif()
 endif()
 
+set(ferry_quick_nvcc_flag "")
+if(ferry_builds_cuda_programs AND FERRY_TEST_FLAGS AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  set(ferry_quick_nvcc_flag --Ofast-compile=max) # Halves the time, in a build that is only for the tests.
+  string(APPEND CMAKE_CUDA_FLAGS " ${ferry_quick_nvcc_flag}")
+endif()
+
 # Sets `result` to one file, <name>.cu, that includes the sources; or to the sources themselves if nvcc is not in use.
 # nvcc is slow to start, and another target of the same folder can still compile them as C++.
 function(ferry_as_cuda result name)

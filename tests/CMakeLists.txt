@@ -82,6 +82,7 @@ target_link_libraries(sources_for_lint PRIVATE ferry::ferry)
 set(python_environment
     ${mpi_environment}
     ${pocl_environment}
+    NVCC_APPEND_FLAGS=${ferry_quick_nvcc_flag}
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support
     PYTHONDONTWRITEBYTECODE=1
     TEST_ACCEPTANCE=${FERRY_ACCEPTANCE_DIR}

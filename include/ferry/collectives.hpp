@@ -12,7 +12,7 @@
 namespace ferry {
 
 /// Runs `function(arguments...)` on each target. Returns a `std::vector` of the results in the order of `targets`, or
-/// nothing if the function does.
+/// nothing if the function does. With no targets it does nothing.
 template <class F, class... Arguments>
 auto broadcast(const std::vector<target>& targets, F&& function, Arguments&&... arguments) {
   return detail::run_on_tree<detail::gather, std::decay_t<F>>(targets, {}, function,

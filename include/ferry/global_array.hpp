@@ -33,21 +33,25 @@ class global_array : public global_span<T, Rank> {
   global_array(const std::vector<target>& targets, detail::coordinates<Rank> extents, const layout<Rank>& spread = {})
       : global_array(detail::allocate_global(targets, extents.as_point(1), detail::array_request::of<T>(spread))) {}
 
-  global_array(global_array&& other) noexcept : span(std::exchange(other.as_span(), {})) {}
+  global_array(global_array&& other) noexcept
+      : span(std::exchange(other.as_span(), {})), owned_(std::exchange(other.owned_, {})) {}
   global_array& operator=(global_array&& other) noexcept {
     global_array taken(std::move(other));
     std::swap(as_span(), taken.as_span());
+    std::swap(owned_, taken.owned_);
     return *this;
   }
-  ~global_array() { detail::free_global(detail::global_access::view_of(as_span())); }
+  ~global_array() { detail::free_global(owned_); }
 
  private:
   friend struct detail::global_array_access;
 
   explicit global_array(detail::global_view whole) noexcept
-      : span(detail::global_access::make<T, Rank>(std::move(whole))) {}
+      : span(detail::global_access::make<T, Rank>(whole)), owned_(std::move(whole)) {}
 
   span& as_span() noexcept { return *this; }
+
+  detail::global_view owned_;  ///< Apart from the span, which can be assigned to through a reference.
 };
 
 /// Copies between a global array or a slice of one, and another of the same extents, a `tile` of the same extents, or a

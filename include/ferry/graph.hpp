@@ -3,6 +3,7 @@
 #include <ferry/array.hpp>
 #include <ferry/detail/task/task_invocation.hpp>
 #include <ferry/future.hpp>
+#include <ferry/kernel.hpp>
 #include <ferry/target.hpp>
 
 #include <concepts>
@@ -80,6 +81,25 @@ class graph {
   template <class T, std::integral... Extents>
   ferry::array<T, sizeof...(Extents)> array(Extents... extents) {
     return array<T>(std::string_view(), extents...);
+  }
+
+  // These take `{rows, columns}` or `{planes, rows, columns}`, as slices, loops and global arrays do.
+
+  template <class T>
+  ferry::array<T, 2> array(std::string_view name, shape<2> extents) {
+    return array<T>(name, extents.extent(0), extents.extent(1));
+  }
+  template <class T>
+  ferry::array<T, 3> array(std::string_view name, shape<3> extents) {
+    return array<T>(name, extents.extent(0), extents.extent(1), extents.extent(2));
+  }
+  template <class T>
+  ferry::array<T, 2> array(shape<2> extents) {
+    return array<T>(std::string_view(), extents);
+  }
+  template <class T>
+  ferry::array<T, 3> array(shape<3> extents) {
+    return array<T>(std::string_view(), extents);
   }
 
   /// Adds the task `function(arguments...)`, and returns a future of its result, which may be dropped. `in`, `out`,

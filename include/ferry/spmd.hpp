@@ -12,7 +12,7 @@ namespace ferry {
 /// `std::vector` of the results by rank, or nothing if the function does.
 ///
 /// When a member throws, the others' operations on the team throw too, and `spmd` throws the first exception once all
-/// have ended. When a member dies, it throws `target_lost` at once.
+/// have ended. When a member dies, it throws `target_lost` at once. With no targets it throws `ferry::error`.
 template <class F, class... Arguments>
 auto spmd(const std::vector<target>& targets, F&& function, const Arguments&... arguments) {
   using callable = std::decay_t<F>;

@@ -12,7 +12,7 @@ namespace ferry {
 /// How a task sees a slice of an array, and a target its part of a global array: a strided view with the names of
 /// `std::mdspan`. The last index is contiguous. The other strides may differ from one task to the next. A kernel can
 /// capture it.
-template <class T, std::size_t Rank>
+template <class T, std::size_t Rank = 1>
 class tile {
   static_assert(Rank >= 1 && Rank <= 3, "ferry: a tile has 1 to 3 dimensions.");
 

@@ -19,16 +19,24 @@
 #include <cstring>
 #include <functional>
 #include <iostream>
+#include <map>
 #include <sstream>
 #include <string>
 #include <typeinfo>
 #include <vector>
+#if defined(HAM_COMM_MPI)
+#include <mpi.h>
+#endif
 
 /// Marks a variable as unused on purpose.
 #define HAM_UNUSED_VAR(variable) static_cast<void>(variable)
 
-/// A stream for messages.
+/// A stream for messages. With HAM_LOG_NODE_PREFIX, each starts with its node.
+#if defined(HAM_LOG_NODE_PREFIX)
+#define HAM_LOG (std::cout << ham::offload::this_node() << ":\t")
+#else
 #define HAM_LOG std::cout
+#endif
 
 /// Keeps its statements only if HAM_DEBUG_ON is defined.
 #if defined(HAM_DEBUG_ON)

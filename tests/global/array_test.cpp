@@ -172,4 +172,15 @@ TEST(global_arrays, name_each_misuse) {
   EXPECT_CONTAINS(message_of([&] { matrix({all[0], all[0]}, {4, 5}); }), "listed twice");
 }
 
+TEST(global_arrays, free_their_own_elements_though_their_span_was_assigned_to) {
+  const ferry::global_array<int> kept(ferry::targets(), 8);
+  ferry::global_span<int> of_dropped;
+  {
+    ferry::global_array<int> dropped(ferry::targets(), 2);
+    of_dropped = std::exchange(static_cast<ferry::global_span<int>&>(dropped), kept);
+  }
+  EXPECT_EQ(kept.get(0), 0);
+  EXPECT_THROW(static_cast<void>(of_dropped.get(0)), ferry::error);
+}
+
 }  // namespace

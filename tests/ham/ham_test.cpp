@@ -18,17 +18,46 @@ struct celsius {
   int degrees;
 };
 
+struct label {
+  const char* text;
+};
+
 }  // namespace
 
 template <>
 class ham::migratable<celsius> {
  public:
-  migratable(const celsius& value) : kelvin_(value.degrees + 273) {}
+  explicit migratable(const celsius& value) : kelvin_(value.degrees + 273) {}
   operator celsius() const { return {kelvin_ - 272}; }  // One more for each crossing.
 
  private:
   int kelvin_;
 };
+
+/// What it converts to points into it.
+template <>
+class ham::migratable<const char*> {
+ public:
+  migratable(const char* text) { std::string_view(text).copy(letters_.data(), letters_.size() - 1); }
+  operator const char*() const { return letters_.data(); }
+
+ private:
+  std::array<char, 32> letters_{};
+};
+
+template <>
+class ham::migratable<const label&> {
+ public:
+  migratable(const label& value) : text_(value.text) {}
+  operator label() const { return {text_}; }
+
+ private:
+  migratable<const char*> text_;
+};
+
+template <>
+struct ham::is_bitwise_copyable<celsius> : std::true_type {};
+static_assert(ham::is_bitwise_copyable<int, celsius>::value && !ham::is_bitwise_copyable<int, label>::value);
 
 namespace {
 
@@ -61,11 +90,21 @@ int count_up() { return ++counter; }
 int apply_to_one(int (*function)(const int&)) { return function(1); }
 void fail() { throw std::out_of_range("no"); }
 
-struct doubler {
+class doubler {
+ public:
   using result_type = int;
-  ham::migratable<int> value;
-  int operator()() const { return 2 * value; }
+
+  explicit doubler(int value) : value_(value) {}
+  ~doubler() { ++counter; }
+  int operator()() const { return 2 * value_; }
+
+ private:
+  ham::migratable<int> value_;
 };
+
+const char* later_of(const char* one, const label& other) {
+  return std::strcmp(one, other.text) > 0 ? one : other.text;
+}
 
 TEST(ham, numbers_the_nodes_from_the_host) {
   ASSERT_EQ(offload::num_nodes(), ferry::targets().size() + 1);
@@ -82,6 +121,7 @@ TEST(ham, sends_bytes_as_they_are_and_what_owns_memory_as_a_value) {
   EXPECT_EQ(offload::sync(1, f2f(&echo<std::tuple<void*>>, &counter)), std::tuple<void*>(&counter));
   EXPECT_EQ(offload::sync(1, f2f(&echo<std::string>, std::string(9000, 'a'))), std::string(9000, 'a'));
   EXPECT_EQ(offload::sync(1, f2f(&apply_to_one, &echo<int>)), 1);
+  EXPECT_STREQ(offload::sync(1, f2f(&later_of, "first", label{"second"})), "second");
   EXPECT_EQ(offload::sync(1, f2f(&echo<celsius>, celsius{20})).degrees, 22);
   EXPECT_EQ(offload::sync(1, doubler{21}), 42);
 }
@@ -99,6 +139,8 @@ TEST(ham, futures_wait_when_dropped_or_assigned_to) {
   while (!counted.test()) std::this_thread::yield();
   EXPECT_EQ(counted.get(), 2);
   EXPECT_FALSE(counted.valid());
+  EXPECT_TRUE(counted.test());
+  EXPECT_EQ(offload::future<int>(true).get(), 0);
   EXPECT_THROW(offload::sync(1, f2f(&fail)), std::out_of_range);
 }
 
@@ -138,6 +180,7 @@ TEST(ham, copies_parts_between_nodes) {
   offload::copy_sync(second, third, 4);
   offload::get_sync(third, values.data(), 4);
   EXPECT_EQ(values, (numbers{0, 0, 2, 9}));
+  EXPECT_EQ(ferry::call(ferry::targets()[1], add_up, second, 4U), 11);
 }
 
 TEST(ham, refuses_what_would_corrupt_a_node) {

@@ -37,8 +37,8 @@ TEST_F(manual, loops) { EXPECT_EQ(largest_of(std::vector<double>{1, 2, -7, 4, 5,
 TEST_F(manual, slices_of_a_graphs_arrays) {
   ferry::graph graph;
   const auto a = graph.array<double>(100);
-  const auto m = graph.array<double>(100, 100);
-  const auto v = graph.array<double>(10, 10, 10);
+  const auto m = graph.array<double>({100, 100});
+  const auto v = graph.array<double>("v", {10, 10, 10});
 #include "manual/tasks-2.inc"
   EXPECT_EQ(run.size(), 20U);
   EXPECT_EQ(block.extent(1), 8U);

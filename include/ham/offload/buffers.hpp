@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/future.hpp>
+#include <ferry/send_as_bytes.hpp>
 #include <ham/offload/future.hpp>
 #include <ham/offload/nodes.hpp>
 
@@ -114,7 +115,8 @@ void free(buffer_ptr<T> start) {
 /// Copies to a node. Leave `from` alone until the future is ready.
 template <class T>
 future<void> put(const T* from, buffer_ptr<T> to, std::size_t count) {
-  return future<void>(detail::put_bytes(from, detail::pointer_access::untyped(to), {count, sizeof(T)}));
+  return detail::future_access::make<void>(
+      detail::put_bytes(from, detail::pointer_access::untyped(to), {count, sizeof(T)}));
 }
 
 /// The same, and returns when it is done.
@@ -126,7 +128,8 @@ void put_sync(const T* from, buffer_ptr<T> to, std::size_t count) {
 /// Copies from a node. Leave `to` alone until the future is ready.
 template <class T>
 future<void> get(buffer_ptr<T> from, T* to, std::size_t count) {
-  return future<void>(detail::get_bytes(detail::pointer_access::untyped(from), to, {count, sizeof(T)}));
+  return detail::future_access::make<void>(
+      detail::get_bytes(detail::pointer_access::untyped(from), to, {count, sizeof(T)}));
 }
 
 /// The same, and returns when it is done.
@@ -143,3 +146,7 @@ void copy_sync(buffer_ptr<T> from, buffer_ptr<T> to, std::size_t count) {
 
 }  // namespace offload
 }  // namespace ham
+
+/// So that ferry's own calls take one too.
+template <class T>
+inline constexpr bool ferry::send_as_bytes<ham::net::buffer_ptr<T>> = true;

@@ -16,14 +16,14 @@ namespace detail {
 /// A named type, so that ferry finds it in another binary too.
 template <class Functor, class... Parts>
 struct runner {
-  using result = typename Functor::result_type;
+  using result = form_of<typename Functor::result_type>;
 
   parcel<result> operator()(parcel<Parts>... parts) const {
     Functor functor(packing<Parts>::unpack(std::move(parts))...);
     if constexpr (std::is_void_v<result>) {
       functor();
     } else {
-      return packing<result>::pack(functor());
+      return packing<result>::pack(result(functor()));
     }
   }
 };
@@ -45,7 +45,7 @@ namespace offload {
 template <class Functor>
 future<typename Functor::result_type> async(node_t node, const Functor& functor) {
   const auto send = [](const auto&... call) { return ferry::async(call...); };
-  return future<typename Functor::result_type>(detail::send_functor(node, functor, send));
+  return detail::future_access::make<typename Functor::result_type>(detail::send_functor(node, functor, send));
 }
 
 /// Returns the result, or throws the call's exception.

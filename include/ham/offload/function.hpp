@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ham/offload/values.hpp>
+
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -12,11 +14,11 @@ namespace detail {
 
 template <class Result, class... Parameters>
 struct signature {
-  static_assert((std::is_convertible_v<const std::remove_cvref_t<Parameters>&, Parameters> && ...),
+  static_assert((std::is_convertible_v<const form_of<Parameters>&, Parameters> && ...),
                 "ferry: f2f passes copies, so no parameter can be a non-const reference. Return the result instead.");
 
   using result = std::remove_cvref_t<Result>;
-  using arguments = std::tuple<std::remove_cvref_t<Parameters>...>;
+  using arguments = std::tuple<form_of<Parameters>...>;
 };
 
 template <class Result, class... Parameters>

@@ -48,6 +48,10 @@ const node_descriptor& get_node_description(node_t node);
 
 }  // namespace offload
 
+namespace net {
+using offload::this_node;
+}
+
 namespace detail {
 ferry::target target_of(node_t node);
 }

@@ -25,7 +25,7 @@ namespace offload {
 /// returns false when the host has called `ham_finalise`.
 bool ham_init(int* argc, char*** argv);
 
-/// Finishes all calls, and waits for the targets to end. Returns 0.
+/// On the host: finishes all calls, and waits for the targets to end. On a target it does nothing. Returns 0.
 int ham_finalise();
 
 }  // namespace offload

@@ -10,13 +10,14 @@
 #include <utility>
 
 namespace ham {
+namespace detail {
+struct unspecialised {};
+}  // namespace detail
 
 /// Specialise it to send a `T` in another form. That is made from a `T`, crosses as its bytes, and converts back.
 template <class T>
-class migratable {
+class migratable : detail::unspecialised {
  public:
-  using is_unspecialised = void;
-
   /// Holds a `T` made from `source`.
   template <class Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, migratable>)
@@ -29,18 +30,37 @@ class migratable {
   T value_;
 };
 
+/// For programs that specialise or read it. As in HAM-Offload, nothing depends on it.
+template <class First, class... Others>
+struct is_bitwise_copyable : std::is_fundamental<First> {};
+
+/// The same for all of several.
+template <class First, class Second, class... Others>
+struct is_bitwise_copyable<First, Second, Others...>
+    : std::bool_constant<is_bitwise_copyable<First>::value && is_bitwise_copyable<Second, Others...>::value> {};
+
 namespace detail {
 
 template <class T>
-concept has_own_form = !requires { typename migratable<T>::is_unspecialised; };
+concept has_own_form = !std::is_void_v<T> && !std::is_base_of_v<unspecialised, migratable<T>>;
 
+template <class T, class Plain = std::remove_cvref_t<T>>
+using plain_form = std::conditional_t<has_own_form<Plain>, migratable<Plain>, Plain>;
+
+/// What stands for a parameter or a result of that type while it travels.
 template <class T>
-concept may_own_memory = !std::is_trivially_destructible_v<T> && !std::is_polymorphic_v<T>;
+using form_of = std::conditional_t<has_own_form<T>, migratable<T>, plain_form<T>>;
+
+/// The standard containers and wrappers, and structs that may hold them.
+template <class T>
+concept may_own_memory = !std::is_trivially_destructible_v<T> &&
+                         (std::is_aggregate_v<T> || requires { typename T::allocator_type; } ||
+                          requires { typename T::deleter_type; } || requires { std::tuple_size<T>::value; } ||
+                          requires(T value) { value.has_value(); });
 
 /// Those whose bytes might mean something else on the other side, and that ferry can send properly.
 template <class T>
-concept left_to_ferry =
-    !has_own_form<T> && (std::is_arithmetic_v<T> || std::is_function_v<std::remove_pointer_t<T>> || may_own_memory<T>);
+concept left_to_ferry = std::is_arithmetic_v<T> || std::is_function_v<std::remove_pointer_t<T>> || may_own_memory<T>;
 
 template <class T>
 struct bytes_of {
@@ -50,20 +70,18 @@ struct bytes_of {
 /// How a `T` becomes a `parcel` that ferry accepts, and a `T` again.
 template <class T>
 struct packing {
-  using form = std::conditional_t<has_own_form<T>, migratable<T>, T>;
-  using parcel = bytes_of<form>;
+  using parcel = bytes_of<T>;
 
   static parcel pack(const T& value) {
-    const form& formed = value;
     parcel packed{};
-    std::memcpy(packed.bytes.data(), static_cast<const void*>(std::addressof(formed)), sizeof(form));
+    std::memcpy(packed.bytes.data(), static_cast<const void*>(std::addressof(value)), sizeof(T));
     return packed;
   }
 
   /// Constructs a new object, which so gets this process's table of virtual functions.
   static T unpack(const parcel& packed) {
-    alignas(form) std::array<std::byte, sizeof(form)> aligned = packed.bytes;
-    return std::move(*std::launder(reinterpret_cast<form*>(aligned.data())));
+    alignas(T) std::array<std::byte, sizeof(T)> aligned = packed.bytes;
+    return T(std::move(*std::launder(reinterpret_cast<T*>(aligned.data()))));
   }
 };
 
@@ -83,6 +101,18 @@ struct packing<T> {
 
 template <class T>
 using parcel = typename packing<T>::parcel;
+
+/// A result may point into its own form, so that is kept until this thread takes the next of its type.
+template <class T>
+T unpack_result(parcel<form_of<T>> packed) {
+  if constexpr (has_own_form<T>) {
+    alignas(migratable<T>) thread_local std::array<std::byte, sizeof(migratable<T>)> kept;
+    kept = packed.bytes;
+    return *std::launder(reinterpret_cast<migratable<T>*>(kept.data()));
+  } else {
+    return packing<T>::unpack(std::move(packed));
+  }
+}
 
 }  // namespace detail
 }  // namespace ham

@@ -1,6 +1,7 @@
 #include "bursts.hpp"
 
-#include <chrono>
+#include "clocks.hpp"
+
 #include <limits>
 
 namespace advisor {
@@ -21,8 +22,18 @@ constexpr double intervals_per_run = 64;
 constexpr unsigned most_first_windows = 3;
 constexpr double shortest_first_window_seconds = 0.001;
 
+/// The thread's CPU time, so that a busy machine shortens no burst. That takes a system call, so over short times it
+/// follows the wall clock.
 double clock_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  constexpr double longest_by_the_wall = 200e-6;
+  static double wall_then = 0;
+  static double cpu_then = 0;
+  const double wall = seconds_on(CLOCK_MONOTONIC);
+  if (wall - wall_then > longest_by_the_wall) {
+    wall_then = wall;
+    cpu_then = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  }
+  return cpu_then + (wall - wall_then);
 }
 
 }  // namespace

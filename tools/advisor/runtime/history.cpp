@@ -90,11 +90,19 @@ std::uint32_t history_judge::updated_earlier(const cell& history) const {
   return last_update.is_carried ? levels | 1U << last_update.shared : levels;
 }
 
+/// Such a variable may have been born anew while nothing was traced.
+bool history_judge::is_small_local(const traced_access& access) {
+  constexpr std::uint64_t largest_stack = 64 << 20;
+  const auto top = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
+  return access.object == nullptr && access.address - top < largest_stack;
+}
+
 /// The value that it reads was made by the last write and by the updates since, of which those at `updated_earlier`
 /// must have come first.
 void history_judge::check_reading_of(const traced_access& access, const cell& history, std::uint32_t updated_earlier) {
   const auto depends_on = [&](stamp earlier, unsigned level) {
     const bool is_certain = level >= loops_.first_whole();
+    if (!is_certain && is_small_local(access)) return;
     const auto kind = is_certain ? dependence_kind::read_after_write : dependence_kind::read_after_write_across_gap;
     found_.add_dependence(loops_[level], kind, earlier, access);
   };

@@ -19,6 +19,7 @@ class history_judge {
   void read(const traced_access& access, cell& history);
   void write(const traced_access& access, cell& history);
   void update(const traced_access& access, cell& history);
+  static bool is_small_local(const traced_access& access);
   void check_reading_of(const traced_access& access, const cell& history, std::uint32_t updated_earlier);
   void check_overwriting_of(const traced_access& access, stamp earlier, std::uint32_t levels);
   [[nodiscard]] std::uint32_t read_earlier(const cell& history, relation last_read) const;

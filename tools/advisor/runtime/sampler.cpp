@@ -1,5 +1,7 @@
 #include "sampler.hpp"
 
+#include "clocks.hpp"
+
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
@@ -47,12 +49,6 @@ struct sampler_state {
 
 sampler_state sampler;
 std::atomic_flag is_appending;
-
-double seconds_on(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
 
 double seconds_on(tick_clock which) {
   constexpr unsigned per_thread = 4;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ctime>
+
+namespace advisor {
+
+inline double seconds_on(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+}  // namespace advisor
