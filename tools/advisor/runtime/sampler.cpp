@@ -50,7 +50,7 @@ struct sampler_state {
 sampler_state sampler;
 std::atomic_flag is_appending;
 
-double seconds_on(tick_clock which) {
+double ticked_seconds(tick_clock which) {
   constexpr unsigned per_thread = 4;
   const unsigned id = ~static_cast<unsigned>(sampler.thread) << 3U | per_thread | static_cast<unsigned>(which);
   return seconds_on(static_cast<clockid_t>(id));
@@ -89,8 +89,8 @@ void record_totals() {
 }
 
 void record_tick() {
-  const double user = seconds_on(tick_clock::user);
-  const double total = seconds_on(tick_clock::user_and_system);
+  const double user = ticked_seconds(tick_clock::user);
+  const double total = ticked_seconds(tick_clock::user_and_system);
   const double more_user = user - sampler.ticked_user;
   if (!sampler.has_fine_timer) record_time(more_user, false);
   record_time(total - sampler.ticked_total - more_user, true);
@@ -142,8 +142,8 @@ bool start_fine_timer() {
 void start_sampling(record_file& file) {
   sampler.file = &file;
   sampler.thread = gettid();
-  sampler.ticked_user = seconds_on(tick_clock::user);
-  sampler.ticked_total = seconds_on(tick_clock::user_and_system);
+  sampler.ticked_user = ticked_seconds(tick_clock::user);
+  sampler.ticked_total = ticked_seconds(tick_clock::user_and_system);
   stack_trace first;  // The unwinder sets itself up on first use, which a handler must not be.
   _Unwind_Backtrace(note_frame, &first);
 

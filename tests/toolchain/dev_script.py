@@ -1,0 +1,51 @@
+"""`./dev` on a machine where it can install nothing. Its compiler and CMake are stand-ins."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import ROOT, Test, main, run, tool
+
+
+def write_script(path, line):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{line}\n")
+    path.chmod(0o755)
+
+
+class Dev(Test):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.tools = self.folder / "bin"
+        write_script(self.tools / "dpkg-query", "exit 1")
+        for name in ("bash", "dirname", "grep", "nproc", "sed"):
+            (self.tools / name).symlink_to(tool(name))
+        shutil.copy(ROOT / "dev", self.folder)
+
+    def dev(self, command, status=0):
+        return run([self.folder / "dev", command], status=status, PATH=str(self.tools), CXX="c++")
+
+    def add_build_tools(self):
+        for name in ("c++", "cmake", "make"):
+            write_script(self.tools / name, "echo '[100%] Built'")
+
+    def test_it_names_what_no_build_can_do_without(self):
+        write_script(self.tools / "make", "")
+        self.assertRegex(self.dev("demo", status=1).stderr, r"there is no apt.*\n.*without g\+\+ cmake\.")
+
+    def test_the_demo_runs_after_a_build_that_prints_only_its_progress(self):
+        self.add_build_tools()
+        write_script(self.folder / "build/demo/examples/heat", "echo solved")
+        self.assertEqual(self.dev("demo").stdout, "solved\n")
+
+    def test_it_lists_missing_packages_and_tests_the_rest(self):
+        self.add_build_tools()
+        write_script(self.tools / "ctest", 'echo "ran $2"')
+        result = self.dev("test")
+        self.assertRegex(result.stderr, "missing: ninja-build .*libgtest-dev")
+        self.assertRegex(result.stdout, "(?s)ran test.*skipping the preset mpich.*ran asan.*ran tsan")
+
+
+main()
