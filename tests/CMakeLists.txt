@@ -4,6 +4,7 @@ find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
 set(FERRY_MMFF_SUITE_DIR "" CACHE PATH "A folder with Merck's MMFF94 and MMFF94s validation suites, as SDF and CSV")
 set(FERRY_TEST_FLAGS "" CACHE STRING "More flags for the test programs, such as -O1 to build them sooner")
+option(FERRY_ONLY_JOB_TESTS "Build only the tests of the API's rules" OFF)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_TEST_FLAGS}>)
 
 function(ferry_add_test_program name)
@@ -57,6 +58,9 @@ if(GTest_FOUND)
   include(with_googletest.cmake)
 else()
   ferry_add_skipped_test(with_googletest "GoogleTest was not found")
+endif()
+if(FERRY_ONLY_JOB_TESTS)
+  return()
 endif()
 
 # Whole jobs and the toolchain, judged from outside.

@@ -1,14 +1,6 @@
 # The tests that need GoogleTest.
 include(GoogleTest)
 
-# Parts that need no runtime.
-ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
-                       message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
-                       task/planner_test.cpp transport/ring_test.cpp)
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
-
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
                        offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp
@@ -22,6 +14,17 @@ ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:cop
 ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*)
 ferry_add_job_test(global $<TARGET_FILE:job_tests> --gtest_filter=global_arrays.*:teams.*:files.*)
+if(FERRY_ONLY_JOB_TESTS)
+  return()
+endif()
+
+# Parts that need no runtime.
+ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
+                       message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
+                       task/planner_test.cpp transport/ring_test.cpp)
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
 
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_test_program(ham_tests ham/ham_test.cpp)
