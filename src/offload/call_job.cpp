@@ -101,11 +101,23 @@ trace_event call_job::as_trace_event() const noexcept {
   device->answer_when_done(*this, std::move(error), start, std::move(record));
 }
 
+/// On catching up with a stream of calls, it lets the sender get ahead: each look takes the line that is being written.
+[[gnu::always_inline]] inline void call_job::keep_behind_sender(const shm_link& from) noexcept {
+  constexpr unsigned shortest_stream = 2;
+  constexpr int pauses = 8;
+  if (from.in.has_frame()) {
+    ++calls_found_waiting_;
+  } else if (std::exchange(calls_found_waiting_, 0) >= shortest_stream) {
+    for (int pause = 0; pause < pauses; ++pause) cpu_relax();
+  }
+}
+
 [[gnu::always_inline]] inline bool call_job::take_next(thread_context& thread) noexcept {
   if (head.use_count != 0) return false;
   const runtime_guard lock(runtime_lock);
   shm_link* from = runtime.net.direct_link(source);
   if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle()) return false;
+  keep_behind_sender(*from);
   if (runtime.net.near().has_news_besides(*from) || !runtime.await_frame(*from, thread)) return false;
   from->out.claim_next_slot();  // For the reply.
   const bytes_view next = from->in.peek_short();

@@ -16,6 +16,7 @@ namespace ferry::detail {
 class device_server;
 class engine;
 class inbox;
+struct shm_link;
 
 /// A callable that a peer has introduced. Only the running job touches it.
 struct known_callable {
@@ -75,10 +76,12 @@ class call_job final : public function_job {
   [[nodiscard]] trace_event as_trace_event() const noexcept;
   void execute() noexcept;
   void execute_on_device() noexcept;
+  void keep_behind_sender(const shm_link& from) noexcept;
   bool take_next(thread_context& thread) noexcept;
   void fail(const std::exception_ptr& error) noexcept;
 
   inbox& owner_;
+  unsigned calls_found_waiting_ = 0;  ///< In a row.
 };
 
 }  // namespace ferry::detail
