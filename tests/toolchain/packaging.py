@@ -1,5 +1,6 @@
 """ferry as another project uses it, by the lines that the manual gives."""
 
+import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -84,6 +85,14 @@ class Packaging(Test):
         self.check_commands(self.folder / "root/usr")
         needs = run(["dpkg-deb", "--field", package, "Depends"]).stdout
         self.assertEqual([name for name in ("clang-19", "libstdc++6", "librdkit") if name not in needs], [])
+
+    def test_an_mpi_without_its_headers_is_left_out(self):
+        wrapper = self.folder / "mpicxx"
+        wrapper.write_text(f"#!/bin/sh\necho {self.folder}/absent\n")
+        wrapper.chmod(0o755)
+        command = [setting("CMAKE"), "-S", ROOT, "-B", self.folder / "build", "--preset", "demo"]
+        summary = run(command, PATH=f"{self.folder}:{os.environ['PATH']}").stdout
+        self.assertRegex(summary, "MPI +off .*headers")
 
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
