@@ -128,6 +128,7 @@ TEST(graphs, tasks_behind_one_that_takes_long_move_to_another_target_of_the_node
   for (int i = 0; i < 400; ++i) graph.submit(add_to, inout(data.slice(i % 8, 1)), 1);
   EXPECT_EQ(graph.read(data), numbers(8, 50));
   gate.raise();
+  graph.wait();  // Throws if the long task gave up before the others were through.
 }
 
 TEST(graphs, submit_waits_while_too_many_tasks_are_pending) {

@@ -107,6 +107,7 @@ class plan_rig final : private plan::plan_sink {
   std::size_t bytes_moved = 0;
   std::map<int, std::size_t> sends_from;
   std::map<int, int> tasks_run;
+  std::vector<int> recalls;
   std::size_t device_bytes = 0;
   std::size_t most_device_bytes = 0;
   std::vector<std::string> errors;  ///< Of tasks and accesses.
@@ -144,7 +145,7 @@ class plan_rig final : private plan::plan_sink {
   void release(const plan::step& /*waiting*/, std::uint64_t /*input_id*/) override {}
   void cancel(const plan::step& /*doomed*/) override {}
   void forget(const plan::step& /*held*/) override {}
-  void recall_from(int /*worker*/) override {}
+  void recall_from(int worker) override { recalls.push_back(worker); }
   void retire(const plan::array_record& /*unused*/) override {}
   void note_dependency(std::uint64_t /*earlier*/, std::uint64_t /*later*/) override {}
   [[nodiscard]] std::string name_of(const plan::step& /*task*/) const override { return "t"; }

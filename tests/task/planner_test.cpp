@@ -201,6 +201,23 @@ TEST(planner, after_a_death_later_tasks_fetch_anew_what_the_dead_process_was_to_
   EXPECT_EQ(rig.errors.size(), 1U);
 }
 
+TEST(planner, a_task_behind_a_long_one_goes_to_a_neighbour_whose_many_tasks_all_wait_for_it) {
+  plan_rig rig(cluster_of(1, 3));
+  plan::array_record& u = rig.array("u", 1, 3);
+  plan::step& stuck = rig.submit({}, {writing(u, span_of(0, 1))});
+  const int crowded = stuck.worker;
+  const int also_in_a_long_task = (crowded + 1) % 3;
+  const int idle = (crowded + 2) % 3;
+  rig.submit({crowded}, {writing(u, span_of(1, 2))});
+  rig.submit({also_in_a_long_task}, {writing(u, span_of(2, 3))});
+  for (int i = 0; i < 20; ++i) rig.submit({idle}, {updating(u, span_of(0, 1))});
+
+  rig.planner.balance(1);
+  EXPECT_EQ(rig.recalls, std::vector{crowded});
+  rig.planner.on_returned(stuck, 1);
+  EXPECT_EQ(stuck.worker, idle);
+}
+
 TEST(planner, its_maps_stay_small_while_a_window_slides_over_a_long_array) {
   plan_rig rig(cluster_of(1, 1));
   plan::array_record& u = rig.array("u", 1, 100'000);

@@ -38,11 +38,11 @@ bool placement::can_run(const step& task, int worker) const noexcept {
   return !space.is_device() || residency::footprint_of(task) <= space.capacity;
 }
 
-std::optional<placement::choice> placement::choose(const step& task, moment at, int heads_queue_of, int within) {
+std::optional<placement::choice> placement::choose(const step& task, moment at, int heads_queue_of, int only) {
   const last_inputs inputs = find_last_inputs(task);
   if (machine_.spaces.size() > 1) weigh_data(task);
-  if (within != nobody) {
-    candidates_.assign(1, least_loaded_in(within));
+  if (only != nobody) {
+    candidates_.assign(1, only);
   } else {
     list_candidates(task, inputs);
     if (heads_queue_of != nobody && task.pinned_to == nobody && loads_.size() > few_workers) {
@@ -73,8 +73,22 @@ std::optional<placement::choice> placement::choose(const step& task, moment at, 
   for (const int worker : candidates_) weigh(worker);
 
   // The likely ones may all be too small for it.
-  const bool may_have_missed_one = !best && within == nobody && task.pinned_to == nobody;
+  const bool may_have_missed_one = !best && only == nobody && task.pinned_to == nobody;
   for (int worker = 0; may_have_missed_one && worker < static_cast<int>(loads_.size()); ++worker) weigh(worker);
+  return best;
+}
+
+int placement::relief_for(int worker, double now) const noexcept {
+  const auto delay_on = [&](int other) {
+    const workload& load = loads_[index(other)];
+    return std::pair(load.ready_count() != 0, load.wait(now));
+  };
+  const worker_range neighbours = workers_of_space_[index(machine_.worker(worker).space)];
+  int best = nobody;
+  for (int other = neighbours.first; other < neighbours.end; ++other) {
+    if (other == worker || loads_[index(other)].loss) continue;
+    if (best == nobody || delay_on(other) < delay_on(best)) best = other;
+  }
   return best;
 }
 
@@ -146,7 +160,9 @@ void placement::list_candidates(const step& task, const last_inputs& inputs) {
     return;
   }
   candidates_.push_back(inputs.worker);
-  for (std::size_t i = 0; i < weighed; ++i) candidates_.push_back(least_loaded_in(spaces_with_data_[i]));
+  for (const int space : std::span(spaces_with_data_).first(weighed)) {
+    candidates_.push_back(least_loaded_in(workers_of_space_[index(space)]));
+  }
   for (const worker_range& of_kind : workers_of_kind_) candidates_.push_back(least_loaded_in(of_kind));
 }
 
@@ -162,8 +178,6 @@ void placement::rank_again(int worker) noexcept {
   for (node /= 2; node != 0; node /= 2)
     tournament_[node] = lighter_of(tournament_[2 * node], tournament_[2 * node + 1]);
 }
-
-int placement::least_loaded_in(int space) const noexcept { return least_loaded_in(workers_of_space_[index(space)]); }
 
 int placement::least_loaded_in(worker_range range) const noexcept {
   int best = nobody;

@@ -22,8 +22,12 @@ class placement {
   explicit placement(const machine& described);
 
   /// Nothing if no live worker can run it. `heads_queue_of` is a worker whose parked tasks would come after it.
-  /// `within` limits the choice to a space.
-  std::optional<choice> choose(const step& task, moment at, int heads_queue_of = nobody, int within = nobody);
+  /// `only` limits the choice to one worker.
+  std::optional<choice> choose(const step& task, moment at, int heads_queue_of = nobody, int only = nobody);
+
+  /// The other live worker of its space that could start a ready task first, or nobody. Tasks that wait for their
+  /// inputs do not count, since those may be stuck behind the very worker that needs relief.
+  [[nodiscard]] int relief_for(int worker, double now) const noexcept;
 
   [[nodiscard]] bool can_run(const step& task, int worker) const noexcept;
 
@@ -31,9 +35,6 @@ class placement {
 
   /// After any change to its load.
   void rank_again(int worker) noexcept;
-
-  /// Nobody if all of the space's workers are lost.
-  [[nodiscard]] int least_loaded_in(int space) const noexcept;
 
   [[nodiscard]] int least_loaded() const noexcept { return tournament_[1]; }
 
@@ -57,6 +58,8 @@ class placement {
   void list_candidates(const step& task, const last_inputs& inputs);
   [[nodiscard]] double seconds_to_fetch(int space) const noexcept;
   [[nodiscard]] int lighter_of(int one, int other) const noexcept;
+
+  /// Nobody if all of them are lost.
   [[nodiscard]] int least_loaded_in(worker_range range) const noexcept;
 
   const machine& machine_;

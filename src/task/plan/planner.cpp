@@ -189,9 +189,9 @@ void planner::recall_for_idle_neighbour(int worker, double now) {
   workload& load = workers_.load_of(worker);
   if (load.ready_count() < 2 || load.wait(now) < worthwhile_seconds || !load.is_in_long_task(now)) return;
   const double patience = std::max(worthwhile_seconds, (now - load.last_heard()) / 4);
-  const int neighbour = workers_.least_loaded_in(machine_.worker(worker).space);
-  if (neighbour == nobody || neighbour == worker || workers_.load_of(neighbour).ready_count() != 0) return;
   if (now - load.last_recall < patience) return;
+  const int neighbour = workers_.relief_for(worker, now);
+  if (neighbour == nobody || workers_.load_of(neighbour).ready_count() != 0) return;
   load.last_recall = now;
   sink_.recall_from(worker);
 }
@@ -200,8 +200,9 @@ void planner::on_returned(step& task, double now) {
   sink_.forget(task);
   task.is_relayed = true;
   const int from = task.worker;
+  const int neighbour = workers_.relief_for(from, now);
   const std::optional<placement::choice> chosen =
-      workers_.choose(task, {now, planned_time_}, nobody, machine_.worker(from).space);
+      workers_.choose(task, {now, planned_time_}, nobody, neighbour != nobody ? neighbour : from);
   workers_.load_of(from).remove(task, now);
   note_change(from);
   if (chosen) {
