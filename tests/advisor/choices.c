@@ -8,8 +8,11 @@ enum { size = 200000, steps = 12 };
 
 static double costly(double x) { return sin(x) * exp(-x * x) + pow(1 + x * x, 0.3); }
 
+// So short a step lies whole within the first burst of tracing, even on a slow machine.
+enum { cells = 10000, short_steps = 240 };
+
 static void heavy(const double* from, double* to) {
-  for (int i = 0; i < size; ++i) {
+  for (int i = 0; i < cells; ++i) {
     double x = from[i];
     for (int k = 0; k < 4; ++k) x = costly(x);
     to[i] = x;
@@ -17,22 +20,22 @@ static void heavy(const double* from, double* to) {
 }
 
 static void light(const double* weights, double* values) {
-  for (int i = 0; i < size; ++i) values[i] += weights[i] * costly(values[i]);
+  for (int i = 0; i < cells; ++i) values[i] += weights[i] * costly(values[i]);
 }
 
 static void copy_back(const double* from, double* to) {
-  for (int i = 0; i < size; ++i) to[i] = 0.5 * from[i];
+  for (int i = 0; i < cells; ++i) to[i] = 0.5 * from[i];
 }
 
 static void by_region(double* values) {
   for (int region = 0; region < 2; ++region) {
-    const int end = region == 0 ? size / 4 : size;
-    for (int i = region * size / 4; i < end; ++i) values[i] = costly(values[i]);
+    const int end = region == 0 ? cells / 4 : cells;
+    for (int i = region * cells / 4; i < end; ++i) values[i] = costly(values[i]);
   }
 }
 
 static void stepping(double* a, double* b, const double* weights) {
-  for (int step = 0; step < steps; ++step) {
+  for (int step = 0; step < short_steps; ++step) {
     heavy(a, b);
     light(weights, b);
     by_region(b);

@@ -40,14 +40,14 @@ class Choices(advising.Test):
     def test_counts_are_exact_and_data_is_named_as_in_out_or_inout(self):
         advice = self.advise(self.program, "stepping")
         heavy, light, copy_back = (loop_in(advice, name) for name in ("heavy", "light", "copy_back"))
-        self.assertEqual((heavy["entries"], heavy["iterations"]), (12, 2_400_000))
-        self.assertEqual(heavy["trips"], {"mean": 200_000, "fewest": 200_000, "most": 200_000})
+        self.assertEqual((heavy["entries"], heavy["iterations"]), (240, 2_400_000))
+        self.assertEqual(heavy["trips"], {"mean": 10_000, "fewest": 10_000, "most": 10_000})
         self.assertEqual(loop_in(advice, "heavy", 1)["iterations"], 9_600_000)
         self.assertEqual([len(heavy[way]) for way in ("in", "out", "inout")], [1, 1, 0])
         self.assertEqual((names(light["in"]), len(light["out"]), len(light["inout"])), ({"weights"}, 0, 1))
         self.assertAlmostEqual(copy_back["operations"]["fp64"] / 2_400_000, 1, delta=0.05)
         self.assertAlmostEqual(copy_back["bytes"] / (16 * 2_400_000), 1, delta=0.05)
-        self.assertAlmostEqual(copy_back["footprint_bytes"] / (16 * 200_000), 1, delta=0.05)
+        self.assertAlmostEqual(copy_back["footprint_bytes"] / (16 * 10_000), 1, delta=0.05)
         self.assertGreater(copy_back["access"]["adjacent"], 0.95)
         self.assertGreater(heavy["share"], light["share"])
 
