@@ -99,12 +99,13 @@ void access_probes::plan_call(llvm::CallBase& call) {
 
   const bool is_external = !is_copy(call.getCalledOperand());
   const callee_kind kind = is_external ? kind_of_callee(call) : callee_kind::harmless;
+  llvm::Type* const output = is_external ? type_of_outputs(call) : nullptr;
   for (unsigned i = 0; i < call.arg_size(); ++i) {
     llvm::Value* const argument = call.getArgOperand(i);
     if (call.isByValArgument(i)) {
       plan_access(call, argument, call.getParamByValType(i), access_kind::read);
-    } else if (is_external && type_of_outputs(call) != nullptr && argument->getType()->isPointerTy()) {
-      plan_access(call, argument, type_of_outputs(call), access_kind::write);
+    } else if (output != nullptr && argument->getType()->isPointerTy()) {
+      plan_access(call, argument, output, access_kind::write);
     } else if (is_external && call.onlyReadsMemory() && argument->getType()->isPointerTy()) {
       // Nobody knows how much `strlen` and its like will read.
       plan_access(call, argument, llvm::Type::getInt8Ty(call.getContext()), access_kind::read);
