@@ -1,5 +1,4 @@
-set(FERRY_BENCHMARK_FLAGS "" CACHE STRING "More flags for the benchmarks, such as -O0 if they are only to be compiled")
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_BENCHMARK_FLAGS}>)
+add_compile_options(${ferry_quick_no_optimisation})
 
 function(ferry_add_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "SOURCES;LIBRARIES")

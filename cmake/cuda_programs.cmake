@@ -25,8 +25,8 @@ if(FERRY_BUILD_CUDA_PROGRAMS AND ferry_cuda_include_dir AND FERRY_NVCC)
 endif()
 
 set(ferry_quick_nvcc_flag "")
-if(ferry_builds_cuda_programs AND FERRY_TEST_FLAGS AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-  set(ferry_quick_nvcc_flag --Ofast-compile=max) # Halves the time, in a build that is only for the tests.
+if(ferry_builds_cuda_programs AND FERRY_QUICK_BUILD AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  set(ferry_quick_nvcc_flag --Ofast-compile=max) # Halves the time.
   string(APPEND CMAKE_CUDA_FLAGS " ${ferry_quick_nvcc_flag}")
 endif()
 

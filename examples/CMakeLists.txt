@@ -1,3 +1,5 @@
+add_compile_options(${ferry_quick_light_optimisation})
+
 function(ferry_add_example name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ferry::ferry)

@@ -3,9 +3,8 @@ find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
 set(FERRY_MMFF_SUITE_DIR "" CACHE PATH "A folder with Merck's MMFF94 and MMFF94s validation suites, as SDF and CSV")
-set(FERRY_TEST_FLAGS "" CACHE STRING "More flags for the test programs, such as -O1 to build them sooner")
 option(FERRY_ONLY_JOB_TESTS "Build only the tests of the API's rules" OFF)
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${FERRY_TEST_FLAGS}>)
+add_compile_options(${ferry_quick_light_optimisation})
 
 function(ferry_add_test_program name)
   add_executable(${name} ${ARGN})

@@ -23,9 +23,7 @@ add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 ferry_enable_warnings(ferry_command)
-if(FERRY_TEST_FLAGS) # The tests wait longer for it to be built than to run.
-  target_compile_options(ferry_command PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-endif()
+target_compile_options(ferry_command PRIVATE ${ferry_quick_no_optimisation})
 
 if(TARGET ferry_pass)
   add_subdirectory(ferry/advise advise) # The build tree has the program where the source has that folder.

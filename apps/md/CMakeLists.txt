@@ -60,8 +60,8 @@ ferry_add_md_library(
   sample/simplex_search.cpp
   sample/wells.cpp)
 target_link_libraries(md_core PUBLIC md_chem PRIVATE ferry_page Eigen3::Eigen ZLIB::ZLIB)
-target_compile_options(md_core PRIVATE ${FERRY_TEST_FLAGS})
-target_compile_options(md_chem PRIVATE ${FERRY_TEST_FLAGS})
+target_compile_options(md_core PRIVATE ${ferry_quick_light_optimisation})
+target_compile_options(md_chem PRIVATE ${ferry_quick_light_optimisation})
 # In a unity build, g++ takes the frames of coroutines for classes of a header.
 target_compile_options(md_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 

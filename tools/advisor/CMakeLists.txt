@@ -20,7 +20,7 @@ add_library(ferry_pass MODULE pass/access_probes.cpp pass/attachment.cpp pass/ca
                               pass/names.cpp pass/plugin.cpp pass/source.cpp pass/source_loops.cpp pass/updates.cpp)
 target_include_directories(ferry_pass SYSTEM PRIVATE ${FERRY_LLVM_INCLUDE_DIR})
 target_compile_definitions(ferry_pass PRIVATE NDEBUG FERRY_VERSION="${PROJECT_VERSION}")
-target_compile_options(ferry_pass PRIVATE -fno-rtti -fno-exceptions $<$<BOOL:${FERRY_TEST_FLAGS}>:-O0>)
+target_compile_options(ferry_pass PRIVATE -fno-rtti -fno-exceptions ${ferry_quick_no_optimisation})
 
 # It has its own C++ library, so that it neither loads one into a C program nor calls the program's operator new.
 add_library(ferry_tracer MODULE runtime/attach.cpp runtime/bursts.cpp runtime/findings.cpp runtime/history.cpp

@@ -22,7 +22,7 @@ target_include_directories(ferry_advise PRIVATE ${PROJECT_SOURCE_DIR}/tools/advi
 target_include_directories(ferry_advise SYSTEM PRIVATE ${FERRY_LIBDW_INCLUDE_DIR})
 target_compile_definitions(ferry_advise PRIVATE FERRY_VERSION="${PROJECT_VERSION}"
                                                 FERRY_HELPERS_FROM_PROGRAMS="${ferry_helpers_from_programs}")
-target_compile_options(ferry_advise PRIVATE ${FERRY_TEST_FLAGS})
+target_compile_options(ferry_advise PRIVATE ${ferry_quick_no_optimisation})
 target_link_libraries(ferry_advise PRIVATE ferry::ferry ferry_page fmt::fmt nlohmann_json::nlohmann_json
                                            ${FERRY_LIBDW_LIBRARY})
 add_dependencies(ferry_advise ferry_pass ferry_tracer)
