@@ -2,8 +2,6 @@
 
 import json
 import re
-import tempfile
-from pathlib import Path
 
 from harness import ROOT, Test, main, require, run, run_job, setting, tool
 
@@ -20,11 +18,6 @@ def listed_targets(output):
 
 
 class Command(Test):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
     def check_profile(self, profile):
         self.assertEqual((profile["format"], profile["version"]), ("ferry-profile", 1))
         manual = (ROOT / "docs/command.md").read_text()

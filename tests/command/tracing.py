@@ -1,9 +1,7 @@
 """FERRY_TRACE, and the command that sums up its file."""
 
 import json
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 
 from harness import ROOT, Test, job_variables, main, mpirun, require, run, run_job, scenario, setting, tool
 
@@ -21,9 +19,7 @@ def end_of(event):
 
 class Tracing(Test):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.path = Path(folder.name) / "a trace.json"
+        self.path = self.folder / "a trace.json"
 
     def events(self, **wanted):
         events = json.loads(self.path.read_bytes().decode("utf-8"))["traceEvents"]

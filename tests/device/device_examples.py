@@ -1,14 +1,10 @@
 """The examples that use devices. Those with a native library check their own results."""
 
-from pathlib import Path
-
-from harness import Test, main, require, run, setting
+from harness import Test, built, main, require, run
 
 
 def output_of(name):
-    program = Path(setting("BUILD")) / "examples" / name
-    require(program.exists(), f"the example {name} was not built")
-    return require(run([program]).stdout, f"the example {name} has no target here")
+    return require(run([built(f"examples/{name}")]).stdout, f"the example {name} has no target here")
 
 
 class Examples(Test):

@@ -1,6 +1,5 @@
 """When drivers are loaded, and what happens without them."""
 
-import tempfile
 
 from harness import Test, main, require, run, run_job, scenario, setting
 
@@ -30,8 +29,7 @@ class Drivers(Test):
     def test_a_cuda_build_without_a_driver_has_no_gpu_and_says_why(self):
         require(setting("NVCC"), "nvcc is not in use")
         command = require(setting("COMMAND"), "the ferry command was not built")
-        with tempfile.TemporaryDirectory() as empty:
-            listing = run([command, "info"], CUDA_VISIBLE_DEVICES="", OCL_ICD_VENDORS=empty).stdout
+        listing = run([command, "info"], CUDA_VISIBLE_DEVICES="", OCL_ICD_VENDORS=str(self.folder)).stdout
         self.assertNotRegex(listing, r"\d  (cuda|opencl) ")
         self.assertRegex(listing, "Missing cuda targets on .*NVIDIA driver")
 

@@ -1,17 +1,12 @@
 """The examples of global arrays. Each checks its own answer."""
 
-import tempfile
-from pathlib import Path
-
-from harness import Test, main, require, run_job, setting
+from harness import Test, built, main, run_job
 
 BANNER = "%%MatrixMarket matrix coordinate real"
 
 
 def example(name):
-    program = Path(setting("BUILD")) / "examples" / name
-    require(program.exists(), f"the example {name} was not built")
-    return program
+    return built(f"examples/{name}")
 
 
 def ring_matrix(size, both_triangles):
@@ -22,11 +17,6 @@ def ring_matrix(size, both_triangles):
 
 
 class Solvers(Test):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
     def test_jacobi_cg_and_fft_find_their_known_answers(self):
         for transport in ("local", "mpi"):
             for name, *arguments in (("jacobi", 16), ("cg",), ("fft3d",)):

@@ -4,7 +4,6 @@ import gzip
 import itertools
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
 from harness import Test, import_packaged, main, require, run, run_job, scenario, setting, tool
@@ -33,9 +32,6 @@ def big_endian(values):
 class Files(Test):
     def setUp(self):
         require(np and h5py, "NumPy or h5py is not installed")
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
         self.matrix = sample("float64", (40, 30))
 
     def pass_through(self, orders, transport="local"):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from pathlib import Path
 
 import harness
@@ -20,11 +19,6 @@ def wrapper(name):
 
 
 class Test(harness.Test):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name).resolve()
-
     def build(self, source, *flags):
         """`source` is a path, or the text of a C program."""
         if isinstance(source, str):

@@ -1,11 +1,13 @@
 """What the Python tests share. CTest passes the paths in variables named TEST_..."""
 
+import functools
 import importlib
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -121,6 +123,13 @@ def eventually(condition, seconds=20):
 
 
 class Test(unittest.TestCase):
+    @functools.cached_property
+    def folder(self):
+        """An empty one, which goes when the test ends."""
+        temporary = tempfile.TemporaryDirectory()
+        self.addCleanup(temporary.cleanup)
+        return Path(temporary.name).resolve()
+
     def transports(self):
         """In a build without MPI, the test ends as a skip at the second."""
         for transport in TRANSPORTS:

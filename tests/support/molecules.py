@@ -2,8 +2,6 @@
 
 import csv
 import io
-import tempfile
-from pathlib import Path
 
 from harness import ROOT, Test, import_packaged, require, run, setting
 
@@ -39,9 +37,6 @@ class MoleculeTest(Test):
     def setUp(self):
         self.program = require(setting("MD"), "ferry-md was not built")
         require(Chem, "RDKit's Python package is not installed")
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
         self.output = self.folder / "out.sdf"
 
     def file(self, content, name="in.smi"):

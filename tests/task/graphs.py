@@ -1,18 +1,28 @@
 """Graphs in whole jobs: deaths, machine profiles, and the examples."""
 
 import json
-import tempfile
 from pathlib import Path
 
-from harness import ROOT, Test, job_variables, main, mpirun, open_mpirun, require, run, run_job, scenario, setting
+from harness import (
+    ROOT,
+    Test,
+    built,
+    job_variables,
+    main,
+    mpirun,
+    open_mpirun,
+    require,
+    run,
+    run_job,
+    scenario,
+    setting,
+)
 
 PROFILE = (ROOT / "tests/task/profile-1.json").read_text()
 
 
 def example(name, *arguments):
-    program = Path(setting("BUILD")) / "examples" / name
-    require(program.exists(), f"the example {name} was not built")
-    return [program, *arguments]
+    return [built(f"examples/{name}"), *arguments]
 
 
 class Graphs(Test):
@@ -50,22 +60,21 @@ class Graphs(Test):
 
     def test_a_profile_is_read_however_it_was_saved_and_a_bad_one_is_named(self):
         later = json.dumps(json.loads(PROFILE) | {"version": 2})
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "profile.json"
-            for content, complaint in (
-                (PROFILE.encode(), None),
-                (PROFILE.replace("\n", "\r\n").encode("utf-8-sig"), None),
-                (PROFILE.encode("utf-16"), None),
-                (PROFILE[:-30].encode(), r"expected .* in line \d+"),
-                (PROFILE.replace("fp32_per", "fp33_per").encode(), 'lacks a proper "fp32_per_second"'),
-                (later.encode(), "a later ferry wrote it"),
-                (b"[" * 100_000, "less nesting"),
-            ):
-                path.write_bytes(content)
-                result = run(
-                    scenario("graph_outlives_the_runtime"), status=complaint and "any" or 0, FERRY_PROFILE=str(path)
-                )
-                self.assertRegex(result.stderr, f"cannot use the machine profile .*{complaint}" if complaint else "^$")
+        path = self.folder / "profile.json"
+        for content, complaint in (
+            (PROFILE.encode(), None),
+            (PROFILE.replace("\n", "\r\n").encode("utf-8-sig"), None),
+            (PROFILE.encode("utf-16"), None),
+            (PROFILE[:-30].encode(), r"expected .* in line \d+"),
+            (PROFILE.replace("fp32_per", "fp33_per").encode(), 'lacks a proper "fp32_per_second"'),
+            (later.encode(), "a later ferry wrote it"),
+            (b"[" * 100_000, "less nesting"),
+        ):
+            path.write_bytes(content)
+            result = run(
+                scenario("graph_outlives_the_runtime"), status=complaint and "any" or 0, FERRY_PROFILE=str(path)
+            )
+            self.assertRegex(result.stderr, f"cannot use the machine profile .*{complaint}" if complaint else "^$")
 
     def test_the_manuals_example(self):
         self.assertEqual(run(example("smooth")).stdout, "1024\n")

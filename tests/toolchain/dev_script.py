@@ -1,8 +1,6 @@
 """`./dev` on a machine where it can install nothing. Its compiler and CMake are stand-ins."""
 
 import shutil
-import tempfile
-from pathlib import Path
 
 from harness import ROOT, Test, main, run, tool
 
@@ -15,9 +13,6 @@ def write_script(path, line):
 
 class Dev(Test):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
         self.tools = self.folder / "bin"
         write_script(self.tools / "dpkg-query", "exit 1")
         for name in ("bash", "dirname", "grep", "nproc", "sed"):

@@ -1,7 +1,6 @@
 """The layers, and the public headers on their own and under other compilers."""
 
 import re
-import tempfile
 
 from compilers import compile_source, find_compiler
 from harness import ROOT, Test, main, require, run, tool
@@ -77,10 +76,9 @@ class Headers(Test):
 
     def test_nvcc_13_0_gives_up_the_type_and_the_captures_of_a_lambda(self):
         require("release 13.0" in run([tool("nvcc"), "--version"]).stdout, "other versions keep their wrapper")
-        with tempfile.TemporaryDirectory() as folder:
-            flags = ["-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr", f"-I{ROOT}/include"]
-            run([tool("nvcc"), *flags, ROOT / "tests/toolchain/nvcc_closures.cu", "-o", f"{folder}/closures"])
-            run([f"{folder}/closures"])
+        flags = ["-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr", f"-I{ROOT}/include"]
+        run([tool("nvcc"), *flags, ROOT / "tests/toolchain/nvcc_closures.cu", "-o", self.folder / "closures"])
+        run([self.folder / "closures"])
 
     def test_nvcc_refuses_a_sum_with_an_operator_that_is_only_for_the_cpu(self):
         source = """#include <ferry/parallel.hpp>

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import tempfile
 from pathlib import Path
 
 from compilers import IN_FEW_UNITS
@@ -26,11 +25,6 @@ def also(source, library="ferry::ferry"):
 
 
 class Packaging(Test):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
     def build(self, project, *options):
         """Returns the build folder."""
         (self.folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{project}")

@@ -17,6 +17,10 @@ FUNCTIONS = {"FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", 
 VALUES = {"FIELD_DECL", "VAR_DECL", "UNEXPOSED_DECL", "ENUM_CONSTANT_DECL", "TYPE_ALIAS_DECL", "USING_DECLARATION"}
 
 
+def text_of(pattern):
+    return "".join(path.read_text() for path in ROOT.glob(pattern))
+
+
 def parse_headers():
     require(cindex, "libclang's Python module is not installed")
     folders = [ROOT / "include"]
@@ -99,10 +103,16 @@ class PublicApi(Test):
         self.check_against("commands.txt", found)
 
     def test_settings_keep_every_variable_and_build_option(self):
-        variables = re.findall(r'"(FERRY_\w+)"', (ROOT / "src/offload/launch/settings.cpp").read_text())
-        cmake = "".join(path.read_text() for path in (ROOT / "CMakeLists.txt", *(ROOT / "cmake").glob("*.cmake")))
+        variables = re.findall(r'"(FERRY_\w+)"', text_of("src/offload/launch/settings.cpp"))
+        cmake = text_of("CMakeLists.txt") + text_of("cmake/*.cmake")
         options = re.findall(r"option\((FERRY_\w+)", cmake) + re.findall(r"set\((FERRY_WITH_\w+)", cmake)
         self.check_against("settings.txt", {*variables, *(f"cmake -D{option}" for option in options)})
+
+    def test_builds_keep_every_target_package_and_switch(self):
+        targets = re.findall(r"add_library\((ferry::\w+) ALIAS", text_of("src/**/CMakeLists.txt"))
+        packages = [f"pkg-config {path.name.split('.')[0]}" for path in ROOT.glob("cmake/*.pc.in")]
+        switches = [f"c++ -D{name}" for name in re.findall(r"defined\((HAM_\w+)", text_of("include/ham/**/*.hpp"))]
+        self.check_against("building.txt", {*targets, *packages, *switches})
 
 
 main()

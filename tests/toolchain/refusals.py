@@ -1,7 +1,6 @@
 """Programs that must not compile. The compiler's first error must be ferry's, with the remedy."""
 
 import re
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 from compilers import compile_source, find_compiler, precompile
@@ -76,8 +75,8 @@ def first_error(compiler, case):
 class Refusals(Test):
     def check(self, name, cases=CASES):
         compiler = find_compiler(name)
-        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-            compiler += precompile(compiler, PREAMBLE, folder)
+        with ThreadPoolExecutor(2) as pool:
+            compiler += precompile(compiler, PREAMBLE, self.folder)
             for case, error in zip(cases, pool.map(lambda case: first_error(compiler, case), cases)):
                 with self.subTest(case[:2]):
                     self.assertRegex(error, f"static.assert.*ferry: .*{case[2]}")
