@@ -259,4 +259,35 @@ TEST(region_map, equals_a_plain_array_under_random_boxes) {
   }
 }
 
+TEST(region_map, equals_a_plain_row_that_is_cut_finely_in_any_order) {
+  std::mt19937 random(2);
+  constexpr std::size_t length = 3000;
+  plan::region_map<unsigned> map({{}, {1, 1, length}});
+  std::vector<unsigned> plain(length);
+  std::size_t most_parts = 0;
+  std::size_t begin = 0;
+  for (unsigned round = 0; round < 6000; ++round) {
+    const bool is_near = random() % 2 == 0;
+    begin = (is_near ? begin + length + random() % 9 - 4 : random()) % length;
+    const std::size_t end = std::min(length, begin + 1 + random() % 5);
+    std::size_t reached = begin;
+    map.visit({{0, 0, begin}, {1, 1, end}}, [&](unsigned& state, const plan::box& part) {
+      EXPECT_EQ(part.begin[2], reached);
+      for (; reached < part.end[2]; ++reached) EXPECT_EQ(state, std::exchange(plain[reached], round % 2));
+      state = round % 2;
+    });
+    EXPECT_EQ(reached, end);
+    most_parts = std::max(most_parts, map.part_count());
+    if (round % 2000 != 1999) continue;
+
+    // Many long visits make a join due.
+    for (int repeat = 0; repeat < 200; ++repeat) map.visit({{}, {1, 1, length}}, [](unsigned, const plan::box&) {});
+    map.tidy_if_due([](unsigned /*state*/) {});
+    std::vector<unsigned> distinct = plain;
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    EXPECT_EQ(map.part_count(), distinct.size());
+  }
+  EXPECT_GT(most_parts, 1000U);
+}
+
 }  // namespace planner_test

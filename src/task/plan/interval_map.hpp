@@ -1,102 +1,159 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
-#include <map>
+#include <utility>
+#include <vector>
 
 namespace ferry::detail {
 
 /// Cuts the positions from 0 up to an end into intervals, each with a value. Finding a position near the one before
 /// takes constant time, and any other logarithmic time.
+///
+/// Neighbours lie side by side in short runs, since a sweep over more tiles than the cache holds must stream.
 template <class Value>
 class interval_map {
  public:
   struct interval {
-    interval(std::size_t from, std::size_t to, interval* before, interval* after, const Value& held)
-        : begin(from), end(to), previous(before), next(after), value(held) {}
+    bool operator==(const interval&) const = default;
 
     std::size_t begin;
     std::size_t end;
-    interval* previous;
-    interval* next;
     Value value;
   };
 
-  interval_map(std::size_t end, const Value& value) : finger_(&insert_after(nullptr, 0, end, value)) {}
-
-  interval_map(const interval_map& other) : finger_(nullptr) {
-    for (const interval* each = &other.first(); each != nullptr; each = each->next) {
-      finger_ = &insert_after(finger_, each->begin, each->end, each->value);
-    }
-  }
-
-  interval_map& operator=(const interval_map&) = delete;
-  ~interval_map() = default;
+  interval_map(std::size_t end, Value value) { append({0, end, std::move(value)}); }
 
   bool operator==(const interval_map& other) const {
-    const interval* theirs = &other.first();
-    for (const interval* own = &first(); own != nullptr; own = own->next, theirs = theirs->next) {
-      if (own->end != theirs->end || !(own->value == theirs->value)) return false;
+    cursor theirs;
+    for (cursor own; own.run != runs_.size(); own = after(own), theirs = other.after(theirs)) {
+      if (!(at(own) == other.at(theirs))) return false;
     }
     return true;
   }
 
-  [[nodiscard]] interval& first() noexcept { return by_begin_.begin()->second; }
-  [[nodiscard]] const interval& first() const noexcept { return by_begin_.begin()->second; }
+  /// Stays where it is as long as there has been no cut.
+  [[nodiscard]] Value& first_value() noexcept { return runs_.front().front().value; }
 
-  /// The interval that holds `position`.
-  interval& find(std::size_t position) noexcept {
-    constexpr int nearby = 6;
-    for (int steps = 0; steps < nearby; ++steps) {
-      if (position >= finger_->begin && position < finger_->end) return *finger_;
-      finger_ = position < finger_->begin ? finger_->previous : finger_->next;
+  /// Calls `visitor(interval)` for the intervals that make up `begin` to `end` exactly. It cuts those that reach
+  /// further, and calls `note_cut(value)` before each cut.
+  template <class Visitor, class CutObserver>
+  void visit(std::size_t begin, std::size_t end, Visitor visitor, CutObserver note_cut) {
+    cursor here = find(begin);
+    if (at(here).begin != begin) here = after(cut(here, begin, note_cut));
+    for (;; here = after(here)) {
+      if (at(here).end > end) here = cut(here, end, note_cut);
+      interval& current = at(here);
+      visitor(current);
+      if (current.end == end) return prefetch_after(here);
     }
-    finger_ = &std::prev(by_begin_.upper_bound(position))->second;
-    return *finger_;
   }
 
-  /// Tiles tend to be used in order. Intervals that were cut in order lie next to each other, so a few come at once.
-  static void prefetch_after(const interval& last) noexcept {
-    constexpr std::size_t line = 64;
-    constexpr std::size_t bytes_ahead = 8 * line;
-    const auto* const next = reinterpret_cast<const std::byte*>(last.next);
-    for (std::size_t offset = 0; next != nullptr && offset < bytes_ahead; offset += line)
-      __builtin_prefetch(next + offset);
-  }
-
-  /// Returns the part from `position` on, which gets a copy of the value.
-  interval& cut(interval& whole, std::size_t position) {
-    interval& rest = insert_after(&whole, position, whole.end, whole.value);
-    whole.end = position;
-    return rest;
+  template <class Visitor>
+  void for_each_value(Visitor visitor) {
+    for (interval_run& neighbours : runs_) {
+      for (interval& each : neighbours) visitor(each.value);
+    }
   }
 
   void join_equal_neighbours() {
-    finger_ = &first();
-    for (interval* kept = finger_; kept->next != nullptr;) {
-      const interval& following = *kept->next;
-      if (!(kept->value == following.value)) {
-        kept = kept->next;
-        continue;
+    if (runs_.size() == 1 && runs_.front().size() == 1) return;
+    finger_ = {};
+    for (interval_run& neighbours : std::exchange(runs_, {})) {
+      for (interval& each : neighbours) {
+        if (!runs_.empty() && runs_.back().back().value == each.value) {
+          runs_.back().back().end = each.end;
+        } else {
+          append(std::move(each));
+        }
       }
-      kept->end = following.end;
-      kept->next = following.next;
-      if (kept->next != nullptr) kept->next->previous = kept;
-      by_begin_.erase(std::size_t{following.begin});
+      neighbours = interval_run();
     }
   }
 
  private:
-  interval& insert_after(interval* previous, std::size_t begin, std::size_t end, const Value& value) {
-    interval* const next = previous != nullptr ? previous->next : nullptr;
-    interval& added = by_begin_.try_emplace(by_begin_.end(), begin, begin, end, previous, next, value)->second;
-    if (previous != nullptr) previous->next = &added;
-    if (next != nullptr) next->previous = &added;
-    return added;
+  using interval_run = std::vector<interval>;
+  static constexpr std::size_t longest_run = 64;
+
+  struct cursor {
+    std::size_t run = 0;
+    std::size_t index = 0;
+  };
+
+  [[nodiscard]] interval& at(cursor here) noexcept { return runs_[here.run][here.index]; }
+  [[nodiscard]] const interval& at(cursor here) const noexcept { return runs_[here.run][here.index]; }
+
+  [[nodiscard]] cursor after(cursor here) const noexcept {
+    const interval_run& neighbours = runs_[here.run];
+    if (&neighbours[here.index] == &neighbours.back()) return {here.run + 1, 0};
+    return {here.run, here.index + 1};
   }
 
-  std::map<std::size_t, interval> by_begin_;
-  interval* finger_;
+  [[nodiscard]] cursor before(cursor here) const noexcept {
+    if (here.index == 0) return {here.run - 1, runs_[here.run - 1].size() - 1};
+    return {here.run, here.index - 1};
+  }
+
+  cursor find(std::size_t position) noexcept {
+    constexpr int nearby = 6;
+    cursor here = finger_;
+    for (int steps = 0; steps < nearby; ++steps) {
+      const interval& current = at(here);
+      if (position >= current.begin && position < current.end) return finger_ = here;
+      here = position < current.begin ? before(here) : after(here);
+    }
+    return finger_ = search(position);
+  }
+
+  [[nodiscard]] cursor search(std::size_t position) const noexcept {
+    const auto ends_earlier = [position](const interval& each) { return each.end <= position; };
+    const auto all_end_earlier = [&](const interval_run& neighbours) { return ends_earlier(neighbours.back()); };
+    const auto holder = std::partition_point(runs_.begin(), runs_.end(), all_end_earlier);
+    const auto found = std::partition_point(holder->begin(), holder->end(), ends_earlier);
+    return {static_cast<std::size_t>(holder - runs_.begin()), static_cast<std::size_t>(found - holder->begin())};
+  }
+
+  /// Tiles tend to be used in order.
+  void prefetch_after(cursor last) const noexcept {
+    constexpr std::size_t line = 64;
+    constexpr std::size_t bytes_ahead = 8 * line;
+    const cursor next = after(last);
+    if (next.run == runs_.size()) return;
+    const auto* const start = reinterpret_cast<const std::byte*>(&at(next));
+    for (std::size_t offset = 0; offset < bytes_ahead; offset += line) __builtin_prefetch(start + offset);
+  }
+
+  /// Returns the part before `position`. The other gets a copy of the value.
+  template <class CutObserver>
+  [[gnu::noinline]] cursor cut(cursor whole, std::size_t position, CutObserver& note_cut) {
+    note_cut(at(whole).value);
+    if (runs_[whole.run].size() == longest_run) whole = halve_run(whole);
+    interval rest = at(whole);
+    rest.begin = at(whole).end = position;
+    interval_run& neighbours = runs_[whole.run];
+    neighbours.insert(neighbours.begin() + static_cast<std::ptrdiff_t>(whole.index + 1), std::move(rest));
+    return whole;
+  }
+
+  /// Halves the run that `kept` is in, and returns where that interval is then.
+  cursor halve_run(cursor kept) {
+    constexpr std::size_t half = longest_run / 2;
+    interval_run& full = runs_[kept.run];
+    interval_run second_half(std::make_move_iterator(full.begin() + half), std::make_move_iterator(full.end()));
+    full.erase(full.begin() + half, full.end());
+    runs_.insert(runs_.begin() + static_cast<std::ptrdiff_t>(kept.run + 1), std::move(second_half));
+    finger_ = kept.index < half ? kept : cursor{kept.run + 1, kept.index - half};
+    return finger_;
+  }
+
+  void append(interval&& last) {
+    if (runs_.empty() || runs_.back().size() == longest_run) runs_.emplace_back();
+    runs_.back().push_back(std::move(last));
+  }
+
+  std::vector<interval_run> runs_;  ///< None is empty.
+  cursor finger_;
 };
 
 }  // namespace ferry::detail

@@ -15,14 +15,16 @@ template <class State>
 class region_map {
  public:
   explicit region_map(const box& whole)
-      : planes_(whole.end[0], row_map(whole.end[1], column_map(whole.end[2], State()))),
-        only_plane_(whole.end[0] == 1 ? &planes_.first().value : nullptr),
-        only_row_(whole.end[0] == 1 && whole.end[1] == 1 ? &only_plane_->first().value : nullptr) {}
+      : planes_(whole.end[0], row_map(whole.end[1], column_map(whole.end[2], State()))) {
+    if (whole.end[0] == 1) only_plane_ = &planes_.first_value();
+    if (whole.end[0] == 1 && whole.end[1] == 1) only_row_ = &only_plane_->first_value();
+  }
   region_map(const region_map&) = delete;
   region_map& operator=(const region_map&) = delete;
   ~region_map() = default;
 
   /// Calls `visitor(state, part)` for parts that make up `where` exactly. `where` must not be empty.
+  /// States move, so the visitor must neither keep a reference to one nor use this map.
   template <class Visitor>
   void visit(const box& where, Visitor visitor) {
     box part = where;
@@ -61,39 +63,32 @@ class region_map {
 
   template <std::size_t Axis, class Value, class Visitor>
   void visit_axis(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
-    const std::size_t limit = where.end[Axis];
-    auto* current = &cuts.find(where.begin[Axis]);
-    if (current->begin != where.begin[Axis]) current = &cut(cuts, *current, where.begin[Axis], where);
-    for (;; current = current->next) {
-      if (current->end > limit) cut(cuts, *current, limit, where);
-      part.begin[Axis] = current->begin;
-      part.end[Axis] = current->end;
+    const auto visit_interval = [&](auto& current) {
+      part.begin[Axis] = current.begin;
+      part.end[Axis] = current.end;
       if constexpr (Axis + 1 == box_rank) {
         ++parts_visited_;
-        visitor(current->value, std::as_const(part));
+        visitor(current.value, std::as_const(part));
       } else {
-        visit_axis<Axis + 1>(current->value, where, part, visitor);
+        visit_axis<Axis + 1>(current.value, where, part, visitor);
       }
-      if (current->end == limit) return cuts.prefetch_after(*current);
-    }
+    };
+    const auto count_cut = [&](Value& copied) { note_cut(count_parts(copied), where); };
+    cuts.visit(where.begin[Axis], where.end[Axis], visit_interval, count_cut);
   }
 
-  template <class Value>
-  [[gnu::noinline]] auto& cut(interval_map<Value>& cuts, typename interval_map<Value>::interval& whole,
-                              std::size_t position, const box& wanted) {
-    const std::size_t added = count_parts(whole.value);
-    parts_ += added;
-    if (wanted.begin < tidied_up_to_) cuts_behind_ += added;
+  void note_cut(std::size_t added_parts, const box& wanted) noexcept {
+    parts_ += added_parts;
+    if (wanted.begin < tidied_up_to_) cuts_behind_ += added_parts;
     furthest_cut_ = std::max(furthest_cut_, wanted.begin);
-    return cuts.cut(whole, position);
   }
 
-  static std::size_t count_parts(const State& /*state*/) { return 1; }
+  static std::size_t count_parts(State& /*state*/) { return 1; }
 
   template <class Value>
-  static std::size_t count_parts(const interval_map<Value>& cuts) {
+  static std::size_t count_parts(interval_map<Value>& cuts) {
     std::size_t count = 0;
-    for (const auto* each = &cuts.first(); each != nullptr; each = each->next) count += count_parts(each->value);
+    cuts.for_each_value([&count](Value& each) { count += count_parts(each); });
     return count;
   }
 
@@ -104,13 +99,13 @@ class region_map {
 
   template <class Value, class Simplifier>
   static void tidy(interval_map<Value>& cuts, Simplifier& simplify) {
-    for (auto* each = &cuts.first(); each != nullptr; each = each->next) tidy(each->value, simplify);
+    cuts.for_each_value([&simplify](Value& each) { tidy(each, simplify); });
     cuts.join_equal_neighbours();
   }
 
   interval_map<row_map> planes_;
-  row_map* only_plane_;  ///< Null if there are several, like the next.
-  column_map* only_row_;
+  row_map* only_plane_ = nullptr;  ///< Null if there are several, like the next.
+  column_map* only_row_ = nullptr;
   std::size_t parts_ = 1;
   std::size_t parts_after_tidying_ = 1;
   std::size_t many_parts_ = 32'768;

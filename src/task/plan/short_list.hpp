@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace ferry::detail {
 
@@ -17,7 +18,15 @@ class short_list {
     size_ = other.size_;
     std::copy(other.begin(), other.end(), begin());
   }
+  short_list(short_list&& other) noexcept { *this = std::move(other); }
   short_list& operator=(const short_list&) = delete;
+  short_list& operator=(short_list&& other) noexcept {
+    many_ = std::move(other.many_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, Few);
+    few_ = other.few_;
+    return *this;
+  }
   ~short_list() = default;
 
   bool operator==(const short_list& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
