@@ -20,7 +20,7 @@ namespace {
 constexpr int madvise_populate_write = 23;  // Linux 5.14
 constexpr int madvise_collapse = 25;        // Linux 6.1
 
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
+constexpr std::size_t huge_page = shared_file::huge_page;
 
 /// A hint for `mmap`: a free address at which `size` bytes can have huge pages, or null.
 void* place_for_huge_pages(std::size_t size) noexcept {

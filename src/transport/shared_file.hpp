@@ -37,6 +37,9 @@ class shared_file {
   /// Offsets and sizes are multiples of this, the largest page size in use.
   static constexpr std::size_t granule = std::size_t{64} << 10U;
 
+  /// A committed part that is at least this large gets huge pages.
+  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
   /// How another process of the same user finds the file.
   struct address {
     std::int32_t process = 0;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
+#include <set>
 
 namespace {
 
@@ -65,6 +66,22 @@ TEST(buffers, hold_structs_at_their_alignment) {
   const ferry::buffer<cell> cells(a(), 3);
   EXPECT_EQ(
       ferry::call(a(), [](std::span<cell> x) { return reinterpret_cast<std::uintptr_t>(x.data()) % 256; }, cells), 0U);
+}
+
+TEST(buffers, large_ones_start_at_different_pages_of_a_mebibyte) {
+  constexpr std::size_t count = 262'144;
+  const auto start_of = [](std::span<const long> x) {
+    return reinterpret_cast<std::uintptr_t>(x.data()) % (1U << 20U);
+  };
+  std::vector<ferry::buffer<long>> buffers;
+  std::set<std::uintptr_t> starts;
+  for (int i = 0; i < 8; ++i) {
+    const std::uintptr_t start = ferry::call(a(), start_of, buffers.emplace_back(a(), count));
+    EXPECT_EQ(start % 4096, 0U);
+    EXPECT_TRUE(starts.insert(start).second);
+    ferry::copy(counting(count), buffers.back());
+    EXPECT_EQ(ferry::call(a(), sum, buffers.back()), count * (count + 1) / 2);
+  }
 }
 
 TEST(buffers, misuse_is_an_error) {

@@ -50,13 +50,22 @@ block_allocator::space block_allocator::new_segment(std::size_t size) {
 block_allocator::space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
   if (is_sparse) return new_segment(size);
   require_memory(size, "a buffer");
-  space fresh = new_segment(size);
+  const std::size_t stagger = size < shared_file::huge_page ? 0 : next_stagger();
+  space fresh = new_segment(stagger + size);
   memory_.file().commit(fresh.segment_offset, *fresh.segment);
+  fresh.offset = stagger;
   return fresh;
 }
 
+/// Blocks that start alike in huge pages agree in their low address bits. An Intel core then holds a load from one back
+/// behind a store to the other, and a stencil runs at 0.4 of its speed. With steps of three pages, no two blocks are a
+/// power of two apart, as the rows of a grid often are.
+std::size_t block_allocator::next_stagger() noexcept {
+  constexpr std::size_t steps = 16;
+  return staggered_blocks_++ % steps * 3 * page;
+}
+
 block_allocator::space block_allocator::take_small_space(std::size_t size) {
-  constexpr std::size_t page = 4096;
   const std::size_t rounded = std::bit_ceil(std::max(size, smallest_block));
   const std::lock_guard lock(mutex_);
   std::vector<space>& reusable = free_spaces_[index(std::countr_zero(rounded))];

@@ -3,6 +3,7 @@
 #include "device/cpu/node_memory.hpp"
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -38,6 +39,7 @@ class block_allocator {
 
  private:
   static constexpr std::size_t smallest_block = 64;
+  static constexpr std::size_t page = 4096;
   static constexpr std::size_t slab_size = std::size_t{8} << 20U;
 
   struct space {
@@ -54,11 +56,13 @@ class block_allocator {
 
   space new_segment(std::size_t size);
   space take_large_space(std::size_t size, bool is_sparse);
+  std::size_t next_stagger() noexcept;
   space take_small_space(std::size_t size);
   std::uint64_t take_record();
   void reclaim(owned_block block);
 
   node_memory& memory_;
+  std::atomic<std::size_t> staggered_blocks_{0};
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, owned_block> live_;
   std::vector<owned_block> released_;

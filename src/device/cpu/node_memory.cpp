@@ -37,7 +37,7 @@ pinned_block node_memory::pin(block_id block) {
 void node_memory::retire(block_id block) {
   block_record* record = record_at(block.record);
   if (record == nullptr || !record->try_pin(block.generation)) return;
-  if (record->size + shared_file::granule > record->segment_size) forget_segment(record->segment_offset);
+  if (record->has_own_segment()) forget_segment(record->segment_offset);
   record->retire(block.generation);
   record->unpin();
 }
@@ -45,6 +45,7 @@ void node_memory::retire(block_id block) {
 void node_memory::discard_orphan(block_id block) {
   const block_record* record = record_at(block.record);
   if (record == nullptr || record->generation() != block.generation) return;
+  if (record->has_own_segment()) return file_.discard(record->segment_offset, record->segment_size);
   file_.discard(record->segment_offset + record->offset_in_segment, record->size);
 }
 
