@@ -1,16 +1,10 @@
 #pragma once
 
+#include "base/processor.hpp"
+
 #include <atomic>
 
 namespace ferry::detail {
-
-inline void cpu_relax() noexcept {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#else
-  asm volatile("isb" ::: "memory");
-#endif
-}
 
 /// A lock for short sections: one atomic exchange to take, one store to release. Contenders spin, yield, then sleep.
 class spin_lock {

@@ -101,14 +101,14 @@ trace_event call_job::as_trace_event() const noexcept {
   device->answer_when_done(*this, std::move(error), start, std::move(record));
 }
 
-/// On catching up with a stream of calls, it lets the sender get ahead: each look takes the line that is being written.
+/// Within a stream of calls it fetches ahead, and on catching up with one it lets the sender get ahead.
 [[gnu::always_inline]] inline void call_job::keep_behind_sender(const shm_link& from) noexcept {
   constexpr unsigned shortest_stream = 2;
-  constexpr int pauses = 8;
   if (from.in.has_frame()) {
     ++calls_found_waiting_;
+    from.in.fetch_next_line();
   } else if (std::exchange(calls_found_waiting_, 0) >= shortest_stream) {
-    for (int pause = 0; pause < pauses; ++pause) cpu_relax();
+    from.in.fall_behind();
   }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/bits.hpp"
+#include "base/processor.hpp"
 #include "transport/transport.hpp"
 
 #include <algorithm>
@@ -77,6 +78,9 @@ class ring_end {
   std::byte* limit_;  ///< How far `next_` may go before there is more to do than to move it.
   ring& ring_;
 
+  /// A prefetch takes over a line that another core has cached on Intel, but not on Zen.
+  bool prefetches_ = is_intel_processor();
+
  private:
   std::uint64_t earlier_laps_ = 0;  ///< In bytes.
 };
@@ -107,15 +111,18 @@ class ring_writer : public ring_end {
 
   void abandon() noexcept { zeroed_end_ = next_; }
 
-  // A store to a line that the reader has cached stalls for a whole crossing, and a prefetch does not take such a line
-  // over. So these store zeros where there are zeros to come.
+  // A store to a line that the reader has cached stalls for a whole crossing, so these start the crossing early. Where
+  // a prefetch cannot, they store zeros where there are zeros to come.
 
-  /// Starts the crossing while the frame that will go there is still being computed.
-  void claim_next_slot() noexcept { ring::word_at(next_).store(0, std::memory_order_relaxed); }
+  /// While the frame that will go there is still being computed. On Intel the reader would take the line straight back.
+  void claim_next_slot() noexcept {
+    if (!prefetches_) ring::word_at(next_).store(0, std::memory_order_relaxed);
+  }
 
   /// After a commit. Several lines at once stall only once; more than these, and the reader's prefetcher takes them
   /// back.
   void claim_lines_ahead() noexcept {
+    if (prefetches_) return prefetch_for_writing(next_ + ring::line);
     constexpr std::size_t claimed = 4 * ring::line;
     if (next_ + ring::slot < zeroed_end_ || static_cast<std::size_t>(limit_ - next_) < claimed + ring::slot) return;
     std::byte* const first = std::max(zeroed_end_, next_);
@@ -150,6 +157,16 @@ class ring_reader : public ring_end {
   }
 
   void pop_short(bytes_view frame) noexcept { next_ += ring::span_of(next_, frame.size()); }
+
+  /// Within a stream of frames. A line further on would be one that the writer still needs.
+  void fetch_next_line() const noexcept {
+    if (prefetches_) prefetch_for_reading(next_ + ring::line);
+  }
+
+  /// Lets the writer of a stream get ahead, since each look takes the line that is being written.
+  void fall_behind() const noexcept {
+    for (int pauses = prefetches_ ? 16 : 8; pauses != 0; --pauses) cpu_relax();
+  }
 
   /// After `has_frame`: calls `consume(bytes_view, frame_kind)` on the frame where it lies, unless it is a skip.
   template <class Consumer>
