@@ -46,7 +46,7 @@ class interval_map {
       if (at(here).end > end) here = cut(here, end, note_cut);
       interval& current = at(here);
       visitor(current);
-      if (current.end == end) return prefetch_after(here);
+      if (current.end == end) return;
     }
   }
 
@@ -112,16 +112,6 @@ class interval_map {
     const auto holder = std::partition_point(runs_.begin(), runs_.end(), all_end_earlier);
     const auto found = std::partition_point(holder->begin(), holder->end(), ends_earlier);
     return {static_cast<std::size_t>(holder - runs_.begin()), static_cast<std::size_t>(found - holder->begin())};
-  }
-
-  /// Tiles tend to be used in order.
-  void prefetch_after(cursor last) const noexcept {
-    constexpr std::size_t line = 64;
-    constexpr std::size_t bytes_ahead = 8 * line;
-    const cursor next = after(last);
-    if (next.run == runs_.size()) return;
-    const auto* const start = reinterpret_cast<const std::byte*>(&at(next));
-    for (std::size_t offset = 0; offset < bytes_ahead; offset += line) __builtin_prefetch(start + offset);
   }
 
   /// Returns the part before `position`. The other gets a copy of the value.
