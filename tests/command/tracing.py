@@ -79,6 +79,12 @@ class Tracing(Test):
         result = run(scenario("traced_job"), status=None, FERRY_TRACE=str(self.path / "absent.json"))
         self.assertRegex(result.stderr, "cannot write the trace to .*absent.json: No such file")
 
+    def test_a_private_trace_stays_private_when_it_is_replaced(self):
+        self.path.touch(mode=0o600)
+        run(scenario("traced_job"), FERRY_TRACE=str(self.path))
+        self.assertEqual(self.path.stat().st_mode & 0o777, 0o600)
+        self.assertTrue(self.events(cat="task"))
+
     def test_the_figures_of_a_stored_trace(self):
         lines = [" ".join(line.split()) for line in summary_of(STORED).stdout.splitlines()]
         self.assertIn("target 1 (cpu) 6 ms 60% 2 0 0 B 2 MiB", lines)

@@ -5,6 +5,7 @@
 
 #include <ferry/detail/offload/future_states.hpp>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -18,7 +19,7 @@ error cannot_write_trace(const std::string& path, int error_number) {
                     ". Set FERRY_TRACE to another file");
 }
 
-/// A regular file is replaced in one step, so that a failure leaves an older trace whole.
+/// A regular file is replaced in one step, so that a failure leaves an older trace whole. It keeps its permissions.
 void write_trace_file(const timeline& whole, const std::string& path) {
   std::error_code ignored;
   const bool is_replaced = !std::filesystem::is_other(path, ignored);
@@ -26,8 +27,9 @@ void write_trace_file(const timeline& whole, const std::string& path) {
   const std::string draft = is_replaced ? concat(real_path, ".", getpid(), ".part") : path;
   std::FILE* const file = std::fopen(draft.c_str(), "we");
   if (file == nullptr) throw cannot_write_trace(path, errno);
+  if (struct stat old{}; is_replaced && stat(real_path.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode);
   write_timeline(whole, file);
-  bool succeeded = std::ferror(file) == 0;
+  bool succeeded = std::fflush(file) == 0 && std::ferror(file) == 0 && (!is_replaced || fsync(fileno(file)) == 0);
   succeeded = std::fclose(file) == 0 && succeeded;
   if (succeeded && (!is_replaced || std::rename(draft.c_str(), real_path.c_str()) == 0)) return;
   const int error_number = errno;
