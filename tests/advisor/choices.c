@@ -89,6 +89,27 @@ static void with_chatty_partners(double* values) {
   }
 }
 
+static double sum_of_few(const double* values) {
+  double sum = 0;
+  for (int i = 0; i < 4; ++i) sum += costly(values[i]);
+  return sum;
+}
+
+static void smooth(const double* from, double* to) {
+  for (int i = 0; i < cells; ++i) to[i] = sum_of_few(from + i) / 8;
+}
+
+// The last loop shares a helper with the steps, but none of their data.
+static void with_shared_helper(double* a, double* b, const double* weights) {
+  for (int step = 0; step < short_steps / 2; ++step) {
+    smooth(a, b);
+    smooth(b, a);
+  }
+  double score = 0;
+  for (int i = 0; i < size - 4; ++i) score = costly(score + sum_of_few(weights + i));
+  a[1] = score;
+}
+
 static void late(double* values) {
   for (int step = 0; step < steps; ++step) {
     for (int i = 0; i < size; ++i) values[i] = costly(values[i < size / 2 ? i : i - 1]);
@@ -127,6 +148,7 @@ int main(int argc, char** argv) {
   if (strcmp(chosen, "chatty") == 0) chatty(a);
   if (strcmp(chosen, "shuttling") == 0) shuttling(a);
   if (strcmp(chosen, "partners") == 0) with_chatty_partners(a);
+  if (strcmp(chosen, "shared_helper") == 0) with_shared_helper(a, b, weights);
   if (strcmp(chosen, "late") == 0) late(a);
   if (strcmp(chosen, "once_in_many") == 0) once_in_many(a);
   if (strcmp(chosen, "overlapping_planes") == 0) overlapping_planes(a);

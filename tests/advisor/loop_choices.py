@@ -77,6 +77,11 @@ class Choices(advising.Test):
         self.assertEqual((scale["verdict"], scale["rank"]), ("parallel", None))
         self.assertIn("copying its data", scale["why_not"])
 
+    def test_a_helper_that_the_host_also_calls_needs_only_the_hosts_data_there(self):
+        smooth = loop_in(self.advise(self.program, "shared_helper", options=self.with_link(1e-4, 1e10)), "smooth")
+        self.assertEqual(smooth["rank"], 1)
+        self.assertLess(smooth["predicted"]["transfer_seconds"], 2e-3)  # A copy in each step would take 24 ms.
+
     def test_bursts_find_a_late_dependence_and_a_full_trace_a_single_one(self):
         self.assertEqual(loop_in(self.advise(self.program, "late"), "late", 1)["verdict"], "sequential")
         advice = self.advise(self.program, "once_in_many", options=["--full"])

@@ -22,6 +22,22 @@ side copies_between(const side& writes, const side& reads) {
   return {std::min(writes.visits, reads.visits), std::min(writes.bytes, reads.bytes)};
 }
 
+/// A helper that also runs within a movable loop has the traffic of all its callers. For the host it uses only what the
+/// host's loops around it use, and one copy serves all its calls until other code may use the data.
+double most_visits_of_helper(loop_id helper, const object_id& key, const program& whole,
+                             const std::set<loop_id>& on_host, const std::vector<double>& own_parts) {
+  const auto is_no_helper = [&own_parts](loop_id inner) { return own_parts[inner] == 1; };
+  double visits = whole.nests.front().inner.contains(helper) ? 1 : 0;
+  for (const loop_id id : on_host) {
+    const program_loop& caller = whole.loops[id];
+    if (!caller.inner.contains(helper) || !caller.data.contains(key)) continue;
+    const data_use_record& seen = caller.data.at(key).seen;
+    const bool alternates = seen.own_reads + seen.own_writes > 0 || std::ranges::any_of(caller.inner, is_no_helper);
+    visits += static_cast<double>(alternates ? caller.counted.iterations : caller.counted.entries);
+  }
+  return visits;
+}
+
 }  // namespace
 
 residency::residency(const program& whole, const std::vector<judgement>& judged, const std::set<loop_id>& movable,
@@ -29,6 +45,13 @@ residency::residency(const program& whole, const std::vector<judgement>& judged,
     : there_(there), on_device_(movable) {
   for (const loop_id id : movable) add_movable(id, whole.loops[id], judged[id], own_parts[id]);
   for (const loop_id id : on_host) add_host_loop(id, whole.loops[id], own_parts[id]);
+  for (auto& [key, data] : objects_) {
+    for (auto& [id, traffic] : data.users) {
+      if (own_parts[id] == 1) continue;
+      traffic.visits = std::min(traffic.visits, most_visits_of_helper(id, key, whole, on_host, own_parts));
+      traffic.bytes = std::min(traffic.bytes, traffic.visits * data.size);
+    }
+  }
 }
 
 void residency::add_movable(loop_id id, const program_loop& loop, const judgement& judged, double part) {
