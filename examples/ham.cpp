@@ -16,5 +16,4 @@ int main() {
   offload::put(values.data(), x, values.size());
   std::cout << offload::sync(node, f2f(&sum, x, values.size())) << '\n';
   offload::free(x);
-  return 0;
 }

@@ -50,10 +50,13 @@
 #define HAM_MESSAGE_SIZE 4096
 #endif
 
-/// Splits `int main(...) {` into the real `main`, and the start of a function that holds the program's own.
+/// Gives the program's `main` another symbol, and puts one in its place that starts the runtime. To the compiler it is
+/// still `main`, so it may end without a `return`.
 #if !defined(HAM_EXPLICIT)
-#define main(...)                                                                              \
-  ham_host_main(__VA_ARGS__);                                                                  \
-  int main(int argc, char** argv) { return ham::detail::run_main(argc, argv, ham_host_main); } \
-  int ham_host_main(__VA_ARGS__)
+#define main(...)                                                                                       \
+  main(__VA_ARGS__) __asm__("ham_host_main");                                                           \
+  int ham_host_main(__VA_ARGS__) __asm__("ham_host_main");                                              \
+  int ham_real_main(int argc, char** argv) __asm__("main");                                             \
+  int ham_real_main(int argc, char** argv) { return ham::detail::run_main(argc, argv, ham_host_main); } \
+  int main(__VA_ARGS__)
 #endif

@@ -5,8 +5,12 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <filesystem>
 #include <numeric>
+#include <stack>
 #include <thread>
+#include <valarray>
+#include <variant>
 
 namespace {
 
@@ -124,6 +128,16 @@ TEST(ham, sends_bytes_as_they_are_and_what_owns_memory_as_a_value) {
   EXPECT_STREQ(offload::sync(1, f2f(&later_of, "first", label{"second"})), "second");
   EXPECT_EQ(offload::sync(1, f2f(&echo<celsius>, celsius{20})).degrees, 22);
   EXPECT_EQ(offload::sync(1, doubler{21}), 42);
+}
+
+TEST(ham, sends_every_standard_owner_of_memory_as_a_value) {
+  const auto echoed = []<class T>(const T& value) { return offload::sync(1, f2f(&echo<T>, value)); };
+  const std::string text(100, 'a');
+  EXPECT_EQ(std::get<1>(echoed(std::variant<int, std::string>(text))), text);
+  EXPECT_EQ(echoed(std::optional(text)), text);
+  EXPECT_EQ(echoed(std::filesystem::path(text)), text);
+  EXPECT_EQ(echoed(std::stack<int>({1, 2})).top(), 2);
+  EXPECT_EQ(echoed(std::valarray{1, 2, 3}).sum(), 6);
 }
 
 TEST(ham, futures_wait_when_dropped_or_assigned_to) {

@@ -51,12 +51,22 @@ using plain_form = std::conditional_t<has_own_form<Plain>, migratable<Plain>, Pl
 template <class T>
 using form_of = std::conditional_t<has_own_form<T>, migratable<T>, plain_form<T>>;
 
+/// Also adaptors, `valarray` and `path`.
+template <class T>
+concept like_a_container = requires { typename T::allocator_type; } || requires { typename T::container_type; } ||
+                           requires(T value) { value.cshift(1); } || requires(T value) { value.lexically_normal(); };
+
+/// A `unique_ptr`, `shared_ptr`, `tuple`, `optional`, `variant` or `function`.
+template <class T>
+concept like_a_wrapper =
+    requires { typename T::deleter_type; } || requires { typename T::weak_type; } ||
+    requires { std::tuple_size<T>::value; } || requires(T value) { value.has_value(); } ||
+    requires(T value) { value.valueless_by_exception(); } || requires(T value) { value.target_type(); };
+
 /// The standard containers and wrappers, and structs that may hold them.
 template <class T>
-concept may_own_memory = !std::is_trivially_destructible_v<T> &&
-                         (std::is_aggregate_v<T> || requires { typename T::allocator_type; } ||
-                          requires { typename T::deleter_type; } || requires { std::tuple_size<T>::value; } ||
-                          requires(T value) { value.has_value(); });
+concept may_own_memory =
+    !std::is_trivially_destructible_v<T> && (std::is_aggregate_v<T> || like_a_container<T> || like_a_wrapper<T>);
 
 /// Those whose bytes might mean something else on the other side, and that ferry can send properly.
 template <class T>
