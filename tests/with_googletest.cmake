@@ -26,6 +26,13 @@ target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
 
+if(TARGET ferry_tracer)
+  ferry_add_test_program(tracer_tests advisor/bursts_test.cpp ${PROJECT_SOURCE_DIR}/tools/advisor/runtime/bursts.cpp)
+  target_include_directories(tracer_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/advisor)
+  target_link_libraries(tracer_tests PRIVATE GTest::gtest_main)
+  gtest_discover_tests(tracer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS once)
+endif()
+
 if(FERRY_BUILD_EXAMPLES)
   ferry_add_test_program(ham_tests ham/ham_test.cpp)
   target_link_libraries(ham_tests PRIVATE ferry::ham GTest::gtest)

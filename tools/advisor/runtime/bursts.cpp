@@ -18,6 +18,9 @@ constexpr double plain_runs_on_the_way = 2;
 /// About what the traced copies take, against the plain code, while nothing is traced.
 constexpr double slowdown_between_bursts = 1.5;
 
+/// And at the least while they are traced.
+constexpr double slowdown_in_bursts = 40;
+
 constexpr double intervals_per_run = 64;
 constexpr unsigned most_first_windows = 3;
 constexpr double shortest_first_window_seconds = 0.001;
@@ -46,6 +49,10 @@ burst_schedule::burst_schedule(const run_plan& plan)
 
 double burst_schedule::seconds_available(double now) const {
   const double progress = std::min((now - run_start_ - spent_) / (slowdown_between_bursts * plain_seconds_), 1.0);
+  return seconds_available_at(progress);
+}
+
+double burst_schedule::seconds_available_at(double progress) const {
   return seconds_granted + plain_seconds_ * (plain_runs_at_the_start + plain_runs_on_the_way * progress) - spent_;
 }
 
@@ -57,6 +64,7 @@ bool burst_schedule::starts_at(loop_state& loop, std::uint64_t iteration, unsign
   }
   const double available = seconds_available(now);
   const std::uint64_t iterations = loop.counters->iterations + iteration;
+  if (loop.observed->whole_pairs == 0 && starts_long_window(loop, iterations, level, now)) return true;
   if (loop.observed->whole_pairs == 0 && loop.first_windows < most_first_windows) {
     ++loop.first_windows;
     start(now, std::max(available / 8, shortest_first_window_seconds), level + 1);
@@ -75,9 +83,29 @@ bool burst_schedule::starts_at(loop_state& loop, std::uint64_t iteration, unsign
   return true;
 }
 
+/// Spends most of what there is on two iterations of one loop, if their untraced time suggests that it will do.
+bool burst_schedule::starts_long_window(loop_state& loop, std::uint64_t iterations, unsigned level, double now) {
+  const double untraced = now - run_start_ - spent_;
+  const double seconds_since = untraced - std::exchange(loop.asked_at, untraced);
+  const std::uint64_t iterations_before = std::exchange(loop.iterations_when_asked, iterations);
+  if (loop.first_windows == 0 || iterations <= iterations_before) return false;
+  const double plain_iteration =
+      seconds_since / static_cast<double>(iterations - iterations_before) / slowdown_between_bursts;
+  const double length = 0.9 * seconds_available(now);
+  if (length < 2 * slowdown_in_bursts * plain_iteration || length < 1.5 * loop.long_window_seconds) return false;
+  loop.long_window_seconds = length;
+  start(now, length, level + 1);
+  awaited_ = loop.observed;
+  end_if_halfway_ = now + seconds_available_at(1);
+  return true;
+}
+
 bool burst_schedule::ends_by_the_clock() {
   work_since_check_ = 0;
   const double now = clock_seconds();
+  if (awaited_ != nullptr && awaited_->whole_iterations > 0) {
+    burst_end_ = awaited_->whole_pairs > 0 ? now : end_if_halfway_;
+  }
   if (now < burst_end_) return false;
   end(now);
   return true;
@@ -93,6 +121,7 @@ void burst_schedule::start(double now, double length, unsigned least_depth) {
   burst_start_ = now;
   burst_end_ = now + length;
   least_depth_ = least_depth;
+  awaited_ = nullptr;
 }
 
 void burst_schedule::end(double now) { spent_ += now - burst_start_; }

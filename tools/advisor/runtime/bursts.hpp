@@ -1,5 +1,5 @@
 // When to trace. The time for it is a few times that of the plain run. It is spent on each loop when that first runs,
-// again whenever its iterations have quadrupled, and on whatever runs at regular intervals.
+// again if its iterations were too long for that or have quadrupled, and on whatever runs at regular intervals.
 #pragma once
 
 #include "loop_stack.hpp"
@@ -26,6 +26,8 @@ class burst_schedule {
   static constexpr std::uint64_t work_per_check = 2048;
 
   [[nodiscard]] double seconds_available(double now) const;
+  [[nodiscard]] double seconds_available_at(double progress) const;
+  bool starts_long_window(loop_state& loop, std::uint64_t iterations, unsigned level, double now);
   bool ends_by_the_clock();
   void start(double now, double length, unsigned least_depth);
   void end(double now);
@@ -36,7 +38,9 @@ class burst_schedule {
   double burst_start_ = 0;
   double burst_end_ = 0;
   unsigned least_depth_ = 0;
-  double next_interval_ = 0;  ///< In time that was not traced.
+  const loop_observations* awaited_ = nullptr;  ///< The burst ends once this has two whole iterations.
+  double end_if_halfway_ = 0;                   ///< With one, it may borrow from the rest of the run.
+  double next_interval_ = 0;                    ///< In time that was not traced.
   unsigned intervals_ = 0;
   std::uint64_t work_since_check_ = 0;
 };

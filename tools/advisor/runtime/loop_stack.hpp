@@ -16,6 +16,11 @@ struct loop_state {
   unsigned first_windows = 0;    ///< Bursts that it has started in order to be seen at all.
   std::uint64_t next_visit = 0;  ///< The number of iterations at which it is due for another.
   unsigned objects = 0;
+
+  // For a loop whose iterations outlast its first windows.
+  double long_window_seconds = 0;  ///< Of the last that it was granted.
+  double asked_at = 0;             ///< When it last asked for one, in time that was not traced.
+  std::uint64_t iterations_when_asked = 0;
 };
 
 struct running_loop {
