@@ -1,8 +1,15 @@
 """Every verdict of `ferry advise`, on small loops."""
 
+import re
+
 import advising
 import harness
 from advising import SOURCES
+
+
+def data_of(loop):
+    ways = [way for way in ("in", "out", "inout") if loop[way]]
+    return "; ".join(f"{way}: " + ", ".join(each["name"] for each in loop[way]) for way in ways)
 
 
 class Verdicts(advising.Test):
@@ -24,6 +31,14 @@ class Verdicts(advising.Test):
 
     def test_cpp_unoptimised(self):
         self.check("verdicts.cpp", "-O0")
+
+    def test_buffers_that_change_places_keep_their_roles(self):
+        source = SOURCES / "buffers.cpp"
+        lines = enumerate(source.read_text().splitlines(), 1)
+        wanted = {number: found[1] for number, line in lines if (found := re.search(r"// ((in|out|inout): .*)", line))}
+        self.assertEqual(len(wanted), 8)
+        said = {loop["line"]: data_of(loop) for loop in self.advise(self.build(source))["loops"]}
+        self.assertEqual({number: said[number] for number in wanted}, wanted)
 
 
 harness.main()

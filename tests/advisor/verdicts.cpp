@@ -130,6 +130,10 @@ double state(numbers& x) {
     std::mt19937 own(i);
     x[i] = uniform(own);
   }
+  double* front = x.data();
+  double* back = &x[1];
+  for (std::size_t i = 0; i < x.size(); ++i) std::swap(front, back);  // sequential front
+  *front = 0.5;
   std::atomic<int> hits = 0;
   for (const double each : x) hits += each > 0.5 ? 1 : 0;         // reduction hits
   for (std::size_t i = 0; i < 3; ++i) std::cout << x[i] << '\n';  // sequential

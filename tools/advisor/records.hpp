@@ -147,6 +147,11 @@ struct data_use_record {
   std::uint64_t written;
   std::uint64_t spanned;  ///< From the lowest to the highest address of each burst.
 
+  // Of first touches, where those that read and those that write have two names for it, as with swapped buffers.
+  std::uint32_t reading_site;
+  std::uint32_t writing_site;
+  std::uint64_t spanned_by_writing;
+
   // Bytes that an earlier iteration had written, counted once in each iteration.
   std::uint64_t rewritten;
   std::uint64_t rewritten_after_use;

@@ -44,7 +44,9 @@ void hide_callee(llvm::CallBase& call) {
 std::string shown_name_of_callee(const llvm::CallBase& call) {
   if (call.isInlineAsm()) return "inline assembly";
   if (name_of_callee(call).empty()) return "a function pointer";
-  const std::string signature = llvm::demangle(name_of_callee(call));
+  llvm::StringRef symbol = name_of_callee(call);
+  symbol.consume_front("__isoc99_");  // The C library's own name for `scanf` and its like.
+  const std::string signature = llvm::demangle(symbol);
   return signature.substr(0, signature.find('('));
 }
 
@@ -187,7 +189,7 @@ void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, 
 void access_probes::plan_access(llvm::Instruction& where, llvm::Value* address, llvm::Value* size, access_kind kind,
                                 operation op) {
   if (is_constant_memory(address) || address->getType()->getPointerAddressSpace() != 0) return;
-  const std::string name = names_.of_memory(address);
+  const std::string name = names_.of_memory(address, where);
   const std::uint32_t site = description_.add_site(name, where.getDebugLoc().get());
   const bool loads_pointer = llvm::isa<llvm::LoadInst>(where) && where.getType()->isPointerTy();
   const std::uint32_t pool = 2 * llvm::djbHash(name) + (loads_pointer ? 1 : 0);

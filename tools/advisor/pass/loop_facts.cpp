@@ -185,10 +185,16 @@ bool is_live(const llvm::PHINode& phi) {
   return false;
 }
 
+/// Whether variables hand its value round among themselves, as in a swap.
+bool is_handed_round(const fold& folded, const llvm::Value* next, const llvm::Loop& loop) {
+  const auto is_folded = [&folded](const llvm::PHINode& each) { return folded.values.contains(&each); };
+  return folded.values.contains(next) && llvm::count_if(loop.getHeader()->phis(), is_folded) > 1;
+}
+
 /// "carried" for a true dependence, "last" for the value that an iteration last gave it, or its operation.
-llvm::StringRef role_of(const fold& folded, const llvm::Value* next) {
+llvm::StringRef role_of(const fold& folded, const llvm::Value* next, const llvm::Loop& loop) {
   if (folded.other_use != nullptr || !folded.stores.empty()) return "carried";
-  if (folded.op == operation::none) return "last";
+  if (folded.op == operation::none) return is_handed_round(folded, next, loop) ? "carried" : "last";
   return folded.is_replaced || !folded.values.contains(next) ? "carried" : name_of(folded.op);
 }
 
@@ -223,7 +229,7 @@ std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_e
     if (!is_live(phi)) continue;
     const fold folded = follow_fold(phi, [&](const llvm::Instruction& user) { return loop.contains(&user); });
     const llvm::Value* const next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-    const llvm::StringRef role = role_of(folded, next);
+    const llvm::StringRef role = role_of(folded, next, loop);
     const bool is_always_set = role == "last" && !folded.values.contains(next);
     if (is_always_set || (role != "+" && foresight(loop, evolution).is_counter(phi))) continue;
     const std::string name = names.of_scalar(phi);

@@ -3,6 +3,7 @@
 #include "source.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
@@ -54,24 +55,46 @@ bool is_the_users(const llvm::DILocalVariable& declared) {
   return !name.empty() && !name.starts_with("__") && !name.starts_with(".") && !is_system_file(function->getFile());
 }
 
+unsigned depth_of(const llvm::DbgVariableRecord& record) { return inlining_depth(record.getDebugLoc().get()); }
+
+/// As a pointer is that is swapped with another, or chosen by the step's parity.
+bool is_one_of_several_arrays(const llvm::Value* pointer) {
+  if (!llvm::isa<llvm::PHINode, llvm::SelectInst>(pointer)) return false;
+  const auto is_step_of_a_cursor = [pointer](const llvm::Value* next) {
+    return llvm::isa<llvm::GEPOperator>(next) && llvm::getUnderlyingObject(next) == pointer;
+  };
+  if (llvm::any_of(llvm::cast<llvm::User>(pointer)->operand_values(), is_step_of_a_cursor)) return false;
+  llvm::SmallVector<const llvm::Value*, 4> arrays;
+  llvm::getUnderlyingObjects(pointer, arrays, nullptr, most_steps);
+  return llvm::count_if(arrays, [](const llvm::Value* each) { return !llvm::isa<llvm::ConstantData>(each); }) > 1;
+}
+
 }  // namespace
 
-variable_names::variable_names(llvm::Function& function) : layout_(function.getParent()->getDataLayout()) {
-  const auto offer = [this](const llvm::Value* value, const variable& candidate) {
-    if (value == nullptr || llvm::isa<llvm::ConstantData>(value)) return;
-    const auto [known, is_new] = variables_.try_emplace(value, candidate);
-    if (!is_new && candidate.depth < known->second.depth) known->second = candidate;
-  };
+variable_names::variable_names(llvm::Function& function, const llvm::DominatorTree& dominators)
+    : layout_(function.getParent()->getDataLayout()), dominators_(dominators) {
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
-    for (const llvm::DbgVariableRecord& record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
-      if (!is_the_users(*record.getVariable()) || record.getNumVariableLocationOps() != 1) continue;
-      const auto part = record.getExpression()->getFragmentInfo();
-      const unsigned depth = inlining_depth(record.getDebugLoc().get());
-      const bool is_address = record.isAddressOfVariable() || record.getExpression()->startsWithDeref();
-      offer(record.getVariableLocationOp(0),
-            {record.getVariable(), part ? part->OffsetInBits / 8 : 0, depth, is_address});
+    for (const assignment& made : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
+      if (!is_the_users(*made.getVariable())) continue;
+      by_variable_[llvm::DebugVariable(&made)].push_back(&made);
+      const llvm::Value* const value = made.getNumVariableLocationOps() == 1 ? made.getVariableLocationOp(0) : nullptr;
+      if (value != nullptr && !llvm::isa<llvm::ConstantData>(value)) by_value_[value].push_back(&made);
     }
   }
+}
+
+/// On every path.
+bool variable_names::precedes(const assignment& made, const llvm::Instruction& where) const {
+  if (made.getParent() != where.getParent()) return dominators_.dominates(made.getParent(), where.getParent());
+  return !where.comesBefore(made.getInstruction());
+}
+
+bool variable_names::holds_at(const assignment& made, const llvm::Instruction& where) const {
+  const assignment* latest = nullptr;
+  for (const assignment* const each : by_variable_.at(llvm::DebugVariable(&made))) {
+    if (precedes(*each, where) && (latest == nullptr || precedes(*latest, *each->getInstruction()))) latest = each;
+  }
+  return latest == &made;
 }
 
 /// Goes down to the field at the place's offset. The fields of the system's types stay out of the name.
@@ -101,26 +124,37 @@ variable_names::place variable_names::target_of(const place& pointer) {
   return {member.name, type != nullptr ? type->getBaseType() : nullptr, 0, member.depth};
 }
 
-std::optional<variable_names::place> variable_names::declared_as(const llvm::Value* value) const {
-  const auto found = variables_.find(value);
-  if (found == variables_.end()) return std::nullopt;
-  const auto& [declared, offset, depth, is_address] = found->second;
-  const place whole{declared->getName().str(), declared->getType(), static_cast<std::int64_t>(offset), depth};
+std::optional<variable_names::place> variable_names::declared_as(const llvm::Value* value,
+                                                                 const llvm::Instruction& where) const {
+  const auto found = by_value_.find(value);
+  if (found == by_value_.end()) return std::nullopt;
+  const auto is_better = [&](const assignment* one, const assignment* other) {
+    if (depth_of(*one) != depth_of(*other)) return depth_of(*one) < depth_of(*other);
+    return holds_at(*one, where) && !holds_at(*other, where);
+  };
+  const assignment& made = **llvm::min_element(found->second, is_better);
+  const auto part = made.getExpression()->getFragmentInfo();
+  const auto offset = static_cast<std::int64_t>(part ? part->OffsetInBits / 8 : 0);
+  const place whole{made.getVariable()->getName().str(), made.getVariable()->getType(), offset, depth_of(made)};
+  const bool is_address = made.isAddressOfVariable() || made.getExpression()->startsWithDeref();
   return is_address || !value->getType()->isPointerTy() ? whole : target_of(whole);
 }
 
-variable_names::place variable_names::pointed_to_by(const llvm::Value* pointer, unsigned steps) const {
-  place derived = steps < most_steps ? derive(pointer, steps + 1) : place{};
-  const std::optional<place> declared = declared_as(pointer);
+variable_names::place variable_names::pointed_to_by(const llvm::Value* pointer, const llvm::Instruction& where,
+                                                    unsigned steps) const {
+  place derived = steps < most_steps ? derive(pointer, where, steps + 1) : place{};
+  const std::optional<place> declared = declared_as(pointer, where);
   if (!declared || derived.depth < declared->depth) return derived;
+  if (derived.depth == declared->depth && is_one_of_several_arrays(pointer)) return *declared;
   // An array's name says more than that of a reference to one of its elements, or of a cursor.
   const bool is_within = !llvm::isa<llvm::LoadInst>(pointer) || declared->name == "this";
   return derived.depth == declared->depth && is_within ? derived : *declared;
 }
 
-variable_names::place variable_names::derive(const llvm::Value* pointer, unsigned steps) const {
+variable_names::place variable_names::derive(const llvm::Value* pointer, const llvm::Instruction& where,
+                                             unsigned steps) const {
   if (const auto* const element = llvm::dyn_cast<llvm::GEPOperator>(pointer)) {
-    place within = pointed_to_by(element->getPointerOperand(), steps);
+    place within = pointed_to_by(element->getPointerOperand(), where, steps);
     llvm::MapVector<llvm::Value*, llvm::APInt> indices;
     llvm::APInt offset(64, 0);
     if (element->collectOffset(layout_, 64, indices, offset)) within.offset += offset.getSExtValue();
@@ -128,7 +162,7 @@ variable_names::place variable_names::derive(const llvm::Value* pointer, unsigne
     return within;
   }
   if (const auto* const load = llvm::dyn_cast<llvm::LoadInst>(pointer)) {
-    return target_of(pointed_to_by(load->getPointerOperand(), steps));
+    return target_of(pointed_to_by(load->getPointerOperand(), where, steps));
   }
   if (const auto* const global = llvm::dyn_cast<llvm::GlobalVariable>(pointer)) {
     llvm::SmallVector<llvm::DIGlobalVariableExpression*, 1> about;
@@ -142,29 +176,30 @@ variable_names::place variable_names::derive(const llvm::Value* pointer, unsigne
     };
     const auto* const first = llvm::find_if(phi->incoming_values(), is_first_value);
     if (first == phi->incoming_values().end()) return {};
-    place start = pointed_to_by(first->get(), steps + 3);
+    place start = pointed_to_by(first->get(), where, steps + 3);
     start.is_element = true;
     return start;
   }
   if (const auto* const choice = llvm::dyn_cast<llvm::SelectInst>(pointer)) {
-    return pointed_to_by(choice->getTrueValue(), steps);
+    return pointed_to_by(choice->getTrueValue(), where, steps);
   }
   return {};
 }
 
-std::string variable_names::of_memory(const llvm::Value* address) const {
-  const place found = pointed_to_by(address, 0);
+std::string variable_names::of_memory(const llvm::Value* address, const llvm::Instruction& where) const {
+  const place found = pointed_to_by(address, where, 0);
   if (found.depth == nameless) return {};
   const bool is_array = bare(found.type) != nullptr && bare(found.type)->getTag() == llvm::dwarf::DW_TAG_array_type;
   return found.is_element || is_array ? found.name : member_at(found).name;
 }
 
 std::string variable_names::of_scalar(const llvm::PHINode& phi) const {
-  std::optional<place> found = declared_as(&phi);
+  const llvm::Instruction& start = *phi.getParent()->getFirstNonPHI();
+  std::optional<place> found = declared_as(&phi, start);
   for (const llvm::Value* const incoming : phi.incoming_values()) {
-    if (!found) found = declared_as(incoming);
+    if (!found) found = declared_as(incoming, start);
   }
-  if (!found) return phi.getType()->isPointerTy() ? of_memory(&phi) : "";
+  if (!found) return phi.getType()->isPointerTy() ? of_memory(&phi, start) : "";
   return phi.getType()->isPointerTy() ? found->name : member_at(*found).name;
 }
 

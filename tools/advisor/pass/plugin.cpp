@@ -27,7 +27,7 @@ void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, m
   canonical_form.run(copy, analyses);
   auto& loops = analyses.getResult<llvm::LoopAnalysis>(copy);
   const auto& dominators = analyses.getResult<llvm::DominatorTreeAnalysis>(copy);
-  const variable_names names(copy);
+  const variable_names names(copy, dominators);
 
   loop_probes of_loops(copy, loops, dominators, analyses.getResult<llvm::ScalarEvolutionAnalysis>(copy), names,
                        description);

@@ -99,6 +99,13 @@ llvm::FunctionCallee marker_function(llvm::Module& module) {
   return marker;
 }
 
+/// LLVM would drop that block once it is empty, and with it the debug records of a swap just before the loop.
+void keep_block_before(const llvm::Loop& loop) {
+  llvm::BasicBlock* const before = loop.getLoopPreheader();
+  if (before != nullptr)
+    llvm::IRBuilder<>(before->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {}, {});
+}
+
 bool is_algorithm(const llvm::DISubprogram& function) {
   const std::string name = short_name_of(function);
   return llvm::is_contained({"accumulate", "copy_if", "count", "count_if", "for_each", "generate", "inner_product",
@@ -125,6 +132,7 @@ void mark_source_loops(llvm::Function& function) {
     if (hands_out_openmp_chunks(*loop) || !(is_openmp || is_written_in_the_source(*loop))) continue;
     const auto [start, end] = extent_of(*loop);
     if (start == nullptr) continue;
+    if (!is_system_file(start->getFile())) keep_block_before(*loop);
     llvm::IRBuilder<> builder(loop->getHeader(), loop->getHeader()->getFirstInsertionPt());
     builder.SetCurrentDebugLocation(start);
     const unsigned line = is_openmp ? line_after_directive(*loop, *start) : start->getLine();

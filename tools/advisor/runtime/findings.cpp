@@ -32,7 +32,7 @@ dependence_record& findings::add_dependence(running_loop& carrier, dependence_ki
 data_use_record& findings::add_use(loop_state& loop, const traced_access& access) {
   data_use_record use{};
   use.loop = loop.id;
-  use.site = access.site;
+  use.site = use.reading_site = use.writing_site = access.site;
   use.object = pool_key(access);
   if (access.object->key != 0 && loop.objects < most_objects_per_loop) {
     ++loop.objects;
@@ -53,8 +53,15 @@ void findings::add_first_touch(data_use_record& use, const running_loop& running
   const std::uint64_t span_before = use.high - use.low;
   use.low = std::min(use.low, access.address);
   use.high = std::max(use.high, access.address + access.size);
-  use.spanned += use.high - use.low - span_before;
+  const std::uint64_t growth = use.high - use.low - span_before;
+  use.spanned += growth;
   use.touched += access.size;
+  if (access.traits.kind == access_kind::read || access.traits.kind == access_kind::update) {
+    use.reading_site = access.site;
+  } else {
+    use.writing_site = access.site;
+    use.spanned_by_writing += growth;
+  }
 }
 
 }  // namespace advisor

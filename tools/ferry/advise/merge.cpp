@@ -27,8 +27,9 @@ void add_counts(program_loop& loop, const loop_counters& counted, const loop_obs
 
 void add_use(data_use_record& sum, const data_use_record& seen) {
   using of = data_use_record;
-  for (const auto field : {&of::entries, &of::touched, &of::read_first, &of::written, &of::spanned, &of::rewritten,
-                           &of::rewritten_after_use, &of::updated_again, &of::own_reads, &of::own_writes}) {
+  for (const auto field :
+       {&of::entries, &of::touched, &of::read_first, &of::written, &of::spanned, &of::spanned_by_writing,
+        &of::rewritten, &of::rewritten_after_use, &of::updated_again, &of::own_reads, &of::own_writes}) {
     sum.*field += seen.*field;
   }
 }
@@ -148,8 +149,9 @@ void record_merger::add(const process_records& process) {
   }
   for (const auto& [seen, rest] : process.all<data_use_record>(record_kind::data_use)) {
     if (seen.touched + seen.written + seen.own_reads + seen.rewritten + seen.updated_again == 0) continue;
-    const auto [known, is_new] =
-        loop_at(seen.loop).data.try_emplace({number, seen.object}, seen, view.site_at(seen.site));
+    const data_use use{seen, view.site_at(seen.site), view.site_at(seen.reading_site).name,
+                       view.site_at(seen.writing_site).name};
+    const auto [known, is_new] = loop_at(seen.loop).data.try_emplace({number, seen.object}, use);
     if (!is_new) add_use(known->second.seen, seen);
   }
 }

@@ -54,6 +54,8 @@ struct dependence {
 struct data_use {
   data_use_record seen;
   site first_access;
+  std::string read_as;
+  std::string written_as;
 
   [[nodiscard]] bool is_pool() const { return seen.object_size == 0; }
   [[nodiscard]] bool holds_only_pointers() const { return is_pool() && seen.object % 2 == 1; }

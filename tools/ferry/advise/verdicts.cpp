@@ -84,7 +84,8 @@ class loop_judge {
     switch (between.seen.kind) {
       case dependence_kind::read_after_write_across_gap:
         if (loop_.traced.whole_pairs > 0) return;  // Whole iterations would show it for certain.
-        [[fallthrough]];
+        return add(verdict::sequential, between, "",
+                   "{0} is written at {1}, and a later iteration reads it at {2}, as far as bursts show");
       case dependence_kind::read_after_write:
         return add(verdict::sequential, between, "", "{0} is written at {1}, and a later iteration reads it at {2}");
       case dependence_kind::write_after_read:
@@ -182,6 +183,9 @@ class loop_judge {
     }
     std::erase_if(result_.findings,
                   [&](const finding& each) { return each.operation == "private" && carried.contains(each.variable); });
+    for (const dependence& each : loop_.dependences) {
+      if (carried.contains(variable_at(each.earlier, each.later))) result_.private_objects.erase(each.object);
+    }
   }
 
   void judge_ending() {

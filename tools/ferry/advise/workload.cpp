@@ -38,6 +38,26 @@ double scaled_to_the_run(const program_loop& loop, const data_use& use, std::uin
   return std::min(std::max(grown, as_traced), visits_of(loop, use) * static_cast<double>(use.seen.object_size));
 }
 
+/// One for each name. An array has two if the loop reads it under one and writes it under the other, as it does when
+/// two buffers are swapped between its entries.
+std::vector<data_use> roles_of(const data_use& use) {
+  const data_use_record& seen = use.seen;
+  const bool has_two_names = !use.read_as.empty() && !use.written_as.empty() && use.read_as != use.written_as;
+  const bool writes_only_unread = seen.written > 0 && seen.written <= seen.spanned_by_writing;
+  const bool takes_turns = seen.entries > 1 && seen.read_first > 0 && writes_only_unread;
+  if (use.is_pool() || !has_two_names || !takes_turns) return {use};
+
+  data_use reading = use;
+  reading.first_access.name = use.read_as;
+  reading.seen.spanned -= seen.spanned_by_writing;
+  reading.seen.written = 0;
+  data_use writing = use;
+  writing.first_access.name = use.written_as;
+  writing.seen.spanned = seen.spanned_by_writing;
+  writing.seen.read_first = 0;
+  return {reading, writing};
+}
+
 }  // namespace
 
 std::vector<loop_work> estimate_work(const program& whole) {
@@ -91,10 +111,12 @@ std::vector<named_data> data_of(const program_loop& loop, const judgement& judge
   std::map<std::string, object_traffic> by_name;
   for (const auto& [object, use] : loop.data) {
     if (use.holds_only_pointers() || use.seen.touched == 0 || judged.private_objects.contains(object)) continue;
-    const site& access = use.first_access;
-    const object_traffic more = traffic_of(loop, use);
-    object_traffic& sum = by_name[access.name.empty() ? "the memory at " + as_place(access.place) : access.name];
-    sum = {0, sum.bytes + more.bytes, sum.reads || more.reads, sum.writes || more.writes};
+    for (const data_use& role : roles_of(use)) {
+      const site& access = role.first_access;
+      const object_traffic more = traffic_of(loop, role);
+      object_traffic& sum = by_name[access.name.empty() ? "the memory at " + as_place(access.place) : access.name];
+      sum = {0, sum.bytes + more.bytes, sum.reads || more.reads, sum.writes || more.writes};
+    }
   }
   std::vector<named_data> data;
   for (const auto& [name, traffic] : by_name) {
