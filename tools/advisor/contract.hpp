@@ -26,6 +26,8 @@ enum class access_kind : std::uint8_t {
   birth,   ///< A variable's lifetime starts.
 };
 
+constexpr bool is_reading(access_kind kind) { return kind == access_kind::read || kind == access_kind::update; }
+
 enum class operation : std::uint8_t {
   none,
   add,

@@ -51,7 +51,9 @@ using plain_form = std::conditional_t<has_own_form<Plain>, migratable<Plain>, Pl
 template <class T>
 using form_of = std::conditional_t<has_own_form<T>, migratable<T>, plain_form<T>>;
 
-/// Also adaptors, `valarray` and `path`.
+// These two go by members, like ferry's own tests for standard types, which are not public and so not for this layer.
+
+/// A container, an adaptor, a `valarray` or a `path`.
 template <class T>
 concept like_a_container = requires { typename T::allocator_type; } || requires { typename T::container_type; } ||
                            requires(T value) { value.cshift(1); } || requires(T value) { value.lexically_normal(); };

@@ -44,9 +44,7 @@ void hide_callee(llvm::CallBase& call) {
 std::string shown_name_of_callee(const llvm::CallBase& call) {
   if (call.isInlineAsm()) return "inline assembly";
   if (name_of_callee(call).empty()) return "a function pointer";
-  llvm::StringRef symbol = name_of_callee(call);
-  symbol.consume_front("__isoc99_");  // The C library's own name for `scanf` and its like.
-  const std::string signature = llvm::demangle(symbol);
+  const std::string signature = llvm::demangle(name_of_callee(call));
   return signature.substr(0, signature.find('('));
 }
 

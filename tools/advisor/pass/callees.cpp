@@ -43,7 +43,6 @@ bool is_clock_or_bookkeeping(llvm::StringRef name) {
 }
 
 bool is_input_or_output(llvm::StringRef name) {
-  name.consume_front("__isoc99_");
   name.consume_front("__");
   name.consume_back("_chk");
   return is_one_of(name, {"printf", "fprintf", "vprintf", "vfprintf", "puts",   "fputs", "putchar",
@@ -66,7 +65,9 @@ bool is_vector_access(const llvm::CallBase& call) {
 
 llvm::StringRef name_of_callee(const llvm::CallBase& call) {
   const auto* const callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
-  return callee != nullptr ? callee->getName() : "";
+  llvm::StringRef name = callee != nullptr ? callee->getName() : "";
+  name.consume_front("__isoc99_");  // The C library's own name for `scanf` and its like.
+  return name;
 }
 
 unsigned cost_as_mathematics(const llvm::CallBase& call) {

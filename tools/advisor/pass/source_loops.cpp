@@ -99,11 +99,11 @@ llvm::FunctionCallee marker_function(llvm::Module& module) {
   return marker;
 }
 
-/// LLVM would drop that block once it is empty, and with it the debug records of a swap just before the loop.
+/// LLVM would drop the preheader once it is empty, and with it the debug records of a swap just before the loop.
 void keep_block_before(const llvm::Loop& loop) {
   llvm::BasicBlock* const before = loop.getLoopPreheader();
-  if (before != nullptr)
-    llvm::IRBuilder<>(before->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {}, {});
+  if (before == nullptr) return;
+  llvm::IRBuilder<>(before->getTerminator()).CreateIntrinsic(llvm::Intrinsic::sideeffect, {}, {});
 }
 
 bool is_algorithm(const llvm::DISubprogram& function) {

@@ -48,7 +48,7 @@ burst_schedule::burst_schedule(const run_plan& plan)
 }
 
 double burst_schedule::seconds_available(double now) const {
-  const double progress = std::min((now - run_start_ - spent_) / (slowdown_between_bursts * plain_seconds_), 1.0);
+  const double progress = std::min(seconds_untraced(now) / (slowdown_between_bursts * plain_seconds_), 1.0);
   return seconds_available_at(progress);
 }
 
@@ -71,7 +71,7 @@ bool burst_schedule::starts_at(loop_state& loop, std::uint64_t iteration, unsign
     return true;
   }
   if (available < shortest_first_window_seconds) return false;
-  if (const double untraced = now - run_start_ - spent_; untraced >= next_interval_) {
+  if (const double untraced = seconds_untraced(now); untraced >= next_interval_) {
     next_interval_ = untraced + slowdown_between_bursts * plain_seconds_ / intervals_per_run;
     // Some are long, for the loops whose iterations are.
     start(now, available / (++intervals_ % 16 == 4 ? 2 : 48), 0);
@@ -85,14 +85,16 @@ bool burst_schedule::starts_at(loop_state& loop, std::uint64_t iteration, unsign
 
 /// Spends most of what there is on two iterations of one loop, if their untraced time suggests that it will do.
 bool burst_schedule::starts_long_window(loop_state& loop, std::uint64_t iterations, unsigned level, double now) {
-  const double untraced = now - run_start_ - spent_;
+  const double untraced = seconds_untraced(now);
   const double seconds_since = untraced - std::exchange(loop.asked_at, untraced);
   const std::uint64_t iterations_before = std::exchange(loop.iterations_when_asked, iterations);
   if (loop.first_windows == 0 || iterations <= iterations_before) return false;
   const double plain_iteration =
       seconds_since / static_cast<double>(iterations - iterations_before) / slowdown_between_bursts;
   const double length = 0.9 * seconds_available(now);
-  if (length < 2 * slowdown_in_bursts * plain_iteration || length < 1.5 * loop.long_window_seconds) return false;
+  const bool may_hold_two = length >= 2 * slowdown_in_bursts * plain_iteration;
+  const bool outlasts_the_last = length >= 1.5 * loop.long_window_seconds;
+  if (!may_hold_two || !outlasts_the_last) return false;
   loop.long_window_seconds = length;
   start(now, length, level + 1);
   awaited_ = loop.observed;

@@ -25,6 +25,7 @@ class burst_schedule {
  private:
   static constexpr std::uint64_t work_per_check = 2048;
 
+  [[nodiscard]] double seconds_untraced(double now) const { return now - run_start_ - spent_; }
   [[nodiscard]] double seconds_available(double now) const;
   [[nodiscard]] double seconds_available_at(double progress) const;
   bool starts_long_window(loop_state& loop, std::uint64_t iterations, unsigned level, double now);

@@ -56,7 +56,7 @@ void findings::add_first_touch(data_use_record& use, const running_loop& running
   const std::uint64_t growth = use.high - use.low - span_before;
   use.spanned += growth;
   use.touched += access.size;
-  if (access.traits.kind == access_kind::read || access.traits.kind == access_kind::update) {
+  if (is_reading(access.traits.kind)) {
     use.reading_site = access.site;
   } else {
     use.writing_site = access.site;

@@ -36,7 +36,7 @@ stamp history_judge::stamp_of(const traced_access& access) const { return stamp:
 
 bool history_judge::note_footprint(const traced_access& access, const cell& history) {
   const access_kind kind = access.traits.kind;
-  const bool reads = kind == access_kind::read || kind == access_kind::update;
+  const bool reads = is_reading(kind);
   const bool writes = kind != access_kind::read;
   const unsigned depth = loops_.depth();
   const tick last_write = std::max<tick>(history.write.time, history.update.time);
