@@ -328,6 +328,13 @@ void calls(double (*pure)(double), double (*stateful)(double), int once) {
   for (int i = 0; i < once; ++i) a[i] = b[i];                                      // unknown
 }
 
+void reading(void) {
+  FILE* const empty = tmpfile();
+  if (empty == NULL) return;
+  for (int i = 0; i < 3; ++i) keys[i] = fscanf(empty, " ");  // sequential fscanf
+  if (fclose(empty) != 0) abort();
+}
+
 int main(int argc, char** argv) {
   const int n = argv[0] != NULL ? size : argc;
   fill();
@@ -340,5 +347,6 @@ int main(int argc, char** argv) {
   steps_from_scratch_space(n);
   printf("%g\n", following_the_order(n));
   calls(halved, tallied, argc);
+  reading();
   return 0;
 }

@@ -9,6 +9,7 @@ from harness import Test, main
 SERIALIZE = "Say what to send"
 ADDRESS = "is an address"
 BY_REFERENCE = "captures by reference"
+HAM = "#include <ham/offload.hpp>\n"
 
 # Declarations, a statement, and part of the message.
 CASES = [
@@ -60,6 +61,8 @@ CASES = [
     ("", "ferry::global_span<const int>().put(0, 1);", "cannot be written to"),
     ("", "ferry::spmd({t}, [](int) {}, 1);", "takes a ferry::team first"),
     ("struct s { int n; };", 'ferry::save("a.npy", ferry::global_span<s>());', "a file holds"),
+    (HAM + "void f(std::shared_ptr<int>);", "ham::offload::sync(1, f2f(&f, std::shared_ptr<int>()));", ADDRESS),
+    (HAM + "void f(std::function<int()>);", "ham::offload::sync(1, f2f(&f, std::function<int()>()));", SERIALIZE),
 ]
 
 PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
