@@ -1,0 +1,20 @@
+target_sources(
+  ferry
+  PRIVATE
+  doorbell.cpp
+  error.cpp
+  fiber.cpp
+  idler.cpp
+  machine.cpp
+  point_text.cpp
+  quiet_thread.cpp
+  shared_handle.cpp
+  shared_library.cpp
+  spin_lock.cpp
+  stack_switch.cpp
+  strided_bytes.cpp
+  text.cpp
+  thread_context.cpp
+  topology.cpp
+  worker.cpp
+)

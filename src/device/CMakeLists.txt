@@ -1,0 +1,13 @@
+target_sources(
+  ferry
+  PRIVATE
+  accelerator.cpp
+  back_ends.cpp
+  copy_lane.cpp
+  cpu/block_allocator.cpp
+  cpu/cpu_loops.cpp
+  cpu/node_memory.cpp
+  cpu/thread_team.cpp
+  memory_pool.cpp
+  running_device.cpp
+)

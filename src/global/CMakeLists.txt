@@ -1,0 +1,26 @@
+target_sources(
+  ferry
+  PRIVATE
+  access_list.cpp
+  allocation.cpp
+  array_state.cpp
+  collective.cpp
+  copies.cpp
+  elements.cpp
+  errands.cpp
+  exchange.cpp
+  geometry.cpp
+  ghosts.cpp
+  halo.cpp
+  mover.cpp
+  owner_side.cpp
+  pattern.cpp
+  pieces.cpp
+  question.cpp
+  service.cpp
+  team_launch.cpp
+  team_state.cpp
+  team_table.cpp
+  views.cpp
+  write_batches.cpp
+)

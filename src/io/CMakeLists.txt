@@ -1,0 +1,11 @@
+target_sources(
+  ferry
+  PRIVATE
+  array_files.cpp
+  draft.cpp
+  file_errands.cpp
+  npy_header.cpp
+  posix_file.cpp
+  shares.cpp
+  stored_array.cpp
+)

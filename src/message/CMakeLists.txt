@@ -1,0 +1,11 @@
+target_sources(
+  ferry
+  PRIVATE
+  code_pointer.cpp
+  handler_registry.cpp
+  identity.cpp
+  long_double.cpp
+  modules.cpp
+  stream.cpp
+  symbols.cpp
+)

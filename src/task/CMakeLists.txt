@@ -1,0 +1,31 @@
+target_sources(
+  ferry
+  PRIVATE
+  own/arrays.cpp
+  own/dispatch.cpp
+  own/error_log.cpp
+  own/graph.cpp
+  own/graph_state.cpp
+  own/history.cpp
+  own/json.cpp
+  own/order_book.cpp
+  own/profile.cpp
+  own/submission.cpp
+  own/survey.cpp
+  plan/array_record.cpp
+  plan/coherence.cpp
+  plan/dependencies.cpp
+  plan/durations.cpp
+  plan/failure.cpp
+  plan/placement.cpp
+  plan/planner.cpp
+  plan/residency.cpp
+  plan/retirement.cpp
+  plan/step_table.cpp
+  plan/workload.cpp
+  run/courier.cpp
+  run/executor.cpp
+  run/orders.cpp
+  run/task_runner.cpp
+  service.cpp
+)
