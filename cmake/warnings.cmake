@@ -7,4 +7,6 @@ function(ferry_enable_warnings target)
     list(APPEND cuda -Xcompiler=-Werror --Werror=all-warnings)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
+  # Clang 19 blames the caller for what libstdc++ 12 uses inside std::stable_sort. g++ still reports the real cases.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 endfunction()

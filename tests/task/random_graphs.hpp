@@ -63,7 +63,7 @@ class random_graph {
         check({&each, {plane, 0, 0}, {1, each.shape[1], each.shape[2]}});
     }
     for (auto& [result, must_fail] : results_) {
-      EXPECT_EQ(message_of<std::domain_error>([&result = result] { result.get(); }) == "unlucky", must_fail);
+      EXPECT_EQ(message_of<std::domain_error>([&future = result] { future.get(); }) == "unlucky", must_fail);
     }
   }
 
