@@ -24,4 +24,9 @@ if(NOT md_missing_packages)
   add_library(md_rdkit INTERFACE)
   target_include_directories(md_rdkit SYSTEM INTERFACE ${FERRY_RDKIT_INCLUDE_DIR})
   target_link_libraries(md_rdkit INTERFACE ${rdkit_libraries} Boost::headers)
+  # Older Boosts name the values before and after each constant of an enumeration, which clang refuses past its ends.
+  if(Boost_VERSION VERSION_LESS 1.86)
+    target_compile_options(md_rdkit INTERFACE -DBOOST_MPL_AUX_STATIC_CAST_HPP_INCLUDED
+                                              "-DBOOST_MPL_AUX_STATIC_CAST(T,x)=(__is_enum(T) ? (T)0 : (T)(x))")
+  endif()
 endif()

@@ -1,5 +1,6 @@
 """`./dev` on a machine where it can install nothing. Its compiler and CMake are stand-ins."""
 
+import re
 import shutil
 
 from harness import ROOT, Test, main, run, tool
@@ -19,8 +20,8 @@ class Dev(Test):
             (self.tools / name).symlink_to(tool(name))
         shutil.copy(ROOT / "dev", self.folder)
 
-    def dev(self, command, status=0):
-        return run([self.folder / "dev", command], status=status, PATH=str(self.tools), CXX="c++")
+    def dev(self, *command, status=0):
+        return run([self.folder / "dev", *command], status=status, PATH=str(self.tools), CXX="c++")
 
     def add_build_tools(self):
         for name in ("c++", "cmake", "make"):
@@ -40,7 +41,11 @@ class Dev(Test):
         write_script(self.tools / "ctest", 'echo "ran $2"')
         result = self.dev("test")
         self.assertRegex(result.stderr, "missing: ninja-build .*libgtest-dev")
-        self.assertRegex(result.stdout, "(?s)ran test.*skipping the preset mpich.*ran asan.*ran tsan")
+        self.assertEqual(re.findall("ran (.*)", result.stdout), ["test"])
+        self.assertRegex(
+            self.dev("test", "all").stdout,
+            "(?s)ran test.*ran toolchains.*skipping the preset mpich.*ran asan.*ran tsan_all.*skipping the preset clang",
+        )
 
 
 main()

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 
 from compilers import IN_FEW_UNITS
@@ -100,6 +101,17 @@ class Packaging(Test):
                 self.assertRegex(run_job([build / program], transport).stdout, passed)
         with two_nodes() as (_, run_on_both):
             self.assertRegex(run_on_both([build / "global"]).stdout, passed)
+
+    def test_ordinary_programs_get_their_answer_or_an_error(self):
+        folder = Path(require(setting("FAULTS"), "FERRY_FAULTS_DIR is not set"))
+        project = "project(user CXX)\nfind_package(ferry 0.1 REQUIRED)\nfind_package(OpenMP REQUIRED)\n"
+        project += also(folder / "defaults.cpp", "ferry::ferry OpenMP::OpenMP_CXX")
+        build = self.build_against_install(project, "-DCMAKE_CXX_FLAGS=-O2")
+        require(len(os.sched_getaffinity(0)) > 1, "one of them needs a second core")
+        rows = (folder / "defaults.tsv").read_text().splitlines(keepends=True)
+        untimed = self.folder / "untimed.tsv"
+        untimed.write_text("".join(row for row in rows if "_is_linear" not in row))
+        run([sys.executable, folder / "run.py", build / "defaults", untimed], timeout=280)
 
     def test_the_acceptance_kernels_pass_as_cuda_with_the_flags_that_the_package_exports(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
