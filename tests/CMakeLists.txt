@@ -1,7 +1,9 @@
 # Labels: "runtime" tests are worth running in every build, sanitized or with another MPI; "once" tests are not.
+# Nor are "toolchain" tests, which spend their time in compilers and are left out of a plain `./dev test`.
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 
 set(FERRY_ACCEPTANCE_DIR "" CACHE PATH "A folder of acceptance programs to run against the installed package")
+set(FERRY_FAULTS_DIR "" CACHE PATH "A folder of ordinary programs that must not go wrong, with their table")
 set(FERRY_MMFF_SUITE_DIR "" CACHE PATH "A folder with Merck's MMFF94 and MMFF94s validation suites, as SDF and CSV")
 option(FERRY_ONLY_JOB_TESTS "Build only the tests of the API's rules" OFF)
 add_compile_options(${ferry_quick_no_optimisation})
@@ -65,6 +67,7 @@ endif()
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
                        process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
+                       process/lost_work_scenarios.cpp process/stack_scenarios.cpp
                        task/graph_scenarios.cpp global/team_scenarios.cpp io/file_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
@@ -96,6 +99,7 @@ set(python_environment
     TEST_CUDA_INCLUDE=${ferry_cuda_include_dir}
     TEST_CXX=${CMAKE_CXX_COMPILER}
     "TEST_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
+    TEST_FAULTS=${FERRY_FAULTS_DIR}
     TEST_HDF5=${ferry_hdf5_library}
     TEST_HWLOC=${ferry_hwloc_library}
     TEST_INSIDE_MPI=${CMAKE_CURRENT_BINARY_DIR}/inside_mpi
@@ -142,15 +146,17 @@ ferry_add_python_tests(manual/shell_lines.py once)
 ferry_add_python_tests(md/md_files.py once)
 ferry_add_python_tests(md/md_results.py once)
 ferry_add_python_tests(md/md_runs.py once)
-ferry_add_python_tests(mixed/binaries.py once)
+ferry_add_python_tests(mixed/binaries.py toolchain)
 ferry_add_python_tests(process/clusters.py runtime)
 ferry_add_python_tests(process/faults.py runtime)
 ferry_add_python_tests(process/launch.py runtime)
 ferry_add_python_tests(process/lifetime.py runtime)
 ferry_add_python_tests(process/limits.py runtime)
+ferry_add_python_tests(process/lost_work.py runtime)
+ferry_add_python_tests(process/stacks.py runtime)
 ferry_add_python_tests(task/graphs.py runtime)
 ferry_add_python_tests(toolchain/dev_script.py once)
-ferry_add_python_tests(toolchain/headers.py once)
-ferry_add_python_tests(toolchain/packaging.py once)
+ferry_add_python_tests(toolchain/headers.py toolchain)
+ferry_add_python_tests(toolchain/packaging.py toolchain)
 ferry_add_python_tests(toolchain/public_api.py once)
 ferry_add_python_tests(toolchain/refusals.py once)

@@ -3,14 +3,15 @@ include(GoogleTest)
 
 # The rules of the public API, in the host of a real job, once for each way of starting one.
 ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/waiting_test.cpp
-                       task/failure_test.cpp task/graph_test.cpp global/array_test.cpp global/team_test.cpp
-                       io/file_test.cpp)
+                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/many_futures_test.cpp
+                       offload/object_order_test.cpp offload/poison_test.cpp offload/waiting_test.cpp
+                       task/failure_test.cpp task/graph_test.cpp global/array_test.cpp global/order_test.cpp
+                       global/team_test.cpp io/file_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
 ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
-ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*)
+ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*:poison.*)
 ferry_add_job_test(sweeps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*)
 ferry_add_job_test(global $<TARGET_FILE:job_tests> --gtest_filter=global_arrays.*:teams.*:files.*)
@@ -21,7 +22,7 @@ endif()
 # Parts that need no runtime.
 ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
                        message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
-                       task/planner_test.cpp transport/ring_test.cpp)
+                       offload/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)

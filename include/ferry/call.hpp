@@ -39,7 +39,7 @@ auto async(target where, F&& function, Arguments&&... arguments) {
   return detail::future_access::make<result>(reply, detail::take_reply<result>);
 }
 
-/// Sends the call at once, and wants no result. If the function throws, that is printed.
+/// Sends the call at once, and wants no result. If the function throws, that is printed and fails the job.
 template <class F, class... Arguments>
 void post(target where, F&& function, Arguments&&... arguments) {
   using invocation = detail::invocation_for<std::decay_t<F>, Arguments...>;

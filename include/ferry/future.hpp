@@ -11,8 +11,8 @@ namespace ferry {
 
 /// The result of a call, a task, a copy or a continuation, once it is there. Move-only; one thread uses it at a time.
 ///
-/// Dropping a future neither blocks nor cancels, and an error that nobody collected is printed. Only the future of a
-/// copy with a local side waits when dropped. A future can also be the return type of a coroutine.
+/// Dropping a future neither blocks nor cancels, and an error that nobody collected is printed and fails the job.
+/// Only the future of a copy with a local side waits when dropped. A future can also be the return type of a coroutine.
 ///
 /// An empty future (default-constructed, moved from, or consumed) throws `ferry::error` when used.
 template <class R>
@@ -40,7 +40,7 @@ class future {
   R get() {
     state().wait();
     const deleter finished{std::exchange(state_, nullptr)};
-    if (finished.state->error) std::rethrow_exception(finished.state->error);
+    if (finished.state->error) detail::rethrow_collected(finished.state->error);
     return take_(*finished.state);
   }
 

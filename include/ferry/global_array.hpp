@@ -58,7 +58,7 @@ class global_array : public global_span<T, Rank> {
 /// local contiguous range of the same size, row by row. Returns when it is done. Throws `ferry::error` if they differ.
 ///
 /// Between two arrays, each target fetches its own part, whatever their layouts and targets: this is redistribution.
-/// It proceeds while the targets compute, and is not ordered with calls that use the array.
+/// It follows this thread's earlier calls and copies that take the same part of the array, if either may write it.
 template <class From, class To>
   requires detail::global_range<From> || detail::global_range<To>
 void copy(From&& from, To&& to) {

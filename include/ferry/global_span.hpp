@@ -206,7 +206,9 @@ struct global_access {
 
 template <class T, std::size_t Rank>
 struct codec<global_span<T, Rank>, form::opaque> {
-  static void write(writer& out, const global_span<T, Rank>& span) { write_view(out, global_access::view_of(span)); }
+  static void write(writer& out, const global_span<T, Rank>& span) {
+    write_view(out, global_access::view_of(span), !std::is_const_v<T>);
+  }
   static global_span<T, Rank> read(reader& in) { return global_access::make<T, Rank>(read_view(in)); }
 };
 

@@ -43,7 +43,8 @@ struct options {
   bind_mode bind = bind_mode::automatic;
 
   /// Bytes of stack for each call and continuation; at least 64 KiB. Only what is touched takes memory.
-  std::size_t stack_size = std::size_t{8} << 20U;
+  /// 0 follows `ulimit -s`, with at least 8 MiB, and 1 GiB for unlimited.
+  std::size_t stack_size = 0;
 
   /// `FERRY_REPORT_WAITS`: after a wait of this many seconds, a process prints who waits for what. 0 is never.
   double report_waits = 0;

@@ -3,6 +3,7 @@
 
 #include <ferry/future.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <iterator>
 #include <tuple>
@@ -37,9 +38,7 @@ class all_state final : public junction {
  public:
   all_state(const std::vector<completion*>& states, Inputs owned)
       : junction(states, states.size()), inputs(std::move(owned)) {
-    holds_user_values = true;
-    for (const completion* state : states) follows_local_copy |= state->follows_local_copy;
-    start();
+    start_for_all(states);
   }
 
   void list_pending_inputs(std::vector<completion*>& pending) const override { list_unfinished_branches(pending); }
@@ -48,17 +47,44 @@ class all_state final : public junction {
 };
 
 template <class R>
-all_results<R> take_all(completion& state) {
+void collect_quietly(future<R>& input) noexcept {
+  try {
+    if (input.valid()) input.get();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): an earlier error stands for it.
+  }
+}
+
+/// The first error is thrown, and counts for the rest.
+template <class GetAll, class CollectRest>
+auto get_in_order(GetAll get_all, CollectRest collect_rest) {
+  try {
+    return get_all();
+  } catch (...) {
+    collect_rest();
+    throw;
+  }
+}
+
+template <class R>
+std::vector<R> take_all(completion& state) {
   std::vector<future<R>>& inputs = static_cast<all_state<std::vector<future<R>>>&>(state).inputs;
-  if constexpr (std::is_void_v<R>) {
-    for (future<R>& input : inputs) input.get();
-  } else {
+  const auto get_all = [&inputs] {
     std::vector<R> results;
     results.reserve(inputs.size());
     for (future<R>& input : inputs) results.push_back(input.get());
     return results;
-  }
+  };
+  return get_in_order(get_all, [&inputs] {
+    for (future<R>& input : inputs) collect_quietly(input);
+  });
 }
+
+template <class R>
+future<std::vector<R>> all_of(const std::vector<completion*>& states, std::vector<future<R>> inputs) {
+  return future_access::make<std::vector<R>>(new all_state<decltype(inputs)>(states, std::move(inputs)), take_all<R>);
+}
+
+future<void> all_of(const std::vector<completion*>& states, std::vector<future<void>> inputs);
 
 template <class R>
 auto get_as_tuple(future<R>& input) {
@@ -72,14 +98,36 @@ auto get_as_tuple(future<R>& input) {
 
 template <class... Results>
 auto take_each(completion& state) {
-  const auto get_in_order = [](future<Results>&... inputs) {
+  auto& owned = static_cast<all_state<std::tuple<future<Results>...>>&>(state).inputs;
+  const auto get_all = [](future<Results>&... inputs) {
     std::tuple<decltype(get_as_tuple(inputs))...> parts{get_as_tuple(inputs)...};
     return std::apply([](auto&... part) { return std::tuple_cat(std::move(part)...); }, parts);
   };
-  return std::apply(get_in_order, static_cast<all_state<std::tuple<future<Results>...>>&>(state).inputs);
+  const auto collect_rest = [](future<Results>&... inputs) { (collect_quietly(inputs), ...); };
+  return get_in_order([&] { return std::apply(get_all, owned); }, [&] { std::apply(collect_rest, owned); });
 }
 
 future<std::size_t> first_of(const std::vector<completion*>& states);
+future<std::size_t> ready_index(std::size_t index);
+
+/// Where the last search of this container has stopped. Containers may share one, so it is only a hint.
+std::atomic<std::size_t>& search_start_for(const void* futures) noexcept;
+
+/// The index of a ready one, or `count`. It goes on where it stopped last, so a loop that collects them all is linear.
+template <class Iterator>
+std::size_t find_ready(Iterator first, std::size_t count) {
+  std::atomic<std::size_t>& start = search_start_for(&*first);
+  std::size_t next = start.load(std::memory_order_relaxed) % count;
+  for (std::size_t left = count; left != 0; --left) {
+    const auto& each = first[static_cast<std::ptrdiff_t>(next)];
+    if (each.valid() && future_access::state_of(each).is_done()) {
+      start.store(next, std::memory_order_relaxed);
+      return next;
+    }
+    if (++next == count) next = 0;
+  }
+  return count;
+}
 
 }  // namespace detail
 
@@ -92,8 +140,7 @@ future<detail::all_results<detail::range_result<Range>>> when_all(Range&& future
   std::vector<future<result>> inputs;
   inputs.reserve(states.size());
   for (auto& each : futures) inputs.push_back(std::move(each));
-  auto* state = new detail::all_state<decltype(inputs)>(states, std::move(inputs));
-  return detail::future_access::make<detail::all_results<result>>(state, detail::take_all<result>);
+  return detail::all_of(states, std::move(inputs));
 }
 
 /// The same for futures of different types: a `std::tuple` of the results that are not `void`.
@@ -111,8 +158,14 @@ auto when_all(Futures&&... futures) {
 /// collect results as they come; with none left it throws `ferry::error`.
 template <detail::future_range Range>
 future<std::size_t> when_any(const Range& futures) {
+  const auto count = static_cast<std::size_t>(std::ranges::distance(futures));
+  if constexpr (std::random_access_iterator<decltype(futures.begin())>) {
+    constexpr std::size_t few = 64;
+    const std::size_t found = count > few ? detail::find_ready(futures.begin(), count) : count;
+    if (found != count) return detail::ready_index(found);
+  }
   std::vector<detail::completion*> states;
-  states.reserve(static_cast<std::size_t>(std::ranges::distance(futures)));
+  states.reserve(count);
   for (const auto& each : futures) states.push_back(each.valid() ? &detail::future_access::state_of(each) : nullptr);
   return detail::first_of(states);
 }

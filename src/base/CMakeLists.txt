@@ -1,6 +1,7 @@
 target_sources(
   ferry
   PRIVATE
+  blocked_thread.cpp
   doorbell.cpp
   error.cpp
   fiber.cpp
@@ -11,6 +12,7 @@ target_sources(
   shared_handle.cpp
   shared_library.cpp
   spin_lock.cpp
+  stack_block.cpp
   stack_switch.cpp
   strided_bytes.cpp
   text.cpp

@@ -1,9 +1,8 @@
 #include "base/fiber.hpp"
 
-#include "base/bits.hpp"
-
 #include <cxxabi.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -26,52 +25,50 @@ void ferry_switch_stack(void** save, void* load);
 namespace ferry::detail {
 namespace {
 
-/// As large as the kernel's own gap below a stack, so that a big local array does not jump over it.
-constexpr std::size_t guard_size = std::size_t{1} << 20U;
-constexpr std::size_t largest_page = std::size_t{64} << 10U;
-
 bool has_asan() noexcept { return __sanitizer_start_switch_fiber != nullptr; }
 bool has_tsan() noexcept { return __tsan_create_fiber != nullptr; }
 
 }  // namespace
 
 std::unique_ptr<fiber> fiber::create(std::size_t stack_size) {
-  const std::size_t size = guard_size + round_up(stack_size, largest_page);
-  void* mapping = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  std::unique_ptr<fiber> made(new fiber(static_cast<std::byte*>(mapping), size));
-  if (mprotect(made->stack_floor(), size - guard_size, PROT_READ | PROT_WRITE) != 0) return nullptr;
-  madvise(made->stack_floor(), size - guard_size, MADV_NOHUGEPAGE);
-  return made;
+  std::shared_ptr<stack_block> block = stack_block::map(stack_size, 1);
+  return block ? std::make_unique<fiber>(std::move(block), 0) : nullptr;
 }
 
-fiber::fiber(std::byte* mapping, std::size_t mapping_size) noexcept : mapping_(mapping), mapping_size_(mapping_size) {
+fiber::fiber(std::shared_ptr<const stack_block> block, std::size_t number) noexcept
+    : block_(std::move(block)),
+      floor_(block_->floor(number)),
+      size_(block_->stack_size()),
+      shares_block_(block_->count() > 1) {
   if (has_tsan()) tsan_fiber_ = __tsan_create_fiber(0);
 }
 
 fiber::~fiber() {
   if (has_tsan()) __tsan_destroy_fiber(tsan_fiber_);
-  munmap(mapping_, mapping_size_);
+  if (shares_block_) block_->discard(floor_);
 }
-
-std::byte* fiber::stack_floor() const noexcept { return mapping_ + guard_size; }
 
 template <class Switch>
 void fiber::run(thread_context& thread, Switch switch_stacks) noexcept {
-  if (thread.exception_state == nullptr) thread.exception_state = abi::__cxa_get_globals();
+  if (thread.exception_state == nullptr) [[unlikely]] {
+    thread.exception_state = abi::__cxa_get_globals();
+    thread.id = static_cast<int>(syscall(SYS_gettid));
+  }
+  if (shares_block_) block_->protect_guard(floor_, true);
   auto& thread_exceptions = *static_cast<exception_state*>(thread.exception_state);
   std::swap(thread_exceptions, exceptions_);
-  const std::byte* const parent_floor = std::exchange(thread.stack_floor, stack_floor());
+  const std::byte* const parent_floor = std::exchange(thread.stack_floor, floor_);
   thread.running_fiber = this;
 
   void* parent_fake_stack = nullptr;
   void* const tsan_parent = has_tsan() ? __tsan_get_current_fiber() : nullptr;
-  if (has_asan()) __sanitizer_start_switch_fiber(&parent_fake_stack, stack_floor(), mapping_size_ - guard_size);
+  if (has_asan()) __sanitizer_start_switch_fiber(&parent_fake_stack, floor_, size_);
   if (has_tsan()) __tsan_switch_to_fiber(tsan_fiber_, 0);
   switch_stacks();
   if (has_tsan()) __tsan_switch_to_fiber(tsan_parent, 0);
   if (has_asan()) __sanitizer_finish_switch_fiber(parent_fake_stack, nullptr, nullptr);
 
+  if (shares_block_) block_->protect_guard(floor_, false);
   thread.running_fiber = nullptr;
   thread.stack_floor = parent_floor;
   std::swap(thread_exceptions, exceptions_);
@@ -80,7 +77,7 @@ void fiber::run(thread_context& thread, Switch switch_stacks) noexcept {
 void fiber::start(thread_context& thread, function body, void* argument) noexcept {
   body_ = body;
   argument_ = argument;
-  run(thread, [this] { ferry_call_on_stack(&parent_registers_, mapping_ + mapping_size_, enter, this); });
+  run(thread, [this] { ferry_call_on_stack(&parent_registers_, floor_ + size_, enter, this); });
 }
 
 void fiber::resume(thread_context& thread) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/stack_block.hpp"
 #include "base/thread_context.hpp"
 
 #include <cstddef>
@@ -15,6 +16,9 @@ class fiber {
   /// Null if the system has no room for another stack.
   static std::unique_ptr<fiber> create(std::size_t stack_size);
 
+  /// On one of the stacks of a block.
+  fiber(std::shared_ptr<const stack_block> block, std::size_t number) noexcept;
+
   fiber(const fiber&) = delete;
   fiber& operator=(const fiber&) = delete;
   ~fiber();
@@ -28,6 +32,9 @@ class fiber {
 
   [[nodiscard]] bool finished() const noexcept { return body_ == nullptr; }
 
+  /// Then each of its turns costs two system calls.
+  [[nodiscard]] bool shares_block() const noexcept { return shares_block_; }
+
  private:
   /// The layout of `__cxa_eh_globals` in the Itanium C++ ABI.
   struct exception_state {
@@ -35,17 +42,16 @@ class fiber {
     unsigned int uncaught = 0;
   };
 
-  fiber(std::byte* mapping, std::size_t mapping_size) noexcept;
-
   template <class Switch>
   void run(thread_context& thread, Switch switch_stacks) noexcept;
   static void enter(void* self) noexcept;
   void note_arrival() noexcept;
   void note_departure() noexcept;
-  [[nodiscard]] std::byte* stack_floor() const noexcept;
 
-  std::byte* mapping_;
-  std::size_t mapping_size_;
+  std::shared_ptr<const stack_block> block_;
+  std::byte* floor_;
+  std::size_t size_;
+  bool shares_block_;
   function body_ = nullptr;
   void* argument_ = nullptr;
   void* own_registers_ = nullptr;

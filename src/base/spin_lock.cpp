@@ -1,7 +1,5 @@
 #include "base/spin_lock.hpp"
 
-#include "base/time.hpp"
-
 #include <thread>
 
 namespace ferry::detail {
@@ -20,6 +18,15 @@ void spin_lock::lock_contended() noexcept {
     }
   }
   contenders_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+bool spin_lock::try_lock_for(duration limit) noexcept {
+  const time_point deadline = now() + limit;
+  contenders_.fetch_add(1, std::memory_order_relaxed);
+  bool is_taken = try_lock();
+  for (; !is_taken && now() < deadline; is_taken = try_lock()) std::this_thread::yield();
+  contenders_.fetch_sub(1, std::memory_order_relaxed);
+  return is_taken;
 }
 
 /// A contender that has fallen asleep takes a while to look again, and would otherwise never find it free.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/processor.hpp"
+#include "base/time.hpp"
 
 #include <atomic>
 
@@ -16,6 +17,9 @@ class spin_lock {
       lock_contended();
     }
   }
+
+  /// For a thread that may hold it already, as a signal handler's may.
+  bool try_lock_for(duration limit) noexcept;
 
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 

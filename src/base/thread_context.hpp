@@ -2,6 +2,7 @@
 
 #include "base/time.hpp"
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +18,8 @@ struct thread_context {
   bool runs_no_cpu_calls = false;  ///< It serves a GPU, or works behind the program's back.
   bool shares_core = false;        ///< Its last yield ran another thread.
   bool expects_long_wait = false;
+  bool is_waiting = false;                 ///< In ferry, and not in a job.
+  std::atomic<int> id{0};                  ///< The kernel's; 0 until it has run a fiber.
   time_point no_yield_until{};             ///< Set when a yield has cost it a whole time slice.
   const std::byte* stack_floor = nullptr;  ///< The lowest address of the stack in use; null until first used.
   void* traced_slice = nullptr;            ///< What is recording the running job, if anything.

@@ -33,7 +33,7 @@ std::byte* global_state::reach(std::size_t part) {
 std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
   const resource& block = blocks[part];
   const int rank = runtime.peers.rank_of(block.owner);
-  if (runtime.peers.loss(rank)) std::rethrow_exception(runtime.peers.loss(rank));
+  if (runtime.peers.loss(rank)) rethrow_collected(runtime.peers.loss(rank));
   if ((block.flags & resource::isa_dependent) != 0 && !runtime.peers.same_isa(rank, runtime.peers.own_rank())) {
     throw make_error("a long double has another layout on target ", rank, " than on target ", runtime.peers.own_rank(),
                      ", and a global array holds bytes. Use double");
@@ -73,11 +73,28 @@ error freed_array(target owner) {
                     ". Keep the ferry::global_array for as long as its spans are used");
 }
 
-void write_view(writer& out, const global_view& view) {
+buffer_use use_of(const global_view& view, access how) {
+  const global_state& array = global_state::of(view);
+  const selection& chosen = view.chosen;
+  if (chosen.size() == 0) return {{array.blocks[0], 0, 0}, how};
+  const point extents = array.shape.everything().counts;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  for (std::size_t along = 0; along < box_rank; ++along) {
+    first = first * extents[along] + chosen.offsets[along];
+    last = last * extents[along] + chosen.index(along, chosen.counts[along] - 1);
+  }
+  return {{array.blocks[0], first, last - first + 1}, how};
+}
+
+void write_view(writer& out, const global_view& view, bool is_writable) {
   write_value(out, view.array.get() != nullptr);
   if (view.array.get() == nullptr) return;
   const global_state& array = global_state::of(view);
   for (const resource& block : array.blocks) out.keep_alive(block);
+  if (auto* call = dynamic_cast<outgoing_call*>(&out)) {
+    call->add_use(use_of(view, is_writable ? access::shared_write : access::read));
+  }
   write_value(out, view.chosen);
   write_value(out, array.shape);
   write_value(out, array.blocks);

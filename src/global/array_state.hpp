@@ -48,6 +48,9 @@ class global_state final : public global_parts {
 
 error freed_array(target owner);
 
+/// Stands for the view where calls and copies are ordered: its elements from the first to the last, row by row.
+buffer_use use_of(const global_view& view, access how);
+
 /// Frees a whole array at the end of a scope.
 class scoped_array {
  public:

@@ -9,6 +9,7 @@
 #include <ferry/detail/global/copies.hpp>
 #include <ferry/detail/offload/device_memory.hpp>
 
+#include <algorithm>
 #include <numeric>
 
 namespace ferry::detail {
@@ -33,6 +34,14 @@ local_elements shaped_like(const copy_side& side, const global_view& array) {
   if (side.rank != 0) return side.local;
   const point& extents = array.chosen.counts;
   return {side.local.data, extents, dense_pitches(extents, global_state::of(array).shape.element_size)};
+}
+
+std::vector<buffer_use> uses_of(const copy_side& from, const copy_side& to) {
+  std::vector<buffer_use> uses;
+  if (size_of(from) == 0) return uses;
+  if (!from.is_local) uses.push_back(use_of(from.global, access::read));
+  if (!to.is_local) uses.push_back(use_of(to.global, access::write));
+  return uses;
 }
 
 void carry_out_copy(const copy_side& from, const copy_side& to) {
@@ -74,8 +83,24 @@ void fill_all_parts(const global_view& from, const global_view& to) {
   fetchers.await();
 }
 
+void await_earlier_uses(std::span<const buffer_use> uses) {
+  ledger& order = engine::current().buffer_order;
+  const auto is_in_use = [&order](const buffer_use& use) { return order.is_in_use(use.where.buffer); };
+  std::unique_lock lock(runtime_lock);
+  if (std::none_of(uses.begin(), uses.end(), is_in_use)) return;
+  completion clear;
+  const ledger::entry waiting = order.enter(ledger::activity::copy, current_strand(), {uses.begin(), uses.end()});
+  ledger::when_clear(waiting, [&clear] { clear.complete_locked(); });
+  if (!clear.is_done()) {
+    const unlocked while_waiting(runtime_lock);
+    clear.wait();
+  }
+  order.leave(waiting);
+}
+
 void copy_global(const copy_side& from, const copy_side& to) {
   check_sides(from, to);
+  await_earlier_uses(uses_of(from, to));
   carry_out_copy(from, to);
 }
 
@@ -83,8 +108,9 @@ completion* start_global_copy(const copy_side& from, const copy_side& to) {
   check_sides(from, to);
   engine& runtime = engine::current();
   const runtime_guard lock(runtime_lock);
-  completion* const copied = service_of(runtime).behind.start(background::lane::copies, {&from.global, &to.global},
-                                                              [from, to] { carry_out_copy(from, to); });
+  completion* const copied = service_of(runtime).behind.start(
+      background::lane::copies, {&from.global, &to.global}, [from, to] { carry_out_copy(from, to); },
+      uses_of(from, to));
   copied->follows_local_copy = copied->uses_local_memory = from.is_local || to.is_local;
   return copied;
 }

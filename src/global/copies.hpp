@@ -2,6 +2,9 @@
 #pragma once
 
 #include <ferry/detail/global/view.hpp>
+#include <ferry/detail/offload/resource.hpp>
+
+#include <span>
 
 namespace ferry::detail {
 
@@ -13,5 +16,8 @@ bool may_overlap(const global_view& one, const global_view& other);
 
 /// Has each target of `to` fetch its part. They must not overlap.
 void fill_all_parts(const global_view& from, const global_view& to);
+
+/// Waits for this thread's calls and copies that conflict with the uses, which are those of a copy or a save.
+void await_earlier_uses(std::span<const buffer_use> uses);
 
 }  // namespace ferry::detail

@@ -52,7 +52,7 @@ void errand_group::await() {
       if (!failure_) failure_ = std::current_exception();
     }
   }
-  if (failure_) std::rethrow_exception(failure_);
+  if (failure_) rethrow_collected(failure_);
 }
 
 void background::on_errand(int source, std::uint32_t request, reader& in) {
@@ -84,24 +84,25 @@ void background::on_errand(int source, std::uint32_t request, reader& in) {
   }
 }
 
-completion* background::start(lane where, std::initializer_list<const global_view*> arrays,
-                              std::function<void()> work) {
-  std::vector<buffer_use> holds;
+completion* background::start(lane where, std::initializer_list<const global_view*> arrays, std::function<void()> work,
+                              std::vector<buffer_use> uses) {
+  stop_here_if_exiting();
   for (const global_view* view : arrays) {
     if (view->array.get() == nullptr) continue;
-    for (const resource& block : global_state::of(*view).blocks) holds.push_back({{block, 0, 0}, access::hold});
+    for (const resource& block : global_state::of(*view).blocks) uses.push_back({{block, 0, 0}, access::hold});
   }
   auto finished = std::make_unique<completion>();
-  const ledger::entry held = engine_.buffer_order.enter(ledger::activity::call, current_strand(), std::move(holds));
-  lanes_.at(static_cast<std::size_t>(where))
-      .submit([this, held, done = finished.get(), work = std::move(work)]() mutable {
-        done->error = try_in_background(std::exchange(work, nullptr));
-        const runtime_guard lock(runtime_lock);
-        engine_.buffer_order.leave(held);
-        engine_.net.flush();
-        --active_;
-        done->complete_locked();
-      });
+  const ledger::entry held = engine_.buffer_order.enter(ledger::activity::copy, current_strand(), std::move(uses));
+  auto run = [this, held, done = finished.get(), work = std::move(work)]() mutable {
+    done->error = try_in_background(std::exchange(work, nullptr));
+    const runtime_guard lock(runtime_lock);
+    engine_.buffer_order.leave(held);
+    engine_.net.flush();
+    --active_;
+    done->complete_locked();
+  };
+  worker& runner = lanes_.at(static_cast<std::size_t>(where));
+  ledger::when_clear(held, [&runner, run = std::move(run)]() mutable { runner.submit(std::move(run)); });
   ++active_;
   return finished.release();
 }

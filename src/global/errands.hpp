@@ -61,8 +61,10 @@ class background {
   /// Each gets a thread, since those of different senders may wait for each other's runners.
   void on_errand(int source, std::uint32_t request, reader& in);
 
-  /// Keeps the arrays from being freed until `work` is done.
-  completion* start(lane where, std::initializer_list<const global_view*> arrays, std::function<void()> work);
+  /// Keeps the arrays from being freed until `work` is done. It joins its lane once this thread's calls and copies that
+  /// conflict with `uses` have ended.
+  completion* start(lane where, std::initializer_list<const global_view*> arrays, std::function<void()> work,
+                    std::vector<buffer_use> uses = {});
 
   [[nodiscard]] bool idle() const noexcept { return active_ == 0; }
 

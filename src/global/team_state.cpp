@@ -39,7 +39,7 @@ letter_mark team_state::begin(std::uint16_t signature) {
   if (stage != phase::running) {
     throw make_error("this team has ended with its spmd. Use a team only within the function that was given it");
   }
-  if (broken) std::rethrow_exception(broken);
+  if (broken) rethrow_collected(broken);
   latest_signature_ = signature;
   return {next_sequence_++, signature};
 }

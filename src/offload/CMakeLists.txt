@@ -7,6 +7,7 @@ target_sources(
   call_messages.cpp
   completion.cpp
   completion_pool.cpp
+  deadlock_watch.cpp
   devices/assignment.cpp
   devices/deputy.cpp
   devices/device_memory.cpp
@@ -17,6 +18,7 @@ target_sources(
   engine.cpp
   engine_messages.cpp
   exceptions.cpp
+  exit_gate.cpp
   helper_thread.cpp
   inbox.cpp
   junction.cpp
@@ -31,12 +33,15 @@ target_sources(
   object_table.cpp
   outbox.cpp
   pending_writes.cpp
+  poison_table.cpp
+  posts.cpp
   request_table.cpp
   roster.cpp
   runtime.cpp
   scheduler.cpp
   sentry.cpp
   short_messages.cpp
+  stack_pool.cpp
   sweep.cpp
   sweep_plan.cpp
   target.cpp
@@ -47,5 +52,7 @@ target_sources(
   transfers.cpp
   transfers_in_bulk.cpp
   tree.cpp
+  uncollected.cpp
+  use_index.cpp
   wait_watch.cpp
 )

@@ -4,6 +4,7 @@
 #include "offload/devices/device_server.hpp"
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
+#include "offload/uncollected.hpp"
 
 #include <ferry/cancellation.hpp>
 
@@ -22,9 +23,8 @@ void send_empty_result(incoming_call& call) {
 }  // namespace
 
 void report_failed_post(const known_callable* callable, target where, const std::exception_ptr& error) {
-  report(concat("an error that nobody collected, from a post",
-                callable != nullptr ? " of " + display_name(callable->identity) : "", " to target ", where.id(), ": ",
-                describe_exception(error)));
+  const std::string of_what = callable != nullptr ? " of " + display_name(callable->identity) : "";
+  report_uncollected(concat("a post", of_what, " to target ", where.id()), error);
 }
 
 bool call_job::admit() noexcept { return owner_.admit(*this); }
@@ -116,7 +116,7 @@ trace_event call_job::as_trace_event() const noexcept {
   if (head.use_count != 0) return false;
   const runtime_guard lock(runtime_lock);
   shm_link* from = runtime.net.direct_link(source);
-  if (from == nullptr || !runtime.jobs.runs_alone() || !owner_.idle()) return false;
+  if (from == nullptr || !is_plain || !runtime.jobs.runs_alone() || !owner_.idle()) return false;
   keep_behind_sender(*from);
   if (runtime.net.near().has_news_besides(*from) || !runtime.await_frame(*from, thread)) return false;
   from->out.claim_next_slot();  // For the reply.
@@ -129,8 +129,8 @@ trace_event call_job::as_trace_event() const noexcept {
 
 void call_job::fail(const std::exception_ptr& error) noexcept {
   const runtime_guard lock(runtime_lock);
-  const header unanswered = std::exchange(answered, true) ? header{} : head;
-  owner_.fail(source, unanswered, callable, error);
+  if (std::exchange(answered, true)) return owner_.fail(source, {}, callable, error);
+  owner_.fail(source, head, callable, runtime.poison.note_failure(uses, error));
 }
 
 std::span<std::byte> call_job::next_buffer(access how) {

@@ -65,6 +65,9 @@ class call_job final : public function_job {
   byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
   std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
   bool answered = false;                 ///< Set under the runtime's lock.
+  std::uint64_t arrival = 0;             ///< Its place among the calls from its source.
+  bool is_plain = true;                  ///< It has nothing to wait for, and is in no index.
+  bool is_indexed_for_cancelling = false;
   bool has_started = false;
   bool is_cancelled = false;
   bool credit_returned = false;

@@ -4,8 +4,8 @@
 #include "offload/devices/device_server.hpp"
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
+#include "offload/uncollected.hpp"
 
-#include <ferry/cancellation.hpp>
 #include <ferry/detail/offload/future_states.hpp>
 
 namespace ferry::detail {
@@ -36,17 +36,6 @@ class coroutine_resumption final : public continuation {
  private:
   std::coroutine_handle<> coroutine_;
 };
-
-/// Whoever cancels a call and drops its future has no use for that error.
-bool is_cancellation(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const cancelled&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
 
 /// `last` and all that it waits for, as far as they are not done. Needs the runtime's lock.
 std::vector<completion*> unfinished_behind(completion& last) {
@@ -129,8 +118,9 @@ void completion::abandon() noexcept {
 }
 
 void completion::on_error_dropped() noexcept {
-  if (error_is_reported || is_cancellation(error)) return;
-  report(concat("an error that nobody collected: ", describe_exception(error)));
+  if (error_is_reported) return;
+  // What has passed through a continuation was collected there, and thrown anew.
+  report_uncollected("", holds_user_values ? with_mark(error, {}) : error);
 }
 
 void completion::dispose() noexcept {

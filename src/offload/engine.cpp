@@ -18,7 +18,8 @@ engine::engine(membership job, const options& settings)
       devices(*this, settings.stack_size),
       buffers(*job_.file, peers, net, requests, devices),
       buffer_order([this](const resource& unused) { buffers.release(unused); }),
-      copies(peers, net, requests, buffer_order, buffers, devices, trace,
+      poison(peers, net, requests),
+      copies(peers, net, requests, buffer_order, poison, buffers, devices, trace,
              job_.mpi_is_cuda_aware && directory.spreads_devices()),
       calls_out(peers, net, requests, buffer_order, cpu_unit),
       calls_in(*this, peers.size(), net, jobs, cpu_unit, nullptr),
@@ -35,6 +36,16 @@ engine::engine(membership job, const options& settings)
 }
 
 engine::~engine() {
+  shut_down();
+  for (const std::atomic<outbox*>& each : device_outboxes_) delete each.load();
+}
+
+void engine::leave_job() {
+  job_.far.reset();
+  job_.processes.reset();
+}
+
+void engine::shut_down() {
   outside.stop();
   helper_.stop();
   for (upper_layer* layer : layers_) layer->stop();
@@ -44,12 +55,12 @@ engine::~engine() {
   {
     const runtime_guard lock(runtime_lock);
     instance.store(nullptr, std::memory_order_release);
+    is_shut_down_ = true;
     layers_.clear();
     tasks_.reset();
     globals_.reset();
   }
   net.close();
-  for (const std::atomic<outbox*>& each : device_outboxes_) delete each.load();
   set_core_share(0);
 }
 
@@ -82,6 +93,10 @@ void engine::for_each_inbox(const std::function<void(inbox&)>& visit) {
 }
 
 void engine::throw_no_runtime() {
+  {
+    const runtime_guard lock(runtime_lock);
+    stop_here_if_exiting();
+  }
   throw make_error("no runtime is alive. Start main with: ferry::runtime runtime(argc, argv);");
 }
 

@@ -2,14 +2,17 @@
 
 #include "base/idler.hpp"
 #include "offload/buffer_service.hpp"
+#include "offload/deadlock_watch.hpp"
 #include "offload/devices/device_table.hpp"
 #include "offload/devices/directory.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/helper_thread.hpp"
 #include "offload/inbox.hpp"
 #include "offload/ledger.hpp"
 #include "offload/membership.hpp"
 #include "offload/object_table.hpp"
 #include "offload/outbox.hpp"
+#include "offload/poison_table.hpp"
 #include "offload/request_table.hpp"
 #include "offload/runtime_lock.hpp"
 #include "offload/scheduler.hpp"
@@ -40,8 +43,13 @@ class engine final : private message_sink {
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
 
-  /// Stops its threads and closes the transports. The job must have been ended through `ending`.
   ~engine();
+
+  /// Stops its threads and closes the transports. The job must have been ended through `ending`. Without the lock.
+  void shut_down();
+
+  /// After that, for an engine that is never destroyed: waits for the local targets to end, or finalises MPI.
+  void leave_job();
 
   // These need no lock.
   static engine* if_running() noexcept { return instance.load(std::memory_order_acquire); }
@@ -125,6 +133,7 @@ class engine final : private message_sink {
 
   /// Sends what was kept back to be packed with more.
   void flush() {
+    if (is_shut_down_) stop_here_if_exiting();
     for (upper_layer* layer : layers_) layer->flush();
     net.flush();
   }
@@ -153,11 +162,13 @@ class engine final : private message_sink {
   device_table devices;
   buffer_service buffers;
   ledger buffer_order;
+  poison_table poison;
   transfers copies;
   outbox calls_out;  ///< To CPUs.
   inbox calls_in;    ///< For the CPU.
   object_table objects;
   wait_watch waits;
+  deadlock_watch deadlocks;
   termination ending;
   sentry outside;
   trace_recorder trace;
@@ -185,6 +196,7 @@ class engine final : private message_sink {
   }
 
   bool poll() noexcept {
+    if (is_shut_down_) stop_here_if_exiting();
     const bool happened = poll_or_give_up();
     if (!new_losses_.empty()) [[unlikely]] {
       settle_losses();
@@ -203,6 +215,7 @@ class engine final : private message_sink {
   void on_release(const resource& unused);
   void run_queued_jobs(thread_context& thread);
   void slow_down(rest& state, thread_context& thread, time_point deadline);
+  void report_loss(int rank);
   void settle_losses();
 
   void on_message(const arrival& message) override;
@@ -218,6 +231,7 @@ class engine final : private message_sink {
   std::vector<loss> new_losses_;                                   ///< Heard of within a poll, and settled after it.
   std::uint64_t waiter_polls_ = 0;
   int waiting_threads_ = 0;
+  bool is_shut_down_ = false;
   std::unique_ptr<upper_layer> tasks_;
   std::unique_ptr<global_layer> globals_;
   std::vector<upper_layer*> layers_;
@@ -230,6 +244,7 @@ void engine::drive_until(Done done, time_point deadline) {
   const bool runs_jobs = may_run_jobs(thread);
   rest state;
   ++waiting_threads_;
+  const bool was_waiting = std::exchange(thread.is_waiting, true);
   for (unsigned jobs_run = 0; !done(); runtime_lock.let_others_in()) {
     bool worked = runs_jobs && jobs.run_next(thread);
     if (!worked) flush();
@@ -245,6 +260,7 @@ void engine::drive_until(Done done, time_point deadline) {
       slow_down(state, thread, runs_jobs ? std::min(deadline, jobs.next_deadline()) : deadline);
     }
   }
+  thread.is_waiting = was_waiting;
   --waiting_threads_;
 }
 

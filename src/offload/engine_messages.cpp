@@ -3,6 +3,7 @@
 #include "offload/devices/device_server.hpp"
 #include "offload/engine.hpp"
 #include "offload/exceptions.hpp"
+#include "offload/uncollected.hpp"
 
 namespace ferry::detail {
 
@@ -28,7 +29,7 @@ void engine::on_oversized(const arrival& start, std::size_t size, const std::exc
   reader in(start.bytes);
   const auto head = read_value<header>(in);
   if (head.kind == message_kind::call) {
-    inbox_of(head.unit).refuse(start.source, head, size, why);
+    inbox_of(head.unit).refuse(start.source, head, in, size, why);
   } else if (head.kind == message_kind::task) {
     on_garbage(start.source, "there is no memory for a task's arguments or result");
   } else if (head.kind == message_kind::global) {
@@ -66,6 +67,12 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return copies.on_write(source, head.request, in);
     case message_kind::copy:
       return copies.on_copy(source, head, in);
+    case message_kind::suspect:
+      return poison.on_suspect(read_value<resource>(in), head.flags != 0);
+    case message_kind::check_poison:
+      return poison.on_check(source, head.request, read_value<region>(in));
+    case message_kind::set_poison:
+      return poison.on_set(source, head, in);
     case message_kind::survey_devices:
       return directory.on_survey(source, head.request, read_value<device>(in));
     case message_kind::list_devices:
@@ -80,6 +87,8 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return ending.on_count(head.request);
     case message_kind::clear:
       return objects.release_all(head.flags != 0);
+    case message_kind::errors:
+      return requests.answer(source, head.request, urgency::normal, take_error_summary());
     case message_kind::trace_clock:
       trace.start();
       return requests.answer(source, head.request, urgency::normal, trace_time());
@@ -96,6 +105,7 @@ void engine::on_release(const resource& unused) {
   if ((unused.flags & resource::object) != 0) {
     objects.release(unused.slot);
   } else {
+    poison.forget(unused);
     buffers.on_release(unused);
   }
 }
@@ -118,6 +128,19 @@ void engine::lose(const loss& lost) {
   settle_losses();
 }
 
+/// Lost posts are printed at once, since the program may be waiting for what they were to do.
+void engine::report_loss(int rank) {
+  const std::string death = describe_exception(peers.loss(rank));
+  bool has_lost_posts = false;
+  for_each_outbox([&](const outbox& calls) { has_lost_posts |= calls.may_have_unfinished_posts(rank); });
+  if (has_lost_posts) {
+    report(concat("posts from target ", peers.own_rank(), " may not have finished: ", death));
+    hold_uncollected(mark_of_loss(rank, loss_extent::work), "an error that nobody collected, from a post: " + death);
+  } else if (peers.own_rank() == roster::host_rank) {
+    hold_uncollected(mark_of_loss(rank, loss_extent::process), "an error that nobody collected: " + death);
+  }
+}
+
 void engine::settle_losses() {
   while (!new_losses_.empty()) {
     const loss lost = std::move(new_losses_.front());
@@ -131,6 +154,7 @@ void engine::settle_losses() {
 
     processes().note_loss();
     peers.mark_lost(lost.rank, lost.fate);
+    report_loss(lost.rank);
     net.forget(lost.rank);
     requests.fail_all(lost.rank, [&](unit_number unit) { return peers.loss(peers.target_of(lost.rank, unit)); });
     for_each_outbox([&lost](outbox& calls) { calls.on_loss(lost.rank); });

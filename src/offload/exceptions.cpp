@@ -29,13 +29,15 @@ struct exception_record {
   std::int32_t code = 0;
   std::string category;
   std::array<std::string, 2> paths;
+  error_mark mark;
 };
 
-/// Gives an exception a `what()` that its constructors cannot.
+/// Gives an exception a mark, and a `what()` that its constructors cannot.
 template <class Exception>
-class reworded final : public Exception {
+class annotated final : public Exception, public error_mark {
  public:
-  reworded(const Exception& original, const std::string& what) : Exception(original), what_(what) {}
+  annotated(const Exception& original, const exception_record& record)
+      : Exception(original), error_mark(record.mark), what_(record.what) {}
   [[nodiscard]] const char* what() const noexcept override { return what_.what(); }
 
  private:
@@ -92,8 +94,8 @@ Exception construct(const exception_record& record) {
 template <class Exception>
 std::exception_ptr rebuild(const exception_record& record) {
   const auto exception = construct<Exception>(record);
-  if (exception.what() == record.what) return std::make_exception_ptr(exception);
-  return std::make_exception_ptr(reworded<Exception>(exception, record.what));
+  if (exception.what() == record.what && !record.mark) return std::make_exception_ptr(exception);
+  return std::make_exception_ptr(annotated<Exception>(exception, record));
 }
 
 /// Fills in what `Exception` has besides its text, if `thrown` is one.
@@ -116,12 +118,12 @@ struct known_type {
   bool (*record)(const std::exception&, exception_record&);
   std::exception_ptr (*rebuild)(const exception_record&);
   const std::type_info* plain;
-  const std::type_info* with_other_words;
+  const std::type_info* with_annotation;
 };
 
 template <class... Exceptions>
 constexpr std::array<known_type, sizeof...(Exceptions)> table_of{
-    {{record_if_instance<Exceptions>, rebuild<Exceptions>, &typeid(Exceptions), &typeid(reworded<Exceptions>)}...}};
+    {{record_if_instance<Exceptions>, rebuild<Exceptions>, &typeid(Exceptions), &typeid(annotated<Exceptions>)}...}};
 
 /// Each stands before its bases. `remote_error` is first, so that it is the default.
 constexpr auto known_types =
@@ -134,7 +136,7 @@ constexpr auto known_types =
 
 /// The library throws some standard types as private subclasses, and `throw_with_nested` wraps any type in one.
 bool counts_as(const known_type& known, const std::exception& thrown, const std::string& type_name) {
-  if (typeid(thrown) == *known.plain || typeid(thrown) == *known.with_other_words) return true;
+  if (typeid(thrown) == *known.plain || typeid(thrown) == *known.with_annotation) return true;
   const std::size_t arguments = type_name.find('<');
   return type_name.starts_with("std::") &&
          (arguments == std::string::npos || type_name.compare(arguments + 1, 5, "std::") == 0);
@@ -151,6 +153,7 @@ exception_record record_of(const std::exception& thrown) {
   const std::string type_name = demangle(typeid(thrown).name());
   exception_record record;
   record.what = thrown.what();
+  if (const auto* mark = dynamic_cast<const error_mark*>(&thrown)) record.mark = *mark;
   while (!known_types.at(record.known_type).record(thrown, record)) ++record.known_type;
   if (counts_as(known_types.at(record.known_type), thrown, type_name)) return record;
   return foreign_record(type_name, record.what);
@@ -171,6 +174,22 @@ exception_record record_of(const std::exception_ptr& exception) {
 }
 
 }  // namespace
+
+error_mark mark_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const error_mark& mark) {
+    return mark;
+  } catch (...) {
+    return {};
+  }
+}
+
+std::exception_ptr with_mark(const std::exception_ptr& exception, error_mark mark) {
+  exception_record record = record_of(exception);
+  record.mark = mark;
+  return known_types.at(record.known_type).rebuild(record);
+}
 
 void write_exception(writer& out, const std::exception_ptr& exception) { write_value(out, record_of(exception)); }
 

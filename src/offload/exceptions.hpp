@@ -3,9 +3,24 @@
 
 #include <ferry/detail/message/stream.hpp>
 
+#include <cstdint>
 #include <exception>
 
 namespace ferry::detail {
+
+/// Tells that errors have one cause: a death, or a failure that has poisoned a buffer. A program that has caught one
+/// has collected those that came before it.
+struct error_mark {
+  explicit operator bool() const noexcept { return cause != 0; }
+
+  std::uint64_t cause = 0;  ///< Unique in the job. 0 for no mark.
+  std::uint64_t occurrence = 0;
+};
+
+error_mark mark_of(const std::exception_ptr& exception);
+
+/// The exception as it would be after a trip, with that mark. The mark crosses with it.
+std::exception_ptr with_mark(const std::exception_ptr& exception, error_mark mark);
 
 void write_exception(writer& out, const std::exception_ptr& exception);
 

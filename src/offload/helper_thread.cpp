@@ -100,6 +100,7 @@ void helper_thread::supervise() {
     engine_.lose(each);
   }
   engine_.buffers.cpu().sweep();
+  engine_.deadlocks.look(engine_);
   if (engine_.waits.is_on()) {
     std::unique_lock lock(runtime_lock);
     const std::string text = engine_.waits.make_report(engine_);

@@ -8,6 +8,7 @@
 #include <ferry/cancellation.hpp>
 
 #include <algorithm>
+#include <iterator>
 
 namespace ferry::detail {
 namespace {
@@ -15,11 +16,7 @@ namespace {
 constexpr std::size_t max_spare_jobs = 256;
 constexpr std::size_t max_kept_message = 4096;
 
-bool any_conflict(const std::vector<buffer_use>& some, const std::vector<buffer_use>& others) {
-  return std::any_of(some.begin(), some.end(), [&others](const buffer_use& one) {
-    return std::any_of(others.begin(), others.end(), [&one](const buffer_use& other) { return conflict(one, other); });
-  });
-}
+std::uint64_t strand_group(const call_job& call) noexcept { return index(call.source) << 32U | call.head.strand; }
 
 }  // namespace
 
@@ -57,10 +54,11 @@ void inbox::on_call(const arrival& message, const header& head) {
   if (head.callable >= from.callables.size()) throw_corrupt("it calls a callable that was never introduced");
   std::unique_ptr<call_job> call = spare_job();
   message.move_to(call->message);
-  if (head.use_count != 0) [[unlikely]] {
+  const bool is_gated = (head.flags & header::gated) != 0;
+  call->is_plain = head.use_count == 0 && !is_gated;
+  if (!call->is_plain) [[unlikely]] {
     reader in(call->message.view().subspan(sizeof head));
     for (std::size_t i = 0; i < head.use_count; ++i) call->uses.push_back(read_value<buffer_use>(in));
-    const bool is_gated = (head.flags & header::gated) != 0;
     if (is_gated && !closed_gates_.emplace(key{message.source, head.request}, head.strand).second) {
       throw_corrupt("it reuses a request that is still open");
     }
@@ -70,6 +68,7 @@ void inbox::on_call(const arrival& message, const header& head) {
   call->credit_returned = false;
   call->has_started = false;
   load(*call, from, head);
+  call->arrival = from.calls_received;
   if (spare_places_.empty()) spare_places_.emplace_back();
   call->place = spare_places_.begin();
   *call->place = call.get();
@@ -77,11 +76,15 @@ void inbox::on_call(const arrival& message, const header& head) {
   jobs_.enqueue(*call.release());
 }
 
-void inbox::refuse(int source, const header& head, std::size_t size, const std::exception_ptr& why) {
+void inbox::refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why) {
   link& from = link_from(source);
   ++from.calls_received;
   return_credit(source, from, size);
-  fail(source, head, head.callable < from.callables.size() ? from.callables[head.callable].get() : nullptr, why);
+  std::vector<buffer_use> uses(head.use_count);
+  for (buffer_use& use : uses) use = read_value<buffer_use>(start);
+  const known_callable* callable =
+      head.callable < from.callables.size() ? from.callables[head.callable].get() : nullptr;
+  fail(source, head, callable, engine_.poison.note_failure(uses, why));
 }
 
 void inbox::fail(int source, const header& head, const known_callable* callable, const std::exception_ptr& error) {
@@ -122,17 +125,25 @@ bool inbox::admit_in_order(call_job& call) {
     retire(call);
     return false;
   }
-  if (!call.uses.empty()) using_buffers_.push_back(&call);
+  if (const std::exception_ptr poison = engine_.poison.refuse(call.uses)) {
+    call.answered = true;
+    fail(call.source, call.head, call.callable, poison);
+    retire(call);
+    return false;
+  }
+  started_uses_.add(call, strand_group(call));
   return true;
 }
 
-bool inbox::is_blocked(const call_job& call) const {
-  if (call.uses.empty() || call.answered) return false;
-  if (closed_gates_.contains({call.source, call.head.request})) return true;
-  return std::any_of(using_buffers_.begin(), using_buffers_.end(), [&call](const call_job* earlier) {
-    return earlier->source == call.source && earlier->head.strand == call.head.strand &&
-           any_conflict(earlier->uses, call.uses);
-  });
+bool inbox::is_behind_gate(const call_job& call) const {
+  return (call.head.flags & header::gated) != 0 && closed_gates_.contains({call.source, call.head.request});
+}
+
+bool inbox::is_blocked(const call_job& call) {
+  if (call.answered) return false;
+  return is_behind_gate(call) || std::any_of(call.uses.begin(), call.uses.end(), [&](const buffer_use& use) {
+           return started_uses_.has_conflict(use, strand_group(call), [](const call_job& /*any*/) { return true; });
+         });
 }
 
 /// A lane holds no credit, or it could starve the call back that its head waits for. Pausing bounds it instead.
@@ -171,34 +182,33 @@ void inbox::on_open_gate(int source, std::uint32_t number) {
   if (!gate.empty()) queue_lane_head(lanes_.find({source, gate.mapped()}));
 }
 
-call_job* inbox::find_unanswered(int source, std::uint32_t number) const {
-  const auto matches = [=](const call_job* call) {
-    return call->source == source && call->head.request == number && !call->answered;
-  };
-  // From both ends, since calls tend to be cancelled in order or in reverse.
-  auto newer = calls_.rbegin();
-  for (auto older = calls_.begin(); older != calls_.end(); ++older, ++newer) {
-    if (matches(*older)) return *older;
-    if (matches(*newer)) return *newer;
-  }
-  return nullptr;
+void inbox::index_for_cancelling() {
+  auto first_new = calls_.end();
+  while (first_new != calls_.begin() && !(*std::prev(first_new))->is_indexed_for_cancelling) --first_new;
+  std::for_each(first_new, calls_.end(), [this](call_job* call) {
+    call->is_indexed_for_cancelling = true;
+    call->is_plain = false;
+    if (!call->answered) by_request_[{call->source, call->head.request}] = call;
+    queued_uses_.add(*call, index(call->source));
+  });
 }
 
 void inbox::on_cancel(int source, std::uint32_t number, cancel_scope scope) {
-  call_job* call = number != no_request ? find_unanswered(source, number) : nullptr;
-  if (call == nullptr || (call->has_started && scope == cancel_scope::only_if_queued)) return;
-  call->is_cancelled = true;
-  if (!call->has_started && !follows_unfinished_work(*call)) answer_as_cancelled(*call);
+  index_for_cancelling();
+  const auto found = by_request_.find({source, number});
+  if (number == no_request || found == by_request_.end()) return;
+  call_job& call = *found->second;
+  if (call.answered || (call.has_started && scope == cancel_scope::only_if_queued)) return;
+  call.is_cancelled = true;
+  if (!call.has_started && !follows_unfinished_work(call)) answer_as_cancelled(call);
 }
 
-/// Its sender takes its answer to mean that what it had to follow is done, too.
-bool inbox::follows_unfinished_work(const call_job& call) const {
-  if (call.uses.empty()) return false;
-  return closed_gates_.contains({call.source, call.head.request}) ||
-         std::any_of(
-             calls_.begin(), std::list<call_job*>::const_iterator(call.place), [&call](const call_job* earlier) {
-               return earlier->source == call.source && !earlier->answered && any_conflict(earlier->uses, call.uses);
-             });
+/// Its sender takes its answer to mean that what it had to follow on its buffers is done, too.
+bool inbox::follows_unfinished_work(const call_job& call) {
+  const auto is_earlier = [&call](const call_job& other) { return other.arrival < call.arrival && !other.answered; };
+  return is_behind_gate(call) || std::any_of(call.uses.begin(), call.uses.end(), [&](const buffer_use& use) {
+           return !is_of_object(use) && queued_uses_.has_conflict(use, index(call.source), is_earlier);
+         });
 }
 
 void inbox::answer_as_cancelled(call_job& call) {
@@ -209,8 +219,10 @@ void inbox::answer_as_cancelled(call_job& call) {
 void inbox::on_loss(int peer) {
   // Nobody is left to want its results. The copies behind its gates died with it, so those posts must not run either.
   for (call_job* call : calls_) {
-    const bool is_gated = closed_gates_.contains({peer, call->head.request}) && (call->head.flags & header::gated) != 0;
-    if (call->source == peer && (is_gated || (call->head.flags & header::wants_result) != 0)) call->is_cancelled = true;
+    const bool wants_result = (call->head.flags & header::wants_result) != 0;
+    if (call->source != peer || !(wants_result || is_behind_gate(*call))) continue;
+    call->is_cancelled = true;
+    call->is_plain = false;
   }
   std::erase_if(closed_gates_, [peer](const auto& gate) { return gate.first.first == peer; });
   for (auto place = lanes_.lower_bound({peer, 0}); place != lanes_.end() && place->first.first == peer; ++place) {
@@ -221,14 +233,26 @@ void inbox::on_loss(int peer) {
 void inbox::retire(call_job& call) {
   std::unique_ptr<call_job> finished(&call);
   spare_places_.splice(spare_places_.begin(), calls_, call.place);
+  if (std::exchange(call.is_indexed_for_cancelling, false)) [[unlikely]] {
+    const auto found = by_request_.find({call.source, call.head.request});
+    if (found != by_request_.end() && found->second == &call) by_request_.erase(found);
+    queued_uses_.remove(call);
+  }
   if (!call.uses.empty()) [[unlikely]] {
-    std::erase(using_buffers_, &call);
+    started_uses_.remove(call);
     call.uses.clear();
     call.pins.clear();
     queue_lane_head(lanes_.find({call.source, call.head.strand}));
   }
   if (call.message.capacity() > max_kept_message) call.message = {};
   if (spare_jobs_.size() < max_spare_jobs) spare_jobs_.push_back(std::move(finished));
+}
+
+std::vector<const call_job*> inbox::started_calls() const {
+  std::vector<const call_job*> started;
+  std::copy_if(calls_.begin(), calls_.end(), std::back_inserter(started),
+               [](const call_job* call) { return call->has_started; });
+  return started;
 }
 
 std::uint64_t inbox::calls_received_from(int peer) const noexcept {

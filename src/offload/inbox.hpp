@@ -3,6 +3,7 @@
 #include "offload/call_job.hpp"
 #include "offload/protocol.hpp"
 #include "offload/scheduler.hpp"
+#include "offload/use_index.hpp"
 
 #include <deque>
 #include <list>
@@ -23,7 +24,7 @@ class inbox {
 
   void on_introduce(int source, std::uint32_t number, reader& in);
   void on_call(const arrival& message, const header& head);
-  void refuse(int source, const header& head, std::size_t size, const std::exception_ptr& why);
+  void refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why);
   void on_open_gate(int source, std::uint32_t number);
   void on_cancel(int source, std::uint32_t number, cancel_scope scope);
   void on_loss(int peer);
@@ -32,8 +33,7 @@ class inbox {
     if (!std::exchange(call.credit_returned, true)) {
       return_credit(call.source, *links_[index(call.source)], call.message.size());
     }
-    const bool is_plain = lanes_.empty() && call.head.use_count == 0 && !call.is_cancelled;
-    if (!is_plain && !admit_in_order(call)) return false;
+    if (!(call.is_plain && lanes_.empty()) && !admit_in_order(call)) return false;
     call.has_started = true;
     return true;
   }
@@ -44,8 +44,8 @@ class inbox {
     if (message.size() < sizeof(header)) return false;
     const header head = read_header(message.data());
     link& from = *links_[index(call.source)];
-    if (head.kind != message_kind::call || head.use_count != 0 || head.unit != cpu_unit ||
-        head.callable >= from.callables.size()) {
+    if (head.kind != message_kind::call || head.use_count != 0 || (head.flags & header::gated) != 0 ||
+        head.unit != cpu_unit || head.callable >= from.callables.size()) {
       return false;
     }
     static_assert(byte_buffer::least_capacity >= ring::max_short_frame);
@@ -63,6 +63,9 @@ class inbox {
   void fail(int source, const header& head, const known_callable* callable, const std::exception_ptr& error);
 
   [[nodiscard]] std::uint64_t calls_received_from(int peer) const noexcept;
+  /// Those that have started and not ended, oldest first.
+  [[nodiscard]] std::vector<const call_job*> started_calls() const;
+
   [[nodiscard]] bool idle() const noexcept { return lanes_.empty(); }
 
  private:
@@ -107,11 +110,12 @@ class inbox {
   void tell(int source, urgency how, header head);
   void answer(int source, std::uint32_t number, const std::exception_ptr& error);
   void send_credit(int source, std::uint64_t amount);
-  call_job* find_unanswered(int source, std::uint32_t number) const;
-  [[nodiscard]] bool follows_unfinished_work(const call_job& call) const;
+  void index_for_cancelling();
+  [[nodiscard]] bool is_behind_gate(const call_job& call) const;
+  [[nodiscard]] bool follows_unfinished_work(const call_job& call);
   void answer_as_cancelled(call_job& call);
   bool admit_in_order(call_job& call);
-  [[nodiscard]] bool is_blocked(const call_job& call) const;
+  [[nodiscard]] bool is_blocked(const call_job& call);
   void join_lane(lane_map::iterator place, call_job& call);
   void leave_lane(lane_map::iterator place);
   void queue_lane_head(lane_map::iterator place);
@@ -127,7 +131,11 @@ class inbox {
   std::list<call_job*> spare_places_;
   lane_map lanes_;
   std::map<key, std::uint32_t> closed_gates_;  ///< From a request to its strand.
-  std::vector<call_job*> using_buffers_;       ///< Started, and not yet retired.
+  use_index started_uses_;                     ///< By strand, until they are retired.
+
+  // These are brought up to date when a call is cancelled, so that the others pay nothing.
+  std::map<key, call_job*> by_request_;
+  use_index queued_uses_;  ///< By source.
 };
 
 }  // namespace ferry::detail

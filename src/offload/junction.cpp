@@ -1,3 +1,4 @@
+#include "base/bits.hpp"
 #include "base/text.hpp"
 #include "offload/runtime_lock.hpp"
 
@@ -5,6 +6,8 @@
 #include <ferry/when.hpp>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 namespace ferry::detail {
 
@@ -47,7 +50,85 @@ void junction::note_done(std::size_t input) noexcept {
   if (--needed_ != 0) return;
   deciding_input_ = input;
   for (std::size_t i = 0; i < count_; ++i) branches_[i].leave();
-  complete_locked();
+  complete_in_turn();
+}
+
+/// A loop rather than recursion, since one junction may decide the next of a long chain.
+void junction::complete_in_turn() noexcept {
+  static constinit junction* decided = nullptr;
+  static constinit bool is_completing = false;
+  next_decided_ = std::exchange(decided, this);
+  if (std::exchange(is_completing, true)) return;
+  while (decided != nullptr) std::exchange(decided, decided->next_decided_)->complete_locked();
+  is_completing = false;
+}
+
+namespace {
+
+/// The state of a `when_all` of futures with no value. These can be nested to any depth, so nothing here recurses.
+class all_void_state final : public junction {
+ public:
+  all_void_state(const std::vector<completion*>& states, std::vector<future<void>> inputs)
+      : junction(states, states.size()), inputs_(std::move(inputs)) {
+    start_for_all(states);
+  }
+  ~all_void_state() override { take_leaves(); }
+
+  void list_pending_inputs(std::vector<completion*>& pending) const override { list_unfinished_branches(pending); }
+
+  static void take(completion& state) {
+    std::vector<future<void>> leaves = static_cast<all_void_state&>(state).take_leaves();
+    const auto get_each = [&leaves] {
+      for (future<void>& leaf : leaves) leaf.get();
+    };
+    get_in_order(get_each, [&leaves] { std::for_each(leaves.begin(), leaves.end(), collect_quietly<void>); });
+  }
+
+ private:
+  /// The inputs in order, with those of each nested state in its place.
+  std::vector<future<void>> take_leaves() {
+    std::vector<future<void>> leaves;
+    std::vector<future<void>> pending;
+    std::move(inputs_.rbegin(), inputs_.rend(), std::back_inserter(pending));
+    inputs_.clear();
+    while (!pending.empty()) {
+      future<void> next = std::move(pending.back());
+      pending.pop_back();
+      if (auto* nested = dynamic_cast<all_void_state*>(&future_access::state_of(next))) {
+        std::move(nested->inputs_.rbegin(), nested->inputs_.rend(), std::back_inserter(pending));
+        nested->inputs_.clear();
+      } else {
+        leaves.push_back(std::move(next));
+      }
+    }
+    return leaves;
+  }
+
+  std::vector<future<void>> inputs_;
+};
+
+}  // namespace
+
+void junction::start_for_all(std::span<completion* const> inputs) noexcept {
+  holds_user_values = true;
+  for (const completion* input : inputs) follows_local_copy |= input->follows_local_copy;
+  start();
+}
+
+future<void> all_of(const std::vector<completion*>& states, std::vector<future<void>> inputs) {
+  return future_access::make<void>(new all_void_state(states, std::move(inputs)), all_void_state::take);
+}
+
+std::atomic<std::size_t>& search_start_for(const void* futures) noexcept {
+  static constinit std::array<std::atomic<std::size_t>, 64> starts{};
+  return starts[mix(0, reinterpret_cast<std::uintptr_t>(futures)) % starts.size()];
+}
+
+future<std::size_t> ready_index(std::size_t index) {
+  auto* state = new value_state<std::size_t>;
+  state->set_from([index] { return index; });
+  state->try_complete_quietly();  // Nobody else knows of it yet.
+  return state->get_future();
 }
 
 future<std::size_t> first_of(const std::vector<completion*>& states) {

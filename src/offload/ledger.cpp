@@ -3,6 +3,8 @@
 #include "base/bits.hpp"
 #include "base/text.hpp"
 
+#include <optional>
+
 namespace ferry::detail {
 
 class ledger::operation {
@@ -10,7 +12,7 @@ class ledger::operation {
   activity what;
   std::uint32_t strand;
   std::vector<buffer_use> uses;
-  std::vector<std::list<claim>::iterator> claims{};  ///< One per use.
+  std::vector<std::optional<range_index<claim>::place>> claims{};  ///< One per use.
   std::vector<entry> followers{};
   std::size_t blockers = 0;
   std::function<void()> on_clear{};
@@ -22,11 +24,20 @@ bool covers(const region& outer, const region& inner) noexcept {
   return outer.offset <= inner.offset && inner.offset + inner.size <= outer.offset + outer.size;
 }
 
+/// The methods of an object are ordered by its target alone.
+bool is_ordered_here(const buffer_use& use) noexcept {
+  return use.how != access::hold && use.where.size != 0 && !is_of_object(use);
+}
+
+std::uint64_t claim_group(const resource& what, std::uint32_t strand, ledger::activity by, bool is_write) noexcept {
+  return mix(mix(resource_hash()(what), strand), static_cast<std::uint64_t>(by) * 2 + (is_write ? 1 : 0));
+}
+
 }  // namespace
 
 bool conflict(const buffer_use& one, const buffer_use& other) noexcept {
   if (one.how == access::hold || other.how == access::hold) return false;
-  if (one.how != access::write && other.how != access::write) return false;
+  if (!writes(one) && !writes(other)) return false;
   const region& a = one.where;
   const region& b = other.where;
   return a.buffer == b.buffer && std::max(a.offset, b.offset) < std::min(a.offset + a.size, b.offset + b.size);
@@ -37,7 +48,7 @@ void throw_stale(const resource& what) {
                    " has been freed. Keep the ferry::buffer for as long as its slices are used");
 }
 
-std::size_t ledger::resource_hash::operator()(const resource& what) const noexcept {
+std::size_t resource_hash::operator()(const resource& what) const noexcept {
   return mix(what.slot, index(what.owner.id()));
 }
 
@@ -48,33 +59,52 @@ void ledger::check_live(const resource& what) const {
 
 ledger::entry ledger::enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses) {
   auto entered = std::make_shared<operation>(operation{what, strand, std::move(uses)});
-  for (const buffer_use& use : entered->uses) follow_conflicts(entered, use, accounts_[use.where.buffer]);
   for (const buffer_use& use : entered->uses) {
-    account& on = accounts_[use.where.buffer];
-    entered->claims.push_back(on.claims.insert(on.claims.end(), {entered.get(), &use}));
-    if (what == activity::copy) ++on.copies;
+    ++accounts_[use.where.buffer].uses;
+    if (is_ordered_here(use)) follow_conflicts(entered, use);
+  }
+  entered->claims.resize(entered->uses.size());
+  for (std::size_t i = 0; i < entered->uses.size() && what != activity::collective; ++i) {
+    const buffer_use& use = entered->uses[i];
+    if (!is_ordered_here(use)) continue;
+    const std::uint64_t group = claim_group(use.where.buffer, strand, what, writes(use));
+    entered->claims[i] = claims_.insert(group, use.where, {entered.get(), i});
   }
   return entered;
 }
 
-void ledger::follow_conflicts(const entry& entered, const buffer_use& use, const account& on) {
-  const bool is_call = entered->what == activity::call;
-  if (use.how == access::hold || (is_call && on.copies == 0)) return;
-  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views.
-  for (auto earlier = on.claims.rbegin(); earlier != on.claims.rend(); ++earlier) {
-    if (earlier->by->strand != entered->strand || !conflict(*earlier->use, use)) continue;
-    if (!is_call || earlier->by->what == activity::copy) {
-      earlier->by->followers.push_back(entered);
+/// A write takes the place of the claims that it covers, since whatever follows it follows them too.
+void ledger::follow_conflicts(const entry& entered, const buffer_use& use) {
+  const bool is_copy = entered->what == activity::copy;
+  const auto follow = [&](claim earlier) {
+    const buffer_use& earlier_use = earlier.by->uses[earlier.use];
+    if (!conflict(earlier_use, use)) return false;
+    if (is_copy || earlier.by->what == activity::copy) {
+      earlier.by->followers.push_back(entered);
       ++entered->blockers;
     }
-    // That one follows every older conflict of ours.
-    if (earlier->use->how == access::write && covers(earlier->use->where, use.where)) return;
-  }
+    if (use.how == access::write && covers(use.where, earlier_use.where)) withdraw(*earlier.by, earlier.use);
+    return false;
+  };
+  const auto follow_all = [&](activity by, bool that_write) {
+    claims_.find_overlap(claim_group(use.where.buffer, entered->strand, by, that_write), use.where, follow);
+  };
+  follow_all(activity::copy, true);
+  if (writes(use)) follow_all(activity::copy, false);
+  if (is_copy || use.how == access::write) follow_all(activity::call, true);
+  if (is_copy && writes(use)) follow_all(activity::call, false);
+}
+
+void ledger::withdraw(operation& by, std::size_t use) noexcept {
+  if (const auto place = std::exchange(by.claims[use], std::nullopt)) claims_.erase(*place);
 }
 
 bool ledger::is_blocked(const entry& entered) noexcept { return entered->blockers != 0; }
 
-void ledger::when_clear(const entry& entered, std::function<void()> action) { entered->on_clear = std::move(action); }
+void ledger::when_clear(const entry& entered, std::function<void()> action) {
+  if (!is_blocked(entered)) return action();
+  entered->on_clear = std::move(action);
+}
 
 void ledger::leave(const entry& entered) {
   entered->on_clear = nullptr;
@@ -82,9 +112,8 @@ void ledger::leave(const entry& entered) {
     const resource& buffer = entered->uses[i].where.buffer;
     const auto found = accounts_.find(buffer);
     account& on = found->second;
-    on.claims.erase(entered->claims[i]);
-    if (entered->what == activity::copy) --on.copies;
-    if (!on.claims.empty()) continue;
+    withdraw(*entered, i);
+    if (--on.uses != 0) continue;
     const bool dropped = on.dropped;
     accounts_.erase(found);
     if (dropped) free_now_(buffer);

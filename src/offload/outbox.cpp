@@ -1,7 +1,9 @@
 #include "offload/outbox.hpp"
 
 #include "base/text.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/runtime_lock.hpp"
+#include "offload/uncollected.hpp"
 
 #include <algorithm>
 
@@ -62,7 +64,9 @@ void outbox::transmit(int peer, writer& message, urgency how) {
 
 outbox::link& outbox::link_to(int peer) {
   std::unique_ptr<link>& to = links_[index(peer)];
-  if (!to) to = std::make_unique<link>();
+  if (to) return *to;
+  to = std::make_unique<link>();
+  to->is_open = has_short_cuts_;
   return *to;
 }
 
@@ -70,6 +74,7 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
   stored_call stored{call, reply, strand, uses_in(call.uses_.view())};
   {
     const runtime_guard lock(runtime_lock);
+    stop_here_if_exiting();
     learn_identity(call.callable_);
     for (const buffer_use& use : stored.uses) ledger_.check_live(use.where.buffer);
     link& to = link_to(call.peer_);
@@ -83,7 +88,7 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
   }
   if (!stored.left.is_done()) stored.left.wait();
   if (!stored.left.error) return;
-  if (reply == nullptr) std::rethrow_exception(stored.left.error);
+  if (reply == nullptr) rethrow_collected(stored.left.error);
   reply->error = stored.left.error;
   reply->complete();
 }
@@ -118,7 +123,7 @@ void outbox::release_held(int peer) {
     next = to.held.erase(next);
     stored.left.complete_locked();
   }
-  to.is_open = to.held.empty() && to.paused_strands.empty();
+  to.is_open = has_short_cuts_ && to.held.empty() && to.paused_strands.empty();
 }
 
 void outbox::depart(stored_call& stored) {
@@ -136,11 +141,15 @@ void outbox::depart(stored_call& stored) {
 
 void outbox::track_buffers(stored_call& stored, header& head) {
   const int peer = stored.call.peer_;
-  const ledger::entry entered = ledger_.enter(ledger::activity::call, stored.strand, std::move(stored.uses));
+  const auto what = stored.call.is_collective ? ledger::activity::collective : ledger::activity::call;
+  const ledger::entry entered = ledger_.enter(what, stored.strand, std::move(stored.uses));
   if (stored.reply != nullptr) {
     when_done(*stored.reply, [this, entered] { ledger_.leave(entered); });
   } else {  // A post is answered too, to tell when its buffers are free.
-    head.request = requests_.open(peer, [this, entered](const request& /*receipt*/) { ledger_.leave(entered); });
+    head.request = requests_.open(peer, [this, entered](const request& receipt) {
+      if (receipt.error) report_uncollected("a post", receipt.error);
+      ledger_.leave(entered);
+    });
   }
   if (!ledger::is_blocked(entered)) return;
   head.flags |= header::gated;
@@ -167,7 +176,29 @@ void outbox::cancel(completion& reply, cancel_scope scope) {
 
 bool outbox::confirm_posts(int peer) noexcept {
   link* to = links_[index(peer)].get();
-  return to != nullptr && std::exchange(to->has_unconfirmed_posts, false);
+  return to != nullptr && std::exchange(to->last_confirmed_post, to->last_post) != to->last_post;
+}
+
+bool outbox::may_have_unfinished_posts(int peer) const {
+  const link* to = links_[index(peer)].get();
+  if (to == nullptr || to->last_post == 0) return false;
+  std::uint64_t unanswered = 0;
+  requests_.for_each_open([&](const request& pending, std::uint32_t callable) {
+    if (pending.answered_by == peer && pending.unit == unit_ && callable != request_table::not_a_call) ++unanswered;
+  });
+  return unanswered >= to->calls_sent - to->last_post;
+}
+
+bool outbox::last_sent_a_post(int peer) const noexcept {
+  const link* to = links_[index(peer)].get();
+  return to != nullptr && to->last_post != 0 && to->last_post == to->calls_sent;
+}
+
+void outbox::close_short_cuts() noexcept {
+  has_short_cuts_ = false;
+  for (const std::unique_ptr<link>& to : links_) {
+    if (to) to->is_open = false;
+  }
 }
 
 std::vector<std::string> outbox::describe_pending() const {

@@ -37,7 +37,7 @@ class outbox {
     to.in_flight += credit_cost(size);
     ++to.calls_sent;
     if (reply == nullptr) {
-      to.has_unconfirmed_posts = true;
+      to.last_post = to.calls_sent;
       return {message_kind::call, 0, 0, cpu_unit, no_request, callable, strand};
     }
     return {message_kind::call,
@@ -58,6 +58,15 @@ class outbox {
   /// Whether posts to `peer` may not have started. They count as confirmed from now on, so the caller must follow with
   /// a call that it waits for.
   bool confirm_posts(int peer) noexcept;
+
+  /// Whether there has been a post, and no later call has been answered.
+  [[nodiscard]] bool may_have_unfinished_posts(int peer) const;
+  [[nodiscard]] bool last_sent_a_post(int peer) const noexcept;
+
+  /// Makes every later call pass `send_stored`.
+  void close_short_cuts() noexcept;
+
+  [[nodiscard]] unit_number unit() const noexcept { return unit_; }
 
   /// One line for each call that is unanswered or held.
   [[nodiscard]] std::vector<std::string> describe_pending() const;
@@ -92,8 +101,9 @@ class outbox {
     std::uint64_t in_flight = 0;  ///< Credit in use.
     std::uint64_t calls_sent = 0;
     std::uint64_t calls_when_last_many = 0;
-    bool has_unconfirmed_posts = false;
-    bool is_open = true;  ///< Nothing is held or paused.
+    std::uint64_t last_post = 0;  ///< Its place among the calls, from 1.
+    std::uint64_t last_confirmed_post = 0;
+    bool is_open = true;  ///< Nothing is held or paused, so calls may take the short cuts.
     std::array<numbered_callable, recent_count> recent;
     std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;
     std::list<stored_call*> held;
@@ -120,6 +130,7 @@ class outbox {
   request_table& requests_;
   ledger& ledger_;
   unit_number unit_;
+  bool has_short_cuts_ = true;
   std::vector<std::unique_ptr<link>> links_;
   std::unordered_map<callable_ref, callable_identity, callable_hash> identities_;
 };

@@ -11,7 +11,7 @@ void wait_for_writes(on_failed_write then) {
   engine* const runtime = engine::if_running();
   if (runtime == nullptr) return;
   const std::exception_ptr failure = runtime->globals().await_writes(then);
-  if (failure) std::rethrow_exception(failure);
+  if (failure) rethrow_collected(failure);
 }
 
 }  // namespace ferry::detail

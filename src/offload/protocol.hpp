@@ -12,24 +12,27 @@
 namespace ferry::detail {
 
 /// Raise it with any change to messages, codecs or shared memory. Processes that differ in it refuse to start.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 
 /// What follows the header is given beside each kind. A kind marked "asks" is answered by `result` or `failure`.
 enum class message_kind : std::uint8_t {
-  introduce,       ///< callable_identity: gives the callable its number on this link.
-  call,            ///< buffer_use[use_count], the callable's state, the arguments. Asks, unless it is a post.
-  result,          ///< The value.
-  failure,         ///< An exception.
-  credit,          ///< The cost of the calls that have started.
-  pause,           ///< The header's strand has a window of calls blocked, and must hold back the rest.
-  resume,          ///< That strand may go on.
-  open_gate,       ///< The copies that the header's request had to follow are done.
-  cancel,          ///< cancel_scope, for the header's request.
-  allocate,        ///< allocation. Asks for a block_id.
-  release,         ///< resource
-  read,            ///< region. Asks for the bytes; if many, they follow in bulk.
-  write,           ///< region, then the bytes if few, else the request to answer when ready for them in bulk. Asks.
-  copy,            ///< Two regions, at least one of the receiver. Asks.
+  introduce,     ///< callable_identity: gives the callable its number on this link.
+  call,          ///< buffer_use[use_count], the callable's state, the arguments. Asks, unless it is a post.
+  result,        ///< The value.
+  failure,       ///< An exception.
+  credit,        ///< The cost of the calls that have started.
+  pause,         ///< The header's strand has a window of calls blocked, and must hold back the rest.
+  resume,        ///< That strand may go on.
+  open_gate,     ///< The copies that the header's request had to follow are done.
+  cancel,        ///< cancel_scope, for the header's request.
+  allocate,      ///< allocation. Asks for a block_id.
+  release,       ///< resource
+  read,          ///< region. Asks for the bytes; if many, they follow in bulk.
+  write,         ///< region, then the bytes if few, else the request to answer when ready for them in bulk. Asks.
+  copy,          ///< Two regions, at least one of the receiver. Asks.
+  suspect,       ///< resource. With any flag set, part of that buffer of the sender is poisoned; else none is any more.
+  check_poison,  ///< region. Asks, and fails if part of it is poisoned.
+  set_poison,    ///< region, and an exception if any flag is set; else it has been overwritten. Asks.
   survey_devices,  ///< A kind of device. Asks for a device_survey.
   list_devices,    ///< The same, to the host. Asks for a device_listing.
   task,            ///< For the task layer, whose protocol gives the rest.
@@ -38,6 +41,7 @@ enum class message_kind : std::uint8_t {
   lost,         ///< A rank, and what became of it.
   count,        ///< Asks for call_counts, once the receiver is idle.
   clear,        ///< Destroys the remote objects that threads made; with any flag set, all that are left.
+  errors,       ///< Asks for the error_summary, which the receiver then forgets.
   trace_clock,  ///< Starts the recording of a trace, and asks for the time.
   trace_log,    ///< Ends it, and asks for the trace_log.
   stop,

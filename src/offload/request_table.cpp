@@ -1,6 +1,7 @@
 #include "offload/request_table.hpp"
 
 #include "offload/exceptions.hpp"
+#include "offload/uncollected.hpp"
 
 #include <memory>
 
@@ -68,6 +69,7 @@ void request_table::fail_all(int peer, const std::function<std::exception_ptr(un
     if (!is_open(peer, number)) continue;
     request& pending = close(number);
     pending.error = why(pending.unit);
+    if (pending.error_is_reported) note_collected(mark_of_loss(peer, loss_extent::process));
     pending.complete_locked();
   }
 }
@@ -76,10 +78,7 @@ void request_table::fail_all(int peer, const std::function<std::exception_ptr(un
 void request_table::answer_self(int own_rank, std::uint32_t number, const std::exception_ptr& error,
                                 byte_buffer& result) {
   if (error) {
-    memory_writer sent;
-    write_exception(sent, error);
-    reader received(sent.view());
-    fail(own_rank, number, read_exception(received));
+    fail(own_rank, number, with_mark(error, mark_of(error)));
   } else if (result.size() == 0) {
     close_checked(own_rank, number).complete_locked();
   } else {

@@ -72,8 +72,11 @@ class request_table {
   /// Calls `visit(request, callable)` for each open request.
   template <class Visitor>
   void for_each_open(Visitor visit) const {
-    for (const slot& each : slots_) {
-      if (each.pending != nullptr) visit(std::as_const(*each.pending), each.callable);
+    std::size_t left = open_count_;
+    for (auto each = slots_.begin(); left != 0; ++each) {
+      if (each->pending == nullptr) continue;
+      --left;
+      visit(std::as_const(*each->pending), each->callable);
     }
   }
 

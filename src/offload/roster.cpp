@@ -3,6 +3,7 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 #include "offload/protocol.hpp"
+#include "offload/uncollected.hpp"
 
 #include <cstring>
 
@@ -51,17 +52,20 @@ target_info roster::info(int rank) const {
 std::exception_ptr roster::loss(target where) const {
   const std::exception_ptr& of_process = loss(rank_of(where));
   if (!of_process || where.kind() == device::cpu) return of_process;
-  return std::make_exception_ptr(
-      target_lost(where, concat(describe_exception(of_process), ", and with it its device, target ", where.id())));
+  return make_loss(where, concat(describe_exception(of_process), ", and with it its device, target ", where.id()));
+}
+
+std::exception_ptr roster::make_loss(target where, const std::string& what) const {
+  return with_mark(std::make_exception_ptr(target_lost(where, what)), mark_of_loss(rank_of(where), loss_extent::work));
 }
 
 void roster::check_alive(target where) const {
-  if (const std::exception_ptr lost = loss(where)) std::rethrow_exception(lost);
+  if (const std::exception_ptr lost = loss(where)) rethrow_collected(lost);
 }
 
 void roster::mark_lost(int rank, const std::string& fate) {
   const std::string what = concat("ferry: target ", rank, " on ", info(rank).host_name, " ", fate);
-  losses_[index(rank)] = std::make_exception_ptr(target_lost(target_of(rank), what));
+  losses_[index(rank)] = make_loss(target_of(rank), what);
 }
 
 bool roster::knows_device(target where) const noexcept {

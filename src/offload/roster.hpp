@@ -80,6 +80,9 @@ class roster {
   [[nodiscard]] std::exception_ptr loss(target where) const;
   void check_alive(target where) const;
 
+  /// A `target_lost` that the death of its process has caused.
+  [[nodiscard]] std::exception_ptr make_loss(target where, const std::string& what) const;
+
   /// `fate` is a predicate, as in "was killed by SIGSEGV".
   void mark_lost(int rank, const std::string& fate);
 

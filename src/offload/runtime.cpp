@@ -2,9 +2,12 @@
 
 #include "base/text.hpp"
 #include "offload/engine.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/launch/launch.hpp"
 #include "offload/launch/settings.hpp"
+#include "offload/posts.hpp"
 #include "offload/trace/collector.hpp"
+#include "offload/uncollected.hpp"
 
 #include <pthread.h>
 
@@ -31,15 +34,21 @@ class session {
 
   [[nodiscard]] role part() const noexcept { return engine_.part(); }
 
-  /// For `exit`, which may come from any thread, or from a signal handler that has interrupted ferry.
-  [[nodiscard]] bool is_used_only_from_here_and_not_now() const {
+  /// Ends the job from `exit`, which may come from any thread, from a call, or from a signal handler that has
+  /// interrupted ferry. Other threads may still be looking at the runtime afterwards, so it must not be deleted.
+  void finish_for_exit() {
     const thread_context& thread = this_thread_context();
-    if (std::this_thread::get_id() != creator_ || thread.running_fiber != nullptr) return false;
-    for (const time_point deadline = now() + 100ms; !runtime_lock.try_lock(); std::this_thread::yield()) {
-      if (now() > deadline) return false;
+    const bool is_in_job = thread.running_fiber != nullptr;
+    if ((thread.is_waiting && !is_in_job) || !runtime_lock.try_lock_for(1s)) return;
+    if (!is_in_job) {
+      close_exit_gate();
+      engine_.calls_out.close_short_cuts();
     }
-    const runtime_guard lock(runtime_lock, std::adopt_lock);
-    return engine_.waiting_threads() == 0 && threads_with_strands == (thread.strand != 0 ? 1 : 0);
+    runtime_lock.unlock();
+    if (is_in_job) return await_posts_from_inside_a_call();
+    finish();
+    engine_.shut_down();
+    engine_.leave_job();
   }
 
   /// Returns when no process of the job has work left.
@@ -76,13 +85,13 @@ class session {
 
   engine engine_;
   std::optional<trace_collector> trace_;
-  std::thread::id creator_ = std::this_thread::get_id();
   completion main_is_done_;
   std::thread server_;
 };
 
 constinit std::atomic<bool> runtime_exists{false};
 constinit session* live_session = nullptr;
+constinit std::atomic<bool> session_is_ending{false};
 
 void flush_output() {
   std::cout.flush();
@@ -92,17 +101,25 @@ void flush_output() {
 
 void end_session() {
   if (live_session == nullptr) return;
+  if (session_is_ending.exchange(true)) {
+    const runtime_guard lock(runtime_lock);
+    return stop_here_if_exiting();
+  }
   if (live_session->part() == role::host) flush_output();
   live_session->finish();
   flush_output();
   delete std::exchange(live_session, nullptr);
+  report_held_errors();
+  session_is_ending = false;
   runtime_exists = false;
 }
 
-/// `exit(0)` from `main` ends the job as a return would. A launcher would otherwise count it as a failure.
+/// `exit(0)` in the host ends the job as a return would. A launcher would otherwise count it as a failure.
 void end_at_exit(int status, void* /*unused*/) {
   if (status != EXIT_SUCCESS || live_session == nullptr || live_session->part() != role::host) return;
-  if (live_session->is_used_only_from_here_and_not_now()) end_session();
+  if (session_is_ending.exchange(true)) return;
+  flush_output();
+  live_session->finish_for_exit();
 }
 
 /// Exit handlers run newest first, and GPU drivers add theirs at any time. A thread's own objects are destroyed before
@@ -119,6 +136,7 @@ struct exit_hook {
 /// A forked child has none of the runtime's threads, and must not write into its rings.
 void disown_after_fork() {
   live_session = nullptr;
+  session_is_ending = false;
   runtime_exists = false;
   engine::disown();
 }
@@ -128,6 +146,7 @@ void start_session(const options& requested, Launch launch) {
   if (runtime_exists.exchange(true)) {
     throw make_error("this process already has a runtime. Keep one ferry::runtime, made at the start of main");
   }
+  forget_error_causes();
   try {
     const options settings = with_environment(requested);
     live_session = new session(launch(settings), settings);
@@ -136,6 +155,7 @@ void start_session(const options& requested, Launch launch) {
     throw;
   }
   thread_local const exit_hook hook;
+  on_exit(end_at_exit, nullptr);  // For an exit from another thread.
   static const int is_hooked = pthread_atfork(nullptr, nullptr, disown_after_fork);
   static_cast<void>(is_hooked);
 }

@@ -1,27 +1,19 @@
 #include "offload/scheduler.hpp"
 
-#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "offload/runtime_lock.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
 namespace ferry::detail {
 namespace {
 
-constexpr std::size_t max_spare_stacks = 128;
+/// How long jobs wait for a stack to come free before more are made.
+constexpr duration stall_time = 1ms;
 
-/// How long jobs wait for a stack while no other job gets any further.
+/// How long they wait if no more can be made.
 constexpr duration patience = 2s;
-
-/// A stack takes two mappings. A quarter of the process's share is left to everything else.
-std::size_t find_max_stacks() {
-  constexpr std::size_t default_max_mappings = 65530;
-  const std::size_t configured = std::strtoull(read_file("/proc/sys/vm/max_map_count").c_str(), nullptr, 10);
-  return std::min(configured != 0 ? configured : default_max_mappings, 4 * default_max_mappings) * 3 / 8;
-}
 
 }  // namespace
 
@@ -47,10 +39,25 @@ struct scheduler::suspension final : listener {
   std::optional<std::multimap<time_point, suspension*>::iterator> timeout;
 };
 
+void job_backlog::push(job& added) {
+  by_strand_[added.strand].push_back(added);
+  turns_.push_back(added.strand);
+}
+
+job& job_backlog::pop() noexcept {
+  const auto found = by_strand_.find(turns_.back());
+  turns_.pop_back();
+  job& next = found->second.pop_front();
+  if (found->second.empty()) by_strand_.erase(found);
+  return next;
+}
+
 scheduler::scheduler(std::size_t stack_size, doorbell& bell, std::atomic<std::size_t>& queued)
-    : stack_size_(stack_size), bell_(&bell), queued_(queued) {
-  if (has_spare_stack()) return;
-  throw make_error("cannot map a stack of ", describe_bytes(stack_size), ". Lower options::stack_size");
+    : stacks_(stack_size), bell_(&bell), queued_(queued) {}
+
+job& scheduler::take_ready() noexcept {
+  queued_.store(queued() - 1, std::memory_order_relaxed);
+  return ready_.pop_front();
 }
 
 bool scheduler::take_turn(thread_context& thread) {
@@ -58,19 +65,24 @@ bool scheduler::take_turn(thread_context& thread) {
     return true;
   }
   if (ready_.empty()) return false;
-  job& next = ready_.pop_front();
-  queued_.store(queued() - 1, std::memory_order_relaxed);
-
+  job& next = take_ready();
   if (next.stack_ != nullptr) {
     run(next, thread, [&] { next.stack_->resume(thread); });
-  } else if (starved_.empty() && has_spare_stack()) [[likely]] {
+  } else if (backlog_.empty() && stacks_.has_spare()) [[likely]] {
     start(next, thread);
   } else {
-    if (starved_.empty()) starved_until_ = now() + patience;
-    starved_.push_back(next);
-    update_next_deadline();
+    defer(next);
   }
   return true;
+}
+
+void scheduler::defer(job& next) {
+  if (backlog_.empty()) {
+    backlog_deadline_ = now() + stall_time;
+    is_out_of_stacks_ = false;
+  }
+  backlog_.push(next);
+  update_next_deadline();
 }
 
 bool scheduler::handle_deadlines(thread_context& thread) {
@@ -80,12 +92,26 @@ bool scheduler::handle_deadlines(thread_context& thread) {
     expired.leave();
     expired.notify();
   }
-  if (starved_.empty() || (spare_stacks_.empty() && present < starved_until_)) return false;
+  return !backlog_.empty() && serve_backlog(thread, present);
+}
 
-  job& next = starved_.pop_front();
+bool scheduler::serve_backlog(thread_context& thread, time_point present) {
+  while (!ready_.empty() && ready_.front().stack_ == nullptr) defer(take_ready());
+  const bool has_stalled = present >= backlog_deadline_;
+  const bool has_stack = stacks_.has_spare() || (has_stalled && stacks_.grow());
+  if (!has_stack && !has_stalled) return false;
+  if (!has_stack && !std::exchange(is_out_of_stacks_, true)) {
+    backlog_deadline_ = present + patience;
+    update_next_deadline();
+    return false;
+  }
+  job& next = backlog_.pop();
+  if (has_stack) {
+    backlog_deadline_ = present + stall_time;
+    is_out_of_stacks_ = false;
+  }
   update_next_deadline();
-  if (has_spare_stack()) {
-    starved_until_ = present + patience;
+  if (has_stack) {
     start(next, thread);
   } else {
     refuse(next, thread);
@@ -95,27 +121,12 @@ bool scheduler::handle_deadlines(thread_context& thread) {
 
 void scheduler::update_next_deadline() noexcept {
   next_deadline_ = timeouts_.empty() ? no_deadline : timeouts_.begin()->first;
-  if (!starved_.empty()) next_deadline_ = std::min(next_deadline_, starved_until_);
-}
-
-bool scheduler::has_spare_stack() {
-  if (!spare_stacks_.empty()) [[likely]] {
-    return true;
-  }
-  if (stacks_in_use_ > max_spare_stacks) {
-    if (max_stacks_ == 0) max_stacks_ = find_max_stacks();
-    if (stacks_in_use_ >= max_stacks_) return false;
-  }
-  std::unique_ptr<fiber> fresh = fiber::create(stack_size_);
-  if (fresh) spare_stacks_.push_back(std::move(fresh));
-  return !spare_stacks_.empty();
+  if (!backlog_.empty()) next_deadline_ = std::min(next_deadline_, backlog_deadline_);
 }
 
 void scheduler::start(job& next, thread_context& thread) {
   if (!next.admit()) return;
-  next.stack_ = spare_stacks_.back().release();
-  spare_stacks_.pop_back();
-  ++stacks_in_use_;
+  next.stack_ = stacks_.take();
   const auto body = [](void* started) noexcept { static_cast<job*>(started)->run(); };
   run(next, thread, [&] { next.stack_->start(thread, body, &next); });
 }
@@ -123,6 +134,7 @@ void scheduler::start(job& next, thread_context& thread) {
 template <class Body>
 void scheduler::give_turn(job& next, thread_context& thread, Body body) {
   running_ = &next;
+  running_on_ = &thread;
   const std::uint32_t own_strand = std::exchange(thread.strand, next.strand);
   {
     const unlocked others_may_work(runtime_lock);
@@ -142,9 +154,7 @@ void scheduler::run(job& next, thread_context& thread, Switch switch_to_job) {
     park(next);
     return;
   }
-  std::unique_ptr<fiber> stack(std::exchange(next.stack_, nullptr));
-  --stacks_in_use_;
-  if (spare_stacks_.size() < max_spare_stacks) spare_stacks_.push_back(std::move(stack));
+  stacks_.give_back(std::exchange(next.stack_, nullptr));
   next.retire();
 }
 
@@ -171,10 +181,11 @@ void scheduler::park(job& suspended) {
 
 void scheduler::refuse(job& next, thread_context& thread) {
   if (!next.admit()) return;
-  const auto why = std::make_exception_ptr(make_error(
-      "out of stacks: ", stacks_in_use_, " calls are waiting in one process, with ", describe_bytes(stack_size_),
-      " each. Look for endless recursion, keep fewer calls waiting at once, or "
-      "allow more with options::stack_size, ulimit -v and vm.max_map_count"));
+  const auto why = std::make_exception_ptr(make_error("out of stacks: ", stacks_.in_use(),
+                                                      " calls are waiting in one process, with ",
+                                                      describe_bytes(stacks_.stack_size()),
+                                                      " each. Look for endless recursion, or keep fewer calls waiting "
+                                                      "at once. Under ulimit -v, lower options::stack_size"));
   give_turn(next, thread, [&] { next.refuse(why); });
   next.retire();
 }

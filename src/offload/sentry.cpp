@@ -1,8 +1,8 @@
 #include "offload/sentry.hpp"
 
 #include "base/quiet_thread.hpp"
-#include "base/text.hpp"
 #include "offload/engine.hpp"
+#include "offload/uncollected.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -11,7 +11,7 @@ void call_and_report(ready_callback& callback) noexcept {
   try {
     callback.run();
   } catch (...) {
-    report(concat("an error that nobody collected, from on_ready: ", describe_exception(std::current_exception())));
+    report_uncollected("on_ready", with_mark(std::current_exception(), {}));
   }
 }
 
@@ -48,6 +48,7 @@ void sentry::stop() {
 }
 
 void sentry::run() {
+  this_thread_context().runs_no_cpu_calls = true;
   const runtime_guard lock(runtime_lock);
   for (time_point last_worked = now();;) {
     const doorbell::ticket ticket = bell_.arm();

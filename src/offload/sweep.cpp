@@ -2,7 +2,9 @@
 
 #include "base/text.hpp"
 #include "offload/engine.hpp"
+#include "offload/posts.hpp"
 #include "offload/sweep_plan.hpp"
+#include "offload/uncollected.hpp"
 
 #include <ferry/cancellation.hpp>
 
@@ -61,6 +63,7 @@ class sweep_driver {
     std::unordered_set<target> seen;
     for (const target where : targets) {
       if (!seen.insert(where).second) continue;
+      follow_posts(where);  // So that a death in a batch is not taken for one in a post.
       hungry_.push_back(workers_.size());
       workers_.push_back({where});
     }
@@ -108,7 +111,7 @@ class sweep_driver {
   };
 
   [[noreturn]] void throw_no_targets() const {
-    if (last_loss_) std::rethrow_exception(last_loss_);
+    if (last_loss_) rethrow_collected(last_loss_);
     throw make_error("map has inputs but no targets. Pass at least one");
   }
 
@@ -129,6 +132,7 @@ class sweep_driver {
   }
 
   void note_loss(const std::exception_ptr& loss) {
+    note_collected({mark_of(loss).cause, static_cast<std::uint64_t>(loss_extent::process)});
     last_loss_ = loss;
     alive_ = std::max<std::size_t>(alive_ - 1, 1);
   }
@@ -216,6 +220,7 @@ class sweep_driver {
   void recover(worker& dead, const target_lost& lost) {
     const sweep_plan::portion running = dead.batches.front().inputs;
     if (running.is_suspect) {
+      note_collected(mark_of(std::current_exception()));
       throw target_lost(lost.target(), concat("ferry: input ", running.first,
                                               " of a map has killed two targets. Leave it "
                                               "out, or run it alone under a debugger. The second: ",

@@ -2,6 +2,7 @@
 
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
+#include "offload/uncollected.hpp"
 
 #include <ferry/detail/offload/future_states.hpp>
 
@@ -61,6 +62,26 @@ void termination::await_end_of_work() {
     engine_.objects.release_all(all);
     tell_others({.kind = message_kind::clear, .flags = static_cast<std::uint8_t>(all)});
   }
+  gather_errors();
+}
+
+void termination::gather_errors() {
+  const runtime_guard lock(runtime_lock);
+  int awaited = 0;
+  for (int rank = roster::host_rank + 1; rank < engine_.peers.size(); ++rank) {
+    if (engine_.peers.loss(rank)) continue;
+    ++awaited;
+    const std::uint32_t number = engine_.requests.open(rank, [&awaited](const request& reply) {
+      --awaited;
+      try {
+        if (!reply.error) merge_error_summary(read_reply<error_summary>(reply));
+      } catch (const error&) {
+        report_uncollected("", std::current_exception());
+      }
+    });
+    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::errors, .request = number});
+  }
+  engine_.drive_until([&awaited] { return awaited == 0; });
 }
 
 void termination::dismiss_all() {

@@ -40,6 +40,7 @@ class termination {
   [[nodiscard]] call_counts own_counts() const;
   call_counts count_everywhere();
   call_counts await_quiet();
+  void gather_errors();
   void tell_others(const header& order);
 
   engine& engine_;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "offload/devices/device_server.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/runtime_lock.hpp"
 #include "offload/scheduler.hpp"
 
@@ -20,12 +21,13 @@ void move_bytes(const pinned_region& from, const pinned_region& to) noexcept {
 
 }  // namespace
 
-transfers::transfers(const roster& peers, network& net, request_table& requests, ledger& order, buffer_service& buffers,
-                     device_table& devices, trace_recorder& trace, bool sends_cuda_memory)
+transfers::transfers(const roster& peers, network& net, request_table& requests, ledger& order, poison_table& poison,
+                     buffer_service& buffers, device_table& devices, trace_recorder& trace, bool sends_cuda_memory)
     : peers_(peers),
       net_(net),
       requests_(requests),
       ledger_(order),
+      poison_(poison),
       buffers_(buffers),
       devices_(devices),
       trace_(trace),
@@ -35,6 +37,7 @@ transfers::transfers(const roster& peers, network& net, request_table& requests,
 void transfers::copy(const endpoint& from, const endpoint& to) {
   completion finished;
   std::unique_lock lock(runtime_lock);
+  stop_here_if_exiting();
   std::vector<buffer_use> uses = checked_uses(from, to);
   const shared_transfer copy = make_transfer(from, to, [&finished](const std::exception_ptr& error) {
     finished.error = error;
@@ -57,6 +60,7 @@ completion* transfers::copy_async(const endpoint& from, const endpoint& to) {
   auto finished = std::make_unique<completion>();
   finished->follows_local_copy = finished->uses_local_memory = from.is_local || to.is_local;
   const runtime_guard lock(runtime_lock);
+  stop_here_if_exiting();
   std::vector<buffer_use> uses = checked_uses(from, to);
   const auto done = [state = finished.get()](const std::exception_ptr& error) {
     state->error = error;
@@ -101,6 +105,14 @@ void transfers::start_in_order(const shared_transfer& copy, std::vector<buffer_u
 
 void transfers::start(const shared_transfer& copy) {
   if (trace_.is_on() && copy->order) copy->traced_since = trace_time();  // By its caller, not by each helper.
+  if (!copy->order || copy->from.is_local || !poison_.is_suspect(copy->from.where.buffer)) return start_moving(copy);
+  poison_.check(copy->from.where, [this, copy](const std::exception_ptr& error) {
+    if (error) return finish_step(copy, error);
+    start_moving(copy);
+  });
+}
+
+void transfers::start_moving(const shared_transfer& copy) {
   try {
     choose_route(copy);
   } catch (...) {
@@ -245,10 +257,20 @@ void transfers::finish_step(const shared_transfer& copy, const std::exception_pt
   if (--copy->steps_left != 0) return;
   copy->source = {};
   copy->destination = {};
+  std::exception_ptr outcome = std::exchange(copy->error, nullptr);
+  const bool fills_buffer = copy->order && !copy->to.is_local;
+  if (fills_buffer && (outcome || poison_.is_suspect(copy->to.where.buffer))) {
+    poison_.note_copy(copy->to.where, std::move(outcome), std::bind_front(&transfers::finish, this, copy));
+  } else {
+    finish(copy, outcome);
+  }
+}
+
+void transfers::finish(const shared_transfer& copy, const std::exception_ptr& error) {
   --active_;
-  if (copy->traced_since != 0 && !copy->error) record(*copy);
+  if (copy->traced_since != 0 && !error) record(*copy);
   if (copy->order) ledger_.leave(std::exchange(copy->order, nullptr));
-  if (copy->done) std::exchange(copy->done, nullptr)(std::exchange(copy->error, nullptr));
+  if (copy->done) std::exchange(copy->done, nullptr)(error);
 }
 
 }  // namespace ferry::detail

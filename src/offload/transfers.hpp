@@ -3,6 +3,7 @@
 #include "offload/buffer_service.hpp"
 #include "offload/devices/relay.hpp"
 #include "offload/ledger.hpp"
+#include "offload/poison_table.hpp"
 #include "offload/trace/recorder.hpp"
 
 #include <ferry/detail/offload/resource.hpp>
@@ -21,8 +22,8 @@ namespace ferry::detail {
 /// takes the device's memory. Any other copy with a device goes through a relay.
 class transfers {
  public:
-  transfers(const roster& peers, network& net, request_table& requests, ledger& order, buffer_service& buffers,
-            device_table& devices, trace_recorder& trace, bool sends_cuda_memory);
+  transfers(const roster& peers, network& net, request_table& requests, ledger& order, poison_table& poison,
+            buffer_service& buffers, device_table& devices, trace_recorder& trace, bool sends_cuda_memory);
 
   // These two take the lock themselves.
   void copy(const endpoint& from, const endpoint& to);
@@ -65,6 +66,7 @@ class transfers {
   [[nodiscard]] std::vector<buffer_use> checked_uses(const endpoint& from, const endpoint& to) const;
   void start_in_order(const shared_transfer& copy, std::vector<buffer_use> uses);
   void start(const shared_transfer& copy);
+  void start_moving(const shared_transfer& copy);
   void record(const transfer& copy);
   void start_relay_leg(const endpoint& from, const endpoint& to, callback done);
   void choose_route(const shared_transfer& copy);
@@ -76,6 +78,7 @@ class transfers {
   void pull(const shared_transfer& copy);
   void delegate(const shared_transfer& copy, int peer);
   void finish_step(const shared_transfer& copy, const std::exception_ptr& error);
+  void finish(const shared_transfer& copy, const std::exception_ptr& error);
 
   /// The request whose answer is a step of `copy`.
   std::uint32_t open_step(const shared_transfer& copy, int peer);
@@ -91,6 +94,7 @@ class transfers {
   network& net_;
   request_table& requests_;
   ledger& ledger_;
+  poison_table& poison_;
   buffer_service& buffers_;
   device_table& devices_;
   trace_recorder& trace_;

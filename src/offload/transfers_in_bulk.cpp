@@ -102,10 +102,8 @@ bulk_channel& transfers::bulk_with(int peer) const {
 
 bulk_channel::callback transfers::bulk_step(const shared_transfer& copy, int peer) {
   return [this, copy, peer](bool succeeded) {
-    const auto lost = [&] {
-      return target_lost(peers_.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
-    };
-    finish_step(copy, succeeded ? nullptr : std::make_exception_ptr(lost()));
+    if (succeeded) return finish_step(copy, nullptr);
+    finish_step(copy, peers_.make_loss(peers_.target_of(peer), concat("ferry: target ", peer, " died in a copy")));
   };
 }
 

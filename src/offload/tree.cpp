@@ -72,7 +72,7 @@ void await_subtrees(const std::vector<completion*>& replies, std::span<const tar
     }
   }
   for (const completion* reply : replies) {
-    if (reply->error) std::rethrow_exception(reply->error);
+    if (reply->error) rethrow_collected(reply->error);
   }
 }
 

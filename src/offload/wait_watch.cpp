@@ -8,21 +8,24 @@
 namespace ferry::detail {
 namespace {
 
-constexpr std::size_t max_lines = 8;
-
 std::string describe_caller(engine& runtime) {
   if (this_thread_context().running_fiber == nullptr) return concat("thread ", gettid());
-  const auto* call = dynamic_cast<const call_job*>(runtime.own_jobs().running_job());
+  return describe_job(runtime.own_jobs().running_job());
+}
+
+}  // namespace
+
+std::string describe_job(const job* which) {
+  const auto* call = dynamic_cast<const call_job*>(which);
   if (call == nullptr) return "a task or a continuation";
   return concat("the call of ", display_name(call->callable->identity), " from target ", call->source);
 }
 
 void append_lines(std::string& text, const std::vector<std::string>& lines) {
+  constexpr std::size_t max_lines = 8;
   for (std::size_t i = 0; i < std::min(lines.size(), max_lines); ++i) text += concat("\n  ", lines[i]);
   if (lines.size() > max_lines) text += concat("\n  and ", lines.size() - max_lines, " more");
 }
-
-}  // namespace
 
 wait_watch::scope::scope(engine& runtime) : watch_(runtime.waits) {
   if (!watch_.is_on()) return;

@@ -4,10 +4,18 @@
 
 #include <list>
 #include <string>
+#include <vector>
 
 namespace ferry::detail {
 
 class engine;
+class job;
+
+/// As in "the call of solve(double) from target 0". Null stands for any job that is no call.
+std::string describe_job(const job* which);
+
+/// Each on a line of its own, indented. Past the first few they are only counted.
+void append_lines(std::string& text, const std::vector<std::string>& lines);
 
 /// Prints who waits for what, for `options::report_waits`. Needs the runtime's lock.
 class wait_watch {

@@ -1,6 +1,7 @@
 #include "task/service.hpp"
 
 #include "offload/engine.hpp"
+#include "offload/uncollected.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
@@ -61,6 +62,7 @@ void task_service::on_reports(int source, reader& in) {
 
 void task_service::on_loss(int rank) {
   steps_.on_loss(rank);
+  if (!graphs_.empty()) note_collected(mark_of_loss(rank, loss_extent::process));  // They name what they have lost.
   for (const auto& [number, graph] : graphs_) graph->on_loss(rank);
 }
 

@@ -99,8 +99,11 @@ TEST(calls, arguments_convert_as_in_a_local_call) {
 }
 
 TEST(calls, a_returned_reference_is_copied) {
-  static const std::string kept = "kept";
-  EXPECT_EQ(ferry::call(a(), []() -> const std::string& { return kept; }), "kept");
+  const auto get_kept = []() -> const std::string& {
+    static const std::string kept = "kept";
+    return kept;
+  };
+  EXPECT_EQ(ferry::call(a(), get_kept), "kept");
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter)
   EXPECT_EQ(ferry::call(a(), [](const std::string& s) -> const std::string& { return s; }, "back"), "back");
 }

@@ -150,6 +150,7 @@ void device_server::answer_when_done(call_job& call, std::exception_ptr error, t
 
   const runtime_guard lock(runtime_lock);
   call.answered = true;
+  if (answer.error) answer.error = engine_.poison.note_failure(call.uses, answer.error);
   held_.push_back(std::move(answer));
   send_answers_up_to(reached_);
 }

@@ -93,7 +93,7 @@ void check_fields(const options& settings) {
   if (!is_wait_time(settings.report_waits)) {
     throw make_error("options::report_waits is ", settings.report_waits, ". Use a number of seconds, or 0 for never");
   }
-  if (settings.stack_size < min_stack_size || settings.stack_size > max_stack_size) {
+  if ((settings.stack_size != 0 && settings.stack_size < min_stack_size) || settings.stack_size > max_stack_size) {
     throw make_error("options::stack_size is ", describe_bytes(settings.stack_size), ". Use from ",
                      describe_bytes(min_stack_size), " to ", describe_bytes(max_stack_size));
   }

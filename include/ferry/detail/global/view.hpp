@@ -147,7 +147,8 @@ void access_element(const global_view& view, element_place place, element_access
 /// `results` gets the elements one after another.
 void gather_elements(const global_view& view, std::span<const element_place> places, element_kind kind, void* results);
 
-void write_view(writer& out, const global_view& view);
+/// In a call, `is_writable` decides which copies and saves of the sender it is ordered with.
+void write_view(writer& out, const global_view& view, bool is_writable = false);
 global_view read_view(reader& in);
 
 }  // namespace ferry::detail

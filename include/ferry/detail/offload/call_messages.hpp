@@ -37,18 +37,22 @@ class outgoing_call final : public outgoing_message {
   /// Throws `ferry::error` for a target that is not of this runtime.
   outgoing_call(target where, const handler& entry, code_pointer code);
 
-  /// Comes first: the buffers that fill span parameters, in their order. Throws `ferry::error` for misuse.
+  /// Comes first: the buffers that fill span parameters, in their order, then the object of a method.
+  /// Throws `ferry::error` for misuse.
   void write_uses(std::span<const buffer_use> uses);
 
   void keep_alive(const resource& what) override;
 
+  /// Orders the call with this thread's copies, and keeps the resource alive. The target is not told.
+  void add_use(const buffer_use& use);
+
   /// May wait for credit. `reply` is null for a post. If this throws, nothing was sent.
   void send(request* reply);
 
+  bool is_collective = false;  ///< So that the sender's own part of it need not wait for this one.
+
  private:
   friend class outbox;
-
-  void add_use(const buffer_use& use);
 
   target where_;
   callable_ref callable_;

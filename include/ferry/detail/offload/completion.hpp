@@ -18,6 +18,9 @@ class scheduler;
 /// How many calls and continuations of this process are ready to run. Written under the runtime's lock.
 extern std::atomic<std::size_t> queued_jobs;
 
+/// Hands an error to the program, which makes it one that was collected.
+[[noreturn]] void rethrow_collected(const std::exception_ptr& error);
+
 /// Is told once that a completion is done. All its members are used under the runtime's lock.
 class listener {
  public:
@@ -72,10 +75,10 @@ class completion {
   /// Waits, then throws its error if it has one.
   void collect() {
     wait();
-    if (error) std::rethrow_exception(error);
+    if (error) rethrow_collected(error);
   }
 
-  /// Gives up ownership. An error is then printed.
+  /// Gives up ownership. An error is then printed, and fails the job.
   void abandon() noexcept;
 
   /// Asks the calls that it waits for to stop.
@@ -218,6 +221,9 @@ class junction : public completion {
   [[nodiscard]] std::size_t deciding_input() const noexcept { return deciding_input_; }
 
  protected:
+  /// The same for one that owns its inputs.
+  void start_for_all(std::span<completion* const> inputs) noexcept;
+
   /// Under the runtime's lock.
   void list_unfinished_branches(std::vector<completion*>& inputs) const;
 
@@ -225,7 +231,9 @@ class junction : public completion {
   class branch;
 
   void note_done(std::size_t input) noexcept;
+  void complete_in_turn() noexcept;
 
+  junction* next_decided_ = nullptr;
   branch* branches_;
   std::size_t count_;
   std::size_t needed_;

@@ -54,9 +54,26 @@ inline void send_result(incoming_call& call, const R& value) {
   send_result_generally(call, value);
 }
 
+/// Names the object of a method in a call.
+class object_argument {
+ public:
+  explicit object_argument(const resource& object) noexcept : name(object) {}
+
+  resource name;
+};
+
 template <class Converted>
-void note_use(buffer_use*& next, const Converted& converted) noexcept {
+inline constexpr bool is_use = std::is_same_v<Converted, buffer_use> || std::is_same_v<Converted, object_argument>;
+
+template <class Converted>
+void note_buffer(buffer_use*& next, const Converted& converted) noexcept {
   if constexpr (std::is_same_v<Converted, buffer_use>) *next++ = converted;
+}
+
+/// A method counts as a write to its object, so that those of one thread run one after another.
+template <class Converted>
+void note_object(buffer_use*& next, const Converted& converted) noexcept {
+  if constexpr (std::is_same_v<Converted, object_argument>) *next++ = {{converted.name, 0, 1}, access::write};
 }
 
 template <class F, class Parameters>
@@ -123,14 +140,16 @@ struct invocation<F, type_list<Ps...>> {
   [[gnu::noinline]] static void send_generally(target where, request* reply, const F& function,
                                                const Converted&... converted) {
     outgoing_call out(where, entry, code_of(function));
-    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{std::is_same_v<Converted, buffer_use>});
+    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{is_use<Converted>});
     static_assert(use_count <= 255, "ferry: a call takes at most 255 buffers. Put several arrays in one buffer.");
     if constexpr (use_count != 0) {
       buffer_use uses[use_count];
       buffer_use* next = uses;
-      (note_use(next, converted), ...);
+      (note_buffer(next, converted), ...);
+      (note_object(next, converted), ...);
       out.write_uses(uses);
     }
+    out.is_collective = requires { typename F::ferry_collective; };
     write_callable(out, function);
     (parameter<Ps>::write(out, converted), ...);
     out.send(reply);

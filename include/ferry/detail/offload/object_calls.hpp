@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/offload/carried.hpp>
+#include <ferry/detail/offload/invocation.hpp>
 #include <ferry/detail/offload/resource.hpp>
 
 #include <bit>
@@ -36,20 +37,9 @@ struct constructor_parameter<Argument> {
   using type = buffer_slice<typename Argument::value_type>;
 };
 
-/// Names the object in a call, and keeps it alive until that call has ended.
-class object_argument {
- public:
-  explicit object_argument(const resource& object) noexcept : name(object) {}
-
-  resource name;
-};
-
 template <>
 struct codec<object_argument, form::opaque> {
-  static void write(writer& out, const object_argument& object) {
-    out.keep_alive(object.name);
-    write_value(out, object.name);
-  }
+  static void write(writer& out, const object_argument& object) { write_value(out, object.name); }
   static object_argument read(reader& in) { return object_argument(read_value<resource>(in)); }
 };
 

@@ -32,7 +32,8 @@ struct region {
 enum class access : std::uint64_t {
   read,
   write,
-  hold,  ///< Keeps the resource alive, and orders nothing.
+  hold,          ///< Keeps the resource alive, and orders nothing.
+  shared_write,  ///< Of a global array, which calls may write side by side.
 };
 
 struct buffer_use {
