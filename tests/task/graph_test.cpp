@@ -255,4 +255,29 @@ TEST(graphs, on_ready_is_called_though_no_thread_waits_in_ferry) {
   EXPECT_THROW(of_call.get(), std::domain_error);
 }
 
+TEST(graphs, rows_and_columns_that_cross_give_what_a_serial_run_gives) {
+  constexpr std::size_t side = 70;
+  const auto step = [](ferry::tile<long, 2> part, long added) {
+    for (std::size_t row = 0; row < part.extent(0); ++row) {
+      for (std::size_t column = 0; column < part.extent(1); ++column) part(row, column) = 3 * part(row, column) + added;
+    }
+  };
+  ferry::graph graph;
+  const auto u = graph.array<long>(side, side);
+  std::vector<long> serial(side * side);
+  const std::vector<ferry::target> all = ferry::targets();
+  for (std::size_t turn = 0; turn < 4 * side; ++turn) {
+    const std::size_t i = turn % side;
+    const bool is_row = turn / side % 2 == 0;
+    const auto added = static_cast<long>(turn);
+    graph.submit({.target = all[turn % all.size()]}, step,
+                 inout(is_row ? u.slice({i, 0}, {1, side}) : u.slice({0, i}, {side, 1})), added);
+    for (std::size_t j = 0; j < side; ++j) {
+      long& element = serial[is_row ? i * side + j : j * side + i];
+      element = 3 * element + added;
+    }
+  }
+  EXPECT_TRUE(graph.read(u) == serial);
+}
+
 }  // namespace graph_test

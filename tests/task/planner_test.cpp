@@ -1,8 +1,11 @@
+#include "task/own/error_log.hpp"
 #include "task/plan_rig.hpp"
 
 #include <gtest/gtest.h>
 
+#include <bitset>
 #include <random>
+#include <span>
 
 namespace planner_test {
 
@@ -227,6 +230,90 @@ TEST(planner, its_maps_stay_small_while_a_window_slides_over_a_long_array) {
   }
   EXPECT_LT(u.usages.part_count() + u.holdings.part_count(), 70'000U);
   EXPECT_EQ(rig.planner.pending_steps(), 0U);
+}
+
+TEST(planner, pending_rows_and_columns_are_not_noted_element_by_element) {
+  constexpr std::size_t side = 512;
+  plan_rig rig(cluster_of(1, 2));
+  plan::array_record& u = rig.array("u", side, side);
+  for (std::size_t i = 0; i < side; ++i) rig.submit({}, {reading(u, tile_of(i, 0, 1, side))});
+  for (std::size_t i = 0; i < side; ++i) rig.submit({}, {reading(u, tile_of(0, i, side, 1))});
+  EXPECT_LT(u.usages.part_count(), side * side / 8);
+  EXPECT_EQ(u.holdings.part_count(), 1U);
+  EXPECT_EQ(rig.submit({}, {writing(u, tile_of(7, side - 2, 3, 2))}).inputs.size(), 5U);
+}
+
+TEST(planner, layers_of_usage_order_every_conflict_and_nothing_else) {
+  constexpr std::size_t side = 400;
+  plan_rig rig(cluster_of(1, 2));
+  plan::array_record& u = rig.array("u", side, side);
+  std::vector<plan::step*> tasks;
+  for (std::size_t i = 0; i < side; ++i) tasks.push_back(&rig.submit({}, {reading(u, tile_of(i, 0, 1, side))}));
+  for (std::size_t i = 0; i < 100; ++i) tasks.push_back(&rig.submit({}, {reading(u, tile_of(0, i, side, 1))}));
+  std::mt19937 random(3);
+  for (int i = 0; i < 200; ++i) {
+    const std::size_t rows = 1 + random() % (random() % 2 == 0 ? 20 : 100);
+    const std::size_t columns = 1 + random() % (random() % 2 == 0 ? 20 : 100);
+    const plan::box where = tile_of(random() % 60, random() % 60, rows, columns);
+    const std::array choices{reading(u, where), writing(u, where), updating(u, where)};
+    tasks.push_back(&rig.submit({}, {choices.at(random() % 3)}));
+  }
+
+  const auto conflict = [](const plan::step* one, const plan::step* other) {
+    return (one->uses[0].writes || other->uses[0].writes) && one->uses[0].where.overlaps(other->uses[0].where);
+  };
+  std::vector<std::bitset<1024>> ancestors(tasks.size());  // By slot, as none has retired.
+  for (const plan::step* later : tasks) {
+    for (const plan::input& each : later->inputs) {
+      EXPECT_TRUE(conflict(each.from.get(), later));
+      ancestors[later->slot] |= ancestors[each.from.get()->slot];
+      ancestors[later->slot].set(each.from.get()->slot);
+    }
+    for (const plan::step* earlier : std::span(tasks).first(later->slot)) {
+      EXPECT_TRUE(!conflict(earlier, later) || ancestors[later->slot][earlier->slot]);
+    }
+  }
+}
+
+TEST(planner, readers_of_the_whole_are_not_noted_in_every_slice) {
+  constexpr std::size_t count = 3000;
+  plan_rig rig(cluster_of(1, 2));
+  plan::array_record& u = rig.array("u", 1, count);
+  for (std::size_t i = 0; i < count; ++i) {
+    rig.submit({}, {reading(u, span_of(i, i + 1)), reading(u, span_of(0, count))});
+  }
+  std::size_t noted = 0;
+  u.usages.layer_for(span_of(0, 1)).look(span_of(0, 1), [&](const plan::usage& part, const plan::box& /*where*/) {
+    noted = part.readers.size();
+  });
+  EXPECT_LT(noted, count / 4);
+  EXPECT_EQ(rig.submit({}, {writing(u, span_of(0, 1))}).inputs.size(), count);
+}
+
+TEST(planner, columns_of_rows_that_lie_on_many_nodes_do_not_move_element_by_element) {
+  constexpr std::size_t side = 128;
+  plan_rig rig(cluster_of(3, 1));
+  plan::array_record& u = rig.array("u", side, side);
+  for (std::size_t i = 0; i < side; ++i) {
+    rig.submit({.worker = static_cast<int>(i % 2)}, {writing(u, tile_of(i, 0, 1, side))});
+  }
+  for (std::size_t i = 0; i < side; ++i) rig.submit({.worker = 2}, {reading(u, tile_of(0, i, side, 1))});
+  EXPECT_EQ(rig.moves().size(), side);
+  EXPECT_EQ(rig.bytes_moved, side * side);
+}
+
+TEST(error_log, gives_many_errors_in_order_and_skips_those_that_futures_have_collected) {
+  constexpr std::uint64_t count = 100'000;  // With a scan for each, this would run out of time.
+  plan::error_log log;
+  std::vector<plan::shared_failure> held;
+  for (std::uint64_t task = 1; task <= count; ++task) {
+    log.add(held.emplace_back(plan::make_failure(std::make_exception_ptr(std::domain_error("no")))), task);
+  }
+  for (std::size_t i = 0; i < count; i += 2) {
+    plan::error_log::collect(held[i + 1], count);
+    ASSERT_EQ(log.collect_first(count), held[i]->error);
+  }
+  EXPECT_EQ(log.collect_first(count), nullptr);
 }
 
 TEST(region_map, equals_a_plain_array_under_random_boxes) {

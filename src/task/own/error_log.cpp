@@ -35,7 +35,9 @@ void error_log::forget_collected() {
 }
 
 std::exception_ptr error_log::collect_first(std::uint64_t last_serial) {
-  forget_collected();
+  while (!by_first_task_.empty() && is_collected(*root_of(by_first_task_.begin()->second))) {
+    by_first_task_.erase(by_first_task_.begin());
+  }
   if (by_first_task_.empty() && not_kept_ != 0) {
     return std::make_exception_ptr(make_error(std::exchange(not_kept_, 0),
                                               " more tasks have failed. A graph keeps the first ", most_kept,

@@ -2,20 +2,13 @@
 
 #include "task/plan/region_map.hpp"
 #include "task/plan/step.hpp"
+#include "task/plan/usage_map.hpp"
 
 #include <list>
 #include <map>
 #include <string>
 
 namespace ferry::detail {
-
-/// Who has used some elements, in the order of submission.
-struct usage {
-  bool operator==(const usage&) const = default;
-
-  step_ref writer;
-  step_list readers;  ///< Since then.
-};
 
 struct replica {
   bool operator==(const replica&) const = default;
@@ -64,11 +57,12 @@ struct array_record {
   box whole;
   std::size_t element_size;
 
-  region_map<usage> usages{whole};
+  usage_map usages{whole};
   region_map<holding> holdings{whole};
   std::map<int, region_map<std::vector<block_list::iterator>>> blocks;  ///< By space: those that cover each element.
 
   std::size_t pending_uses = 0;
+  std::size_t pending_writes = 0;  ///< Among them.
   bool is_dropped = false;
 };
 

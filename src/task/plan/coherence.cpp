@@ -3,6 +3,8 @@
 #include "base/bits.hpp"
 #include "base/text.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace ferry::detail {
@@ -56,6 +58,19 @@ bool try_join(box& one, const box& other, std::size_t along) noexcept {
   return true;
 }
 
+/// A column of an array whose rows lie on different nodes would take a message for each element, and leave a `holding`
+/// for each. So it brings along the stale elements beside it, within `bounds`: up to a page of each row.
+box widened(box stale, const box& bounds, std::size_t element_size) noexcept {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t most_bytes = std::size_t{64} << 10U;  // They take about as long as a message's latency.
+  const std::size_t row_bytes = std::min(page, most_bytes / (stale.extent(0) * stale.extent(1)));
+  const std::size_t columns = std::bit_floor(row_bytes / element_size);
+  if (columns <= stale.extent(2)) return stale;
+  stale.begin[2] = std::max(bounds.begin[2], stale.begin[2] / columns * columns);
+  stale.end[2] = std::min(bounds.end[2], round_up(stale.end[2], columns));
+  return stale;
+}
+
 }  // namespace
 
 coherence::coherence(const machine& described, step_table& steps)
@@ -67,7 +82,7 @@ shared_failure coherence::poison_for(const step& task) {
   shared_failure found;
   for (const use& used : task.uses) {
     if (!used.reads || used.where.size() == 0 || found) continue;
-    used.array->holdings.visit(used.where, [&found](const holding& part, const box& /*where*/) {
+    used.array->holdings.look(used.where, [&found](const holding& part, const box& /*where*/) {
       if (!found) found = part.poison;
     });
   }
@@ -81,9 +96,12 @@ void coherence::prepare(step& task, const use& used, double now) {
   const bool may_be_stale = used.reads && machine_.spaces.size() > 1;
   if (may_be_stale) fetch({*used.array, used.at, task.process, task.serial, now}, used.where);
   note_user(used.at, task);
-  holdings.visit(used.where, [&](holding& part, const box& /*where*/) {
+  const auto feed_from = [&](const holding& part, const box& /*where*/) {
     if (used.reads && !part.is_zero) step_table::feed(find_replica(part, used.at)->made_by, task);
-    if (!used.writes) return;
+  };
+  if (!used.writes) return holdings.look(used.where, feed_from);
+  holdings.visit(used.where, [&](holding& part, const box& where) {
+    feed_from(part, where);
     replace(part, task);
     part.replicas.push_back({used.at, task.ref()});
   });
@@ -97,12 +115,22 @@ void coherence::withhold(step& task, const use& written) {
 void coherence::fetch(const errand& wanted, const box& where) {
   std::vector<piece> direct;
   std::map<int, std::vector<piece>> by_stop;
-  wanted.array.holdings.visit(where, [&](const holding& part, const box& stale) {
+  bool widens = false;
+  const auto list_if_stale = [&](const holding& part, const box& bounds) {
     if (part.is_zero || find_replica(part, wanted.to) != nullptr) return;
     const replica& source = choose_source(part, wanted);
     const std::optional<int> stop = stop_between(source.at, wanted.to);
+    box stale = intersection_of(bounds, where);
+    if (widens && source.at.block == nullptr) stale = widened(stale, bounds, wanted.array.element_size);
     (stop ? by_stop[*stop] : direct).push_back({stale, settled(source)});
-  });
+  };
+  wanted.array.holdings.look(where, list_if_stale);
+  if (constexpr std::size_t few_pieces = 32; direct.size() > few_pieces && wanted.to.block == nullptr) {
+    direct.clear();
+    by_stop.clear();
+    widens = true;
+    wanted.array.holdings.look(where, list_if_stale);
+  }
   join_neighbours(direct);
   for (const piece& each : direct) move(wanted, each);
   if (by_stop.empty()) return;

@@ -14,18 +14,29 @@ class conflict_finder {
  public:
   conflict_finder(step& task, bool keeps_history) : task_(task), keeps_history_(keeps_history) {}
 
-  void add(const use& used, usage& part) {
-    // A writer that follows the readers follows their writer too, but history names where data comes from.
-    if (used.reads || part.readers.empty()) follow(part.writer);
-    if (used.writes) {
-      for (const step_ref& reader : part.readers) follow(reader);
-      part.readers.clear();
-      part.writer = task_.ref();
-    } else if (keeps_history_) {
-      part.readers.push_back(task_.ref());
-    } else {
-      append_pruning(part.readers, task_.ref());
-    }
+  void add(const use& used) {
+    usage_map& usages = used.array->usages;
+    usage_map::layer& own = usages.layer_for(used.where);
+    usages.for_each_layer_but(own, [&](usage_map::layer& other) { follow_in(other, used); });
+
+    tidy(own);
+    const std::size_t parts_before = own.part_count();
+    std::size_t readers_added = 0;
+    own.visit(used.where, [&](usage& part, const box& /*where*/) {
+      follow_users(part, used);
+      if (used.writes) {
+        part.readers.clear();
+        part.writer = task_.ref();
+        return;
+      }
+      readers_added += own.part_count() != parts_before ? 1 + part.readers.size() : 1;  // A cut copies the readers.
+      if (keeps_history_) {
+        part.readers.push_back(task_.ref());
+      } else {
+        append_pruning(part.readers, task_.ref());
+      }
+    });
+    usages.note_growth(own.part_count() - parts_before, readers_added);
   }
 
   void tell(plan_sink& history) {
@@ -35,6 +46,35 @@ class conflict_finder {
   }
 
  private:
+  void tidy(usage_map::layer& layer) const {
+    layer.tidy_if_due([this](usage& part) {
+      if (!keeps_history_) forget_retired(part);
+    });
+  }
+
+  /// For a layer that the use is not noted in. A write erases what it supersedes there.
+  void follow_in(usage_map::layer& other, const use& used) {
+    if (!used.writes && !keeps_history_ && used.array->pending_writes == 0) return;
+    tidy(other);
+    bool is_used = false;
+    other.look(used.where, [&](const usage& part, const box& /*where*/) {
+      follow_users(part, used);
+      is_used = is_used || part.writer.serial != 0 || !part.readers.empty();
+    });
+    if (!used.writes || !is_used) return;
+    other.visit(used.where, [](usage& part, const box& /*where*/) {
+      part.readers.clear();
+      part.writer = {};
+    });
+  }
+
+  void follow_users(const usage& part, const use& used) {
+    // A writer that follows the readers follows their writer too, but history names where data comes from.
+    if (used.reads || part.readers.empty()) follow(part.writer);
+    if (!used.writes) return;
+    for (const step_ref& reader : part.readers) follow(reader);
+  }
+
   void follow(step_ref earlier) {
     step_table::order(earlier, task_);
     if (keeps_history_ && earlier.serial != 0) earlier_.push_back(earlier.serial);
@@ -50,12 +90,7 @@ class conflict_finder {
 void follow_conflicts(step& task, plan_sink* history) {
   conflict_finder finder(task, history != nullptr);
   for (const use& used : task.uses) {
-    if (used.where.size() == 0) continue;
-    region_map<usage>& usages = used.array->usages;
-    usages.tidy_if_due([history](usage& part) {
-      if (history == nullptr) forget_retired(part);
-    });
-    usages.visit(used.where, [&](usage& part, const box& /*where*/) { finder.add(used, part); });
+    if (used.where.size() != 0) finder.add(used);
   }
   if (history != nullptr) finder.tell(*history);
 }

@@ -50,6 +50,15 @@ class interval_map {
     }
   }
 
+  /// Calls `visitor(interval)` for the intervals that overlap `begin` to `end`, and cuts none.
+  template <class Visitor>
+  void look(std::size_t begin, std::size_t end, Visitor visitor) {
+    for (cursor here = find(begin);; here = after(here)) {
+      visitor(at(here));
+      if (at(here).end >= end) return;
+    }
+  }
+
   template <class Visitor>
   void for_each_value(Visitor visitor) {
     for (interval_run& neighbours : runs_) {

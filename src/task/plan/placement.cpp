@@ -114,9 +114,9 @@ void placement::weigh_data(const step& task) {
   bytes_read_ = 0;
   for (const use& used : task.uses) {
     if (!used.reads || used.where.size() == 0) continue;
-    used.array->holdings.visit(used.where, [&](const holding& part, const box& where) {
+    used.array->holdings.look(used.where, [&](const holding& part, const box& where) {
       if (part.is_zero) return;
-      const std::size_t bytes = used.array->bytes_of(where);
+      const std::size_t bytes = used.array->bytes_of(intersection_of(where, used.where));
       bytes_read_ += bytes;
       for (auto each = part.replicas.begin(); each != part.replicas.end(); ++each) {
         const int space = each->at.space;

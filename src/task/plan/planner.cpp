@@ -32,7 +32,7 @@ void planner::submit(step& task) {
 }
 
 void planner::discard(step& draft) {
-  for (const use& used : draft.uses) --used.array->pending_uses;
+  for (const use& used : draft.uses) step_table::end_use(used);
   steps_.recycle(draft);
 }
 

@@ -9,6 +9,15 @@
 
 namespace ferry::detail {
 
+/// Of boxes that overlap.
+inline box intersection_of(box one, const box& other) noexcept {
+  for (std::size_t axis = 0; axis < box_rank; ++axis) {
+    one.begin[axis] = std::max(one.begin[axis], other.begin[axis]);
+    one.end[axis] = std::min(one.end[axis], other.end[axis]);
+  }
+  return one;
+}
+
 /// A `State` for every element of an array, kept once for each box of elements that have been used alike.
 /// The planes are cut into intervals, each of which holds the cuts of its rows, and those the cuts of their columns.
 template <class State>
@@ -34,6 +43,16 @@ class region_map {
     visit_axis<0>(planes_, where, part, visitor);
   }
 
+  /// The same for a visitor that changes nothing. It gets the parts that overlap `where`, whole and uncut.
+  template <class Visitor>
+  void look(const box& where, Visitor visitor) {
+    box part = where;
+    ++visits_;
+    if (only_row_ != nullptr) return look_along<2>(*only_row_, where, part, visitor);
+    if (only_plane_ != nullptr) return look_along<1>(*only_plane_, where, part, visitor);
+    look_along<0>(planes_, where, part, visitor);
+  }
+
   [[nodiscard]] std::size_t part_count() const noexcept { return parts_; }
 
   /// If it has been cut finely, calls `simplify(state)` on all parts, and joins the neighbours that are then equal.
@@ -54,9 +73,10 @@ class region_map {
   using row_map = interval_map<column_map>;
 
   /// Joining parts that are cut again on the next sweep is wasted, unlike joining those behind a sliding window.
+  /// Parts that far outnumber the visits are not the slices of a sweep, but where slices cross.
   void make_room_if_recut() noexcept {
     constexpr std::size_t most_parts = std::size_t{1} << 20U;
-    if (cuts_behind_ > parts_ / 16) many_parts_ = std::min(4 * many_parts_, most_parts);
+    if (cuts_behind_ > parts_ / 16 && visits_ > parts_ / 128) many_parts_ = std::min(4 * many_parts_, most_parts);
     cuts_behind_ = 0;
     tidied_up_to_ = furthest_cut_;
   }
@@ -75,6 +95,20 @@ class region_map {
     };
     const auto count_cut = [&](Value& copied) { note_cut(count_parts(copied), where); };
     cuts.visit(where.begin[Axis], where.end[Axis], visit_interval, count_cut);
+  }
+
+  template <std::size_t Axis, class Value, class Visitor>
+  void look_along(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
+    cuts.look(where.begin[Axis], where.end[Axis], [&](auto& current) {
+      part.begin[Axis] = current.begin;
+      part.end[Axis] = current.end;
+      if constexpr (Axis + 1 == box_rank) {
+        ++parts_visited_;
+        visitor(std::as_const(current.value), std::as_const(part));
+      } else {
+        look_along<Axis + 1>(current.value, where, part, visitor);
+      }
+    });
   }
 
   void note_cut(std::size_t added_parts, const box& wanted) noexcept {

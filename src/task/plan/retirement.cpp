@@ -49,14 +49,14 @@ void planner::retire(step& over) {
   sink_.retire(over);
   over.serial = 0;
   for (const use& used : over.uses) {
-    if (--used.array->pending_uses == 0) retire_if_unused(*used.array);
+    step_table::end_use(used);
+    if (used.array->pending_uses == 0) retire_if_unused(*used.array);
   }
   steps_.recycle(over);
 }
 
 void planner::pass_on_end(const step& over, step& follower) {
-  const std::vector<std::uint64_t>& sources = follower.sources;
-  const bool lacks_data = over.error && std::find(sources.begin(), sources.end(), over.serial) != sources.end();
+  const bool lacks_data = over.error && step_table::is_fed(over, follower);
   if (lacks_data && follower.state == step_state::issued) {
     cancel(follower, over.error);
   } else if (lacks_data && follower.error && follower.error->cause) {

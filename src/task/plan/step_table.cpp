@@ -1,6 +1,22 @@
 #include "task/plan/step_table.hpp"
 
+#include <algorithm>
+
 namespace ferry::detail {
+namespace {
+
+/// A longer list of sources is sorted when its step is sealed.
+constexpr std::size_t few_sources = 16;
+
+/// Steps take turns, so each would otherwise come to hold the longest list that any has had.
+template <class T>
+void clear_for_reuse(std::vector<T>& list) noexcept {
+  constexpr std::size_t most_kept = 128;
+  list.clear();
+  if (list.capacity() > most_kept) list = std::vector<T>();
+}
+
+}  // namespace
 
 step& step_table::make(step_kind kind) {
   if (spare_.empty()) {
@@ -21,16 +37,23 @@ void step_table::recycle(step& retired) {
   retired.process = retired.worker = retired.pinned_to = nobody;
   retired.unissued_inputs = 0;
   retired.for_task = 0;
-  retired.inputs.clear();
-  retired.sources.clear();
-  retired.followers.clear();
+  clear_for_reuse(retired.inputs);
+  clear_for_reuse(retired.sources);
+  clear_for_reuse(retired.followers);
   retired.uses.clear();
   retired.error.reset();
   retired.seconds = retired.finish_time = 0;
   spare_.push_back(&retired);
 }
 
+bool step_table::is_fed(const step& earlier, const step& later) noexcept {
+  const std::vector<std::uint64_t>& sources = later.sources;
+  if (sources.size() > few_sources) return std::binary_search(sources.begin(), sources.end(), earlier.serial);
+  return std::find(sources.begin(), sources.end(), earlier.serial) != sources.end();
+}
+
 void step_table::seal(step& planned) noexcept {
+  if (planned.sources.size() > few_sources) std::sort(planned.sources.begin(), planned.sources.end());
   planned.id = ++counters_.last_id;
   planned.state = step_state::issued;
   for (input& each : planned.inputs) {

@@ -25,6 +25,12 @@ class step_table {
   static void add_use(step& user, const use& added) {
     user.uses.push_back(added);
     ++added.array->pending_uses;
+    added.array->pending_writes += added.writes ? 1U : 0U;
+  }
+
+  static void end_use(const use& over) noexcept {
+    --over.array->pending_uses;
+    over.array->pending_writes -= over.writes ? 1U : 0U;
   }
 
   /// `later` must not have been issued. Does nothing if `earlier` has retired.
@@ -46,6 +52,9 @@ class step_table {
     if (!before->is_users() || !later.is_users()) order(earlier, later);  // A reader follows its writer already.
     if (later.sources.empty() || later.sources.back() != earlier.serial) later.sources.push_back(earlier.serial);
   }
+
+  /// Whether `later` has been fed by `earlier`.
+  [[nodiscard]] static bool is_fed(const step& earlier, const step& later) noexcept;
 
   /// Gives it its ID, and says who tells it of each input.
   void seal(step& planned) noexcept;
