@@ -1,11 +1,28 @@
 #include "device/memory_pool.hpp"
 
 #include "base/bits.hpp"
+#include "base/time.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace ferry::detail {
+namespace {
+
+constexpr std::size_t kept_by_idle_pool = std::size_t{16} << 20U;
+
+}  // namespace
+
+memory_pool::~memory_pool() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_ending_ = true;
+  }
+  needs_trimming_.notify_one();
+  trimmer_.stop();
+  shrink_to(0);
+}
 
 /// Few sizes, so that blocks are found again: powers of two, then multiples of a GPU's large page.
 std::size_t memory_pool::capacity_for(std::size_t size) noexcept {
@@ -28,6 +45,7 @@ std::shared_ptr<std::byte> memory_pool::take(std::size_t size, std::size_t align
 /// It may be an eighth larger than asked for.
 std::byte* memory_pool::take_unused(std::size_t& capacity) {
   const std::lock_guard lock(mutex_);
+  ++requests_;
   const auto found = unused_.lower_bound(capacity);
   if (found == unused_.end() || found->first > capacity + capacity / 8) return nullptr;
   capacity = found->first;
@@ -50,8 +68,26 @@ void memory_pool::give_back(std::byte* block, std::size_t capacity) {
   const std::lock_guard lock(mutex_);
   unused_.emplace(capacity, block);
   unused_bytes_ += capacity;
+  const bool is_over_limit = unused_bytes_ > driver_.total_memory() / 8;
+  if (is_over_limit) needs_trimming_.notify_one();
+  if ((is_over_limit || unused_bytes_ > kept_by_idle_pool) && !std::exchange(is_trimming_, true)) {
+    trimmer_.submit([this] { trim_until_idle(); });
+  }
+}
+
+void memory_pool::trim_until_idle() {
   const std::size_t limit = driver_.total_memory() / 8;
-  if (unused_bytes_ > limit) trimmer_.submit([this, limit] { shrink_to(limit); });
+  const std::size_t least = std::min(limit, kept_by_idle_pool);
+  std::unique_lock lock(mutex_);
+  while (!is_ending_ && unused_bytes_ > least) {
+    const std::size_t requests_before = requests_;
+    const bool is_urgent = needs_trimming_.wait_for(lock, 1s, [&] { return is_ending_ || unused_bytes_ > limit; });
+    const bool is_idle = !is_urgent && requests_ == requests_before;
+    lock.unlock();
+    shrink_to(is_idle ? least : limit);
+    lock.lock();
+  }
+  is_trimming_ = false;
 }
 
 void memory_pool::shrink_to(std::size_t unused_bytes) {

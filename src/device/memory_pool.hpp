@@ -3,6 +3,7 @@
 #include "base/worker.hpp"
 #include "device/driver.hpp"
 
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -11,17 +12,14 @@
 namespace ferry::detail {
 
 /// Keeps a device's freed blocks for reuse, since a driver's own allocation is slow and its freeing waits for the
-/// device. It keeps an eighth of the device at most, and leaves the rest to the user's own allocations.
-/// Thread-safe. It must outlive its blocks.
+/// device. It keeps an eighth of the device at most, and leaves the rest to the user's own allocations. After a second
+/// in which nothing is taken, it keeps only a few blocks. Thread-safe. It must outlive its blocks.
 class memory_pool {
  public:
   explicit memory_pool(device_driver& driver) : driver_(driver) {}
   memory_pool(const memory_pool&) = delete;
   memory_pool& operator=(const memory_pool&) = delete;
-  ~memory_pool() {
-    trimmer_.stop();
-    shrink_to(0);
-  }
+  ~memory_pool();
 
   /// What a block of that size takes of the device.
   static std::size_t capacity_for(std::size_t size) noexcept;
@@ -36,6 +34,7 @@ class memory_pool {
   std::byte* take_unused(std::size_t& capacity);
   std::byte* take_new(std::size_t capacity);
   void give_back(std::byte* block, std::size_t capacity);
+  void trim_until_idle();
   void shrink_to(std::size_t unused_bytes);
 
   device_driver& driver_;
@@ -44,6 +43,10 @@ class memory_pool {
   std::map<const std::byte*, std::size_t> capacities_;  ///< Of every block.
   std::multimap<std::size_t, std::byte*> unused_;
   std::size_t unused_bytes_ = 0;
+  std::size_t requests_ = 0;
+  bool is_trimming_ = false;
+  bool is_ending_ = false;
+  std::condition_variable needs_trimming_;
   worker trimmer_;
 };
 

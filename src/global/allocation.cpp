@@ -1,5 +1,6 @@
 #include "global/allocation.hpp"
 
+#include "base/bits.hpp"
 #include "base/text.hpp"
 #include "global/array_state.hpp"
 #include "global/service.hpp"
@@ -11,7 +12,7 @@
 namespace ferry::detail {
 namespace {
 
-/// The targets of a machine allocate at once, and each would find room for its own part alone.
+/// The targets of a machine allocate at once, and would fill it before the last of them is refused.
 void check_room_on_each_machine(const geometry& shape, std::span<const target> owners) {
   constexpr std::size_t worth_asking = std::size_t{64} << 20U;
   struct demand {
@@ -30,21 +31,18 @@ void check_room_on_each_machine(const geometry& shape, std::span<const target> o
   questions.await();
 }
 
-/// Each part must be a segment of its own, which only a large block is.
-allocation allocation_for(std::size_t size) {
-  if (block_allocator::is_large(size)) return {size, max_global_alignment};
-  return {block_allocator::largest_small_block + 1, max_global_alignment, true};
-}
-
 /// Arrays start at different places in a page. A processor takes a load for dependent on a store whose address has the
 /// same last 12 bits, which would slow every loop from one array to another.
-std::size_t next_stagger() noexcept {
+std::size_t next_stagger(std::size_t part_size) noexcept {
   constexpr std::size_t page = 4096;
+  if (part_size < page / 2) return 0;  // Such parts lie side by side in a page.
   static std::atomic<std::size_t> arrays_made{0};
   return arrays_made++ * 13 * max_global_alignment % page;
 }
 
 }  // namespace
+
+std::uint64_t stamp_of(const resource& block) noexcept { return mix(mix(0, block.slot), block.generation) | 1U; }
 
 void check_cpu_targets(std::span<const target> chosen, const char* whole) {
   const roster& peers = engine::current().peers;
@@ -65,11 +63,13 @@ void check_cpu_targets(std::span<const target> chosen, const char* whole) {
 global_view allocate_global(std::span<const target> owners, const point& extents, const array_request& wanted) {
   check_cpu_targets(owners, "a global array");
   geometry shape = geometry::plan(wanted, extents, owners.size());
-  shape.lead += next_stagger();
+  shape.lead += next_stagger(shape.storage_of(0).size);
   check_room_on_each_machine(shape, owners);
 
   std::deque<request> replies(owners.size());
-  const auto allocation_of = [&shape](std::size_t part) { return allocation_for(shape.storage_of(part).size); };
+  const auto allocation_of = [&shape](std::size_t part) {
+    return allocation{shape.storage_of(part).size, max_global_alignment};
+  };
   for (std::size_t part = 0; part < owners.size(); ++part) {
     engine::current().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
   }
@@ -80,6 +80,8 @@ global_view allocate_global(std::span<const target> owners, const point& extents
     if (!failure) failure = replies[part].error;
     if (replies[part].error) continue;
     blocks.push_back(buffer_service::take_answer(owners[part], allocation_of(part), replies[part]));
+    blocks.back().flags |=
+        resource::large;  // Its spans are stale only once its owner has freed it, which must be soon.
     if (wanted.isa_dependent) blocks.back().flags |= resource::isa_dependent;
   }
   if (!failure) return {shared_handle(new global_state(shape, std::move(blocks))), shape.everything()};

@@ -56,7 +56,7 @@ resource buffer_service::allocate_here(std::size_t size) {
 }
 
 block_id buffer_service::allocate_in(local_device& memory, const allocation& wanted) {
-  return wanted.is_sparse && &memory == &cpu_ ? cpu_.allocate_sparse(wanted.size)
+  return wanted.is_sparse && &memory == &cpu_ ? cpu_.allocate_sparse(wanted.size, wanted.reserved)
                                               : memory.allocate(wanted.size, wanted.alignment);
 }
 

@@ -13,7 +13,8 @@ namespace ferry::detail {
 struct allocation {
   std::uint64_t size = 0;
   std::uint64_t alignment = 1;
-  bool is_sparse = false;  ///< On a CPU: it takes memory only where it is touched.
+  bool is_sparse = false;      ///< On a CPU: it takes memory only where it is touched.
+  std::uint64_t reserved = 0;  ///< How much of a sparse one the node must have room for.
 };
 
 /// Allocates and frees buffers, here and on other targets. Needs the runtime's lock, except where noted.

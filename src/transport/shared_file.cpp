@@ -3,6 +3,7 @@
 #include "base/bits.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "transport/promise_table.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 
@@ -42,6 +44,16 @@ void ask_for_huge_pages(const mapping& part) noexcept {
   madvise(part.data(), size, madvise_collapse);
 }
 
+std::uint64_t file_size_limit() noexcept {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+error past_file_size_limit() {
+  return make_error("shared memory counts as a file, and has reached the limit of ", describe_bytes(file_size_limit()),
+                    " on file sizes. Raise it with ulimit -f");
+}
+
 int allocate(int descriptor, std::uint64_t offset, std::size_t size) {
   while (fallocate(descriptor, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) != 0) {
     if (errno != EINTR) return errno;
@@ -63,9 +75,13 @@ mapping::~mapping() {
 
 struct shared_file::header {
   std::atomic<std::uint64_t> handed_out;  ///< Bytes after the header.
+  promise_table promises;
+  free_extents released;  ///< In granules.
 };
 
 std::unique_ptr<shared_file> shared_file::create() {
+  static_assert(sizeof(header) <= granule);
+  if (file_size_limit() < granule) throw past_file_size_limit();
   const int descriptor = above_standard_streams(memfd_create("ferry", MFD_CLOEXEC));
   if (descriptor < 0) throw make_error("cannot create shared memory with memfd_create: ", describe_errno(errno));
   std::unique_ptr<shared_file> file(new shared_file(descriptor));
@@ -98,22 +114,91 @@ shared_file::address shared_file::where() const {
 }
 
 std::uint64_t shared_file::extend(std::size_t size) {
-  size = round_up(size, granule);
-  std::atomic<std::uint64_t>& handed_out = header_.as<header>()->handed_out;
-  std::uint64_t before = handed_out.load();
+  if (const std::optional<std::uint64_t> offset = try_extend(size)) return *offset;
+  throw past_file_size_limit();
+}
+
+std::optional<std::uint64_t> shared_file::try_extend(std::size_t size) {
+  size = round_up(std::max<std::size_t>(size, 1), granule);
+  const std::size_t alignment = size < huge_page ? granule : huge_page;
+  header& shared = *header_.as<header>();
+  if (const std::optional<file_extent> reused = shared.released.take(size / granule, alignment / granule)) {
+    const std::uint64_t offset = reused->end() * granule - size;
+    list_as_free(reused->first * granule, offset);
+    return offset;
+  }
+
+  take_back_free_end();
+  std::uint64_t before = shared.handed_out.load();
   while (true) {
-    const std::uint64_t offset = round_up(granule + before, size < huge_page ? granule : huge_page);
+    const std::uint64_t offset = round_up(granule + before, alignment);
+    if (offset + size > file_size_limit()) return std::nullopt;
     grow_to(offset + size);  // Growing first keeps `contains` true only of bytes that exist.
-    if (handed_out.compare_exchange_weak(before, offset + size - granule)) return offset;
+    if (!shared.handed_out.compare_exchange_weak(before, offset + size - granule)) continue;
+    list_as_free(granule + before, offset);
+    return offset;
   }
 }
 
-void shared_file::grow_to(std::uint64_t size) const {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
-    throw make_error("shared memory counts as a file, and has reached the limit of ", describe_bytes(limit.rlim_cur),
-                     " on file sizes. Raise it with ulimit -f");
+/// So that a part which is too long for the free end of the file starts there all the same.
+void shared_file::take_back_free_end() {
+  header& shared = *header_.as<header>();
+  std::uint64_t handed_out = shared.handed_out.load();
+  const std::optional<file_extent> last = shared.released.take_ending_at((granule + handed_out) / granule);
+  if (last && !shared.handed_out.compare_exchange_strong(handed_out, last->first * granule - granule)) {
+    list_as_free(last->first * granule, last->end() * granule);
   }
+}
+
+void shared_file::release(std::uint64_t offset, std::size_t size) {
+  size = round_up(size, granule);
+  discard(offset, size);
+  list_as_free(offset, offset + size);
+}
+
+void shared_file::list_as_free(std::uint64_t begin, std::uint64_t end) {
+  if (begin == end || end / granule > free_extents::furthest_end) return;
+  const std::lock_guard lock(mutex_);
+  unlisted_.push_back(
+      {static_cast<std::uint32_t>(begin / granule), static_cast<std::uint32_t>((end - begin) / granule)});
+  for (; !unlisted_.empty(); unlisted_.pop_back()) {
+    const std::optional<file_extent> refused = header_.as<header>()->released.add(unlisted_.back());
+    if (!refused) continue;
+    unlisted_.back() = *refused;
+    return;
+  }
+}
+
+void shared_file::promise(std::size_t size) noexcept {
+  promise_table& promises = header_.as<header>()->promises;
+  if (own_row_ == SIZE_MAX) {
+    const std::lock_guard lock(mutex_);
+    if (own_row_ == SIZE_MAX) own_row_ = promises.join(descriptor_);
+  }
+  promises.add(own_row_, size);
+}
+
+void shared_file::withdraw_promise(std::size_t size) noexcept { header_.as<header>()->promises.remove(own_row_, size); }
+
+std::size_t shared_file::untouched_here() const noexcept {
+  constexpr std::size_t bytes_per_block = 512;
+  struct stat status{};
+  fstat(descriptor_, &status);
+  const std::size_t touched = static_cast<std::size_t>(status.st_blocks) * bytes_per_block;
+  const std::size_t promised = header_.as<header>()->promises.total(descriptor_, own_row_);
+  return promised - std::min(promised, touched);
+}
+
+/// A neighbour is opened anew each time, since its memory must go when its processes do.
+std::size_t shared_file::untouched_promises() const {
+  std::size_t total = untouched_here();
+  for (const address& each : neighbours_) {
+    if (const std::unique_ptr<shared_file> neighbour = open(each)) total += neighbour->untouched_here();
+  }
+  return total;
+}
+
+void shared_file::grow_to(std::uint64_t size) const {
   // Unlike ftruncate, this cannot shrink a file that another process has just grown.
   if (const int failure = allocate(descriptor_, size - 1, 1)) {
     throw make_error("cannot grow shared memory: ", describe_errno(failure));
@@ -139,7 +224,6 @@ void shared_file::commit(std::uint64_t offset, const mapping& part) const {
   ask_for_huge_pages(part);
   if (madvise(part.data(), part.size(), madvise_populate_write) == 0) return;
   if (const int failure = allocate(descriptor_, offset, part.size())) {
-    discard(offset, part.size());
     throw make_error("cannot allocate ", describe_bytes(part.size()), ": ", describe_errno(failure));
   }
 }

@@ -1,9 +1,15 @@
 #pragma once
 
+#include "transport/free_extents.hpp"
+
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <utility>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -61,8 +67,15 @@ class shared_file {
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
   [[nodiscard]] address where() const;
 
-  /// Adds zeroed bytes, which take no memory until touched, and returns their offset. No offset is used twice.
+  /// Hands out zeroed bytes, which take no memory until touched, and returns their offset. That is a multiple of
+  /// `huge_page` if they are at least as many. The file grows only if no released part holds them.
   std::uint64_t extend(std::size_t size);
+
+  /// The same, but gives nothing where `ulimit -f` is in the way.
+  std::optional<std::uint64_t> try_extend(std::size_t size);
+
+  /// Discards a part that `extend` gave, and lets any process have it again.
+  void release(std::uint64_t offset, std::size_t size);
 
   [[nodiscard]] bool contains(std::uint64_t offset, std::size_t size) const noexcept;
   [[nodiscard]] mapping map(std::uint64_t offset, std::size_t size) const;
@@ -73,14 +86,31 @@ class shared_file {
   /// Frees the memory of a part, in every process. It reads as zeros afterwards.
   void discard(std::uint64_t offset, std::size_t size) const noexcept;
 
+  /// Counts bytes that this process has handed to a user, for as long as it lives.
+  void promise(std::size_t size) noexcept;
+  void withdraw_promise(std::size_t size) noexcept;
+
+  /// How much more memory this file and its neighbours would take if all that is promised were touched.
+  [[nodiscard]] std::size_t untouched_promises() const;
+
+  /// Names another file of the job on this machine. Call it before any other thread uses this one.
+  void add_neighbour(const address& where) { neighbours_.push_back(where); }
+
  private:
   struct header;
 
   explicit shared_file(int descriptor) noexcept : descriptor_(descriptor) {}
   void grow_to(std::uint64_t size) const;
+  void list_as_free(std::uint64_t begin, std::uint64_t end);
+  void take_back_free_end();
+  [[nodiscard]] std::size_t untouched_here() const noexcept;
 
   int descriptor_;
   mapping header_;
+  std::vector<address> neighbours_;
+  std::mutex mutex_;
+  std::atomic<std::size_t> own_row_{SIZE_MAX};  ///< In the table of promises.
+  std::vector<file_extent> unlisted_;           ///< Free, and waiting for room in the shared table.
 };
 
 }  // namespace ferry::detail

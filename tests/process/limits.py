@@ -4,7 +4,19 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import Test, main, require, run, run_job, scenario, tool, unsanitized
+from harness import Test, main, require, run, run_job, scenario, setting, tool, unsanitized
+
+
+def free_bytes():
+    return int(re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[1]) << 10
+
+
+def most_of_free_memory():
+    """Other programs may take or free nearly a third of it meanwhile."""
+    require(re.search(r"SwapFree:\s+0 ", Path("/proc/meminfo").read_text()), "swap counts as free memory")
+    limit = Path("/sys/fs/cgroup/memory.max")
+    require(not limit.exists() or limit.read_text() == "max\n", "a control group limits the memory")
+    return free_bytes() * 7 // 10
 
 
 class Limits(Test):
@@ -28,8 +40,7 @@ class Limits(Test):
 
     def test_messages_and_copies_pass_four_gibibytes(self):
         unsanitized()
-        free_kib = int(re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[1])
-        require(free_kib > 12 << 20, "needs 12 GiB of free memory")
+        require(free_bytes() > 12 << 30, "needs 12 GiB of free memory")
         self.assertEqual(run(scenario("past_four_gibibytes")).stdout, "11")
         self.assertEqual(run_job(scenario("past_four_gibibytes"), "mpi", targets=1).stdout, "11")
 
@@ -58,6 +69,35 @@ class Limits(Test):
     def test_a_limit_on_file_sizes_is_an_error_with_the_remedy(self):
         limited = ["sh", "-c", 'ulimit -f 20000 && exec "$@"', "sh"]
         self.assertIn("ulimit -f", run([*limited, *scenario("large_buffer")], status=3, FERRY_TARGETS="1").stderr)
+
+    def test_freed_blocks_do_not_count_against_the_limit_on_file_sizes(self):
+        limited = ["sh", "-c", 'ulimit -f 200000 && exec "$@"', "sh"]  # Of 512 bytes.
+        self.assertEqual(run([*limited, *scenario("large_blocks_come_and_go")], FERRY_TARGETS="2").stdout, "1\n")
+
+    def test_the_memory_of_small_buffers_comes_back(self):
+        for transport in self.transports():
+            self.assertEqual(run_job(scenario("small_buffers_come_and_go"), transport).stdout, "0\n1\n")
+
+    def test_tiny_arrays_share_their_mappings(self):
+        for transport in self.transports():
+            total, mappings, stale = run_job(scenario("many_tiny_arrays"), transport).stdout.splitlines()
+            self.assertEqual(total, "1500")
+            self.assertIn("has been freed", stale)
+            if "-fsanitize" not in setting("CXX_FLAGS"):
+                self.assertLess(int(mappings), 100)
+
+    def test_memory_that_one_graph_is_granted_is_refused_to_all_others(self):
+        for transport in self.transports():
+            output = run_job(scenario("memory_is_granted_once", most_of_free_memory()), transport).stdout
+            array, buffer, parts, afterwards = output.splitlines()
+            self.assertRegex(array, "cannot make the array second .* has promised .* Free other")
+            self.assertRegex(buffer, "cannot allocate a buffer .* has promised")
+            self.assertRegex(parts, "cannot allocate a global array.* has promised")
+            self.assertEqual(afterwards, "nothing was thrown")
+
+    def test_memory_that_a_dead_target_was_granted_is_free_again(self):
+        output = run(scenario("a_dead_target_is_granted_nothing", most_of_free_memory())).stdout
+        self.assertRegex(output, "SIGKILL.*\nnothing was thrown\n$")
 
     def test_a_target_that_sends_damaged_messages_is_lost_and_harms_no_other(self):
         for first_seed in (0, 20, 40):

@@ -1,59 +1,53 @@
 #include "device/cpu/block_allocator.hpp"
 
-#include "base/machine.hpp"
-#include "base/text.hpp"
-#include "base/time.hpp"
-
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <thread>
+#include <iterator>
 
 namespace ferry::detail {
 
-void require_memory(std::size_t size, const char* purpose) {
-  std::size_t available = available_memory();
-  if (size <= available) return;
-  // Another process may be freeing a buffer that was dropped a moment ago.
-  for (std::size_t before = 0; size > available && size <= total_memory() && available > before;) {
-    std::this_thread::sleep_for(200ms);
-    before = std::exchange(available, available_memory());
-  }
-  if (size <= available) return;
-  throw make_error("cannot allocate ", purpose, " of ", describe_bytes(size), " on ", host_name(), ", which has ",
-                   describe_bytes(available),
-                   " free. Free other buffers or arrays, or spread the data over more nodes");
+block_id block_allocator::allocate(std::size_t size) { return make_block(size, size, false); }
+
+block_id block_allocator::allocate_sparse(std::size_t size, std::size_t reserved) {
+  return make_block(size, reserved, true);
 }
 
-block_id block_allocator::allocate(std::size_t size, bool is_sparse) {
-  sweep();
-  space where = is_large(size) ? take_large_space(size, is_sparse) : take_small_space(size);
+block_id block_allocator::make_block(std::size_t size, std::size_t reserved, bool is_sparse) {
+  reclaim_unpinned(true);
+  owned_block made{.reserved = std::max(reserved, sizeof(block_record))};
+  budget_.reserve(made.reserved, is_sparse ? "a share" : "a buffer");
+  try {
+    made.record_offset = records_.take();
+    made.record = &memory_.make_record_at(made.record_offset);
+    made.where = is_large(size) ? take_large_space(size, is_sparse) : slabs_.take(size, is_sparse);
+  } catch (...) {
+    if (made.record_offset != 0) records_.give_back(made.record_offset);
+    budget_.give_back(made.reserved);
+    throw;
+  }
+  made.record->segment_offset = made.where.segment_offset;
+  made.record->segment_size = made.where.segment->size();
+  made.record->offset_in_segment = made.where.offset;
+  made.record->size = size;
 
   const std::lock_guard lock(mutex_);
-  const std::uint64_t record_offset = take_record();
-  block_record& record = memory_.make_record_at(record_offset);
-  record.segment_offset = where.segment_offset;
-  record.segment_size = where.segment->size();
-  record.offset_in_segment = where.offset;
-  record.size = size;
-  record.revive();
-  live_.emplace(record_offset, owned_block{record_offset, &record, std::move(where)});
-  return {record_offset, record.generation()};
+  last_generation_ = last_generation_ % UINT32_MAX + 1;  // 0 is that of a record whose memory has been discarded.
+  const block_id name{made.record_offset, last_generation_};
+  made.record->revive(name.generation);
+  live_.emplace(name.record, std::move(made));
+  return name;
 }
 
-block_allocator::space block_allocator::new_segment(std::size_t size) {
-  size = round_up(size, shared_file::granule);
-  const std::uint64_t offset = memory_.file().extend(size);
-  return {offset, memory_.map_segment(offset, size), 0};
-}
-
-block_allocator::space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
-  if (is_sparse) return new_segment(size);
-  require_memory(size, "a buffer");
-  const std::size_t stagger = size < shared_file::huge_page ? 0 : next_stagger();
-  space fresh = new_segment(stagger + size);
-  memory_.file().commit(fresh.segment_offset, *fresh.segment);
+block_space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
+  const std::size_t stagger = is_sparse || size < shared_file::huge_page ? 0 : next_stagger();
+  const std::size_t segment_size = round_up(stagger + size, shared_file::granule);
+  block_space fresh = memory_.adopt_segment(budget_.extend_file(segment_size), segment_size);
   fresh.offset = stagger;
+  try {
+    if (!is_sparse) memory_.file().commit(fresh.segment_offset, *fresh.segment);
+  } catch (...) {
+    memory_.free_segment(fresh.segment_offset, segment_size);
+    throw;
+  }
   return fresh;
 }
 
@@ -62,77 +56,54 @@ block_allocator::space block_allocator::take_large_space(std::size_t size, bool 
 /// power of two apart, as the rows of a grid often are.
 std::size_t block_allocator::next_stagger() noexcept {
   constexpr std::size_t steps = 16;
-  return staggered_blocks_++ % steps * 3 * page;
-}
-
-block_allocator::space block_allocator::take_small_space(std::size_t size) {
-  const std::size_t rounded = std::bit_ceil(std::max(size, smallest_block));
-  const std::lock_guard lock(mutex_);
-  std::vector<space>& reusable = free_spaces_[index(std::countr_zero(rounded))];
-  space taken;
-  if (!reusable.empty()) {
-    taken = std::move(reusable.back());
-    reusable.pop_back();
-  } else {
-    slab_.offset = round_up(slab_.offset, std::min(rounded, page));
-    if (!slab_.segment || slab_.offset + rounded > slab_size) {
-      require_memory(slab_size, "a buffer");
-      slab_ = new_segment(slab_size);
-    }
-    taken = slab_;
-    slab_.offset += rounded;
-  }
-  std::memset(taken.segment->data() + taken.offset, 0, size);
-  return taken;
-}
-
-std::uint64_t block_allocator::take_record() {
-  if (free_records_.empty()) {
-    const std::uint64_t table = memory_.file().extend(shared_file::granule);
-    for (std::size_t end = shared_file::granule; end != 0; end -= sizeof(block_record)) {
-      free_records_.push_back(table + end - sizeof(block_record));
-    }
-  }
-  const std::uint64_t offset = free_records_.back();
-  free_records_.pop_back();
-  return offset;
+  return staggered_blocks_++ % steps * 3 * slab_pool::page;
 }
 
 void block_allocator::release(block_id block) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto found = live_.find(block.record);
-    if (found == live_.end() || found->second.record->generation() != block.generation) return;
-    found->second.record->retire(block.generation);
-    released_.push_back(std::move(found->second));
-    live_.erase(found);
-  }
-  sweep();
+  std::unique_lock lock(mutex_);
+  const auto found = live_.find(block.record);
+  if (found == live_.end() || found->second.record->generation() != block.generation) return;
+  const owned_block freed = std::move(live_.extract(found).mapped());
+  freed.record->retire(block.generation);
+  const bool is_pinned = freed.record->is_pinned();
+  if (is_pinned) released_.push_back(freed);
+  lock.unlock();
+
+  budget_.give_back(freed.reserved);  // Now, since a process that has died never unpins it.
+  if (!is_pinned) reclaim(freed);
+  reclaim_unpinned(true);
 }
 
 void block_allocator::sweep() {
+  reclaim_unpinned(false);
+  slabs_.trim_if_idle();
+}
+
+/// A scan is due after calls in proportion to its length.
+void block_allocator::reclaim_unpinned(bool only_if_due) {
+  constexpr std::size_t blocks_per_call = 16;
   std::vector<owned_block> unpinned;
   {
     const std::lock_guard lock(mutex_);
+    if (only_if_due && ++scans_skipped_ * blocks_per_call < released_.size()) return;
+    scans_skipped_ = 0;
     const auto first_unpinned = std::partition(released_.begin(), released_.end(),
                                                [](const owned_block& block) { return block.record->is_pinned(); });
     std::move(first_unpinned, released_.end(), std::back_inserter(unpinned));
     released_.erase(first_unpinned, released_.end());
   }
-  for (owned_block& block : unpinned) reclaim(std::move(block));
+  for (const owned_block& block : unpinned) reclaim(block);
 }
 
-void block_allocator::reclaim(owned_block block) {
+void block_allocator::reclaim(const owned_block& block) {
   const std::size_t size = block.record->size;
+  block.record->erase();
   if (is_large(size)) {
-    memory_.file().discard(block.where.segment_offset, block.where.segment->size());
-    memory_.forget_segment(block.where.segment_offset);
+    memory_.free_segment(block.where.segment_offset, block.where.segment->size());
+  } else {
+    slabs_.give_back(block.where, size);
   }
-  const std::lock_guard lock(mutex_);
-  free_records_.push_back(block.record_offset);
-  if (is_large(size)) return;
-  const std::size_t rounded = std::bit_ceil(std::max(size, smallest_block));
-  free_spaces_[index(std::countr_zero(rounded))].push_back(std::move(block.where));
+  records_.give_back(block.record_offset);
 }
 
 }  // namespace ferry::detail

@@ -12,11 +12,13 @@ namespace ferry::detail {
 /// The CPU's memory. It is shared within a node, so `retire` and `pin` also take the blocks of other processes.
 class cpu_device final : public local_device {
  public:
-  explicit cpu_device(shared_file& file) : memory_(file), allocator_(memory_) {}
+  explicit cpu_device(shared_file& file) : memory_(file), budget_(file), allocator_(memory_, budget_) {}
 
   /// A block is aligned well enough for any element that fits in it.
   block_id allocate(std::size_t size, std::size_t /*alignment*/) override { return allocator_.allocate(size); }
-  block_id allocate_sparse(std::size_t size) { return allocator_.allocate(size, true); }
+  block_id allocate_sparse(std::size_t size, std::size_t reserved) {
+    return allocator_.allocate_sparse(size, reserved);
+  }
   void retire(block_id block) override { memory_.retire(block); }
   void release(block_id block) override { allocator_.release(block); }
 
@@ -36,7 +38,10 @@ class cpu_device final : public local_device {
 
   void stop() override { copier_.stop(); }
 
-  /// Frees what was still in use when it was released.
+  /// Throws `ferry::error` unless the machine has that much left. `purpose` is as in "a buffer".
+  void require_room(std::size_t size, const char* purpose) { budget_.require_room(size, purpose); }
+
+  /// Frees what was still in use when it was released, and what is cached in vain. Call it a few times a second.
   void sweep() { allocator_.sweep(); }
 
   /// Frees the memory of a block whose owner has died.
@@ -44,6 +49,7 @@ class cpu_device final : public local_device {
 
  private:
   node_memory memory_;
+  memory_budget budget_;
   block_allocator allocator_;
   worker copier_;
 };

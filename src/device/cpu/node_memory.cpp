@@ -1,5 +1,7 @@
 #include "device/cpu/node_memory.hpp"
 
+#include <algorithm>
+
 namespace ferry::detail {
 
 block_record& node_memory::place_of_record(std::uint64_t offset) {
@@ -52,13 +54,30 @@ void node_memory::discard_orphan(block_id block) {
 std::shared_ptr<const mapping> node_memory::map_segment(std::uint64_t offset, std::size_t size) {
   constexpr std::size_t idle_segments_kept = 1024;
   const std::lock_guard lock(mutex_);
-  if (const auto found = segments_.find(offset); found != segments_.end()) return found->second;
+  if (const auto found = segments_.find(offset); found != segments_.end()) {
+    if (found->second->size() == size) return found->second;
+    segments_.erase(found);  // It is of an earlier segment at that offset.
+  }
   // Nobody tells this process when a block that it once copied from is freed.
   if (segments_.size() >= segments_before_pruning_) {
     std::erase_if(segments_, [](const auto& entry) { return entry.second.use_count() == 1; });
-    segments_before_pruning_ = segments_.size() + idle_segments_kept;
+    segments_before_pruning_ = segments_.size() + std::max(idle_segments_kept, segments_.size() / 8);
   }
   return segments_.emplace(offset, std::make_shared<const mapping>(file_.map(offset, size))).first->second;
+}
+
+block_space node_memory::adopt_segment(std::uint64_t offset, std::size_t size) {
+  try {
+    return {offset, map_segment(offset, size), 0};
+  } catch (...) {
+    file_.release(offset, size);
+    throw;
+  }
+}
+
+void node_memory::free_segment(std::uint64_t offset, std::size_t size) {
+  forget_segment(offset);
+  file_.release(offset, size);
 }
 
 void node_memory::forget_segment(std::uint64_t offset) {

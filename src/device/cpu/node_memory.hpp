@@ -10,6 +10,15 @@
 
 namespace ferry::detail {
 
+/// Where a block lies.
+struct block_space {
+  [[nodiscard]] std::byte* data() const noexcept { return segment->data() + offset; }
+
+  std::uint64_t segment_offset = 0;  ///< In the shared file.
+  std::shared_ptr<const mapping> segment;
+  std::size_t offset = 0;  ///< In the segment.
+};
+
 /// Keeps a block's memory in place. Empty if the block was gone.
 class pinned_block {
  public:
@@ -23,7 +32,7 @@ class pinned_block {
     return {segment_->data() + record_->offset_in_segment, record_->size};
   }
 
-  /// A large block has one to itself. Holding that keeps its addresses valid, and they read as zeros once it is freed.
+  /// Holding it keeps the block's addresses valid, though they may be another block's once this is freed.
   [[nodiscard]] const std::shared_ptr<const mapping>& segment() const noexcept { return segment_; }
 
  private:
@@ -54,11 +63,15 @@ class node_memory {
   // For the allocator.
   [[nodiscard]] shared_file& file() const noexcept { return file_; }
   block_record& make_record_at(std::uint64_t offset);
-  std::shared_ptr<const mapping> map_segment(std::uint64_t offset, std::size_t size);
-  void forget_segment(std::uint64_t offset);
+
+  /// Maps a range that the file has just handed out, or gives that back and throws.
+  block_space adopt_segment(std::uint64_t offset, std::size_t size);
+  void free_segment(std::uint64_t offset, std::size_t size);
 
  private:
   block_record& place_of_record(std::uint64_t offset);
+  std::shared_ptr<const mapping> map_segment(std::uint64_t offset, std::size_t size);
+  void forget_segment(std::uint64_t offset);
 
   shared_file& file_;
   std::mutex mutex_;

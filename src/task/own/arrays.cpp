@@ -34,15 +34,24 @@ array_part graph_state::make_array(std::string_view name, std::size_t rank, cons
     throw make_error("cannot make the array ", called, " of ", describe_bytes(bytes), ": the nodes of its graph have ",
                      describe_bytes(memory_left_), " left. Drop other arrays, or use more nodes");
   }
-  array_record& record = add_array(called, rank, extents, element_size);
+  array_record& record = add_array(called, rank, extents, element_size, bytes);
   storages_.at(record.id).bytes = bytes;
   memory_left_ -= std::min(bytes, memory_left_);
   return {shared_handle(new array_state(shared_from_this(), record)), record.whole};
 }
 
 array_record& graph_state::add_array(const std::string& name, std::size_t rank, const point& extents,
-                                     std::size_t element_size) {
-  std::vector<resource> by_space = allocate_on_nodes(bytes_in(extents, element_size));
+                                     std::size_t element_size, std::size_t reserved) {
+  const std::size_t bytes = bytes_in(extents, element_size);
+  std::vector<resource> by_space;
+  try {
+    by_space = allocate_on_nodes(bytes, reserved);
+  } catch (const error& refusal) {
+    constexpr std::string_view prefix = "ferry: ";
+    std::string_view why = refusal.what();
+    if (why.starts_with(prefix)) why.remove_prefix(prefix.size());
+    throw make_error("cannot make the array ", name, " of ", describe_bytes(bytes), ": ", why);
+  }
   const resource& own = by_space[index(plan_.described().home)];
   pinned_region home = service_->runtime.buffers.cpu().pin({own.slot, own.generation});
   array_record& record = plan_.add_array(name, rank, extents, element_size);
@@ -51,11 +60,16 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
   return record;
 }
 
-/// Each node gets room for all of it, which takes memory only where it is touched.
-std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes) {
+/// Each node gets room for all of it, which takes memory only where it is touched. Nobody knows yet where that will be,
+/// so the nodes share the bytes to be `reserved` in proportion to their memory.
+std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::size_t reserved) {
   const machine& whole = plan_.described();
   engine& runtime = service_->runtime;
-  const allocation wanted{.size = bytes, .is_sparse = true};
+  const auto wanted_in = [&](std::size_t space) {
+    const double share = static_cast<double>(memory_by_space_[space]) / static_cast<double>(memory_);
+    const auto reserved_there = static_cast<std::uint64_t>(share * static_cast<double>(reserved));
+    return allocation{.size = bytes, .is_sparse = true, .reserved = reserved_there};
+  };
   const auto cpu_of = [&](std::size_t space, std::size_t turn) {
     return runtime.peers.target_of(whole.spaces[space].processes[turn]);
   };
@@ -64,13 +78,15 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes) {
   std::exception_ptr refusal;
   {
     const unlocked while_asking(runtime_lock);
-    by_space[index(whole.home)] = runtime.buffers.allocate(runtime.peers.target_of(whole.owner), wanted);
+    by_space[index(whole.home)] =
+        runtime.buffers.allocate(runtime.peers.target_of(whole.owner), wanted_in(index(whole.home)));
     std::map<std::size_t, request> replies;
     for (std::size_t space = 0; space < whole.spaces.size(); ++space) {
       if (space != index(whole.home) && !whole.spaces[space].is_device())
-        runtime.buffers.ask_for(cpu_of(space, 0), wanted, replies[space]);
+        runtime.buffers.ask_for(cpu_of(space, 0), wanted_in(space), replies[space]);
     }
     for (auto& [space, reply] : replies) {
+      const allocation wanted = wanted_in(space);
       // A node is of use for as long as any of its processes lives.
       for (std::size_t turn = 0; turn < whole.spaces[space].processes.size() && by_space[space].slot == 0; ++turn) {
         try {

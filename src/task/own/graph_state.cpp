@@ -8,6 +8,8 @@
 
 #include <sched.h>
 
+#include <numeric>
+
 namespace ferry::detail {
 namespace {
 
@@ -28,7 +30,9 @@ graph_state::graph_state(task_service& service, surveyed_machine machine, const 
     : service_(&service),
       number_(service.enrol(*this)),
       settings_(settings),
-      memory_left_(machine.memory),
+      memory_by_space_(std::move(machine.memory)),
+      memory_(std::accumulate(memory_by_space_.begin(), memory_by_space_.end(), std::size_t{0})),
+      memory_left_(memory_),
       mixes_isas_(machine.mixes_isas),
       plan_(std::move(machine.described), *this, service.counters,
             settings.keep_history || service.runtime.trace.is_on()) {

@@ -126,8 +126,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void drop_scratches_of(std::uint64_t array);
 
   // arrays.cpp
-  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size);
-  std::vector<resource> allocate_on_nodes(std::size_t bytes);
+  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size,
+                          std::size_t reserved);
+  std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
   step& ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted);
   [[nodiscard]] strided_bytes at_home(const use& used);
   void end_access(step& access);
@@ -148,6 +149,8 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   task_service* service_;  ///< Null once it is closed, or its runtime has ended.
   std::uint32_t number_;
   graph_options settings_;
+  std::vector<std::size_t> memory_by_space_;
+  std::size_t memory_;  ///< Of all its nodes.
   std::size_t memory_left_;
   bool mixes_isas_;
   bool has_lost_a_process_ = false;

@@ -15,6 +15,13 @@ task_functions on_every_device(const callable_ref& callable) { return {{{callabl
 
 std::size_t slot_size_for(std::size_t bytes) { return std::bit_ceil(std::max<std::size_t>(bytes, 128)); }
 
+/// A task that follows a whole sweep of others gains little from being planned early, so its edges weigh more.
+std::size_t weight_of_edges(std::size_t count) {
+  constexpr std::size_t bytes_per_edge = 128;  // With what the planner and an executor keep of it.
+  constexpr std::size_t many = 256;
+  return count * (count > many ? 4 * bytes_per_edge : bytes_per_edge);
+}
+
 }  // namespace
 
 array_record& graph_state::record_of(const array_part& part) const {
@@ -101,9 +108,8 @@ void graph_state::enter(step& task) {
   service_->keep_helper_near();
   if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
   plan_.submit(task);
-  constexpr std::size_t bytes_per_edge = 128;  // With what the planner and an executor keep of it.
   cargo& carried = cargo_of(task);
-  carried.weight = carried.arguments.size() + task.inputs.size() * bytes_per_edge;
+  carried.weight = carried.arguments.size() + weight_of_edges(task.inputs.size());
   pending_bytes_ += carried.weight;
 }
 
@@ -120,7 +126,8 @@ void graph_state::make_scratch(const array_part& destination, std::size_t least_
   const std::size_t for_small_tasks = std::min<std::size_t>((16 << 20) / slot_size, 256);
   const std::size_t wanted = std::max(4 * plan_.described().workers.size(), for_small_tasks);
   const std::size_t slots = std::max(std::min(wanted, memory_left_ / 4 / slot_size), 2 * least_slots);
-  array_record* spare = &add_array(concat("contributions to ", array.name), 1, {1, 1, slots * slot_size}, 1);
+  const std::size_t reserved = least_slots * array.bytes_of(destination.where);
+  array_record* spare = &add_array(concat("contributions to ", array.name), 1, {1, 1, slots * slot_size}, 1, reserved);
   if (!suffices()) {  // Another thread may have made one meanwhile.
     scratch& room = scratches_[{array.id, slot_size}];
     std::swap(room.array, spare);

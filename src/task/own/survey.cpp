@@ -48,6 +48,7 @@ class surveyor {
  private:
   int add_space(memory_space added) {
     result.described.spaces.push_back(std::move(added));
+    result.memory.push_back(0);
     return static_cast<int>(result.described.spaces.size() - 1);
   }
 
@@ -55,7 +56,7 @@ class surveyor {
     const auto [found, is_new] = nodes_.try_emplace(peers_.node_of(process), result.described.spaces.size());
     if (is_new) {
       add_space({device::cpu, found->second, process, {}, profile_.network().value_or(usual_network)});
-      result.memory += peers_.info(process).memory;
+      result.memory.back() = peers_.info(process).memory;
     }
     std::vector<int>& members = result.described.spaces[index(found->second)].processes;
     if (std::find(members.begin(), members.end(), process) == members.end()) members.push_back(process);

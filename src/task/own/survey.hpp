@@ -10,7 +10,7 @@ namespace ferry::detail {
 
 struct surveyed_machine {
   machine described;
-  std::size_t memory = 0;  ///< Of all its nodes.
+  std::vector<std::size_t> memory;  ///< By space. 0 for a device.
   bool mixes_isas = false;
 };
 
