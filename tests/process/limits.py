@@ -7,16 +7,17 @@ from pathlib import Path
 from harness import Test, main, require, run, run_job, scenario, setting, tool, unsanitized
 
 
-def free_bytes():
-    return int(re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[1]) << 10
+def memory_figure(name):
+    return int(re.search(rf"{name}:\s+(\d+)", Path("/proc/meminfo").read_text())[1]) << 10
 
 
-def most_of_free_memory():
-    """Other programs may take or free nearly a third of it meanwhile."""
-    require(re.search(r"SwapFree:\s+0 ", Path("/proc/meminfo").read_text()), "swap counts as free memory")
+def over_half_of_memory():
+    require(memory_figure("SwapTotal") == 0, "swap counts as free memory")
     limit = Path("/sys/fs/cgroup/memory.max")
     require(not limit.exists() or limit.read_text() == "max\n", "a control group limits the memory")
-    return free_bytes() * 7 // 10
+    total = memory_figure("MemTotal")
+    require(memory_figure("MemAvailable") > total * 3 // 4, "needs three quarters of the memory to be free")
+    return total * 11 // 20
 
 
 class Limits(Test):
@@ -40,7 +41,7 @@ class Limits(Test):
 
     def test_messages_and_copies_pass_four_gibibytes(self):
         unsanitized()
-        require(free_bytes() > 12 << 30, "needs 12 GiB of free memory")
+        require(memory_figure("MemAvailable") > 12 << 30, "needs 12 GiB of free memory")
         self.assertEqual(run(scenario("past_four_gibibytes")).stdout, "11")
         self.assertEqual(run_job(scenario("past_four_gibibytes"), "mpi", targets=1).stdout, "11")
 
@@ -88,7 +89,7 @@ class Limits(Test):
 
     def test_memory_that_one_graph_is_granted_is_refused_to_all_others(self):
         for transport in self.transports():
-            output = run_job(scenario("memory_is_granted_once", most_of_free_memory()), transport).stdout
+            output = run_job(scenario("memory_is_granted_once", over_half_of_memory()), transport).stdout
             array, buffer, parts, afterwards = output.splitlines()
             self.assertRegex(array, "cannot make the array second .* has promised .* Free other")
             self.assertRegex(buffer, "cannot allocate a buffer .* has promised")
@@ -96,7 +97,7 @@ class Limits(Test):
             self.assertEqual(afterwards, "nothing was thrown")
 
     def test_memory_that_a_dead_target_was_granted_is_free_again(self):
-        output = run(scenario("a_dead_target_is_granted_nothing", most_of_free_memory())).stdout
+        output = run(scenario("a_dead_target_is_granted_nothing", over_half_of_memory())).stdout
         self.assertRegex(output, "SIGKILL.*\nnothing was thrown\n$")
 
     def test_a_target_that_sends_damaged_messages_is_lost_and_harms_no_other(self):

@@ -248,6 +248,7 @@ TEST(planner, layers_of_usage_order_every_conflict_and_nothing_else) {
   plan_rig rig(cluster_of(1, 2));
   plan::array_record& u = rig.array("u", side, side);
   std::vector<plan::step*> tasks;
+  tasks.reserve(1024);
   for (std::size_t i = 0; i < side; ++i) tasks.push_back(&rig.submit({}, {reading(u, tile_of(i, 0, 1, side))}));
   for (std::size_t i = 0; i < 100; ++i) tasks.push_back(&rig.submit({}, {reading(u, tile_of(0, i, side, 1))}));
   std::mt19937 random(3);
