@@ -68,6 +68,7 @@ endif()
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
                        process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
                        process/lost_work_scenarios.cpp process/stack_scenarios.cpp
+                       process/memory_scenarios.cpp
                        task/graph_scenarios.cpp global/team_scenarios.cpp io/file_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
@@ -154,6 +155,8 @@ ferry_add_python_tests(process/lifetime.py runtime)
 ferry_add_python_tests(process/limits.py runtime)
 ferry_add_python_tests(process/lost_work.py runtime)
 ferry_add_python_tests(process/stacks.py runtime)
+set_tests_properties(limits.memory_that_one_graph_is_granted_is_refused_to_all_others
+                     limits.memory_that_a_dead_target_was_granted_is_free_again PROPERTIES RUN_SERIAL ON)
 ferry_add_python_tests(task/graphs.py runtime)
 ferry_add_python_tests(toolchain/dev_script.py once)
 ferry_add_python_tests(toolchain/headers.py toolchain)

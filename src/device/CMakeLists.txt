@@ -6,7 +6,10 @@ target_sources(
   copy_lane.cpp
   cpu/block_allocator.cpp
   cpu/cpu_loops.cpp
+  cpu/memory_budget.cpp
   cpu/node_memory.cpp
+  cpu/record_pool.cpp
+  cpu/slab_pool.cpp
   cpu/thread_team.cpp
   memory_pool.cpp
   running_device.cpp

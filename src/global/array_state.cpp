@@ -1,6 +1,7 @@
 #include "global/array_state.hpp"
 
 #include "base/text.hpp"
+#include "global/allocation.hpp"
 #include "offload/engine.hpp"
 
 namespace ferry::detail {
@@ -13,6 +14,7 @@ global_state::global_state(const geometry& planned, std::vector<resource> alloca
   parts = accesses_;
   for (std::size_t part = 0; part < blocks.size(); ++part) {
     const part_storage storage = shape.storage_of(part);
+    parts[part].stamp = stamp_of(blocks[part]);
     parts[part].origin = storage.origin;
     parts[part].pitches = storage.pitches;
   }
@@ -48,7 +50,8 @@ std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
     mappings_[part] = pinned.shared_block.segment();
     parts[part].block = pinned.bytes.data();
   }
-  std::atomic_ref(*reinterpret_cast<std::uint32_t*>(parts[part].block)).store(1, std::memory_order_relaxed);
+  std::atomic_ref(*reinterpret_cast<std::uint64_t*>(parts[part].block))
+      .store(parts[part].stamp, std::memory_order_relaxed);
   parts[part].checked_in.store(access_epoch, std::memory_order_release);
   return parts[part].block;
 }

@@ -10,7 +10,9 @@ namespace {
 
 void run_errand(int sender, reader& in) {
   const auto what = read_value<errand>(in);
-  if (what == errand::check_room) return require_memory(read_value<std::size_t>(in), "a global array's parts");
+  if (what == errand::check_room) {
+    return engine::current().buffers.cpu().require_room(read_value<std::size_t>(in), "a global array's parts");
+  }
   if (what != errand::fill_part) return run_file_errand(what, sender, in);
   const global_view from = read_view(in);
   fill_own_part(from, read_view(in));

@@ -1,6 +1,7 @@
 target_sources(
   ferry
   PRIVATE
+  free_extents.cpp
   network.cpp
   shared_file.cpp
   shm/ring.cpp

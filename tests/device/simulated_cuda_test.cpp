@@ -3,6 +3,8 @@
 
 #include <ferry/cuda.hpp>
 
+#include <optional>
+
 namespace {
 
 using namespace support;
@@ -80,6 +82,14 @@ TEST_F(simulated_cuda, the_pool_gives_back_the_memory_of_a_large_argument) {
   for (int tries = 0; tries < 1000 && ferry::call(gpu(), free_memory) < memory / 4 * 3; ++tries)
     std::this_thread::sleep_for(10ms);
   EXPECT_GE(ferry::call(gpu(), free_memory), memory / 4 * 3);
+
+  // It keeps a smaller block only until it is idle.
+  std::optional<ferry::buffer<char>> smaller(std::in_place, gpu(), memory / 10);
+  const std::size_t while_held = ferry::call(gpu(), free_memory);
+  smaller.reset();
+  for (int tries = 0; tries < 1000 && ferry::call(gpu(), free_memory) < while_held + memory / 10; ++tries)
+    std::this_thread::sleep_for(10ms);
+  EXPECT_GE(ferry::call(gpu(), free_memory), while_held + memory / 10);
 }
 
 TEST_F(simulated_cuda, no_thread_waits_for_a_call_whose_kernel_is_running) {

@@ -135,6 +135,11 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
 
   const std::vector<arrival_note> notes =
       mpi.gather(arrival_note{process_card::make(own_seat.cores, total_memory(), node.front()), own_area});
+  for (int rank = 0; rank < mpi.size(); ++rank) {
+    const bool has_another_file = notes[index(rank)].card.node == rank && rank != node.front();
+    const greeting& other = greetings[index(rank)];
+    if (has_another_file && other.node == greetings[index(job.rank)].node) job.file->add_neighbour(other.file);
+  }
   job.near =
       std::make_unique<shm_transport>(*job.file, notes[index(node.front())].transport_area, node, job.rank, mpi.size());
   const auto is_near = [&](const arrival_note& note) { return note.card.node == node.front(); };

@@ -39,11 +39,12 @@ extern std::atomic<std::uint64_t> access_epoch;
 struct part_access {
   [[nodiscard]] bool is_direct() const noexcept {
     return checked_in.load(std::memory_order_acquire) == access_epoch.load(std::memory_order_relaxed) &&
-           std::atomic_ref(*reinterpret_cast<std::uint32_t*>(block)).load(std::memory_order_relaxed) != 0;
+           std::atomic_ref(*reinterpret_cast<std::uint64_t*>(block)).load(std::memory_order_relaxed) == stamp;
   }
 
   std::atomic<std::uint64_t> checked_in{0};  ///< The epoch in which `block` was found usable.
-  std::byte* block = nullptr;                ///< Its first word turns to zero when it is freed.
+  std::byte* block = nullptr;                ///< Its first word is `stamp` until it is freed.
+  std::uint64_t stamp = 0;                   ///< No other block has the same.
   std::size_t origin = 0;                    ///< The offset of the part's first own element.
   point pitches{};                           ///< The bytes from one index to the next.
 };
