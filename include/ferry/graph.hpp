@@ -63,7 +63,7 @@ class graph {
     return *this;
   }
 
-  /// Waits for its tasks, prints the first error that nobody collected, and frees its arrays.
+  /// Waits for its tasks, and frees its arrays. An error that nobody collected is printed, and fails the job.
   ~graph() { detail::close_graph(holder_); }
 
   /// A zeroed array with 1 to 3 extents, the last of which is contiguous. The name is for errors and traces.

@@ -86,7 +86,7 @@ global_view allocate_global(std::span<const target> owners, const point& extents
   }
   if (!failure) return {shared_handle(new global_state(shape, std::move(blocks))), shape.everything()};
   for (const resource& block : blocks) release_resource(block);
-  std::rethrow_exception(failure);
+  rethrow_collected(failure);
 }
 
 global_view allocate_like(const global_view& model) {

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "offload/engine.hpp"
+#include "offload/uncollected.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -11,7 +12,7 @@ constexpr std::uint64_t max_write_batches_in_flight = 16;
 }  // namespace
 
 write_batches::~write_batches() {
-  if (failure_) report(concat("an error that nobody collected, from a put or an add: ", describe_exception(failure_)));
+  if (failure_) report_uncollected("a put or an add", failure_);
   has_pending_writes = false;
 }
 

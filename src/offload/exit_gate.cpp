@@ -16,6 +16,8 @@ constinit std::atomic<const thread_context*> exiting_thread{nullptr};
 
 void close_exit_gate() noexcept { exiting_thread = &this_thread_context(); }
 
+bool is_exit_gate_closed() noexcept { return exiting_thread != nullptr; }
+
 void stop_here_if_exiting() noexcept {
   const thread_context* const exiting = exiting_thread.load(std::memory_order_relaxed);
   if (exiting == nullptr) return;

@@ -22,8 +22,8 @@ class Drivers(Test):
     def test_exit_finishes_the_work_of_devices_before_their_drivers_end(self):
         self.assertEqual(run(scenario("exit_with_device_work"), **simulated_gpus()).stdout, "call ends\ndriver ends\n")
 
-    def test_the_error_of_a_post_to_a_device_is_printed(self):
-        result = run(scenario("failed_device_post"), FERRY_TARGETS="1", **simulated_gpus())
+    def test_the_error_of_a_post_to_a_device_is_printed_and_fails_the_job(self):
+        result = run(scenario("failed_device_post"), status=1, FERRY_TARGETS="1", **simulated_gpus())
         self.assertRegex(result.stderr, "nobody collected, from a post of .* to target 2: nobody asked")
 
     def test_a_cuda_build_without_a_driver_has_no_gpu_and_says_why(self):

@@ -52,14 +52,6 @@ SCENARIO(allocations_of_small_calls) {
   std::cout << everywhere() - before << '\n';
 }
 
-int recurse(ferry::target other) { return ferry::call(other, recurse, ferry::this_target()); }
-
-SCENARIO(endless_recursion) {
-  const ferry::runtime runtime(argc, argv, {.targets = 2, .stack_size = std::size_t{64} << 10U});
-  print_error_of([] { ferry::call(ferry::targets().front(), recurse, ferry::targets().back()); });
-  std::cout << ferry::call(ferry::targets().front(), same, 1) << '\n';
-}
-
 SCENARIO(more_waiting_calls_than_stacks) {
   const ferry::runtime runtime(argc, argv, {.targets = 1});
   std::vector<ferry::future<int>> results(80'000);

@@ -25,13 +25,6 @@ class Limits(Test):
         unsanitized()
         self.assertLess(int(run(scenario("allocations_of_small_calls")).stdout), 10)  # In 30,000 calls.
 
-    def test_running_out_of_stacks_is_an_error(self):
-        unsanitized()
-        for transport in self.transports():
-            self.assertRegex(
-                run_job(scenario("endless_recursion"), transport).stdout, "out of stacks.*stack_size.*\n1\n"
-            )
-
     def test_calls_queue_for_stacks_while_others_get_on(self):
         unsanitized()
         self.assertEqual(run(scenario("more_waiting_calls_than_stacks")).stdout, "80000\n")

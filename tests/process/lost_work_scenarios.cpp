@@ -41,6 +41,13 @@ const std::map<std::string, action>& actions() {
       {"dropped_on_a_target", [](auto& /*data*/) { ferry::call(first(), [] { ferry::async(last(), fail); }); }},
       {"continuation", [](auto& /*data*/) { ferry::async(first(), fail).then([] {}); }},
       {"task", [](auto& /*data*/) { ferry::graph().submit(fail); }},
+      {"task_before_exit",
+       [](auto& /*data*/) {
+         ferry::graph graph;
+         graph.submit(fail);
+         std::fputs("[ended]", stdout);
+         std::exit(0);
+       }},
       {"unread_buffer", [](auto& data) { ferry::post(first(), fail_to_write, data); }},
       {"overwritten_buffer",
        [](auto& data) {

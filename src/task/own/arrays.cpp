@@ -104,7 +104,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
   for (const resource& each : by_space) {
     if (each.slot != 0) runtime.buffers.release(each);
   }
-  std::rethrow_exception(refusal);
+  rethrow_collected(refusal);
 }
 
 void graph_state::drop(array_record* array) noexcept {
@@ -203,7 +203,7 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
   completion granted;
   step& access = ask_for_access(part, count, false, granted);
   if (!granted.is_done()) await(granted);
-  if (granted.error) std::rethrow_exception(granted.error);
+  if (granted.error) rethrow_collected(granted.error);
   const strided_bytes place = at_home(access.uses.front());
   {
     const unlocked while_copying(runtime_lock);

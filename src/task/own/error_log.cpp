@@ -1,6 +1,7 @@
 #include "task/own/error_log.hpp"
 
 #include "base/text.hpp"
+#include "offload/uncollected.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -49,11 +50,15 @@ std::exception_ptr error_log::collect_first(std::uint64_t last_serial) {
   return first->error;
 }
 
-std::string error_log::describe() {
+void error_log::report() {
   forget_collected();
-  if (by_first_task_.empty()) {
-    return not_kept_ != 0 ? concat(not_kept_, " errors that nobody collected, from tasks") : "";
-  }
+  if (by_first_task_.empty() && not_kept_ == 0) return;
+  report_uncollected(describe());
+  *this = {};
+}
+
+std::string error_log::describe() const {
+  if (by_first_task_.empty()) return concat(not_kept_, " errors that nobody collected, from tasks");
   const std::size_t others = by_first_task_.size() - 1 + not_kept_;
   const failure& first = *by_first_task_.begin()->second;
   return concat("an error that nobody collected, from ", first.thrown_by.empty() ? "a task" : "the task ",

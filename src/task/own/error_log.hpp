@@ -20,12 +20,13 @@ class error_log {
   /// Collects that of the earliest task. Null if there is none.
   std::exception_ptr collect_first(std::uint64_t last_serial);
 
-  /// Empty if there is none.
-  [[nodiscard]] std::string describe();
+  /// Prints the first, if there is one, and fails the job. Then it has none.
+  void report();
 
  private:
   static constexpr std::size_t most_kept = 1000;
 
+  [[nodiscard]] std::string describe() const;
   void trim();
   void forget_collected();
 

@@ -12,6 +12,7 @@ namespace {
 class open_graph_lock {
  public:
   explicit open_graph_lock(graph_holder* graph) : graph_(graph) {
+    stop_here_if_exiting();
     if (graph_ == nullptr) throw make_error("a graph was used after it had been moved from");
     graph_->state->check_open();
   }

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "offload/engine.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/exceptions.hpp"
 #include "task/own/task_result.hpp"
 
@@ -108,7 +109,7 @@ void graph_state::await_tasks() {
 
 void graph_state::wait() {
   await_tasks();
-  if (const std::exception_ptr first = errors_.collect_first(plan_.last_serial())) std::rethrow_exception(first);
+  if (const std::exception_ptr first = errors_.collect_first(plan_.last_serial())) rethrow_collected(first);
 }
 
 void graph_state::close() noexcept {
@@ -121,13 +122,14 @@ void graph_state::close() noexcept {
     if (!all_over.is_done()) await(all_over);
     std::exchange(service_, nullptr)->strike_off(number_);
   }
-  if (const std::string uncollected = errors_.describe(); !uncollected.empty()) report(uncollected);
+  errors_.report();
   cargoes_ = std::vector<cargo>();
 }
 
 void graph_state::outlive_runtime() noexcept {
   service_ = nullptr;
   storages_.clear();
+  if (is_exit_gate_closed()) errors_.report();  // It may never be closed.
 }
 
 std::string graph_state::dot() const {
