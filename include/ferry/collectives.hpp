@@ -20,7 +20,8 @@ auto broadcast(const std::vector<target>& targets, F&& function, Arguments&&... 
 }
 
 /// The same, but folds the results with `operation(left, right)`, which runs on the targets too. It must be
-/// associative, and need not be commutative. The result has its type. With no targets it throws `ferry::error`.
+/// associative, and need not be commutative. It cannot be mutable, or narrower than the results. The result has its
+/// type. With no targets it throws `ferry::error`.
 template <class Operator, class F, class... Arguments>
 auto reduce(const std::vector<target>& targets, Operator&& operation, F&& function, Arguments&&... arguments) {
   return detail::run_on_tree<std::decay_t<Operator>, std::decay_t<F>>(targets, operation, function,

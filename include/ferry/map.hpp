@@ -3,7 +3,7 @@
 // It balances the load and batches small inputs by itself. The inputs of a lost target are run again on the others, so
 // the function may run twice on an input. One that kills two targets throws `target_lost`, naming it as "input N".
 // If the function throws, the batches that are running finish, and that exception is thrown. Inputs with no targets
-// throw `ferry::error`.
+// throw `ferry::error`. Each batch gets a copy of the function, which therefore cannot be mutable.
 #pragma once
 
 #include <ferry/detail/offload/sweep.hpp>

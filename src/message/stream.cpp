@@ -1,3 +1,5 @@
+#include <ferry/detail/message/hidden_addresses.hpp>
+#include <ferry/detail/message/slicing.hpp>
 #include <ferry/detail/message/stream.hpp>
 #include <ferry/detail/message/wrapper_codecs.hpp>
 
@@ -6,6 +8,7 @@
 #include "base/thread_context.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -21,6 +24,15 @@ void prefer_huge_pages(std::byte* data, std::size_t size) noexcept {
   madvise(data + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
+/// A program's ordinary numbers are as low as the addresses below 4 GiB, so those do not count.
+bool is_mapped_address(std::uintptr_t word) noexcept {
+  if (word >> 32U == 0 || word >> 48U != 0) return false;
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  unsigned char is_resident = 0;
+  void* const start = reinterpret_cast<void*>(word / page * page);  // NOLINT(performance-no-int-to-ptr)
+  return mincore(start, 1, &is_resident) == 0;
+}
+
 }  // namespace
 
 void throw_corrupt(const char* what_is_wrong) {
@@ -30,6 +42,34 @@ void throw_corrupt(const char* what_is_wrong) {
 }
 
 void throw_valueless_variant() { throw make_error("a variant that is valueless by exception cannot be sent"); }
+
+void throw_sliced(const std::type_info& whole, const std::type_info& base) {
+  const std::string name = demangle(whole.name());
+  throw make_error("a ", name, " is sent through a reference to its base ", demangle(base.name()),
+                   ", and only that base would arrive. Declare the parameter, result or callable as ", name,
+                   ", or send a std::variant of the concrete types");
+}
+
+void throw_changed_state(const std::type_info& callable) {
+  throw make_error("the function of a map, ", demangle(callable.name()),
+                   ", has changed a mutable member of its own, but each batch of inputs starts from a fresh copy. "
+                   "Make that member a local variable, and seed a random generator from the input");
+}
+
+void throw_hidden_address(const std::type_info& type) {
+  throw make_error(demangle(type.name()),
+                   " holds a pointer in an array, an address that means nothing in another process. Hold the values "
+                   "instead, or pass them as an argument");
+}
+
+void check_words_for_addresses(const void* object, std::size_t size, const std::type_info& type) {
+  for (std::size_t offset = 0; offset + sizeof(std::uintptr_t) <= size; offset += sizeof(std::uintptr_t)) {
+    if (!is_mapped_address(from_bytes<std::uintptr_t>(static_cast<const std::byte*>(object) + offset))) continue;
+    throw make_error(demangle(type.name()), " holds an address at byte ", offset,
+                     ", which means nothing in another process. Hold values instead of pointers, or pass them as an "
+                     "argument. If it has no pointer, initialise all of its arrays");
+  }
+}
 
 void check_stack_room() {
   constexpr std::size_t room_to_throw = std::size_t{32} << 10U;

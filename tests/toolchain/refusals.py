@@ -9,6 +9,7 @@ from harness import Test, main
 SERIALIZE = "Say what to send"
 ADDRESS = "is an address"
 BY_REFERENCE = "captures by reference"
+NARROWER = "narrower type"
 HAM = "#include <ham/offload.hpp>\n"
 
 # Declarations, a statement, and part of the message.
@@ -63,6 +64,27 @@ CASES = [
     ("struct s { int n; };", 'ferry::save("a.npy", ferry::global_span<s>());', "a file holds"),
     (HAM + "void f(std::shared_ptr<int>);", "ham::offload::sync(1, f2f(&f, std::shared_ptr<int>()));", ADDRESS),
     (HAM + "void f(std::function<int()>);", "ham::offload::sync(1, f2f(&f, std::function<int()>()));", SERIALIZE),
+    ("", "int* p[2] = {}; ferry::call(t, [p] { return *p[0]; });", BY_REFERENCE),
+    ("struct s { int n; int* p; };", "std::array<s, 2> a{}; ferry::call(t, [a] { return a[0].n; });", BY_REFERENCE),
+    (
+        "struct b { virtual int f() const = 0; void serialize(auto&) {} }; int g(const b&); const b& get();",
+        "ferry::call(t, g, get());",
+        "abstract class",
+    ),
+    ("", "ferry::map({t}, [n = 0](int) mutable { return ++n; }, std::vector<int>());", "map cannot be mutable"),
+    (
+        "struct s { int n; int operator()(auto) { return ++n; } };",
+        "ferry::map_stream({t}, s{}, std::vector<int>(), [](int) {});",
+        "map cannot be mutable",
+    ),
+    ("", "ferry::reduce({t}, [n = 0](int, int) mutable { return ++n; }, [] { return 1; });", "cannot be mutable"),
+    ("", "ferry::reduce({t}, std::plus<int>(), [] { return 1L; });", NARROWER),
+    ("", "ferry::reduce({t}, [](float a, float b) { return 1.0 * a + b; }, [] { return 1.0; });", NARROWER),
+    (
+        "void f(std::span<double>);",
+        "ferry::graph().submit(f, ferry::reduction(ferry::array<double>(), 0, std::plus<int>()));",
+        NARROWER,
+    ),
 ]
 
 PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"

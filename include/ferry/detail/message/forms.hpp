@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/message/fields.hpp>
+#include <ferry/detail/message/hidden_addresses.hpp>
 #include <ferry/detail/message/standard_types.hpp>
 #include <ferry/send_as_bytes.hpp>
 
@@ -46,16 +47,11 @@ concept has_serialize_member = requires(T& value, writing_archive& archive) { va
 template <class T>
 concept has_serialize_function = requires(T& value, writing_archive& archive) { serialize(archive, value); };
 
-template <class T>
-struct raw_bytes {
-  unsigned char bytes[sizeof(T)];
-};
-
 /// A constant `bit_cast` fails on a type that holds a pointer, a reference or a union, even in a private member.
 template <class T>
 concept provably_address_free = std::is_trivially_copyable_v<T> && requires {
   typename std::bool_constant<(static_cast<void>(std::bit_cast<T>(raw_bytes<T>{})), true)>;
-};
+} && !shows_pointer<T>;
 
 template <class T>
 constexpr form form_of_standard_class() {

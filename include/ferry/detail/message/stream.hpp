@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <typeinfo>
 
 namespace ferry::detail {
 
@@ -13,6 +14,9 @@ struct resource;
 
 /// Throws the `ferry::error` for a message that cannot be what its sender wrote.
 [[noreturn]] void throw_corrupt(const char* what_is_wrong);
+
+/// Throws the `ferry::error` for a callable whose copies must stay alike, and one of which has changed.
+[[noreturn]] void throw_changed_state(const std::type_info& callable);
 
 /// Throws `ferry::error` when a recursive value is about to overflow the stack.
 void check_stack_room();

@@ -56,6 +56,10 @@ struct deduced_parameter<char[Size]> {
   using type = std::string;
 };
 
+/// How it takes that. A polymorphic object goes by reference, as to a `const auto&`, so that it is not sliced unseen.
+template <class Deduced>
+using undeclared_parameter = std::conditional_t<std::is_polymorphic_v<Deduced>, Deduced&&, std::decay_t<Deduced>>;
+
 template <class... Types>
 constexpr std::size_t count_of(type_list<Types...> /*types*/) {
   return sizeof...(Types);
@@ -68,7 +72,7 @@ auto choose_parameters() {
   if constexpr (requires { requires count_of(declared{}) == sizeof...(Arguments); }) {
     return declared{};
   } else {
-    return type_list<std::decay_t<typename deduced_parameter<std::remove_cvref_t<Arguments>>::type>...>{};
+    return type_list<undeclared_parameter<typename deduced_parameter<std::remove_cvref_t<Arguments>>::type>...>{};
   }
 }
 
@@ -81,6 +85,11 @@ concept stateless_callable = std::is_empty_v<F> && std::is_default_constructible
 /// A lambda's captures, like a class's private fields, can only be copied as they lie.
 template <class F>
 concept opaque_callable = !std::is_pointer_v<F> && !stateless_callable<F> && (form_of<F>() == form::opaque);
+
+/// It has state, and can only be called in a way that may change that.
+template <class F, class... Arguments>
+concept changes_own_state =
+    !std::is_empty_v<F> && std::is_invocable_v<F&, Arguments...> && !std::is_invocable_v<const F&, Arguments...>;
 
 template <class F>
 constexpr bool check_callable() {
@@ -101,12 +110,23 @@ constexpr bool check_callable() {
   return false;
 }
 
+/// Throws `ferry::error` if a copy in another process would not be the same callable.
+template <class F>
+void check_state_of(const F& function) {
+  check_not_sliced<F>(function);
+  if constexpr (std::is_class_v<F> && std::is_trivially_copyable_v<F>) {
+    if constexpr (opaque_callable<F> || form_of<F>() == form::bytes) check_no_hidden_address(function);
+  }
+}
+
+/// Null unless it is a function pointer. Throws `ferry::error` for a callable that cannot be sent.
 template <class F>
 code_pointer code_of(const F& function) {
   if constexpr (std::is_pointer_v<F>) {
     if (function == nullptr) throw_null_function();
     return reinterpret_cast<code_pointer>(function);
   } else {
+    check_state_of(function);
     return nullptr;
   }
 }

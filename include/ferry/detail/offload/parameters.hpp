@@ -4,6 +4,7 @@
 #include <ferry/buffer.hpp>
 #include <ferry/detail/message/values.hpp>
 #include <ferry/detail/offload/call_messages.hpp>
+#include <ferry/detail/offload/callables.hpp>
 #include <ferry/detail/offload/device_memory.hpp>
 
 #include <cstdint>
@@ -37,6 +38,10 @@ class parameter {
       static_assert(never<P>,
                     "ferry: a non-const reference parameter would change a copy in another process. Take it by value "
                     "or const reference and return the result, or take a std::span and pass a ferry::buffer.");
+    } else if constexpr (std::is_abstract_v<Value>) {
+      static_assert(never<P>,
+                    "ferry: a reference to an abstract class would lose the derived part. Take the concrete type, or "
+                    "a std::variant of the concrete types.");
     } else if constexpr (sizeof(codec<Value>) == 0) {  // Has a type that cannot cross say why.
     } else if constexpr (!std::is_same_v<std::remove_cvref_t<Argument>, Value> &&
                          !std::is_convertible_v<Argument, Value>) {
@@ -51,7 +56,9 @@ class parameter {
 
   template <class Argument>
   static decltype(auto) convert(Argument&& argument) {
+    check_binds_whole<P>(argument);
     if constexpr (std::is_same_v<std::remove_cvref_t<Argument>, Value>) {
+      if constexpr (form_of<Value>() == form::bytes && !standard_class<Value>) check_state_of(argument);  // A lambda.
       return static_cast<const Value&>(argument);
     } else {
       return implicitly<Value>(std::forward<Argument>(argument));
@@ -64,7 +71,7 @@ class parameter {
   Value&& get() noexcept { return std::move(value_); }
 
  private:
-  Value value_;
+  std::conditional_t<std::is_abstract_v<Value>, no_value, Value> value_;  // So that `check` gives the first error.
 };
 
 /// A run of elements that was sent. It is used where it lies in the message, if the bytes are the elements.

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <optional>
 #include <span>
@@ -81,10 +82,44 @@ template <class Parameter>
 Parameter only_one_of(type_list<Parameter> parameters);
 
 template <class F, class Item>
+using mapped_parameter = decltype(only_one_of(parameters_for<F, Item>{}));
+
+/// Sees whether a batch has changed its copy of the function, as a `const` one can through a `mutable` member.
+template <class F>
+class state_watch {
+ public:
+  explicit state_watch(const carried<F>& f) : watched_(f) {
+    if constexpr (has_state) write_state(before_);
+  }
+
+  void check_unchanged() const {
+    if constexpr (has_state) {
+      memory_writer after;
+      write_state(after);
+      const bool is_same =
+          after.size() == before_.size() && std::memcmp(after.data(), before_.data(), after.size()) == 0;
+      if (!is_same) throw_changed_state(typeid(F));
+    }
+  }
+
+ private:
+  static constexpr bool has_state = std::is_class_v<F> && !std::is_empty_v<F>;
+
+  void write_state(writer& out) const {
+    asm volatile("" : : "r"(&watched_) : "memory");  // Keeps it in memory, where its padding stays the same too.
+    write_value(out, watched_);
+  }
+
+  const carried<F>& watched_;
+  memory_writer before_;
+};
+
+template <class F, class Item>
 struct batch_runner {
-  using declared = decltype(only_one_of(parameters_for<F, Item>{}));
+  using declared = mapped_parameter<F, Item>;
 
   batch_result operator()(carried<F> f, host_span<std::byte> inputs, std::uint64_t count) const {
+    const state_watch<F> state(f);
     const batch_timer timer;
     reader in(inputs);
     memory_writer out;
@@ -98,6 +133,7 @@ struct batch_runner {
       }
       ++done;
     } while (done < count && ((done & unchecked_bits) != 0 || !timer.is_over(out.size())));
+    state.check_unchanged();
     return timer.finish(done, out.view());
   }
 };
@@ -129,7 +165,7 @@ class indexed_inputs {
 };
 
 /// Inputs that are read once. Each is kept, in the form it is sent in, until its result has been consumed.
-template <class Range, class Item>
+template <class Range, class Item, class Parameter>
 class streamed_inputs {
  public:
   explicit streamed_inputs(Range& range) : next_(std::ranges::begin(range)), end_(std::ranges::end(range)) {}
@@ -164,6 +200,7 @@ class streamed_inputs {
 
   template <class Input>
   static void write_item(writer& out, const Input& input) {
+    check_binds_whole<Parameter>(input);
     if constexpr (std::is_same_v<Input, Item>) {
       write_value(out, input);
     } else if constexpr (is_span<Input> || is_string_view<Input>) {
@@ -190,7 +227,7 @@ template <class F, class Range, class Consumer, class Progress>
 class typed_sweep final : public sweep {
   using item = item_for<F, input_of<Range>>;
   using result = mapped_result<F, Range>;
-  using stream = streamed_inputs<Range, item>;
+  using stream = streamed_inputs<Range, item, mapped_parameter<F, item>>;
   static constexpr bool is_indexed = sized_inputs<Range> && std::random_access_iterator<iterator_of<Range>>;
 
  public:
@@ -241,10 +278,24 @@ struct no_progress {
   void operator()(std::size_t /*done*/, std::size_t /*total*/) const noexcept {}
 };
 
+template <class F, class Range>
+constexpr bool check_mapped() {
+  if constexpr (std::is_same_v<mapped_result<F, Range>, refused_invocation::result>) {
+    return false;
+  } else {
+    constexpr bool is_mutable = changes_own_state<F, passed_as<mapped_parameter<F, item_for<F, input_of<Range>>>>>;
+    static_assert(!is_mutable,
+                  "ferry: the function of a map cannot be mutable, since each batch of inputs starts from a fresh "
+                  "copy of it. Remove the mutable or make its operator() const, and seed a random generator from the "
+                  "input.");
+    return !is_mutable;
+  }
+}
+
 template <class F, class Range, class Consumer, class Progress>
 void sweep_into(std::span<const target> targets, const F& function, Range& inputs, Consumer consumer,
                 Progress& progress, bool bounds_memory) {
-  if constexpr (!std::is_same_v<mapped_result<F, Range>, refused_invocation::result>) {
+  if constexpr (check_mapped<F, Range>()) {
     typed_sweep<F, Range, Consumer, Progress> work(function, inputs, consumer, progress);
     work.bounds_memory = bounds_memory;
     run_sweep(targets, work);

@@ -3,6 +3,7 @@
 
 #include <ferry/call.hpp>
 #include <ferry/detail/offload/carried.hpp>
+#include <ferry/detail/offload/operators.hpp>
 #include <ferry/when.hpp>
 
 #include <optional>
@@ -63,7 +64,7 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   using result = typename folded<Fold, value>::type;
 
   /// Runs on `group.front()`. It passes the call on before it does its own part.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): a fold may be mutable.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the function may be mutable.
   result operator()(host_span<target> group, carried<Fold> fold, carried<F> f,
                     typename passed_on<Ps>::type... arguments) const {
     if (group.empty()) throw_corrupt("a collective has no members");
@@ -131,9 +132,24 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   }
 };
 
+template <class Fold, class Value>
+constexpr bool check_fold() {
+  if constexpr (std::is_same_v<Fold, gather>) {
+    return true;
+  } else if constexpr (!std::is_invocable_v<Fold&, Value, Value>) {
+    static_assert(never<Fold>,
+                  "ferry: the operator of a reduction takes two results of the function, and returns one.");
+    return false;
+  } else {
+    return check_operator<Fold, Value>();
+  }
+}
+
 template <class Fold, class F, class... Arguments>
 auto run_on_tree(std::span<const target> group, const Fold& fold, const F& function, Arguments&&... arguments) {
   if constexpr (std::is_same_v<invocation_for<F, Arguments...>, refused_invocation>) {
+    return refused_invocation::result{};
+  } else if constexpr (!check_fold<Fold, call_result<F, Arguments...>>()) {
     return refused_invocation::result{};
   } else {
     using node = tree_node<Fold, F, parameters_for<F, Arguments...>>;
