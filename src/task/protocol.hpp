@@ -21,7 +21,7 @@ enum class order_kind : std::uint8_t {
   define,   ///< A function's number, and its callable_identity.
   attach,   ///< An array's ID, and its resource on the receiver's node.
   detach,   ///< An array's ID.
-  step,     ///< A step_head, its inputs and views, a task's name if tracing, then its arguments or a parcel_label.
+  step,     ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
   watch,    ///< A `watcher`.
   release,  ///< An `edge`.
   cancel,   ///< A step's ID.
@@ -32,7 +32,8 @@ enum class order_kind : std::uint8_t {
 struct step_head {
   static constexpr std::uint8_t is_short = 1;    ///< Its report can wait for others.
   static constexpr std::uint8_t is_movable = 2;  ///< It may be returned.
-  static constexpr std::uint8_t has_name = 4;
+  static constexpr std::uint8_t has_name = 4;    ///< For the trace.
+  static constexpr std::uint8_t is_checked = 8;  ///< An `out_check_order` follows the name.
 
   std::uint64_t id;
   std::uint64_t task;  ///< The serial of the task that it is, or is for.

@@ -89,6 +89,18 @@ TEST_F(device_graphs, each_kind_of_target_runs_its_own_implementation) {
   EXPECT_EQ(graph.submit({.target = gpu()}, function, 10).get(), 10 + static_cast<int>(tested_kind()));
 }
 
+TEST_F(device_graphs, the_unwritten_part_of_an_out_slice_is_named) {
+  const auto write_first = [](std::span<number> to, std::size_t count) {
+    ferry::copy(counting(count), to.first(count));
+  };
+  ferry::graph graph({gpu()});
+  const auto data = graph.array<number>("a", 100);
+  graph.submit(write_first, out(data), 100);
+  EXPECT_TRUE(graph.read(data) == counting(100));
+  graph.submit(write_first, out(data.slice(10, 80)), 50);
+  EXPECT_CONTAINS(message_of([&] { graph.read(data); }), "did not write a[60:90]");
+}
+
 TEST_F(device_graphs, large_strided_tiles_move_whole_and_a_graph_of_devices_alone_reduces) {
   constexpr std::size_t side = 700;
   ferry::graph graph({gpu(), last_gpu()});

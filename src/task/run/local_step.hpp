@@ -5,6 +5,7 @@
 #include "message/identity.hpp"
 #include "offload/trace/recorder.hpp"
 #include "task/protocol.hpp"
+#include "task/run/out_check.hpp"
 
 #include <deque>
 #include <unordered_map>
@@ -47,6 +48,7 @@ struct local_step {
   std::vector<watcher> watchers;
   byte_buffer arguments;
   std::uint32_t trace_name = 0;
+  out_check_order check;  ///< Valid if its head says that it is checked.
   byte_buffer result;
 };
 

@@ -85,6 +85,7 @@ void executor::add_step(client& owner, reader& in) {
   read_inputs(added, in);
   for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(read_view(in));
   if ((head.flags & step_head::has_name) != 0) added.trace_name = engine_.trace.number_for(read_value<std::string>(in));
+  if ((head.flags & step_head::is_checked) != 0) added.check = read_value<out_check_order>(in);
   added.arguments.assign({in.take(head.argument_size), head.argument_size});
   if (head.kind == step_kind::arrival) {
     ++arrivals_awaited_;

@@ -84,14 +84,31 @@ class task_runner::task_job final : public function_job {
     }
     const callable_ref callable = callable_;
     incoming_task call(task_->arguments.view(), callable.code, task_->head.state_offset, views_);
+    if ((task_->head.flags & step_head::is_checked) != 0) [[unlikely]] {
+      run_checked(*callable.entry, call);
+    } else {
+      run_function(*callable.entry, call);
+    }
+    if (call.result.size() != 0) task_->result = call.result.take();
+  }
+
+  void run_function(const handler& function, incoming_task& call) {
     if (runner_.engine_.trace.is_on()) [[unlikely]] {
       const trace_slice recorded(runner_.engine_.trace, as_trace_event(runner_.device_ != nullptr));
-      callable.entry->run(call);
+      function.run(call);
     } else {
-      callable.entry->run(call);
+      function.run(call);
     }
     complete_writes();
-    if (call.result.size() != 0) task_->result = call.result.take();
+  }
+
+  void run_checked(const handler& function, incoming_task& call) {
+    out_check check(task_->check, views_, runner_.device_ != nullptr);
+    call.check = &check;
+    run_function(function, call);
+    check.verify();
+    call.check = nullptr;
+    if (runner_.device_ == nullptr) start_ += check.time_taken();  // Placement learns from the function's own time.
   }
 
   [[nodiscard]] trace_event as_trace_event(bool is_launch) const noexcept {

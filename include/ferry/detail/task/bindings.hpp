@@ -7,6 +7,7 @@
 #include <ferry/array.hpp>
 #include <ferry/detail/device/running_device.hpp>
 #include <ferry/detail/offload/callables.hpp>
+#include <ferry/detail/offload/operators.hpp>
 #include <ferry/detail/offload/parameters.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 #include <ferry/tile.hpp>
@@ -137,7 +138,8 @@ class view_binding {
     task.slices[task.slice_count++] = {&array_access::part_of(used.part), Use::mode, must_be_contiguous};
   }
 
-  view_binding(incoming_task& task) : view_binding(task.next_view()) {}
+  view_binding(incoming_task& task)
+      : view_binding(task.next_view_of<std::remove_const_t<typename traits::element>>()) {}
   std::conditional_t<std::is_lvalue_reference_v<P>, view&, view> get() noexcept { return view_; }
 
  protected:
@@ -215,7 +217,8 @@ class reduction_binding : public view_binding<P> {
       static_assert(never<P>, "ferry: the operator of a reduction takes two elements, and returns one.");
       return false;
     } else {
-      return check_callable<operation>() && view_binding<P>::template check<Argument>();
+      return check_callable<operation>() && check_operator<operation, given>() &&
+             view_binding<P>::template check<Argument>();
     }
   }
 

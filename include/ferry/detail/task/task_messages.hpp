@@ -3,6 +3,7 @@
 
 #include <ferry/array.hpp>
 #include <ferry/detail/offload/call_messages.hpp>
+#include <ferry/detail/task/element_fields.hpp>
 #include <ferry/device.hpp>
 
 #include <array>
@@ -56,6 +57,8 @@ struct task_view {
   std::size_t row_pitch;
 };
 
+class out_check;
+
 class incoming_task : public incoming_call {
  public:
   incoming_task(bytes_view message, code_pointer function, std::size_t state_offset,
@@ -67,12 +70,25 @@ class incoming_task : public incoming_call {
     return *std::exchange(views_, views_.subspan(1)).data();
   }
 
+  /// The same for a view that the function is given. If it is an `out` slice that is checked, this marks its elements.
+  template <class T>
+  const task_view& next_view_of() {
+    const task_view& view = next_view();
+    if (check != nullptr) [[unlikely]] {
+      mark_if_checked(view, layout_of_element<T>);
+    }
+    return view;
+  }
+
   /// After the arguments.
   void skip_to_state() { arguments.take(state_offset_); }
 
   memory_writer result;
+  out_check* check = nullptr;  ///< Set in a function's first runs.
 
  private:
+  void mark_if_checked(const task_view& view, element_layout (*layout)());
+
   std::size_t state_offset_;
   std::span<const task_view> views_;
 };
