@@ -74,3 +74,9 @@ ferry_add_back_end(opencl "${ferry_opencl_include_dir}" command_queue.cpp device
 # Without the last, a kernel that calls a function meant only for the CPU gets a warning, and then does nothing.
 set(nvcc_flags -std=c++20 --extended-lambda --expt-relaxed-constexpr --Werror=cross-execution-space-call)
 target_compile_options(ferry INTERFACE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${nvcc_flags}>")
+
+# Has g++, as nvcc's host compiler, start tools/kernel_check/cc1plus, which refuses what nvcc leaves out of a kernel.
+file(RELATIVE_PATH installed_check "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}/ferry/kernel_check")
+set(kernel_check "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/kernel_check>")
+string(APPEND kernel_check "$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${installed_check}>")
+target_compile_options(ferry INTERFACE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=\"-B${kernel_check}/\">")

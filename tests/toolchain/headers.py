@@ -88,6 +88,51 @@ class Headers(Test):
             pair f() { return ferry::parallel_reduce(1, pair{}, std::plus<>{}, term{}); }"""
         self.assertIn("operator +", compile_source(find_compiler("nvcc"), source, status=None).stderr)
 
+    def test_nvcc_compiles_the_arithmetic_of_standard_complex_numbers(self):
+        require("release 13.0" in run([tool("nvcc"), "--version"]).stdout, "other versions refuse it")
+        source = """#include <ferry/parallel.hpp>
+            extern "C" __global__ void product(std::complex<double>* z) { z[0] = z[1] * z[2]; }
+            extern "C" __global__ void scaled(std::complex<float>* z, float by) { z[0] /= by; }"""
+        compiler = [tool("nvcc"), "--extended-lambda", "--expt-relaxed-constexpr", "-x", "cu", "-ptx"]
+        unhurried = ["env", "-u", "NVCC_APPEND_FLAGS"]  # A quick build's flag would leave the arithmetic in calls.
+        compile_source(unhurried + compiler, source, "-o", self.folder / "kernels.ptx")
+        kernels = dict(re.findall(r"\.entry (\w+)(.*?)\n}", (self.folder / "kernels.ptx").read_text(), re.DOTALL))
+        self.assertEqual(len(re.findall(r"\b(mul|fma)[.\w]*f64", kernels["product"])), 4)
+        self.assertEqual(len(re.findall(r"\bdiv[.\w]*f32", kernels["scaled"])), 2)
+
+    def compile_with_kernel_check(self, source, status):
+        flags = ["-ccbin", tool("g++"), f"-Xcompiler=-B{ROOT}/tools/kernel_check/"]
+        return compile_source(find_compiler("nvcc"), f"#include <ferry/parallel.hpp>\n{source}", *flags, status=status)
+
+    def test_what_nvcc_would_leave_out_of_a_kernel_is_refused(self):
+        source = """double only_for_cpu(double);
+            extern "C" int from_a_c_library(int);
+            struct pair { double a; bool operator<(const pair&) const; };
+            constexpr double sometimes(double x) { return x > 0 ? only_for_cpu(x) : x < 0 ? from_a_c_library(1) : 0; }
+            void f(std::span<double> x, std::span<pair> p) {
+              ferry::parallel_for(x.size(), [=] FERRY_KERNEL(std::size_t i) {
+                #pragma omp atomic
+                x[0] += sometimes(x[i]) + std::max(p[0], p[i]).a;
+              });
+            }"""
+        errors = [line for line in self.compile_with_kernel_check(source, None).stderr.splitlines() if "error" in line]
+        self.assertEqual([": error: ferry: " in line for line in errors], [True] * 4)
+        for part in (":8: .*omp atomic", ":5: .*only_for_cpu", ":5: .*from_a_c_library", "pair::operator<"):
+            self.assertRegex("\n".join(errors), part)
+
+    def test_the_check_of_kernels_passes_the_standard_library_and_the_code_of_the_cpu(self):
+        source = """#include <cmath>
+            int only_for_cpu(int);
+            constexpr int sometimes(int x) { return x > 0 ? only_for_cpu(x) : 0; }
+            double f(std::span<double> x, std::array<float, 2> a, int& count) {
+              #pragma omp atomic
+              count += sometimes(count);
+              return ferry::parallel_reduce(x.size(), 0.0, std::plus<>{}, [=] FERRY_KERNEL(std::size_t i) {
+                return std::abs(x[i]) + std::sqrt(a.at(i)) + std::norm(1.0 / std::complex(x[i], x[0]));
+              });
+            }"""
+        self.assertEqual(self.compile_with_kernel_check(source, 0).stderr, "")
+
     def test_clang_says_nothing_of_a_loop_that_it_cannot_vectorise(self):
         source = "#include <ferry/parallel.hpp>\nvoid g(std::size_t);\n"
         source += "void f(int n) { ferry::parallel_for({n, n}, [](auto i, auto) { g(i); }); }\n"

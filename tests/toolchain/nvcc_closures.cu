@@ -23,10 +23,7 @@ bool is_refused_as(cuda_misfit expected, const Kernel& kernel) {
 }
 
 int main() {
-  const std::span<const std::complex<float>> waves;
   const std::vector<int> numbers(1);
-  const bool right =
-      is_refused_as(cuda_misfit::standard_complex, [=] FERRY_KERNEL(std::size_t i) { return waves[i]; }) &&
-      is_refused_as(cuda_misfit::container, [=] FERRY_KERNEL(std::size_t i) { return numbers[i]; });
+  const bool right = is_refused_as(cuda_misfit::container, [=] FERRY_KERNEL(std::size_t i) { return numbers[i]; });
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/device/nvcc_closure.hpp>
+#include <ferry/detail/device/nvcc_complex.hpp>
 #include <ferry/detail/device/running_device.hpp>
 
 #include <complex>
@@ -27,7 +28,7 @@ concept allocating_container = requires { typename T::allocator_type; };
 /// Throws `ferry::error`. It is no compile error, since the loop may be meant only for CPU targets.
 template <class... Captures>
 void check_captures(capture_list<Captures...> /*captures*/) {
-  if ((reaches_standard_complex<std::remove_cv_t<Captures>> || ...))
+  if (!kernels_have_standard_complex && (reaches_standard_complex<std::remove_cv_t<Captures>> || ...))
     throw_unfit_for_cuda(cuda_misfit::standard_complex);
   if ((allocating_container<std::remove_cv_t<Captures>> || ...)) throw_unfit_for_cuda(cuda_misfit::container);
 }
