@@ -5,6 +5,7 @@ install(TARGETS ferry ferry_ham EXPORT ferry-targets)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" TYPE INCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples" TYPE DOC)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/tools/kernel_check" DESTINATION "${CMAKE_INSTALL_LIBDIR}/ferry" USE_SOURCE_PERMISSIONS)
 
 set(ferry_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/ferry")
 install(EXPORT ferry-targets NAMESPACE ferry:: DESTINATION "${ferry_package_dir}")

@@ -107,15 +107,16 @@ class graph {
   ///
   /// Throws `ferry::error` if two of its slices overlap and either is written, or if none of the targets could run it.
   template <class F, class... Arguments>
-  auto submit(const task_options& settings, F function, Arguments&&... arguments) {
-    return detail::submit_callables(holder_, settings, detail::callables_in(function),
+  auto submit(const task_options& settings, F&& function, Arguments&&... arguments) {
+    const std::decay_t<F>& callable = function;
+    return detail::submit_callables(holder_, settings, detail::callables_in(callable),
                                     std::forward<Arguments>(arguments)...);
   }
 
   template <class F, class... Arguments>
-    requires(!std::same_as<F, task_options>)
-  auto submit(F function, Arguments&&... arguments) {
-    return submit(task_options{}, std::move(function), std::forward<Arguments>(arguments)...);
+    requires(!std::same_as<std::decay_t<F>, task_options>)
+  auto submit(F&& function, Arguments&&... arguments) {
+    return submit(task_options{}, function, std::forward<Arguments>(arguments)...);
   }
 
   /// Sets the elements, row by row, after the tasks so far. `values` is not needed once this returns.

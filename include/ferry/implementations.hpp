@@ -1,8 +1,10 @@
 // One function for each kind of device, as a task's callable.
 #pragma once
 
+#include <ferry/detail/message/slicing.hpp>
 #include <ferry/device.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace ferry {
@@ -21,20 +23,20 @@ struct implementation_set : Implementations... {};
 
 /// A task that is given this runs only on a CPU target.
 template <class F>
-detail::implementation<device::cpu, F> on_cpu(F function) {
-  return {std::move(function)};
+detail::implementation<device::cpu, std::decay_t<F>> on_cpu(F&& function) {
+  return {detail::unsliced(std::forward<F>(function))};
 }
 
 /// The same for a CUDA target.
 template <class F>
-detail::implementation<device::cuda, F> on_cuda(F function) {
-  return {std::move(function)};
+detail::implementation<device::cuda, std::decay_t<F>> on_cuda(F&& function) {
+  return {detail::unsliced(std::forward<F>(function))};
 }
 
 /// The same for an OpenCL target.
 template <class F>
-detail::implementation<device::opencl, F> on_opencl(F function) {
-  return {std::move(function)};
+detail::implementation<device::opencl, std::decay_t<F>> on_opencl(F&& function) {
+  return {detail::unsliced(std::forward<F>(function))};
 }
 
 /// A task that is given several runs wherever it is expected to finish first. They must have the same signature.

@@ -70,29 +70,32 @@ struct codec<remote<T>, form::opaque> {
 template <class T, class... Arguments>
 remote<T> make_remote(target where, Arguments&&... arguments) {
   using maker = detail::object_maker<
-      T, std::decay_t<typename detail::constructor_parameter<std::remove_cvref_t<Arguments>>::type>...>;
+      T, detail::undeclared_parameter<typename detail::constructor_parameter<std::remove_cvref_t<Arguments>>::type>...>;
   return detail::remote_access::make<T>(call(where, maker{}, std::forward<Arguments>(arguments)...));
 }
 
 /// As for a target. `method` is `&T::name`, `ferry::fn<&T::name>`, or any callable that takes a `T&` first.
 template <class T, class Method, class... Arguments>
-auto call(const remote<T>& object, Method method, Arguments&&... arguments) {
-  return call(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),
-              detail::carried<Method>(method), std::forward<Arguments>(arguments)...);
+auto call(const remote<T>& object, Method&& method, Arguments&&... arguments) {
+  return call(object.target(), detail::caller_for<T, std::decay_t<Method>, Arguments...>{},
+              detail::remote_access::name_of(object), detail::carried<std::decay_t<Method>>(method),
+              std::forward<Arguments>(arguments)...);
 }
 
 /// The same with a future of the result.
 template <class T, class Method, class... Arguments>
-auto async(const remote<T>& object, Method method, Arguments&&... arguments) {
-  return async(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),
-               detail::carried<Method>(method), std::forward<Arguments>(arguments)...);
+auto async(const remote<T>& object, Method&& method, Arguments&&... arguments) {
+  return async(object.target(), detail::caller_for<T, std::decay_t<Method>, Arguments...>{},
+               detail::remote_access::name_of(object), detail::carried<std::decay_t<Method>>(method),
+               std::forward<Arguments>(arguments)...);
 }
 
 /// The same with no result.
 template <class T, class Method, class... Arguments>
-void post(const remote<T>& object, Method method, Arguments&&... arguments) {
-  post(object.target(), detail::caller_for<T, Method, Arguments...>{}, detail::remote_access::name_of(object),
-       detail::carried<Method>(method), std::forward<Arguments>(arguments)...);
+void post(const remote<T>& object, Method&& method, Arguments&&... arguments) {
+  post(object.target(), detail::caller_for<T, std::decay_t<Method>, Arguments...>{},
+       detail::remote_access::name_of(object), detail::carried<std::decay_t<Method>>(method),
+       std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace ferry

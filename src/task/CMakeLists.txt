@@ -9,6 +9,7 @@ target_sources(
   own/history.cpp
   own/json.cpp
   own/order_book.cpp
+  own/out_check_quota.cpp
   own/profile.cpp
   own/submission.cpp
   own/survey.cpp
@@ -25,7 +26,9 @@ target_sources(
   plan/workload.cpp
   run/courier.cpp
   run/executor.cpp
+  run/marked_slice.cpp
   run/orders.cpp
+  run/out_check.cpp
   run/task_runner.cpp
   service.cpp
 )

@@ -145,9 +145,13 @@ double sum_complex_numbers() {
       .imag();
 }
 
-TEST_F(cuda, a_reduction_of_standard_complex_numbers_is_refused_rather_than_miscompiled) {
+TEST_F(cuda, a_reduction_of_standard_complex_numbers_is_right_or_refused) {
   EXPECT_EQ(sum_complex_numbers(), 6);
-  EXPECT_CONTAINS(message_of([] { ferry::call(gpu(), sum_complex_numbers); }), "cuda::std::complex");
+  if (ferry::detail::kernels_have_standard_complex) {
+    EXPECT_EQ(ferry::call(gpu(), sum_complex_numbers), 6);
+  } else {
+    EXPECT_CONTAINS(message_of([] { ferry::call(gpu(), sum_complex_numbers); }), "cuda::std::complex");
+  }
 }
 
 struct too_wide {

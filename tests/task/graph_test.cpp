@@ -93,7 +93,7 @@ TEST(graphs, of_tasks_that_become_ready_together_the_most_urgent_starts_first) {
   ferry::graph graph({a()});
   const auto data = graph.array<int>(1);
   const flag gate = flag::make();
-  graph.submit(await_flag, gate, out(data));
+  graph.submit(await_flag, gate, inout(data));
   ferry::future<int> last;
   for (int priority = 0; priority < 40; ++priority) {
     last = graph.submit({.priority = priority}, [](std::span<const int> /*data*/) { return started++; }, in(data));
@@ -124,7 +124,7 @@ TEST(graphs, tasks_behind_one_that_takes_long_move_to_another_target_of_the_node
   ferry::graph graph({a(), b()});
   const auto data = graph.array<int>(8);
   const flag gate = flag::make();
-  graph.submit(await_flag, gate, out(graph.array<int>(1)));
+  graph.submit(await_flag, gate, inout(graph.array<int>(1)));
   for (int i = 0; i < 400; ++i) graph.submit(add_to, inout(data.slice(i % 8, 1)), 1);
   EXPECT_EQ(graph.read(data), numbers(8, 50));
   gate.raise();

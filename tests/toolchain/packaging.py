@@ -127,6 +127,11 @@ class Packaging(Test):
         refusal = run([setting("CMAKE"), "--build", build], status=None)
         self.assertRegex(refusal.stdout + refusal.stderr, "error.*calling a __host__ function.*unmarked")
 
+        through = "constexpr int indirect(int n) { return n > 0 ? unmarked() : 0; }\nvoid f"
+        source.write_text(source.read_text().replace("*x = unmarked()", "*x = indirect(*x)").replace("void f", through))
+        refusal = run([setting("CMAKE"), "--build", build], status=None)
+        self.assertRegex(refusal.stdout + refusal.stderr, "error: ferry: a kernel reaches unmarked")
+
     def test_fetch_content_builds_shared_libraries_alone_which_without_mpi_refuse_a_launcher(self):
         require((ROOT / ".git").exists(), "not a git checkout")
         commit = run([tool("git"), "-C", ROOT, "rev-parse", "HEAD"]).stdout.strip()

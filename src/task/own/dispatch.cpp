@@ -102,6 +102,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
     if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
     if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
+    if (carried.is_checked) head.flags |= step_head::is_checked;
   } else if (planned.kind == step_kind::send) {
     const use& destination = planned.uses.back();
     label = {{planned.id, planned.id + 1},
@@ -123,6 +124,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     orders.put(std::uint64_t{name.size()});
     orders.put_bytes(name.data(), name.size());
   }
+  if ((head.flags & step_head::is_checked) != 0) put_out_check(orders, planned, name_of(planned));
   orders.put_bytes(arguments.data(), arguments.size());
 }
 

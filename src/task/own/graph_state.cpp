@@ -217,6 +217,7 @@ void graph_state::retire(const step& over) {
   if (carried.arguments.capacity() > most_kept) carried.arguments = {};
   carried.arguments.resize_within_capacity(0);
   carried.name.clear();
+  if (std::exchange(carried.is_checked, false) && over.error) service_->orders.checks_of(over.type).renew();
   pass_on_outcome(over, carried);
   end_waits_after(over);
 }

@@ -74,6 +74,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     std::string name;
     completion* granted = nullptr;
     std::size_t weight = 0;  ///< Its share of the pending bytes.
+    bool is_checked = false;
   };
 
   /// An array's memory on each node.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "message/identity.hpp"
+#include "task/own/out_check_quota.hpp"
 #include "task/protocol.hpp"
 
 #include <ferry/detail/task/task_messages.hpp>
@@ -50,6 +51,7 @@ class order_book {
   std::uint32_t type_of(const task_functions& functions);
 
   [[nodiscard]] const std::string& name_of(std::uint32_t type) const noexcept { return types_[type].name; }
+  [[nodiscard]] out_check_quota& checks_of(std::uint32_t type) noexcept { return types_[type].checks; }
 
   /// The number of the function that runs the type on that kind of device. It defines that for the process if it must.
   std::uint32_t function_for(std::uint32_t type, device kind, int process);
@@ -62,6 +64,7 @@ class order_book {
     std::array<callable_identity, device_kinds> identities{};
     std::array<process_set, device_kinds> known_to{};
     std::string name{};
+    out_check_quota checks{};
   };
 
   struct link {

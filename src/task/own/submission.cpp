@@ -11,6 +11,10 @@ namespace {
 
 std::span<const task_slice> slices_of(const outgoing_task& task) { return {task.slices, task.slice_count}; }
 
+bool has_out_slice(const outgoing_task& task) {
+  return std::ranges::any_of(slices_of(task), [](const task_slice& slice) { return slice.mode == use_mode::out; });
+}
+
 task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
 
 std::size_t slot_size_for(std::size_t bytes) { return std::bit_ceil(std::max<std::size_t>(bytes, 128)); }
@@ -200,6 +204,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   }
 
   auto* const result = cargo_of(drafted).result = new task_result(*this, drafted.ref());
+  cargo_of(drafted).is_checked = has_out_slice(task) && service_->orders.checks_of(type).admit(drafted);
   enter(drafted);
   for (step* each : combiners) enter(*each);
   const double present = clock();

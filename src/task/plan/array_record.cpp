@@ -4,7 +4,7 @@
 
 namespace ferry::detail {
 
-std::string array_record::describe(const box& part) const {
+std::string describe_box(const std::string& name, std::size_t rank, const box& part) {
   std::string ranges;
   for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
     ranges += concat(ranges.empty() ? "" : ", ", part.begin[axis], ":", part.end[axis]);

@@ -41,6 +41,9 @@ struct device_block {
 
 using block_list = std::list<device_block>;
 
+/// As in `u[0:500, 8:16]`.
+std::string describe_box(const std::string& name, std::size_t rank, const box& part);
+
 struct array_record {
   array_record(std::uint64_t number, std::string called, std::size_t dimensions, const point& extents,
                std::size_t element)
@@ -48,8 +51,7 @@ struct array_record {
 
   [[nodiscard]] std::size_t bytes_of(const box& part) const noexcept { return part.size() * element_size; }
 
-  /// As in `u[0:500, 8:16]`.
-  [[nodiscard]] std::string describe(const box& part) const;
+  [[nodiscard]] std::string describe(const box& part) const { return describe_box(name, rank, part); }
 
   std::uint64_t id;
   std::string name;

@@ -11,6 +11,7 @@ class carried {
  public:
   explicit carried(const F& callable) : function(callable) {
     if constexpr (!std::is_member_function_pointer_v<F>) check_callable<F>();
+    check_state_of(callable);
   }
 
   F function;
@@ -43,6 +44,8 @@ template <class F, class... Arguments>
 auto invoke_to_value(F& function, Arguments&&... arguments) {
   if constexpr (is_future<std::invoke_result_t<F&, Arguments...>>) {
     return function(std::forward<Arguments>(arguments)...).get();
+  } else if constexpr (std::is_reference_v<std::invoke_result_t<F&, Arguments...>>) {
+    return unsliced(function(std::forward<Arguments>(arguments)...));
   } else {
     return function(std::forward<Arguments>(arguments)...);
   }

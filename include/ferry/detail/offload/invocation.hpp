@@ -118,7 +118,7 @@ struct invocation<F, type_list<Ps...>> {
       compute();
     } else {
       const result& value = compute();
-      if (call.wants_result) send_result(call, value);
+      if (call.wants_result) send_result(call, unsliced(value));
     }
   }
 
