@@ -15,9 +15,9 @@ class LostWork(Test):
         self.assertNotIn("nobody collected", run_job(scenario("error_handling", action), transport).stderr, action)
 
     def test_an_error_that_nobody_collected_fails_the_job(self):
-        for action in ("post", "continuation", "task", "task_before_exit"):
-            self.expect_failure(action, "disk is full")
-        for action in ("overwritten_buffer", "skipped_post", "dropped_on_a_target"):
+        for action in ("task", "task_before_exit"):
+            self.expect_failure(action, "from the task lost_work::fail: disk is full")
+        for action in ("post", "continuation", "overwritten_buffer", "skipped_post", "dropped_on_a_target"):
             self.expect_failure(action, "disk is full")
         for transport in self.transports():
             for action in ("post_from_a_target", "unread_buffer"):

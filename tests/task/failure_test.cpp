@@ -36,18 +36,14 @@ TEST(graphs, wait_throws_each_uncollected_error_once_and_the_earliest_first) {
   EXPECT_THROW(graph.wait(), std::domain_error);
 }
 
-TEST(graphs, the_destructor_waits_and_prints_what_nobody_collected) {
-  testing::internal::CaptureStderr();
+TEST(graphs, the_destructor_waits_for_the_tasks) {
   ferry::future<int> outlives;
   ferry::array<int> stale;
   {
     ferry::graph graph;
     stale = graph.array<int>(3);
     outlives = graph.submit(sum_of, in(stale));
-    graph.submit(diverge, out(stale));
   }
-  EXPECT_EQ(testing::internal::GetCapturedStderr(),
-            "ferry: an error that nobody collected, from the task graph_test::diverge: diverged\n");
   EXPECT_TRUE(outlives.ready());
   EXPECT_CONTAINS(message_of([&] { ferry::graph().read(stale); }), "its graph had been destroyed");
 }

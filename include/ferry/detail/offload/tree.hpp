@@ -58,6 +58,7 @@ struct tree_node;
 
 template <class Fold, class F, class... Ps>
 struct tree_node<Fold, F, type_list<Ps...>> {
+  using ferry_collective = void;  ///< Tells `invocation` that nothing is to wait for the calls that pass it on.
   using value = typename invocation<F, type_list<Ps...>>::result;
   static constexpr bool is_void = std::is_void_v<value>;
   static constexpr bool gathers = std::is_same_v<Fold, gather>;
