@@ -5,6 +5,8 @@ target_sources(
   back_ends.cpp
   copy_lane.cpp
   cpu/block_allocator.cpp
+  cpu/borrowing_loop.cpp
+  cpu/core_share.cpp
   cpu/cpu_loops.cpp
   cpu/memory_budget.cpp
   cpu/node_memory.cpp

@@ -1,7 +1,10 @@
 // What only a loop on the CPU can do. nvcc never compiles this file.
 #include "support/job.hpp"
 
+#include <array>
 #include <atomic>
+#include <cfenv>
+#include <complex>
 #include <mutex>
 #include <set>
 
@@ -63,6 +66,45 @@ TEST(cpu_loops, fold_any_type_in_order) {
                                    [letters](std::size_t i) { return letters.substr(i, 1); }),
             letters);
 }
+
+TEST(cpu_loops, fold_a_large_type_over_any_count) {
+  using histogram = std::array<std::size_t, 40>;
+  const auto add = [](histogram left, const histogram& right) {
+    for (std::size_t i = 0; i < left.size(); ++i) left[i] += right[i];
+    return left;
+  };
+  for (const std::size_t count : {1U, 31U, 32U, 33U, 1023U, 2500U}) {
+    const histogram found =
+        ferry::parallel_reduce(count, histogram{}, add, [](std::size_t i) { return histogram{1, i}; });
+    EXPECT_EQ(found, (histogram{count, count * (count - 1) / 2}));
+  }
+}
+
+TEST(cpu_loops, accept_values_and_operators_that_lose_nothing) {
+  const auto odd = [](std::size_t i) { return static_cast<int>(i % 2); };
+  EXPECT_EQ(ferry::parallel_reduce(9, std::size_t{0}, std::plus<>{}, odd), 4U);
+  EXPECT_EQ(ferry::parallel_reduce(9, 0.0, std::plus<double>{}, odd), 4.0);
+  EXPECT_EQ(ferry::parallel_reduce(9, 0L, std::plus<>{}, [](std::size_t i) { return i; }), 36);
+  EXPECT_EQ(ferry::parallel_reduce(9, std::complex<double>(), std::plus<>{}, [](std::size_t) { return 0.5F; }), 4.5);
+  EXPECT_TRUE(ferry::parallel_reduce(9, false, std::logical_or<>{}, odd));
+  EXPECT_EQ(ferry::parallel_reduce(9, 1, std::logical_and<>{}, odd), 0);
+}
+
+/// Each index waits for the others, so they run on all the threads.
+bool every_thread_rounds_up() {
+  const int cores = ferry::this_target().info().cores;
+  count_threads_of_a_loop();
+  std::atomic<int> arrived{0};
+  std::fesetround(FE_UPWARD);
+  const bool all_do = ferry::parallel_reduce(cores, true, std::logical_and<>{}, [&](std::size_t /*i*/) {
+    for (++arrived; arrived != cores;) std::this_thread::yield();
+    return std::fegetround() == FE_UPWARD;
+  });
+  std::fesetround(FE_TONEAREST);
+  return all_do;
+}
+
+TEST(cpu_loops, round_as_their_caller_does) { EXPECT_TRUE(every_thread_rounds_up()); }
 
 TEST(cpu_loops, throw_on_a_device_and_name_the_remedy) {
   if (ferry::all_targets() == ferry::targets()) GTEST_SKIP() << "there is no device";

@@ -2,22 +2,42 @@
 
 #include "base/bits.hpp"
 #include "base/machine.hpp"
-#include "base/spin_lock.hpp"
 #include "base/text.hpp"
+#include "base/thread_context.hpp"
+#include "device/cpu/borrowing_loop.hpp"
 #include "device/cpu/core_share.hpp"
-#include "device/cpu/thread_team.hpp"
+#include "device/cpu/loop_work.hpp"
 
 #include <pthread.h>
 
 #include <algorithm>
-#include <mutex>
+#include <atomic>
+#include <utility>
 
 namespace ferry::detail {
 namespace {
 
 constinit std::atomic<int> core_share{0};
-constinit spin_lock team_lock;               ///< Only ever tried: a loop that finds it held runs alone.
-constinit thread_team* loop_team = nullptr;  ///< Not destroyed by `exit`, which a kernel may call.
+constinit std::atomic<bool> loop_threads_are_taken{false};
+constinit loop_threads* own_loop_threads = nullptr;  ///< Not destroyed by `exit`, which a kernel may call.
+
+/// The use of the threads for a scope, unless another loop has it. Nested loops only read the flag, which they share.
+class loop_threads_turn {
+ public:
+  loop_threads_turn() noexcept
+      : is_granted_(!loop_threads_are_taken.load(std::memory_order_relaxed) &&
+                    !loop_threads_are_taken.exchange(true, std::memory_order_acquire)) {}
+  loop_threads_turn(const loop_threads_turn&) = delete;
+  loop_threads_turn& operator=(const loop_threads_turn&) = delete;
+  ~loop_threads_turn() {
+    if (is_granted_) loop_threads_are_taken.store(false, std::memory_order_release);
+  }
+
+  explicit operator bool() const noexcept { return is_granted_; }
+
+ private:
+  bool is_granted_;
+};
 
 std::size_t cores_for_loops() {
   int cores = core_share.load(std::memory_order_relaxed);
@@ -25,79 +45,69 @@ std::size_t cores_for_loops() {
   return index(cores);
 }
 
-void forget_team_after_fork() {
-  loop_team = nullptr;
-  team_lock.reset();
+void forget_loop_threads_after_fork() {
+  own_loop_threads = nullptr;
+  loop_threads_are_taken = false;
 }
 
-thread_team& team_for(std::size_t parts) {
-  if (loop_team != nullptr && loop_team->size() >= parts) return *loop_team;
-  static const int hooked = pthread_atfork(nullptr, nullptr, forget_team_after_fork);
+[[gnu::noinline]] loop_threads& make_loop_threads(std::size_t cores) {
+  static const int hooked = pthread_atfork(nullptr, nullptr, forget_loop_threads_after_fork);
   static_cast<void>(hooked);
-  delete std::exchange(loop_team, nullptr);
-  loop_team = new thread_team("ferry-loop", std::max(parts, cores_for_loops()));
-  return *loop_team;
+  delete std::exchange(own_loop_threads, nullptr);
+  // A kernel that fits on the stack of its call must fit on the others too.
+  const std::size_t least_stack = this_thread_context().running_fiber != nullptr ? stack_room() : 0;
+  own_loop_threads = new loop_threads(cores, least_stack);
+  return *own_loop_threads;
 }
 
-class parallel_loop {
- public:
-  parallel_loop(std::size_t indices, std::size_t parts, void (*run)(const void*, loop_part), const void* body) noexcept
-      : each_(indices / parts), longer_parts_(indices % parts), run_(run), body_(body) {}
+loop_threads& threads_for(std::size_t cores) {
+  const bool are_enough = own_loop_threads != nullptr && own_loop_threads->ranges.size() >= cores;
+  return are_enough ? *own_loop_threads : make_loop_threads(cores);
+}
 
-  void run_part(std::size_t number) const { run_(body_, {number, start_of(number), start_of(number + 1)}); }
+/// One contiguous part for each core.
+void run_on_own_cores(const loop_work& work, std::size_t items, std::size_t share) {
+  const std::size_t count = std::min(items, share);
+  const struct split_work {
+    const loop_work& whole;
+    even_parts parts;
+  } split{work, even_parts(items, count)};
+  const auto run_part = [](const void* context, std::size_t number) noexcept {
+    const auto& shared = *static_cast<const split_work*>(context);
+    shared.whole.run(shared.parts[number]);
+  };
+  threads_for(share).team.run(count, run_part, &split);
+}
 
-  void run_part_keeping_error(std::size_t number) const noexcept {
-    try {
-      run_part(number);
-    } catch (...) {
-      const std::lock_guard lock(error_lock_);
-      if (error_ && failed_part_ < number) return;
-      error_ = std::current_exception();
-      failed_part_ = number;
-    }
+bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share) noexcept {
+  return may_borrow_cores.load(std::memory_order_relaxed) && size.items > share &&
+         !is_too_short_to_borrow(history, size.indices);
+}
+
+[[gnu::noinline]] void run_on_threads(loop_size size, loop_history& history, loop_runner run, const void* body) {
+  const std::size_t share = cores_for_loops();
+  const loop_threads_turn turn;
+  if (!turn) return run(body, {0, size.items});
+  const loop_work work(run, body);
+  if (is_worth_borrowing(size, history, share) && cores_within_reach() > share) {
+    run_borrowing(work, size, history, share, threads_for(cores_within_reach()));
+  } else {
+    run_on_own_cores(work, size.items, share);
   }
-
-  void throw_any_error() const {
-    if (error_) std::rethrow_exception(error_);
-  }
-
- private:
-  [[nodiscard]] std::size_t start_of(std::size_t part) const noexcept {
-    return part * each_ + std::min(part, longer_parts_);
-  }
-
-  std::size_t each_;
-  std::size_t longer_parts_;
-  void (*run_)(const void*, loop_part);
-  const void* body_;
-  mutable spin_lock error_lock_;
-  mutable std::exception_ptr error_;
-  mutable std::size_t failed_part_ = 0;
-};
+  work.throw_any_error();
+}
 
 }  // namespace
 
 void set_core_share(int cores) {
   core_share = cores;
-  const std::unique_lock lock(team_lock, std::try_to_lock);
-  if (lock) delete std::exchange(loop_team, nullptr);
+  if (const loop_threads_turn turn; turn) delete std::exchange(own_loop_threads, nullptr);
 }
 
-std::size_t count_parts(std::size_t indices) noexcept { return std::min(indices, cores_for_loops()); }
-
-void run_parts(std::size_t indices, std::size_t parts, void (*run)(const void*, loop_part), const void* body) {
-  if (parts == 1) return run(body, {0, 0, indices});
-  const parallel_loop loop(indices, parts, run, body);
-  const std::unique_lock lock(team_lock, std::try_to_lock);
-  if (!lock) {
-    for (std::size_t part = 0; part < parts; ++part) loop.run_part(part);
-    return;
-  }
-  const auto run_part = [](const void* shared, std::size_t part) noexcept {
-    static_cast<const parallel_loop*>(shared)->run_part_keeping_error(part);
-  };
-  team_for(parts).run(parts, run_part, &loop);
-  loop.throw_any_error();
+void run_parts(loop_size size, loop_history& history, loop_runner run, const void* body) {
+  const bool has_one_core = core_share.load(std::memory_order_relaxed) == 1 && !is_worth_borrowing(size, history, 1);
+  if (has_one_core || size.items == 1) return run(body, {0, size.items});
+  run_on_threads(size, history, run, body);
 }
 
 void throw_negative_extent(long long extent) {

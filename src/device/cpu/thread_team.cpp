@@ -7,40 +7,62 @@
 
 namespace ferry::detail {
 
-thread_team::thread_team(const char* name, std::size_t size) : seats_(size - 1) {
-  threads_.reserve(seats_.size());
-  try {
-    for (std::size_t part = 1; part < size; ++part) {
-      threads_.push_back(start_quiet_thread(name, [this, part] { serve(part); }));
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller takes over the empty seats.
+thread_team::thread_team(const char* name, std::size_t size, std::size_t least_stack)
+    : name_(name), least_stack_(least_stack), seats_(size - 1) {}
+
+thread_team::~thread_team() {
+  for (seat& each : seats_) {
+    each.status = state::dismissed;
+    each.offers.ring();
+  }
+  for (seat& each : seats_) {
+    if (each.thread.joinable()) each.thread.join();
   }
 }
 
-thread_team::~thread_team() {
-  for (seat& each : seats_) each.status = state::dismissed;
-  offers_.ring();
-  for (std::thread& each : threads_) each.join();
+[[gnu::flatten]] void thread_team::run(std::size_t parts, task body, const void* context) noexcept {
+  offer(1, parts, body, context);
+  body(context, 0);
+  finish(parts);
 }
 
-void thread_team::run(std::size_t parts, task body, const void* context) noexcept {
-  for (std::size_t part = 1; part < parts; ++part) {
+void thread_team::offer(std::size_t first, std::size_t end, task body, const void* context) noexcept {
+  for (std::size_t part = first; part < end; ++part) {
     seat& member = seats_[part - 1];
     member.body = body;
     member.context = context;
-    // One barrier before the bell serves all.
-    member.status.store(state::offered, part + 1 == parts ? std::memory_order_seq_cst : std::memory_order_release);
+    fegetmode(&member.modes);
+    // One barrier before the bells serves all.
+    member.status.store(state::offered, part + 1 == end ? std::memory_order_seq_cst : std::memory_order_release);
   }
-  offers_.ring();
-  body(context, 0);
+  for (std::size_t part = first; part < end; ++part) {
+    seat& member = seats_[part - 1];
+    if (!member.was_started) [[unlikely]] {
+      start(part);
+    }
+    member.offers.ring();
+  }
+}
 
-  for (std::size_t part = 1; part < parts; ++part) {
-    std::atomic<state>& status = seats_[part - 1].status;
-    state seen = status.load(std::memory_order_relaxed);
-    if (seen == state::offered && status.compare_exchange_strong(seen, state::idle)) body(context, part);
+void thread_team::finish(std::size_t end) noexcept {
+  for (std::size_t part = 1; part < end; ++part) {
+    seat& member = seats_[part - 1];
+    state seen = member.status.load(std::memory_order_relaxed);
+    if (seen == state::offered && member.status.compare_exchange_strong(seen, state::idle)) {
+      member.body(member.context, part);
+    }
   }
-  for (std::size_t part = 1; part < parts; ++part) {
-    spin_then_sleep(finishes_, [&status = seats_[part - 1].status] { return status == state::idle; });
+  for (std::size_t part = 1; part < end; ++part) {
+    spin_then_sleep(finishes_, [this, part] { return is_free(part); });
+  }
+}
+
+[[gnu::noinline]] void thread_team::start(std::size_t part) noexcept {
+  seat& member = seats_[part - 1];
+  member.was_started = true;
+  try {
+    member.thread = start_quiet_thread(name_, [this, part] { serve(part); }, least_stack_);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller takes over the empty seat.
   }
 }
 
@@ -48,9 +70,10 @@ void thread_team::serve(std::size_t part) noexcept {
   seat& own = seats_[part - 1];
   while (true) {
     state seen = state::idle;
-    spin_then_sleep(offers_, [&] { return (seen = own.status) != state::idle; });
+    spin_then_sleep(own.offers, [&] { return (seen = own.status) != state::idle; });
     if (seen == state::dismissed) return;
     if (!own.status.compare_exchange_strong(seen, state::taken)) continue;
+    fesetmode(&own.modes);
     own.body(own.context, part);
     own.status = state::idle;
     finishes_.ring();

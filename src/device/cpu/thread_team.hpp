@@ -3,45 +3,63 @@
 #include "base/doorbell.hpp"
 
 #include <atomic>
+#include <cfenv>
 #include <cstddef>
 #include <thread>
 #include <vector>
 
 namespace ferry::detail {
 
-/// Threads that run the parts of one piece of work side by side. They spin briefly between pieces, then sleep.
+/// Threads that run the parts of one piece of work side by side. Each starts when it is first needed. They spin briefly
+/// between pieces, then sleep. A part runs with the floating-point modes of the thread that offered it.
 ///
 /// The caller is the first member, and takes over any part that no other has started by the time its own is done. So a
-/// member that is asleep or has no core holds nothing up.
+/// member that is asleep, has no core or could not be started holds nothing up. One thread at a time may call it.
 class thread_team {
  public:
   using task = void (*)(const void* context, std::size_t part) noexcept;
 
-  /// `size` counts the caller. The team is smaller if the system has no more threads.
-  thread_team(const char* name, std::size_t size);
+  /// `size` counts the caller.
+  thread_team(const char* name, std::size_t size, std::size_t least_stack = 0);
   thread_team(const thread_team&) = delete;
   thread_team& operator=(const thread_team&) = delete;
   ~thread_team();
 
   [[nodiscard]] std::size_t size() const noexcept { return seats_.size() + 1; }
 
-  /// Returns when parts 0 to `parts - 1` are done. `parts` is at most `size()`. One thread at a time may call it.
+  /// Returns when parts 0 to `parts - 1` are done. `parts` is at most `size()`.
   void run(std::size_t parts, task body, const void* context) noexcept;
+
+  // The steps of `run`, for work that gains members while it lasts.
+
+  /// Whether the member for `part`, which is 1 or more, has nothing to do.
+  [[nodiscard]] bool is_free(std::size_t part) const noexcept { return seats_[part - 1].status == state::idle; }
+
+  /// Offers the parts `[first, end)`, whose members must be free.
+  void offer(std::size_t first, std::size_t end, task body, const void* context) noexcept;
+
+  /// Returns when all that were offered below `end` are done.
+  void finish(std::size_t end) noexcept;
 
  private:
   enum class state : unsigned char { idle, offered, taken, dismissed };
 
   struct alignas(128) seat {
     std::atomic<state> status{state::idle};
+    bool was_started = false;
+    doorbell offers;
     task body = nullptr;
     const void* context = nullptr;
+    femode_t modes{};
+    std::thread thread;
   };
 
+  void start(std::size_t part) noexcept;
   void serve(std::size_t part) noexcept;
 
+  const char* name_;
+  std::size_t least_stack_;
   std::vector<seat> seats_;  ///< For parts 1 and up.
-  std::vector<std::thread> threads_;
-  alignas(64) doorbell offers_;
   alignas(64) doorbell finishes_;
 };
 

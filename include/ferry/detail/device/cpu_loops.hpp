@@ -1,9 +1,11 @@
-// `parallel_for` and `parallel_reduce` on the cores of this process.
+// `parallel_for` and `parallel_reduce` on the cores of this process, and those that it can borrow.
 #pragma once
 
 #include <ferry/kernel.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <new>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -28,24 +30,35 @@
 
 namespace ferry::detail {
 
-/// The indices `[begin, end)`, which are part `number` of a loop.
+struct loop_size {
+  std::size_t items;    ///< What is shared out: indices, or the leaves of a reduction. At least 1.
+  std::size_t indices;  ///< How often the kernel is called.
+};
+
+/// The items `[begin, end)` of a loop.
 struct loop_part {
-  std::size_t number;
   std::size_t begin;
   std::size_t end;
 };
 
-/// How many parts a loop is cut into: one per core of this process's share, but no empty one.
-std::size_t count_parts(std::size_t indices) noexcept;
+/// What the library has learnt from timing a kernel. Only a target that can borrow cores writes it.
+struct loop_history {
+  std::uint64_t epoch;           ///< Of its last timing.
+  std::size_t short_up_to;       ///< Within that epoch, so many indices need neither timing nor more cores.
+  double nanoseconds_per_index;  ///< 0 before its first run.
+  unsigned short_runs;           ///< In a row.
+};
 
-/// Runs the parts side by side, or in turn if the cores are busy with another loop. Throws what the first of the
-/// failed parts threw.
-void run_parts(std::size_t indices, std::size_t parts, void (*run)(const void* body, loop_part part), const void* body);
+using loop_runner = void (*)(const void* body, loop_part part);
+
+/// Cuts the items into parts in any way, and runs those side by side. Throws what the first of the failed parts threw.
+void run_parts(loop_size size, loop_history& history, loop_runner run, const void* body);
 
 template <class Body>
-void run_parts(std::size_t indices, std::size_t parts, const Body& body) {
+void run_parts(loop_size size, const Body& body) {
+  static loop_history history{};
   const auto run = [](const void* erased, loop_part part) { (*static_cast<const Body*>(erased))(part); };
-  run_parts(indices, parts, run, &body);
+  run_parts(size, history, run, &body);
 }
 
 /// A copy on the stack cannot be aliased by the kernel's stores, so its captures stay in registers.
@@ -88,7 +101,7 @@ template <class Kernel, class... Outer>
 template <std::size_t Rank, class Kernel>
 void for_on_cpu(const shape<Rank>& indices, const Kernel& kernel) {
   if (indices.size() == 0) return;
-  run_parts(indices.size(), count_parts(indices.size()), [&](loop_part part) {
+  run_parts({indices.size(), indices.size()}, [&](loop_part part) {
     for_each_row(indices, part,
                  [&](std::size_t begin, std::size_t end, auto... outer) { run_row(kernel, begin, end, outer...); });
   });
@@ -111,6 +124,21 @@ inline constexpr std::size_t lane_count = sizeof(T) < 4 ? 32 : 128 / sizeof(T);
 template <class T>
 concept folds_in_lanes = std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T> && lane_count<T> > 1;
 
+/// Folds the upper half into the lower until one is left, which takes a few vector steps.
+template <std::size_t Lanes, class T, class Operator>
+T fold_lanes(T* totals, const Operator& combine) {
+  if constexpr (Lanes == 1) {
+    return totals[0];
+  } else {
+    constexpr std::size_t kept = (Lanes + 1) / 2;
+    FERRY_DETAIL_UNROLL_LANES
+    for (std::size_t lane = 0; lane < Lanes - kept; ++lane) {
+      totals[lane] = static_cast<T>(combine(totals[lane], totals[kept + lane]));
+    }
+    return fold_lanes<kept>(totals, combine);
+  }
+}
+
 template <class T, class Operator, class Kernel, class... Outer>
 [[gnu::flatten]] T fold_row_in_lanes(T total, const T& identity, const Operator& combine, const Kernel& shared,
                                      std::size_t begin, std::size_t end, Outer... outer) {
@@ -118,43 +146,133 @@ template <class T, class Operator, class Kernel, class... Outer>
   if (end - begin >= 2 * lanes) {
     held_locally<Kernel> kernel = shared;
     T totals[lanes];
-    for (T& each : totals) each = identity;
+    FERRY_DETAIL_UNROLL_LANES
+    for (std::size_t lane = 0; lane < lanes; ++lane) totals[lane] = identity;
     for (; end - begin >= lanes; begin += lanes) {
       FERRY_DETAIL_UNROLL_LANES
       for (std::size_t lane = 0; lane < lanes; ++lane) {
         totals[lane] = static_cast<T>(combine(totals[lane], static_cast<T>(kernel(outer..., begin + lane))));
       }
     }
-    for (const T& each : totals) total = static_cast<T>(combine(total, each));
+    total = static_cast<T>(combine(total, fold_lanes<lanes>(totals, combine)));
   }
   return fold_row_in_order(total, combine, shared, begin, end, outer...);
+}
+
+template <bool Commutes, class T, class Operator, class Kernel, class... Outer>
+T fold_row(T total, const T& identity, const Operator& combine, const Kernel& kernel, std::size_t begin,
+           std::size_t end, Outer... outer) {
+  if constexpr (Commutes && folds_in_lanes<T>) {
+    return fold_row_in_lanes(total, identity, combine, kernel, begin, end, outer...);
+  } else {
+    return fold_row_in_order(std::move(total), combine, kernel, begin, end, outer...);
+  }
+}
+
+// A reduction is a tree of two levels. Each leaf folds a run of indices, on any core, and the root folds the leaves.
+// The leaves depend only on the shape and the type, so the number of cores does not change the bits.
+
+template <class T>
+inline constexpr std::size_t leaves_on_stack = sizeof(T) < 16 ? 1024 : 16384 / sizeof(T);
+
+template <class T>
+concept reduces_on_stack =
+    std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> && (leaves_on_stack<T> >= 64);
+
+/// Nearly equal runs of indices, which end with whole rows or whole vectors if they are long enough. More leaves can
+/// use more cores, but each costs a few nanoseconds.
+class leaf_layout {
+ public:
+  leaf_layout(std::size_t indices, std::size_t width, std::size_t most_leaves) noexcept : indices_(indices) {
+    constexpr std::size_t long_leaf = 4096;
+    constexpr std::size_t whole_lanes = 32;
+    if (indices >= 2 * long_leaf) count_ *= 2;
+    while (count_ < indices / long_leaf && 2 * count_ <= most_leaves) count_ *= 2;
+    if (indices < count_) count_ = indices;
+    if (indices >= count_ * whole_lanes) unit_ = whole_lanes;
+    if (width < indices && indices / width >= 2 * count_) unit_ = width;
+    units_each_ = indices / unit_ / count_;
+    units_over_ = indices / unit_ % count_;
+  }
+
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+
+  loop_part operator[](std::size_t leaf) const noexcept {
+    return {start_of(leaf), leaf + 1 == count_ ? indices_ : start_of(leaf + 1)};
+  }
+
+ private:
+  /// The count is a power of two wherever any units are over.
+  [[nodiscard]] std::size_t start_of(std::size_t leaf) const noexcept {
+    return (leaf * units_each_ + ((leaf * units_over_) >> __builtin_ctzll(count_))) * unit_;
+  }
+
+  std::size_t indices_;
+  std::size_t count_ = 32;
+  std::size_t unit_ = 1;
+  std::size_t units_each_ = 0;
+  std::size_t units_over_ = 0;
+};
+
+/// Calls `keep(leaf, value)` for each leaf. Every core runs the same machine code, which rounds in one way.
+template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel, class Keeper>
+void fold_leaves(const shape<Rank>& indices, const leaf_layout& leaves, const T& identity, const Operator& combine,
+                 const Kernel& kernel, const Keeper& keep) {
+  run_parts({leaves.count(), indices.size()}, [&](loop_part part) {
+    for (std::size_t leaf = part.begin; leaf < part.end; ++leaf) {
+      T total = identity;
+      for_each_row(indices, leaves[leaf], [&](std::size_t begin, std::size_t end, auto... outer) {
+        total = fold_row<Commutes>(std::move(total), identity, combine, kernel, begin, end, outer...);
+      });
+      keep(leaf, std::move(total));
+    }
+  });
+}
+
+/// With few indices each is a leaf, since each may be long. Storing and folding them are both vector loops.
+template <std::size_t Rank, class T, class Kernel>
+void store_values(const shape<Rank>& indices, const Kernel& kernel, T* values) {
+  run_parts({indices.size(), indices.size()}, [&, values](loop_part part) {
+    T* next = values + part.begin;
+    for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
+      held_locally<Kernel> local = kernel;
+      T* const row = next;
+      run_row([&](std::size_t i) { ::new (static_cast<void*>(row + i)) T(static_cast<T>(local(outer..., begin + i))); },
+              0, end - begin);
+      next += end - begin;
+    });
+  });
 }
 
 template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel>
 T reduce_on_cpu(const shape<Rank>& indices, const T& identity, const Operator& combine, const Kernel& kernel) {
   if (indices.size() == 0) return identity;
-  const auto fold_part = [&](loop_part part) {
+  const std::size_t width = indices.extent(Rank - 1);
+  if constexpr (reduces_on_stack<T>) {
+    alignas(T) alignas(64) std::byte room[leaves_on_stack<T> * sizeof(T)];
+    T* const values = reinterpret_cast<T*>(room);
+    std::size_t count = indices.size();
+    if (count <= leaves_on_stack<T>) {
+      store_values(indices, kernel, values);
+    } else {
+      const leaf_layout leaves(count, width, leaves_on_stack<T>);
+      count = leaves.count();
+      fold_leaves<Commutes>(indices, leaves, identity, combine, kernel, [values](std::size_t leaf, const T& value) {
+        ::new (static_cast<void*>(values + leaf)) T(value);
+      });
+    }
+    return fold_row<Commutes>(
+        identity, identity, combine, [values](std::size_t leaf) { return values[leaf]; }, 0, count);
+  } else {
+    constexpr std::size_t most_leaves = 256;
+    const leaf_layout leaves(indices.size(), width, most_leaves);
+    std::vector<T> subtotals(leaves.count(), identity);
+    fold_leaves<Commutes>(indices, leaves, identity, combine, kernel,
+                          [&](std::size_t leaf, T&& value) { subtotals[leaf] = std::move(value); });
     T total = identity;
-    for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
-      if constexpr (Commutes && folds_in_lanes<T>) {
-        total = fold_row_in_lanes(total, identity, combine, kernel, begin, end, outer...);
-      } else {
-        total = fold_row_in_order(std::move(total), combine, kernel, begin, end, outer...);
-      }
-    });
+    for (T& each : subtotals) total = static_cast<T>(combine(std::move(total), std::move(each)));
     return total;
-  };
-  const std::size_t parts = count_parts(indices.size());
-  if (parts == 1) return fold_part({0, 0, indices.size()});
-
-  struct subtotal {  // Keeps a `bool` out of `std::vector<bool>`, whose elements share bytes.
-    T value;
-  };
-  std::vector<subtotal> subtotals(parts, subtotal{identity});
-  run_parts(indices.size(), parts, [&](loop_part part) { subtotals[part.number].value = fold_part(part); });
-  T total = identity;
-  for (subtotal& each : subtotals) total = static_cast<T>(combine(std::move(total), std::move(each.value)));
-  return total;
+  }
 }
 
 }  // namespace ferry::detail

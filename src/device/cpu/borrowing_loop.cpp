@@ -1,0 +1,229 @@
+#include "device/cpu/borrowing_loop.hpp"
+
+#include "base/bits.hpp"
+#include "base/doorbell.hpp"
+#include "base/spin_lock.hpp"
+#include "base/time.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <span>
+
+namespace ferry::detail {
+namespace {
+
+/// Time on one core.
+using work_time = std::chrono::duration<double, std::nano>;
+
+/// Less than this does not repay waking a thread.
+constexpr work_time least_work_per_core = 10us;
+
+/// Cores change hands between chunks, so this is about how long an owner shares its core.
+constexpr work_time chunk_time = 20us;
+
+/// The team's members are: the caller and the others of its own cores, the watcher, and those on borrowed cores.
+/// Each takes chunks from a range of its own, so that it finds its data in its cache in the next loop, and then from
+/// the other ranges.
+class borrowing_loop {
+ public:
+  /// `expected` is none for a kernel's first run.
+  borrowing_loop(const loop_work& work, std::size_t items, std::optional<work_time> expected, std::size_t share,
+                 loop_threads& threads) noexcept
+      : work_(work),
+        team_(threads.team),
+        share_(share),
+        most_members_(std::min(items, threads.ranges.size())),
+        expected_(expected.value_or(0ns)),
+        members_(share) {
+    members_ += borrow_cores(members_for(expected_) - share);
+    ranges_ = std::span(threads.ranges).first(members_);
+    const even_parts parts(items, ranges_.size());
+    for (std::size_t i = 0; i < ranges_.size(); ++i) {
+      ranges_[i].next.store(parts[i].begin, std::memory_order_relaxed);
+      ranges_[i].end = parts[i].end;
+    }
+    chunk_ = choose_chunk(parts[0].end, expected);
+
+    // The caller looks for cores between its chunks. If those are long, another thread must do it meanwhile.
+    constexpr work_time long_chunk = 2ms;
+    const bool has_long_chunks = expected_ * static_cast<double>(chunk_) > long_chunk * static_cast<double>(items);
+    needs_watcher_ = !expected || has_long_chunks;
+  }
+
+  struct callers_part {
+    std::size_t items;
+    work_time time;
+  };
+
+  callers_part run() noexcept {
+    {
+      const std::lock_guard lock(recruiting_);
+      seats_used_ = ranges_.size() + 1;
+      team_.offer(1, share_, as_member, this);
+      team_.offer(share_ + 1, seats_used_, as_member, this);
+      if (needs_watcher_) team_.offer(share_, share_ + 1, as_member, this);
+      start_ = now();
+    }
+    std::size_t done = 0;
+    for (std::size_t range = 0; const std::optional<loop_part> chunk = claim(range);) {
+      if (done != 0) recruit();
+      work_.run(*chunk);
+      done += chunk->end - chunk->begin;
+    }
+    const work_time taken = now() - start_;
+    {
+      const std::lock_guard lock(recruiting_);
+      is_over_ = true;
+    }
+    end_bell_.ring();
+    team_.finish(seats_used_);
+    return {done, taken};
+  }
+
+ private:
+  static void as_member(const void* context, std::size_t seat) noexcept {
+    auto& loop = *static_cast<borrowing_loop*>(const_cast<void*>(context));
+    if (seat < loop.share_) {
+      loop.work_on_own_core(seat);
+    } else if (seat == loop.share_) {
+      loop.watch_for_cores();
+    } else {
+      loop.work_on_borrowed_core((seat - 1) % loop.ranges_.size());
+    }
+  }
+
+  [[nodiscard]] std::size_t members_for(work_time total) const noexcept {
+    const double useful = std::min(1 + total / least_work_per_core, static_cast<double>(most_members_));
+    return std::max(static_cast<std::size_t>(useful), share_);
+  }
+
+  /// A loop that should be short has a few chunks all the same, in case it is not.
+  [[nodiscard]] std::size_t choose_chunk(std::size_t range_size, std::optional<work_time> expected) const noexcept {
+    constexpr double most_chunks = 1024;
+    constexpr std::size_t whole_vectors = 64;
+    const double least_chunks = expected_ < least_work_per_core ? 8 : 4;
+    const double wanted = expected ? *expected / chunk_time / static_cast<double>(ranges_.size()) : most_chunks;
+    const auto chunks = static_cast<std::size_t>(std::clamp(wanted, least_chunks, most_chunks));
+    const std::size_t size = (range_size + chunks - 1) / chunks;
+    return size < 4 * whole_vectors ? size : round_up(size, whole_vectors);
+  }
+
+  /// From `range` or the next that has any left, which `range` is then set to.
+  std::optional<loop_part> claim(std::size_t& range) noexcept {
+    for (std::size_t tried = 0; tried < ranges_.size(); ++tried) {
+      loop_range& from = ranges_[range];
+      if (from.next.load(std::memory_order_relaxed) < from.end) {
+        const std::size_t begin = from.next.fetch_add(chunk_, std::memory_order_relaxed);
+        if (begin < from.end) return loop_part{begin, std::min(begin + chunk_, from.end)};
+      }
+      if (++range == ranges_.size()) range = 0;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t chunks_left() const noexcept {
+    std::size_t chunks = 0;
+    for (const loop_range& each : ranges_) {
+      const std::size_t next = std::min(each.next.load(std::memory_order_relaxed), each.end);
+      chunks += (each.end - next + chunk_ - 1) / chunk_;
+    }
+    return chunks;
+  }
+
+  void work_on_own_core(std::size_t range) noexcept {
+    while (const std::optional<loop_part> chunk = claim(range)) work_.run(*chunk);
+  }
+
+  void work_on_borrowed_core(std::size_t range) noexcept {
+    while (idle_cores() >= 0) {
+      const std::optional<loop_part> chunk = claim(range);
+      if (!chunk) break;
+      work_.run(*chunk);
+    }
+    --members_;
+    return_cores(1);
+  }
+
+  void watch_for_cores() noexcept {
+    constexpr duration longest_nap = 8ms;
+    for (duration nap = 200us;; nap = std::min(2 * nap, longest_nap)) {
+      const doorbell::ticket ticket = end_bell_.arm();
+      if (is_over_ || chunks_left() == 0) return;
+      end_bell_.sleep(ticket, nap);
+      recruit();
+    }
+  }
+
+  /// Adds as many members as there are idle cores, and as the work so far suggests that the rest can use.
+  void recruit() noexcept {
+    if (members_ >= most_members_ || idle_cores() <= 0) return;
+    const std::unique_lock lock(recruiting_, std::try_to_lock);
+    if (!lock || is_over_) return;
+    const std::size_t members = members_;
+    const work_time so_far = (now() - start_) * static_cast<double>(members);
+    const std::size_t useful = members_for(std::max(expected_, so_far));
+    if (useful <= members) return;
+
+    std::size_t cores = borrow_cores(std::min(useful - members, chunks_left()));
+    for (std::size_t seat = share_ + 1; seat < team_.size() && cores != 0; ++seat) {
+      if (!team_.is_free(seat)) continue;
+      --cores;
+      ++members_;
+      seats_used_ = std::max(seats_used_, seat + 1);
+      team_.offer(seat, seat + 1, as_member, this);
+    }
+    return_cores(cores);  // Some that have left are not yet back in their seats.
+  }
+
+  const loop_work& work_;
+  thread_team& team_;
+  std::size_t share_;
+  std::size_t most_members_;
+  work_time expected_;
+  std::span<loop_range> ranges_;
+  std::size_t chunk_ = 1;
+  bool needs_watcher_ = false;
+  std::atomic<std::size_t> members_;  ///< Without the watcher.
+  doorbell end_bell_;
+
+  spin_lock recruiting_;  ///< Guards offers to the team, and changes to what follows.
+  std::size_t seats_used_ = 0;
+  time_point start_{};
+  std::atomic<bool> is_over_{false};
+};
+
+/// `whole` is what all the indices would have taken on one core.
+void note_loop_time(loop_history& history, std::size_t indices, work_time whole, std::size_t share) noexcept {
+  constexpr work_time cost_of_timing = 1us;
+  constexpr double fastest_index = 0.05;
+  constexpr unsigned runs_to_trust = 16;
+  const auto count = static_cast<double>(indices);
+  history.nanoseconds_per_index = std::max((whole - cost_of_timing).count() / count, fastest_index);
+
+  const work_time longest_short_run = least_work_per_core * static_cast<double>(share);
+  const std::uint64_t epoch = loop_timing_epoch.load(std::memory_order_relaxed);
+  if (std::atomic_ref(history.epoch).load(std::memory_order_relaxed) != epoch) history.short_runs = 0;
+  history.short_runs = whole < longest_short_run ? std::min(history.short_runs + 1, runs_to_trust) : 0;
+
+  const bool is_trusted = history.short_runs == runs_to_trust;
+  const double most_indices = is_trusted ? count * (longest_short_run / std::max(whole, cost_of_timing)) : 0;
+  std::atomic_ref(history.short_up_to).store(static_cast<std::size_t>(most_indices), std::memory_order_relaxed);
+  std::atomic_ref(history.epoch).store(epoch, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void run_borrowing(const loop_work& work, loop_size size, loop_history& history, std::size_t share,
+                   loop_threads& threads) noexcept {
+  std::optional<work_time> expected;
+  if (history.nanoseconds_per_index != 0) {
+    expected = work_time(history.nanoseconds_per_index * static_cast<double>(size.indices));
+  }
+  const auto [items, time] = borrowing_loop(work, size.items, expected, share, threads).run();
+  if (items == 0) return;
+  note_loop_time(history, size.indices, time * static_cast<double>(size.items) / static_cast<double>(items), share);
+}
+
+}  // namespace ferry::detail
