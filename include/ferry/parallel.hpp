@@ -38,7 +38,8 @@ void parallel_for(shape<Rank> indices, const Kernel& kernel) {
 }
 
 /// Folds the kernel's values, in the order of their indices, with an associative `operation` whose identity is
-/// `identity`. The same target gives the same bits every time.
+/// `identity`. The result has the identity's type, and a narrower type than the values' is a compile error.
+/// On a CPU it has the same bits on any number of cores, and on a GPU the same bits every time.
 template <std::size_t Rank, class T, class Operator, class Kernel>
 T parallel_reduce(shape<Rank> indices, const T& identity, const Operator& operation, const Kernel& kernel) {
   if constexpr (detail::check_reduction<Rank, T, Operator, Kernel>()) {

@@ -94,6 +94,7 @@ TEST_F(loops, visit_each_index_once_and_fold_them_in_order) {
       check_shape(where, 3, {random() % 9, 1 + random() % 20, 1 + random() % 70});
     }
     check_shape(where, 3, {300, 1, 1});
+    check_shape(where, 2, {1, 131, 37});
     check_shape(where, 2, {1, 3000, 1});
   }
 }
@@ -121,7 +122,8 @@ summary summarise(std::span<const number> x) {
           ferry::parallel_reduce(x.size(), std::numeric_limits<number>::min(), ferry::commutative{larger}, at),
           ferry::parallel_reduce(x.size(), true, std::logical_and<>{},
                                  [=] FERRY_KERNEL(std::size_t i) { return x[i] > 0; }),
-          ferry::parallel_reduce(x.size(), std::uint8_t{0}, std::bit_xor<>{}, at)};
+          ferry::parallel_reduce(x.size(), std::uint8_t{0}, std::bit_xor<>{},
+                                 [=] FERRY_KERNEL(std::size_t i) { return static_cast<std::uint8_t>(x[i]); })};
 }
 
 TEST_F(loops, commutative_reductions_match_a_serial_loop) {

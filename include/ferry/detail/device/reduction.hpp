@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <type_traits>
+#include <utility>
 
 namespace ferry::detail {
 
@@ -44,19 +45,99 @@ constexpr bool check_kernel() {
   return takes_indices;
 }
 
+template <class T>
+concept is_complex_number = requires(const T& number) {
+  typename T::value_type;
+  number.imag();
+};
+
+template <class T>
+concept has_tuple_size = requires { std::tuple_size<T>::value; };
+
+template <class From, class To>
+constexpr bool narrows();
+
+template <class From, class To, std::size_t... Places>
+constexpr bool narrows_an_element(std::index_sequence<Places...> /*places*/) {
+  return (narrows<std::remove_cvref_t<std::tuple_element_t<Places, From>>,
+                  std::remove_cvref_t<std::tuple_element_t<Places, To>>>() ||
+          ...);
+}
+
+/// Whether arithmetic between the two would be done in a wider type than `To`. A change of sign alone is not counted.
+template <class From, class To>
+constexpr bool narrows() {
+  if constexpr (std::is_same_v<From, To>) {
+    return false;
+  } else if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) {
+    if (std::is_floating_point_v<From> != std::is_floating_point_v<To>) return std::is_floating_point_v<From>;
+    return std::is_same_v<To, bool> || sizeof(From) > sizeof(To);
+  } else if constexpr (is_complex_number<From> && is_complex_number<To>) {
+    return narrows<typename From::value_type, typename To::value_type>();
+  } else if constexpr (is_complex_number<To>) {
+    return narrows<From, typename To::value_type>();
+  } else if constexpr (has_tuple_size<From> && has_tuple_size<To>) {
+    constexpr std::size_t size = std::tuple_size_v<From> == std::tuple_size_v<To> ? std::tuple_size_v<To> : 0;
+    return narrows_an_element<From, To>(std::make_index_sequence<size>());
+  } else {
+    return false;
+  }
+}
+
+template <class T, class Left, class Right>
+using narrows_either =
+    std::bool_constant<narrows<T, std::remove_cvref_t<Left>>() || narrows<T, std::remove_cvref_t<Right>>()>;
+
+// These see the parameters of an operator that is no template.
+template <class T, class Result, class Left, class Right>
+narrows_either<T, Left, Right> narrows_operands(Result (*)(Left, Right));
+template <class T, class Result, class Class, class Left, class Right>
+narrows_either<T, Left, Right> narrows_operands(Result (Class::*)(Left, Right) const);
+
+template <class Operator>
+inline constexpr bool is_logical = is_one_of<Operator, std::logical_and, std::logical_or>::value;
+
+/// Whether the operator takes a narrower type than `T`, or returns a wider or a narrower one.
+template <class T, class Operator>
+constexpr bool operator_narrows() {
+  using result = std::remove_cvref_t<std::invoke_result_t<const Operator&, T, T>>;
+  constexpr bool is_promoted = std::is_integral_v<T> && sizeof(T) < sizeof(int) && std::is_same_v<result, int>;
+  if constexpr (is_logical<Operator>) {
+    return false;
+  } else {
+    return (narrows<result, T>() && !is_promoted) || (narrows<T, result>() && !std::is_same_v<result, bool>) ||
+           requires { requires decltype(narrows_operands<T>(&Operator::operator()))::value; } ||
+           requires(Operator& function) { requires decltype(narrows_operands<T>(function))::value; };
+  }
+}
+
 template <std::size_t Rank, class T, class Operator, class Kernel>
 constexpr bool check_reduction() {
   if constexpr (check_kernel<Rank, Kernel>()) {
     using value = std::remove_cvref_t<typename kernel_result<Rank, Kernel>::type>;
-    using operation = decltype(operation_in(std::declval<const Operator&>()));
+    using operation = std::remove_cvref_t<decltype(operation_in(std::declval<const Operator&>()))>;
     constexpr bool converts = std::is_convertible_v<value, T>;
-    constexpr bool truncates = std::is_integral_v<T> && std::is_floating_point_v<value>;
-    constexpr bool combines = std::is_invocable_r_v<T, operation, T, T>;
+    constexpr bool only_tests_truth = std::is_same_v<T, bool> && is_logical<operation>;
+    constexpr bool narrows_values = narrows<value, T>() && !only_tests_truth;
+    constexpr bool truncates = narrows_values && std::is_integral_v<T> && std::is_floating_point_v<value>;
+    constexpr bool combines = std::is_invocable_r_v<T, const operation&, T, T>;
     static_assert(converts, "ferry: the kernel of a reduction must return a value of the identity's type.");
     static_assert(!truncates,
                   "ferry: the identity is an integer, which would truncate the kernel's values. Write 0.0, not 0.");
+    static_assert(
+        !narrows_values || truncates,
+        "ferry: the identity has a narrower type than the kernel's values, and the result has the identity's. "
+        "Write 0L for long values and 0.0 for double ones, or cast in the kernel.");
     static_assert(combines, "ferry: the operator must take two values of the identity's type, and return one.");
-    return converts && !truncates && combines;
+    if constexpr (combines) {
+      constexpr bool narrows_totals = operator_narrows<T, operation>();
+      static_assert(!narrows_totals,
+                    "ferry: the operator and the identity differ in type, so each step would be narrowed. Give the "
+                    "identity, and the operator's parameters and result, the type that the result should have.");
+      return converts && !narrows_values && !narrows_totals;
+    } else {
+      return false;
+    }
   } else {
     return false;
   }
