@@ -55,6 +55,10 @@ std::string read_file(const std::string& path) {
   return content;
 }
 
+bool names_same_variable(std::string_view one, std::string_view other) noexcept {
+  return one.substr(0, one.find('=')) == other.substr(0, other.find('='));
+}
+
 int above_standard_streams(int descriptor) {
   if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
   const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ferry::detail {
@@ -49,6 +50,9 @@ const char* instruction_set();
 
 /// Empty if the file cannot be read.
 std::string read_file(const std::string& path);
+
+/// For two entries of an environment, "NAME=value".
+bool names_same_variable(std::string_view one, std::string_view other) noexcept;
 
 /// Keeps a descriptor off 0, 1 and 2, where a program that was started without them would print into it.
 int above_standard_streams(int descriptor);

@@ -3,8 +3,10 @@
 #include "base/text.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
+#include <string>
 #include <vector>
 
 namespace ferry::detail {
@@ -21,6 +23,23 @@ void* open_shared_library(const char* path, int visibility) {
   candidates.emplace_back(base_name(path));
   for (const std::string& candidate : candidates) {
     if (void* library = dlopen(candidate.c_str(), RTLD_LAZY | visibility)) return library;
+  }
+  return nullptr;
+}
+
+void* find_loaded_symbol(const char* name) {
+  // The list is locked during the visit, in an order that rules out a `dlopen` there.
+  std::vector<std::string> libraries;
+  const auto note = [](dl_phdr_info* library, std::size_t /*size*/, void* list) noexcept {
+    if (*library->dlpi_name != '\0') static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(note, &libraries);
+  for (const std::string& path : libraries) {
+    void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) continue;
+    if (void* const symbol = dlsym(library, name)) return symbol;
+    dlclose(library);
   }
   return nullptr;
 }

@@ -1,5 +1,6 @@
 """How a job starts: settings, launchers, and what a target inherits."""
 
+import ctypes
 import os
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from harness import Test, job_variables, main, mpirun, require, run, run_job, sc
 
 def processes(result):
     return [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+
+
+def serial_draws(seed):
+    libc = ctypes.CDLL(None)
+    libc.srand(seed)
+    libc.srand48(ctypes.c_long(seed))
+    return f"{libc.rand()} {libc.random()} {libc.lrand48()}"
 
 
 class Launch(Test):
@@ -62,6 +70,23 @@ class Launch(Test):
         for command in ("", f"SOME=thing {scenario('')[0]}"):
             result = run(scenario("arguments_and_input", awkward), input="x", FERRY_TARGET_COMMAND=command)
             self.assertEqual(result.stdout, f"{awkward} -1 x")
+
+    def test_each_process_draws_its_own_random_numbers_from_the_programs_seed(self):
+        drawn = []
+        for seeds, hosts_seed in (("- -", None), ("7 -", 7), ("8 -", 8), ("- 9", 9), ("- 10", 10)):
+            lines = run_job(scenario("random_draws", *seeds.split()), "local").stdout.splitlines()
+            if hosts_seed:
+                self.assertEqual(lines[0], serial_draws(hosts_seed))
+            drawn += " ".join(lines).split()
+        self.assertEqual(len(set(drawn)), 5 * 3 * 3)
+
+    def test_random_numbers_repeat_in_every_launch(self):
+        for seeds in (("7", "-"), ("-", "9")):
+            outputs = {run_job(scenario("random_draws", *seeds), transport).stdout for transport in self.transports()}
+            self.assertEqual(len(outputs), 1)
+
+    def test_a_seed_that_a_call_has_set_stays(self):
+        self.assertEqual(run(scenario("own_seed_on_a_target")).stdout.strip(), serial_draws(5))
 
     def test_a_target_that_never_starts_is_named_with_its_status(self):
         for command, status in (("sh -c 'exit 5'", 5), ("true", 0), ("/no/such/program", 127)):

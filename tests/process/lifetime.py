@@ -65,5 +65,22 @@ class Lifetime(Test):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on that it ignores it.
         self.expect_targets_to_die_with_the_host(lambda host: os.killpg(host, signal.SIGINT))
 
+    def test_a_signal_that_kills_the_host_ends_every_process(self):
+        self.expect_targets_to_die_with_the_host(lambda host: os.killpg(host, signal.SIGTERM))
+
+    def test_a_host_that_handles_a_signal_to_the_job_still_has_its_targets(self):
+        with start(scenario("checkpoint_on_a_signal"), FERRY_TARGETS="2") as host:
+            host.stdout.readline()
+            os.killpg(host.pid, signal.SIGTERM)
+            self.assertEqual((host.stdout.read(), host.wait()), ("42", 0))
+
+    def test_targets_outlive_signals_but_their_children_do_not(self):
+        for transport in self.transports():
+            output = run_job(scenario("signals_to_every_process"), transport).stdout
+            self.assertEqual(output, f"y {signal.SIGUSR1:d} {signal.SIGTERM:d} 1")
+
+    def test_a_target_dies_of_its_own_alarm(self):
+        self.assertIn("SIGALRM", run(scenario("own_alarm"), status="any").stdout)
+
 
 main()

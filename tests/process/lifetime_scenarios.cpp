@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 namespace {
@@ -137,6 +139,101 @@ SCENARIO(targets_end_in_calls) {
   print_error_of<ferry::target_lost>(
       [&] { ferry::call(all[3], [t = all[2]] { ferry::call(t, [] { std::raise(SIGTERM); }); }); });
   std::cout << ferry::call(all[3], same, 5) << '\n';
+}
+
+volatile std::sig_atomic_t signals_handled = 0;
+
+void count_signal(int /*number*/) { signals_handled = signals_handled + 1; }
+
+/// Blocks in `read` while a child sends this process the signal. Returns what it read.
+char read_through_signal(int number) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return 'p';
+  if (fork() == 0) {
+    usleep(20'000);
+    kill(getppid(), number);
+    usleep(20'000);
+    _exit(write(ends[1], "y", 1) == 1 ? 0 : 1);
+  }
+  char found = 'n';
+  const bool has_read = read(ends[0], &found, 1) == 1;
+  wait(nullptr);
+  return has_read ? found : 'n';
+}
+
+/// The signals that end a program which is run from here, and a child that is only forked.
+std::string fates_of_children() {
+  const int of_program = std::system("kill -USR1 $$");  // NOLINT(bugprone-command-processor)
+  const pid_t child = fork();
+  while (child == 0) pause();
+  kill(child, SIGTERM);
+  int of_child = 0;
+  waitpid(child, &of_child, 0);
+  return std::to_string(WTERMSIG(of_program)) + " " + std::to_string(WTERMSIG(of_child));
+}
+
+SCENARIO(signals_to_every_process) {
+  std::signal(SIGUSR2, count_signal);
+  const ferry::runtime runtime(argc, argv);
+  const std::vector<int> processes = ferry::broadcast(ferry::targets(), getpid);
+  for (const int number : {SIGTERM, SIGUSR1, SIGUSR2, SIGHUP, SIGINT, SIGQUIT, SIGXCPU, SIGALRM, SIGRTMIN + 1}) {
+    for (const int process : processes) kill(process, number);
+  }
+  const ferry::target t = ferry::targets().front();
+  std::cout << ferry::call(t, read_through_signal, SIGTERM) << ' ' << ferry::call(t, fates_of_children) << ' '
+            << ferry::call(ferry::targets().back(), [] {
+                 while (signals_handled == 0) std::this_thread::yield();
+                 return int{signals_handled};
+               });
+}
+
+SCENARIO(checkpoint_on_a_signal) {
+  const ferry::runtime runtime(argc, argv);
+  const ferry::buffer<int> state(ferry::targets().front(), 1);
+  ferry::copy(std::vector{42}, state);
+  std::signal(SIGTERM, count_signal);
+  std::cout << "ready\n" << std::flush;
+  while (signals_handled == 0) std::this_thread::sleep_for(1ms);
+  std::cout << ferry::call(state.target(), [](std::span<const int> values) { return values[0]; }, state);
+}
+
+SCENARIO(own_alarm) {
+  const ferry::runtime runtime(argc, argv);
+  print_error_of([] {
+    ferry::call(ferry::targets().front(), [] {
+      ualarm(1000, 0);
+      std::this_thread::sleep_for(100s);
+    });
+  });
+}
+
+void seed_all(const std::string& seed) {
+  if (seed == "-") return;
+  std::srand(static_cast<unsigned>(std::stoi(seed)));
+  srand48(std::stoi(seed));
+}
+
+std::string draw() {
+  const int first = std::rand();
+  const long second = random();
+  return std::to_string(first) + " " + std::to_string(second) + " " + std::to_string(lrand48()) + "\n";
+}
+
+/// Arguments: the seeds before and after the runtime, or "-". One line for the host, then one per target.
+SCENARIO(random_draws) {
+  seed_all(argv[2]);
+  const ferry::runtime runtime(argc, argv);
+  seed_all(argv[3]);
+  std::cout << draw();
+  for (const ferry::target t : ferry::targets()) std::cout << ferry::call(t, draw);
+}
+
+/// Prints the draws of a target that a call has seeded, after many seeds on the host.
+SCENARIO(own_seed_on_a_target) {
+  const ferry::runtime runtime(argc, argv);
+  ferry::call(ferry::targets().front(), seed_all, "5");
+  for (int seed = 0; seed < 200; ++seed) seed_all(std::to_string(seed));
+  std::cout << ferry::call(ferry::targets().front(), draw);
 }
 
 SCENARIO(exit_while_ferry_is_in_use) {

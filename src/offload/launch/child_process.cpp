@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -113,8 +114,13 @@ child_process::child_process(const command_line& command, const setup& with) {
   arguments.reserve(command.arguments.size() + 1);
   for (const std::string& argument : command.arguments) arguments.push_back(const_cast<char*>(argument.c_str()));
   arguments.push_back(nullptr);
-  std::vector<char*> environment{const_cast<char*>(with.extra_variable.c_str())};
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
+  std::vector<char*> environment;
+  environment.reserve(with.variables.size());
+  for (const std::string& variable : with.variables) environment.push_back(const_cast<char*>(variable.c_str()));
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const auto replaces_it = [entry](const std::string& variable) { return names_same_variable(*entry, variable); };
+    if (std::none_of(with.variables.begin(), with.variables.end(), replaces_it)) environment.push_back(*entry);
+  }
   environment.push_back(nullptr);
 
   const signals_blocked handlers_must_not_run_in_child;

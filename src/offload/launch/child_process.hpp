@@ -23,7 +23,7 @@ command_line target_command_line(int argc, char** argv, const std::string& shell
 class child_process {
  public:
   struct setup {
-    std::string extra_variable;  ///< "NAME=value"
+    std::vector<std::string> variables;  ///< "NAME=value", in place of any of that name.
     std::vector<int> inherited_descriptors;
     cpu_list cpus;  ///< Empty to inherit the affinity.
   };

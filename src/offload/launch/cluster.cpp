@@ -1,8 +1,12 @@
 #include "offload/launch/cluster.hpp"
 
+#include "base/library_threads.hpp"
 #include "base/machine.hpp"
+#include "device/cpu/core_share.hpp"
+#include "offload/launch/job_signals.hpp"
 #include "offload/launch/launch.hpp"
 #include "offload/launch/placement.hpp"
+#include "offload/launch/random_seeds.hpp"
 #include "offload/launch/settings.hpp"
 #include "offload/protocol.hpp"
 
@@ -19,6 +23,7 @@ struct greeting {
   std::uint64_t node;  ///< Equal for ranks that may share memory.
   std::uint64_t cpus;  ///< Equal for ranks with the same affinity mask.
   shared_file::address file;
+  std::uint64_t core_table;  ///< In that file. The one of a machine's first rank is used.
   std::uint32_t session;
   std::uint16_t only_mpi;
   std::uint16_t is_cuda_aware;
@@ -32,12 +37,14 @@ struct arrival_note {
 
 class cluster final : public supervisor {
  public:
-  cluster(std::unique_ptr<mpi_job> mpi, const seat& own_seat) : mpi_(std::move(mpi)), binding_(own_seat) {}
+  cluster(std::unique_ptr<mpi_job> mpi, std::unique_ptr<scoped_binding> binding)
+      : mpi_(std::move(mpi)), binding_(std::move(binding)) {}
 
   [[nodiscard]] duration interval() const noexcept override { return 200ms; }
 
   /// A plain MPI ends the job at a death. One with ULFM does not, and tells only a transport that polls it.
   std::vector<loss> find_losses() override {
+    time_loops_anew();
     std::vector<loss> losses;
     std::erase_if(neighbours_, [&](const neighbour& each) {
       const bool is_gone = !ending_ && ::kill(each.process, 0) != 0 && errno == ESRCH;
@@ -65,16 +72,17 @@ class cluster final : public supervisor {
   std::unique_ptr<mpi_job> mpi_;
   std::vector<neighbour> neighbours_;
   std::atomic<bool> ending_{false};
-  scoped_binding binding_;
+  std::unique_ptr<scoped_binding> binding_;
   std::vector<process_card> cards_;
 };
 
-greeting greet(const shared_file& file, const mpi_job& mpi, const options& settings) {
+greeting greet(shared_file& file, const mpi_job& mpi, const options& settings) {
   const std::string node = host_name() + read_file("/proc/sys/kernel/random/boot_id");
   const cpu_list cpus = allowed_cpus();
   return {hash_bytes(0, std::as_bytes(std::span(node))),
           hash_bytes(0, std::as_bytes(std::span(cpus))),
           file.where(),
+          file.extend(core_table_size(mpi.size())),
           next_session(),
           settings.transport == transport_mode::mpi,
           mpi.is_cuda_aware()};
@@ -102,6 +110,16 @@ seat find_seat(const std::vector<greeting>& greetings, int own_rank, role part, 
   return plan_placement(pool, mode)[static_cast<std::size_t>(place)];
 }
 
+/// Cores are the machine's, so the table is shared even where all messages go through MPI.
+void share_cores(const std::vector<greeting>& greetings, int own_rank, int share) {
+  const auto is_here = [&](const greeting& each) { return each.node == greetings[index(own_rank)].node; };
+  const greeting& first = *std::find_if(greetings.begin(), greetings.end(), is_here);
+  const auto processes = static_cast<int>(greetings.size());
+  if (const std::unique_ptr<shared_file> file = shared_file::open(first.file)) {
+    join_core_table(file->map(first.core_table, core_table_size(processes)), processes, own_rank, share);
+  }
+}
+
 }  // namespace
 
 membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const options& settings) {
@@ -119,6 +137,15 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
 
   const std::vector<greeting> greetings = mpi.gather(greet(*job.file, mpi, settings));
   const seat own_seat = find_seat(greetings, job.rank, part, settings.bind);
+  // A target prepares before the last collective, so that it is ready when the host goes on.
+  if (part == role::target) {
+    leave_job_signals_to_host();
+    seed_apart(job.rank);
+    limit_library_threads(own_seat.cores);
+  }
+  if (part == role::peer) set_openmp_limit(own_seat.cores);
+  auto binding = std::make_unique<scoped_binding>(own_seat);
+  if (part == role::target) share_cores(greetings, job.rank, own_seat.cores);
   job.session = static_cast<std::uint16_t>(greetings[roster::host_rank].session);
   job.mpi_is_cuda_aware =
       std::all_of(greetings.begin(), greetings.end(), [](const greeting& each) { return each.is_cuda_aware != 0; });
@@ -145,7 +172,7 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   const auto is_near = [&](const arrival_note& note) { return note.card.node == node.front(); };
   if (!std::all_of(notes.begin(), notes.end(), is_near)) job.far = mpi.make_transport();
 
-  auto processes = std::make_unique<cluster>(std::move(mpi_owner), own_seat);
+  auto processes = std::make_unique<cluster>(std::move(mpi_owner), std::move(binding));
   for (const arrival_note& note : notes) {
     processes->add_card(note.card);
     job.routes.push_back(is_near(note) ? job.near.get() : job.far.get());

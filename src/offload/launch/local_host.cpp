@@ -1,4 +1,6 @@
+#include "base/library_threads.hpp"
 #include "base/text.hpp"
+#include "device/cpu/core_share.hpp"
 #include "offload/launch/child_process.hpp"
 #include "offload/launch/launch.hpp"
 #include "offload/launch/local.hpp"
@@ -50,6 +52,7 @@ class local_targets final : public supervisor {
     roll().processes = processes;
     roll().session = next_session();
     roll().transport_area = file.extend(shm_transport::area_size(seats.size()));
+    roll().core_table = file.extend(core_table_size(processes));
     const process_card own_card = process_card::make(0, total_memory());
     for (int rank = 0; rank < processes; ++rank) {
       roll().cards()[index(rank)] = own_card;
@@ -59,8 +62,10 @@ class local_targets final : public supervisor {
     for (int rank = roster::host_rank + 1; rank < processes; ++rank) {
       const std::string ticket = concat(start_variable, "=", protocol_version, " ", rank, " ", processes, " ",
                                         file.descriptor(), " ", lifeline_.reading_end(), " ", roll_offset);
-      children_.emplace_back(
-          command, child_process::setup{ticket, {file.descriptor(), lifeline_.reading_end()}, seats[index(rank)].cpus});
+      const seat& own_seat = seats[index(rank)];
+      child_process::setup with{{ticket}, {file.descriptor(), lifeline_.reading_end()}, own_seat.cpus};
+      if (const auto limit = thread_limit_variable(own_seat.cores)) with.variables.push_back(*limit);
+      children_.emplace_back(command, with);
     }
     wait_for_roll_call(command);
     binding_.emplace(seats[roster::host_rank]);

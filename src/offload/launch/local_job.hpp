@@ -20,6 +20,7 @@ struct roll_call {
   std::int32_t processes;
   std::uint16_t session;
   std::uint64_t transport_area;
+  std::uint64_t core_table;
   std::atomic<std::int32_t> targets_present;
   doorbell all_present;
 };

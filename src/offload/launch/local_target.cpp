@@ -1,7 +1,10 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "device/cpu/core_share.hpp"
+#include "offload/launch/job_signals.hpp"
 #include "offload/launch/local.hpp"
 #include "offload/launch/local_job.hpp"
+#include "offload/launch/random_seeds.hpp"
 #include "offload/launch/settings.hpp"
 #include "offload/protocol.hpp"
 
@@ -10,7 +13,6 @@
 #include <unistd.h>
 
 #include <cinttypes>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -27,6 +29,7 @@ class host_watch final : public supervisor {
 
   /// The kernel kills a direct child of a dead host. This is for a target behind a wrapper.
   std::vector<loss> find_losses() override {
+    time_loops_anew();
     pollfd watched{lifeline_, POLLIN, 0};
     if (poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0) std::_Exit(EXIT_FAILURE);
     return {};
@@ -63,22 +66,14 @@ start_ticket take_ticket() {
   return ticket;
 }
 
-/// Ctrl-C reaches the whole process group. What it means is for the host to decide, and targets die with the host.
-void leave_interrupts_to_host() {
-  struct sigaction action{};
-  if (sigaction(SIGINT, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
-  action.sa_handler = [](int /*signal*/) {};  // Unlike SIG_IGN, a handler is not passed on to programs run from here.
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-}
-
 }  // namespace
 
 bool is_local_target() { return std::getenv(start_variable) != nullptr; }
 
 membership join_local_host() {
   const start_ticket ticket = take_ticket();
-  leave_interrupts_to_host();
+  leave_job_signals_to_host();
+  seed_apart(ticket.rank);
   membership job;
   job.rank = ticket.rank;
   job.part = role::target;
@@ -90,6 +85,8 @@ membership join_local_host() {
 
   process_card& card = roll.cards()[index(job.rank)];
   card = process_card::make(card.cores, card.memory);
+  join_core_table(job.file->map(roll.core_table, core_table_size(roll.processes)), roll.processes, job.rank,
+                  card.cores);
   if (++roll.targets_present == roll.processes - 1) roll.all_present.ring();
   return job;
 }
