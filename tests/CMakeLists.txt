@@ -66,11 +66,13 @@ endif()
 
 # Whole jobs and the toolchain, judged from outside.
 ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
+                       process/core_scenarios.cpp
                        process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
                        process/lost_work_scenarios.cpp process/stack_scenarios.cpp
                        process/memory_scenarios.cpp
                        task/graph_scenarios.cpp global/team_scenarios.cpp io/file_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(scenarios PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
 
 if(mpirun)
@@ -149,6 +151,7 @@ ferry_add_python_tests(md/md_results.py once)
 ferry_add_python_tests(md/md_runs.py once)
 ferry_add_python_tests(mixed/binaries.py toolchain)
 ferry_add_python_tests(process/clusters.py runtime)
+ferry_add_python_tests(process/cores.py runtime)
 ferry_add_python_tests(process/faults.py runtime)
 ferry_add_python_tests(process/launch.py runtime)
 ferry_add_python_tests(process/lifetime.py runtime)

@@ -6,6 +6,7 @@ target_sources(
   error.cpp
   fiber.cpp
   idler.cpp
+  library_threads.cpp
   machine.cpp
   point_text.cpp
   quiet_thread.cpp

@@ -24,10 +24,12 @@ target_sources(
   junction.cpp
   launch/child_process.cpp
   launch/cluster.cpp
+  launch/job_signals.cpp
   launch/launch.cpp
   launch/local_host.cpp
   launch/local_target.cpp
   launch/placement.cpp
+  launch/random_seeds.cpp
   launch/settings.cpp
   ledger.cpp
   object_table.cpp

@@ -212,6 +212,7 @@ void engine::slow_down(rest& state, thread_context& thread, time_point deadline)
   } else if (!state.ticket) {
     state.ticket = arrivals_.arm();  // The caller looks once more before it comes back to sleep.
     net.ask_for_room();
+    if (thread.serves_calls) lend_cores();
   } else {
     const duration shortest_nap = thread.expects_long_wait ? 300us : 10us;
     duration nap = longest_sleep;

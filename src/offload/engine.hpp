@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/idler.hpp"
+#include "device/cpu/core_share.hpp"
 #include "offload/buffer_service.hpp"
 #include "offload/deadlock_watch.hpp"
 #include "offload/devices/device_table.hpp"
@@ -246,6 +247,9 @@ void engine::drive_until(Done done, time_point deadline) {
   ++waiting_threads_;
   const bool was_waiting = std::exchange(thread.is_waiting, true);
   for (unsigned jobs_run = 0; !done(); runtime_lock.let_others_in()) {
+    if (cores_are_lent && jobs.queued() != 0) [[unlikely]] {
+      take_cores_back();
+    }
     bool worked = runs_jobs && jobs.run_next(thread);
     if (!worked) flush();
     if (!worked || ++jobs_run % jobs_per_poll == 0) {

@@ -155,6 +155,7 @@ void engine::settle_losses() {
     processes().note_loss();
     peers.mark_lost(lost.rank, lost.fate);
     report_loss(lost.rank);
+    free_cores_of(lost.rank);
     net.forget(lost.rank);
     requests.fail_all(lost.rank, [&](unit_number unit) { return peers.loss(peers.target_of(lost.rank, unit)); });
     for_each_outbox([&lost](outbox& calls) { calls.on_loss(lost.rank); });

@@ -1,5 +1,6 @@
 #include <ferry/runtime.hpp>
 
+#include "base/library_threads.hpp"
 #include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "offload/exit_gate.hpp"
@@ -64,6 +65,7 @@ class session {
  private:
   void serve_beside_main() {
     pthread_setname_np(pthread_self(), "ferry-calls");
+    limit_openmp_on_this_thread();
     this_thread_context().serves_calls = true;
     {
       const runtime_guard lock(runtime_lock);
