@@ -23,13 +23,14 @@ array_file file_of(const std::string& path, std::optional<std::string> dataset =
 }  // namespace detail
 
 /// Writes an array or a slice, and returns when it is on the disk. Nothing may write to the array meanwhile.
-/// The file is replaced in one step, so a save that fails or is killed leaves the previous one whole.
+/// The file changes in one step, so a save that fails or is killed leaves the previous content whole.
 template <class T, std::size_t Rank>
 void save(const std::string& path, const global_span<T, Rank>& array) {
   detail::save_array(detail::file_of<T>(path), detail::global_access::view_of(array));
 }
 
-/// The same for a dataset such as "fields/pressure". The rest of the file stays, as do the dataset's attributes.
+/// The same for a dataset such as "fields/pressure". The rest of the file stays, as do the dataset's attributes,
+/// chunks, filters and dimension scales.
 template <class T, std::size_t Rank>
 void save(const std::string& path, const std::string& dataset, const global_span<T, Rank>& array) {
   detail::save_array(detail::file_of<T>(path, dataset), detail::global_access::view_of(array));
@@ -51,7 +52,7 @@ future<void> save_async(const std::string& path, const std::string& dataset, con
 }
 
 /// A new array with a file's extents and elements, on any targets and in any layout. The file must hold `T`s, in either
-/// byte order, and have `Rank` dimensions.
+/// byte order, and have `Rank` dimensions. A packed netCDF variable loads as its `float` or `double` values.
 template <class T, std::size_t Rank = 1>
 global_array<T, Rank> load(const std::string& path, const std::vector<target>& targets,
                            const layout<Rank>& spread = {}) {

@@ -3,8 +3,12 @@ target_sources(
   PRIVATE
   array_files.cpp
   draft.cpp
+  file_edit.cpp
   file_errands.cpp
+  file_locks.cpp
+  free_space.cpp
   npy_header.cpp
+  patches.cpp
   posix_file.cpp
   shares.cpp
   stored_array.cpp

@@ -3,11 +3,13 @@
 
 #include "global/array_state.hpp"
 #include "global/copies.hpp"
+#include "global/mover.hpp"
 #include "global/service.hpp"
 #include "io/draft.hpp"
 #include "io/file_job.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/npy_header.hpp"
+#include "io/shares.hpp"
 #include "transport/mpi/mpi_job.hpp"
 
 #include <ferry/future.hpp>
@@ -57,6 +59,37 @@ void move_elements(errand what, file_job job, const global_view& array) {
   ask_all_targets(what, job, array);
 }
 
+/// NFS clients write back whole pages, and neighbours share one. So they lock what they write, as MPI-IO does there, or
+/// else take turns. MPI-IO itself is left out: it may lock the whole file, and would wait for this process's own lock.
+void write_elements(file_job job, const posix_file& file, const global_view& array) {
+  if (!file.is_on_nfs_or_smb()) return move_elements(errand::write_share, std::move(job), array);
+  file.sync();  // Or this machine could write the header's page back over the first elements.
+  job.locks_pages = has_page_locks(file);
+  if (job.locks_pages) return ask_all_targets(errand::write_share, job, array);
+  for (const target owner : global_state::of(array).owners()) {
+    errand_group one;
+    one.send(owner, errand::write_share, job, array);
+    one.await();
+  }
+}
+
+/// Only HDF5 can place them, and only in one process, so they pass through this one, a few chunks at a time.
+void write_through_hdf5(hdf5_save& save, const global_view& array) {
+  const geometry& shape = global_state::of(array).shape;
+  byte_buffer staged;
+  for (std::size_t part = 0; part < shape.part_count(); ++part) {
+    const file_share share({shape, array.chosen}, save.storage(), part);
+    for (std::size_t number = 0; number < share.box_count(); ++number) {
+      const box elements = share.box_at(number);
+      const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+      staged.resize(elements.size() * shape.element_size);
+      read_global(slice_of(array, shape.rank, {elements.begin, counts}),
+                  {staged.data(), counts, dense_pitches(counts, shape.element_size)});
+      save.write(elements, staged.data());
+    }
+  }
+}
+
 /// The signature may follow a user block of 512 bytes times a power of two, as in MATLAB's files.
 bool is_hdf5(const posix_file& file) {
   const std::uint64_t size = file.stamp().size;
@@ -75,7 +108,7 @@ std::uint64_t start_npy_file(const draft& fresh, const new_dataset& wanted) {
     throw file_fault("it is an HDF5 file, whose datasets would be lost. Name one after the path");
   }
   const std::string header = format_npy_header(wanted.type, wanted.extents);
-  fresh.file().reserve(header.size() + wanted.byte_count);
+  fresh.file().reserve(0, header.size() + wanted.byte_count);
   fresh.file().resize(header.size() + wanted.byte_count);
   fresh.file().write_at(0, std::as_bytes(std::span(header)));
   return header.size();
@@ -86,20 +119,30 @@ void carry_out_save(file_job job, const global_view& array) {
   const new_dataset wanted{job.dataset, job.type, std::span(array.chosen.counts).last(shape.rank),
                            array.chosen.size() * shape.element_size};
   const draft fresh(job.path);
-  job.path = fresh.path();
-  job.storage.offset = job.dataset.empty() ? start_npy_file(fresh, wanted) : start_hdf5_file(fresh, wanted);
-  move_elements(errand::write_share, job, array);
-  fresh.commit();
+  job.draft = fresh.path();
+  if (job.dataset.empty()) {
+    job.path = fresh.path();
+    job.storage.offset = start_npy_file(fresh, wanted);
+    write_elements(job, fresh.file(), array);
+    return fresh.commit();
+  }
+  const std::unique_ptr<hdf5_save> save = start_hdf5_save(fresh, wanted);
+  job.path = save->path();
+  job.storage = save->storage();
+  job.storage.needs_hdf5 ? write_through_hdf5(*save, array) : write_elements(job, save->file(), array);
+  save->commit();
 }
 
 global_view carry_out_load(file_job job, std::span<const target> owners, const array_request& wanted) {
+  complete_last_save(job.path);
   const posix_file file(job.path, O_RDONLY);
+  if (!job.dataset.empty()) lock_against_writers(file);  // If one is there, HDF5 says so.
   job.stamp = file.stamp();
   if (!job.dataset.empty() && file.read_start(npy_signature.size()) == npy_signature) {
     throw file_fault("it is a .npy file, which has no datasets. Leave the name out");
   }
   const stored_array found = job.dataset.empty() ? parse_npy_header(file.read_start(max_npy_header_size))
-                                                 : open_hdf5_dataset(job.path, job.dataset)->describe();
+                                                 : open_hdf5_dataset(job.path, job.dataset, job.type)->describe();
   job.storage = found.storage;
   const point extents = check_stored_array(found, job.type, wanted.rank, job.stamp->size);
   scoped_array loaded(allocate_global(owners, extents, wanted));

@@ -12,7 +12,16 @@ namespace ferry::detail {
 namespace {
 
 constexpr std::string_view draft_prefix = "ferry-draft-";
-constexpr const char* draft_lock_name = "ferry-lock";
+
+std::filesystem::path folder_for(const std::filesystem::path& destination) { return destination.string() + ".saving"; }
+std::filesystem::path journal_in(const std::filesystem::path& folder) { return folder / "ferry-journal"; }
+
+std::vector<patch> unfinished_patches_of(const std::filesystem::path& destination) {
+  const std::filesystem::path journal = journal_in(folder_for(destination));
+  if (::access(journal.c_str(), R_OK) != 0) return {};
+  const std::optional<posix_file> file = posix_file::open_if_there(destination, O_RDONLY);
+  return file ? unfinished_patches(journal, *file) : std::vector<patch>();
+}
 
 /// A link may point to a file that is not there yet.
 std::filesystem::path follow_links(std::filesystem::path path) {
@@ -33,13 +42,6 @@ std::filesystem::path check_replaceable(const std::filesystem::path& destination
   return destination;
 }
 
-void sync_folder(const std::filesystem::path& folder) noexcept {
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
-}
-
 void copy_access_list(const posix_file& from, const posix_file& to) {
   constexpr const char* name = "system.posix_acl_access";
   std::vector<char> list(std::size_t{64} << 10U);
@@ -49,38 +51,41 @@ void copy_access_list(const posix_file& from, const posix_file& to) {
 
 }  // namespace
 
+void throw_open_elsewhere() { throw file_fault("it is open for writing elsewhere. Close it there first"); }
+
 draft_folder::draft_folder(const std::filesystem::path& destination)
-    : path_(destination.string() + ".saving"), lock_(take_lock()) {
-  remove_drafts();
+    : path_(folder_for(destination)), lock_(std::in_place, path_) {
+  if (const std::vector<patch> patches = unfinished_patches_of(destination); !patches.empty()) {
+    const posix_file file(destination, O_RDWR);
+    apply_patches(file, patches);
+    file.sync();
+  }
+  unlink(journal_in(path_).c_str());
+  follows_a_killed_save_ = remove_drafts();
 }
 
+/// NFS keeps a removed file in its folder, under another name, for as long as it is open.
 draft_folder::~draft_folder() {
   remove_drafts();
-  unlink((path_ / draft_lock_name).c_str());
+  lock_.reset();
   rmdir(path_.c_str());
 }
 
-/// Whoever held the lock removes it and the folder, so a waiter may wake with a lock on nothing.
-posix_file draft_folder::take_lock() const {
-  while (true) {
-    if (mkdir(path_.c_str(), 0777) != 0 && errno != EEXIST) throw_file_errno(errno);
-    std::error_code ignored;
-    const std::filesystem::file_status found = std::filesystem::symlink_status(path_, ignored);
-    if (std::filesystem::exists(found) && !std::filesystem::is_directory(found)) {
-      throw file_fault("", path_.string(), " is in the way of the folder for its draft. Move that away");
-    }
-    std::optional<posix_file> lock = posix_file::open_if_there(path_ / draft_lock_name, O_RDWR | O_CREAT | O_NOFOLLOW);
-    if (!lock) continue;
-    const bool has_locks = flock(lock->descriptor(), LOCK_EX) == 0;  // Some parallel file systems have none.
-    if (!has_locks || lock->status().st_nlink != 0) return std::move(*lock);
-  }
-}
-
-void draft_folder::remove_drafts() const noexcept {
+bool draft_folder::remove_drafts() const noexcept {
+  bool has_found = false;
   std::error_code ignored;
   for (std::filesystem::directory_iterator each(path_, ignored), end; each != end; each.increment(ignored)) {
-    if (base_name(each->path().native()).starts_with(draft_prefix)) unlink(each->path().c_str());
+    if (!base_name(each->path().native()).starts_with(draft_prefix)) continue;
+    has_found = true;
+    unlink(each->path().c_str());
   }
+  return has_found;
+}
+
+void complete_last_save(const std::string& path) {
+  const std::filesystem::path destination = follow_links(path);
+  if (unfinished_patches_of(destination).empty()) return;
+  const draft_folder completing(destination);
 }
 
 std::string draft_folder::new_draft_path() const {
@@ -104,10 +109,53 @@ draft::draft(const std::string& path)
 
 const posix_file* draft::previous() const { return previous_ && previous_->stamp().size != 0 ? &*previous_ : nullptr; }
 
+bool draft::may_patch_previous() const {
+  return previous() != nullptr && previous_->status().st_nlink == 1 && !folder_.follows_a_killed_save();
+}
+
+/// Without locks, a save that has stood still for long is taken for dead by the next.
+void draft::check_is_not_superseded() const {
+  if (::access(path_.c_str(), F_OK) == 0) return;
+  throw file_fault("its draft was removed meanwhile, by another save or with the folder ",
+                   folder_for(destination_).string(), ". Save again");
+}
+
 void draft::commit() const {
+  check_is_not_superseded();
   file_.sync();
   if (rename(path_.c_str(), destination_.c_str()) != 0) throw_file_errno(errno);
   sync_folder(destination_.parent_path());
+}
+
+void draft::commit_patches(std::span<const patch> patches, std::uint64_t size) const {
+  check_is_not_superseded();
+  const posix_file original(destination_, O_RDWR);  // Opening it again makes NFS show what the targets have written.
+  const struct stat found = original.status();
+  if (found.st_ino != previous_->status().st_ino || static_cast<std::uint64_t>(found.st_size) < size ||
+      !can_apply(original, patches)) {
+    throw file_fault("another program has changed it meanwhile. Save again when nothing else writes to it");
+  }
+  if (try_to_patch(original, patches)) {
+    original.sync();
+    unlink(journal_in(folder_for(destination_)).c_str());
+    original.resize(size);
+    return;
+  }
+  unlink(journal_in(folder_for(destination_)).c_str());
+  if (lock_against_writers(original) == lock_outcome::busy) throw_open_elsewhere();
+  file_.reserve(0, size);
+  file_.copy_from(original, 0, size);
+  apply_patches(file_, patches);
+  file_.resize(size);
+  commit();
+}
+
+bool draft::try_to_patch(const posix_file& original, std::span<const patch> patches) const {
+  write_journal(journal_in(folder_for(destination_)), patches);
+  if (lock_whole(original, LOCK_EX | LOCK_NB) == lock_outcome::busy) return false;
+  const bool is_patched = apply_at_once(original, patches);
+  lock_whole(original, LOCK_UN);
+  return is_patched;
 }
 
 }  // namespace ferry::detail

@@ -4,6 +4,7 @@
 #include "global/errands.hpp"
 #include "global/mover.hpp"
 #include "io/file_job.hpp"
+#include "io/file_locks.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/shares.hpp"
 #include "offload/engine.hpp"
@@ -16,7 +17,9 @@ namespace {
 
 posix_file open_as_the_sender_saw_it(const file_job& job) {
   std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
-  if (file && (!job.stamp || file->stamp() == *job.stamp)) return std::move(*file);
+  if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
+    return std::move(*file);
+  }
   throw file_fault("target ", engine::current().peers.own_rank(), " on ", host_name(), " sees ",
                    file ? "another file" : "no file",
                    " there. Use a file system that all the targets share, and let nothing else change the file");
@@ -32,6 +35,8 @@ class share_mover {
     const std::unique_ptr<mpi_file> together = open_together(sender, true);
     const posix_file file = open_as_the_sender_saw_it(job_);
     const auto put = [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+      std::optional<page_lock> pages;
+      if (job_.locks_pages) pages.emplace(file, offset, bytes.size());
       together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
       file.start_sync(offset, bytes.size());
     };
@@ -46,7 +51,7 @@ class share_mover {
   void read(int sender) {
     const std::unique_ptr<mpi_file> together = open_together(sender, false);
     const posix_file file = open_as_the_sender_saw_it(job_);
-    const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset) : nullptr;
+    const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset, job_.type) : nullptr;
     for_each_box(together.get(), [&](const box& elements) {
       const std::span<std::byte> direct = in_own_part(elements);
       const local_elements staged = direct.empty() ? stage(elements) : local_elements();

@@ -3,6 +3,7 @@
 #include "base/machine.hpp"
 
 #include <fcntl.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace ferry::detail {
 namespace {
 
 const char* remedy_for_errno(int number) noexcept {
-  if (number == ENOSPC || number == EDQUOT) return ". Make room for a new file beside the previous one";
+  if (number == ENOSPC || number == EDQUOT) return ". Make room for the new data beside the previous";
   if (number == ENOENT || number == ENOTDIR) return ". Check the path";
   if (number == EACCES || number == EPERM) return ". Check the permissions of the file and its folder";
   if (number == EFBIG) return ". Raise `ulimit -f`, or use another file system";
@@ -40,11 +41,18 @@ posix_file existing(std::optional<posix_file> file) {
 
 void throw_file_errno(int number) { throw file_fault("", describe_errno(number), remedy_for_errno(number)); }
 
+void sync_folder(const std::string& folder) noexcept {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
 posix_file::posix_file(const std::string& path, int flags) : posix_file(existing(open_if_there(path, flags))) {}
 
 std::optional<posix_file> posix_file::open_if_there(const std::string& path, int flags) {
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666);  // A pipe would block.
-  if (descriptor < 0 && errno == ENOENT) return std::nullopt;
+  if (descriptor < 0 && (errno == ENOENT || errno == EEXIST)) return std::nullopt;
   if (descriptor < 0) throw_file_errno(errno);
   posix_file file(above_standard_streams(descriptor));
   const mode_t mode = file.status().st_mode;
@@ -67,20 +75,40 @@ file_stamp posix_file::stamp() const {
   return {static_cast<std::uint64_t>(found.st_size), found.st_mtim.tv_sec, found.st_mtim.tv_nsec};
 }
 
+bool posix_file::is_on_nfs_or_smb() const noexcept {
+  constexpr std::uint32_t nfs = 0x6969;
+  constexpr std::uint32_t cifs = 0xFF534D42;
+  constexpr std::uint32_t smb2 = 0xFE534D42;
+  struct statfs found{};
+  if (fstatfs(descriptor_, &found) != 0) return false;
+  const auto type = static_cast<std::uint32_t>(found.f_type);
+  return type == nfs || type == cifs || type == smb2;
+}
+
 std::string posix_file::read_start(std::size_t most) const {
   std::string start(std::min<std::uint64_t>(most, stamp().size), '\0');
   read_at(0, std::as_writable_bytes(std::span(start)));
   return start;
 }
 
-void posix_file::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+std::span<std::byte> posix_file::read_up_to_end(std::uint64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
     const auto count = static_cast<std::size_t>(
         checked_file_call([&] { return pread(descriptor_, bytes.data(), bytes.size(), as_offset(offset)); }));
-    if (count == 0) throw file_fault("it was truncated while it was read. Try again when nothing writes to it");
+    if (count == 0) break;
     offset += count;
     bytes = bytes.subspan(count);
   }
+  return bytes;
+}
+
+void posix_file::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+  if (read_up_to_end(offset, bytes).empty()) return;
+  throw file_fault("it was truncated while it was read. Try again when nothing writes to it");
+}
+
+void posix_file::read_or_zeros(std::uint64_t offset, std::span<std::byte> bytes) const {
+  std::ranges::fill(read_up_to_end(offset, bytes), std::byte{0});
 }
 
 void posix_file::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
@@ -108,8 +136,8 @@ void posix_file::copy_from(const posix_file& source, std::uint64_t begin, std::u
   }
 }
 
-void posix_file::reserve(std::uint64_t size) const {
-  if (fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, as_offset(size)) == 0) return;
+void posix_file::reserve(std::uint64_t offset, std::uint64_t size) const {
+  if (fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, as_offset(offset), as_offset(size)) == 0) return;
   if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) throw_file_errno(errno);
 }
 

@@ -7,15 +7,6 @@
 namespace ferry::detail {
 namespace {
 
-std::string numpy_name(number_type type) {
-  if (type.kind == 'b') return "bool";
-  const char* const family = type.kind == 'i'   ? "int"
-                             : type.kind == 'u' ? "uint"
-                             : type.kind == 'f' ? "float"
-                                                : "complex";
-  return concat(family, std::uint64_t{type.size} * 8);
-}
-
 /// Empty if a file's elements cannot have that type.
 std::string cpp_name(number_type type) {
   if (type.kind == 'b') return "bool";
@@ -25,12 +16,6 @@ std::string cpp_name(number_type type) {
     return part.empty() ? part : concat("std::complex<", part, ">");
   }
   return std::has_single_bit(type.size) && type.size <= 8 ? concat("std::", numpy_name(type), "_t") : "";
-}
-
-std::string describe_shape(const std::vector<std::uint64_t>& extents) {
-  std::string listed;
-  for (const std::uint64_t extent : extents) listed += concat(listed.empty() ? "" : ", ", extent);
-  return concat("(", listed, ")");
 }
 
 void check_type(number_type found, number_type wanted) {
@@ -68,6 +53,21 @@ void swap_each(std::span<std::byte> elements, Swap swapped) noexcept {
 }
 
 }  // namespace
+
+std::string numpy_name(number_type type) {
+  if (type.kind == 'b') return "bool";
+  const char* const family = type.kind == 'i'   ? "int"
+                             : type.kind == 'u' ? "uint"
+                             : type.kind == 'f' ? "float"
+                                                : "complex";
+  return concat(family, std::uint64_t{type.size} * 8);
+}
+
+std::string describe_shape(const std::vector<std::uint64_t>& extents) {
+  std::string listed;
+  for (const std::uint64_t extent : extents) listed += concat(listed.empty() ? "" : ", ", extent);
+  return concat("(", listed, ")");
+}
 
 point check_stored_array(const stored_array& found, number_type type, std::size_t rank, std::uint64_t file_size) {
   check_type(found.type, type);

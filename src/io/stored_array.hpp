@@ -33,6 +33,12 @@ struct stored_array {
   element_storage storage;
 };
 
+/// As in "float64".
+std::string numpy_name(number_type type);
+
+/// As in "(2, 3)".
+std::string describe_shape(const std::vector<std::uint64_t>& extents);
+
 /// Its extents. Throws `file_fault` unless it has that type and rank, and a file of that size can hold it.
 point check_stored_array(const stored_array& found, number_type type, std::size_t rank, std::uint64_t file_size);
 

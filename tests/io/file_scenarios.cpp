@@ -63,6 +63,7 @@ SCENARIO(pass_files_through) {
   const std::map<std::string, void (*)(const place&, const place&, const std::string&)> by_type{
       {"bool:1", pass_through<bool, 1>},
       {"uint8:2", pass_through<std::uint8_t, 2>},
+      {"int16:2", pass_through<std::int16_t, 2>},
       {"int16:3", pass_through<std::int16_t, 3>},
       {"int64:1", pass_through<std::int64_t, 1>},
       {"float32:3", pass_through<float, 3>},

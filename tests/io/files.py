@@ -6,19 +6,11 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import Test, import_packaged, main, require, run, run_job, scenario, setting, tool
+from file_support import FINE, FileTest, h5py, np, sample
+from harness import main, require, run, run_job, scenario, tool
 
-np, h5py = import_packaged("numpy", "h5py")
-
-FINE = "nothing was thrown"
 TYPES = {"bool": 1, "uint8": 2, "int16": 3, "int64": 1, "float32": 3, "float64": 2, "complex64": 1, "complex128": 2}
 SHAPES = {1: [(0,), (1,), (30_011,)], 2: [(3, 0), (1, 2), (211, 97)], 3: [(0, 2, 3), (2, 1, 1), (7, 53, 101)]}
-
-
-def sample(dtype, shape):
-    random = np.random.default_rng(len(shape))
-    values = random.integers(0, 2 if dtype == "bool" else 100, shape).astype(dtype)
-    return values + 1j * values[::-1] if values.dtype.kind == "c" else values
 
 
 def samples():
@@ -29,30 +21,7 @@ def big_endian(values):
     return values.astype(values.dtype.newbyteorder(">"))
 
 
-class Files(Test):
-    def setUp(self):
-        require(np and h5py, "NumPy or h5py is not installed")
-        self.matrix = sample("float64", (40, 30))
-
-    def pass_through(self, orders, transport="local"):
-        """Each order is an array like the one to load, and where from and to: "name.npy" or "name.h5:dataset"."""
-        lines = []
-        for (like, *places), layout in zip(orders, itertools.cycle(("rows", "cyclic", "halo", "rows", "cyclic"))):
-            quoted = [f'"{self.folder / path}" "{name}"' for path, _, name in (each.partition(":") for each in places)]
-            lines.append(f"{like.dtype.name}:{like.ndim} {layout} {' '.join(quoted)}\n")
-        (self.folder / "orders").write_text("".join(lines))
-        result = run_job(scenario("pass_files_through", self.folder / "orders"), transport, targets=3)
-        self.assertEqual(result.stderr, "")
-        return result.stdout.splitlines()
-
-    def assert_same(self, found, expected):
-        self.assertEqual((found.dtype, found.shape), (expected.dtype, expected.shape))
-        np.testing.assert_array_equal(found, expected)
-
-    def hdf5_file(self, name):
-        require(setting("HDF5"), "ferry was built without HDF5")
-        return h5py.File(self.folder / name, "a")
-
+class Files(FileTest):
     def test_numpy_files_go_both_ways_and_come_back_byte_for_byte(self):
         forms = itertools.cycle(itertools.product((1, 2, 3), (np.asarray, big_endian)))
         cases = [(values, order, *next(forms)) for values in samples() for order in "CF"]
@@ -209,6 +178,14 @@ class Files(Test):
                 result = run_job(scenario("save_ones", path, dataset, 300_000), transport)
                 self.assertRegex(result.stdout, "cannot save .*No space left on device. Make room")
                 self.assertEqual((path.read_bytes(), list(self.folder.glob("*.saving"))), (before, []))
+        with self.large_file("b.h5") as file:
+            file.create_dataset("chunks", (9,), "f8", maxshape=(None,), chunks=(1000,))
+        path = self.folder / "b.h5"
+        before = path.read_bytes()
+        for dataset in ("new", "chunks"):
+            result = run_job(scenario("save_ones", path, dataset, 300_000), "local")
+            self.assertRegex(result.stdout, "cannot save .*No space left on device. Make room")
+            self.assertEqual((path.read_bytes(), list(self.folder.glob("*.saving"))), (before, []))
 
 
 main()

@@ -23,7 +23,8 @@ class hdf5_dataset {
   virtual void read(const box& elements, std::byte* into) const = 0;
 };
 
-std::unique_ptr<hdf5_dataset> open_hdf5_dataset(const std::string& path, const std::string& name);
+/// `wanted` matters for a dataset whose attributes say that its numbers stand for other values.
+std::unique_ptr<hdf5_dataset> open_hdf5_dataset(const std::string& path, const std::string& name, number_type wanted);
 
 struct new_dataset {
   std::string name;
@@ -32,7 +33,26 @@ struct new_dataset {
   std::uint64_t byte_count;
 };
 
-/// Makes the draft the previous file, if there is one, with room for that dataset. Returns the offset of its elements.
-std::uint64_t start_hdf5_file(const draft& fresh, const new_dataset& wanted);
+/// A dataset that waits for its elements. The file shows no change until `commit`.
+class hdf5_save {
+ public:
+  hdf5_save() = default;
+  hdf5_save(const hdf5_save&) = delete;
+  hdf5_save& operator=(const hdf5_save&) = delete;
+  virtual ~hdf5_save() = default;
+
+  /// Where the elements go: to the draft, or to unused space of the previous file.
+  [[nodiscard]] virtual std::string path() const = 0;
+  [[nodiscard]] virtual const posix_file& file() const = 0;
+  [[nodiscard]] virtual element_storage storage() const = 0;
+
+  /// For storage that needs HDF5. Row by row.
+  virtual void write(const box& elements, const std::byte* from) = 0;
+
+  virtual void commit() = 0;
+};
+
+/// Both arguments must outlive the result.
+std::unique_ptr<hdf5_save> start_hdf5_save(const draft& fresh, const new_dataset& wanted);
 
 }  // namespace ferry::detail

@@ -1,6 +1,7 @@
 #include "io/hdf5/library.hpp"
 
 #include "base/shared_library.hpp"
+#include "io/draft.hpp"
 
 #include <dlfcn.h>
 
@@ -24,6 +25,8 @@ hdf5_library load_hdf5() {
   loaded.name = reinterpret_cast<decltype(loaded.name)>(find_hdf5_symbol(loaded.handle, "H5" #name));
   FERRY_HDF5_FUNCTIONS(FERRY_FIND)
 #undef FERRY_FIND
+  loaded.Pset_file_locking =
+      reinterpret_cast<decltype(loaded.Pset_file_locking)>(dlsym(loaded.handle, "H5Pset_file_locking"));
   return loaded;
 }
 
@@ -62,9 +65,7 @@ void throw_hdf5_fault() {
   hdf5().Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
   const auto mentions = [&cause](const char* words) { return cause.find(words) != std::string::npos; };
   if (mentions("file signature not found")) throw file_fault("it is not an HDF5 file. Check the path");
-  if (mentions("unable to lock") || mentions("already open")) {
-    throw file_fault("it is open for writing elsewhere. Close it there first");
-  }
+  if (mentions("unable to lock") || mentions("already open")) throw_open_elsewhere();
   if (mentions("truncated file")) throw file_fault("it is truncated (", cause, "). Copy or write the file again");
   if (mentions("traversal operator")) throw file_fault("the name leads into another file. Save to that file itself");
   throw file_fault("HDF5 says: ", cause);

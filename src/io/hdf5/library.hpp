@@ -21,7 +21,10 @@
   each(Tenum_create) each(Tenum_insert) each(Tenum_valueof) each(Tequal) each(Tget_class) each(Tget_member_index)     \
   each(Tget_member_type) each(Tget_native_type) each(Tget_nmembers) each(Tget_sign) each(Tget_size) each(Tget_super)  \
   each(Tinsert) each(Zfilter_avail) each(Zregister) each(allocate_memory) each(free_memory) each(open)                \
-  each(Aexists) each(Gget_objinfo)
+  each(Aexists) each(Gget_objinfo) each(Dcreate_anon) each(Dget_chunk_index_type) each(Dset_extent) each(Dwrite)      \
+  each(FDregister) each(Fflush) each(Fget_create_plist) each(Fget_free_sections) each(Olink) each(Pget_driver_info)   \
+  each(Pget_external_count) each(Pget_file_space_strategy) each(Pget_sizes) each(Pget_userblock) each(Pset_chunk)     \
+  each(Pset_driver) each(Pset_fill_value) each(Tget_precision) each(Tis_variable_str)
 // clang-format on
 
 namespace ferry::detail {
@@ -41,6 +44,7 @@ struct hdf5_library {
   /// The identifier that a variable such as "H5T_NATIVE_INT8_g" holds.
   [[nodiscard]] hid_t predefined(const std::string& variable) const;
 
+  herr_t (*Pset_file_locking)(hid_t, hbool_t, hbool_t) = nullptr;  ///< Null before HDF5 1.10.7.
   void* handle = nullptr;
 };
 

@@ -1,7 +1,11 @@
 #include "io/hdf5/datasets.hpp"
+#include "io/hdf5/encoding.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/hdf5/types.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <array>
@@ -9,7 +13,14 @@
 namespace ferry::detail {
 namespace {
 
-using hdf5_point = std::array<hsize_t, box_rank>;
+/// HDF5 refuses a file that it cannot lock, unless it is told not to try.
+hdf5_handle open_for_reading(const std::string& path) {
+  const hdf5_library& h5 = hdf5();
+  const hdf5_handle access = new_properties("FILE_ACCESS");
+  const bool lacks_locks = lock_whole(posix_file(path, O_RDONLY), LOCK_SH | LOCK_NB) == lock_outcome::unsupported;
+  if (lacks_locks && h5.Pset_file_locking != nullptr) checked(h5.Pset_file_locking(access, false, true));
+  return hdf5_handle(h5.Fopen(path.c_str(), hdf5_library::read_only, access));
+}
 
 /// The first few names at the top of a file.
 std::string list_names(hid_t file) {
@@ -34,49 +45,41 @@ hdf5_handle existing_dataset(hid_t file, const std::string& name) {
 
 class opened_dataset final : public hdf5_dataset {
  public:
-  opened_dataset(const std::string& path, const std::string& name)
+  opened_dataset(const std::string& path, const std::string& name, number_type wanted)
       : name_(name),
-        file_(hdf5().Fopen(path.c_str(), hdf5_library::read_only, H5P_DEFAULT)),
+        wanted_(wanted),
+        file_(open_for_reading(path)),
         dataset_(existing_dataset(file_, name)),
         creation_(hdf5().Dget_create_plist(dataset_)),
-        stored_type_(hdf5().Dget_type(dataset_)) {
+        stored_type_(hdf5().Dget_type(dataset_)),
+        encoding_(encoding_of(dataset_, from_hdf5_type(stored_type_))) {
     require_filters(creation_);
   }
 
   [[nodiscard]] stored_array describe() const override {
     const hdf5_turn turn;
-    stored_array found{from_hdf5_type(stored_type_), extents_of_dataset(dataset_), {}};
+    stored_array found{encoding_.loaded_type(wanted_), extents_of_dataset(dataset_), {}};
     const std::optional<std::uint64_t> offset = offset_of_elements(dataset_, native_type());
     found.storage.offset = offset.value_or(0);
-    found.storage.needs_hdf5 = !offset || is_in_another_file();
-    if (hdf5().Pget_layout(creation_) == H5D_CHUNKED && found.extents.size() <= box_rank) {
-      hdf5_point chunk{1, 1, 1};
-      const std::size_t rank = found.extents.size();
-      checked(hdf5().Pget_chunk(creation_, static_cast<int>(rank), std::span(chunk).last(rank).data()));
-      std::ranges::transform(chunk, found.storage.chunk.begin(),
-                             [](hsize_t each) { return std::max<hsize_t>(each, 1); });
-    }
+    found.storage.needs_hdf5 = !offset || encoding_.needs_decoding(wanted_) || is_in_another_file();
+    found.storage.chunk = chunk_of_dataset(dataset_);
     return found;
   }
 
   void read(const box& elements, std::byte* into) const override {
     const hdf5_turn turn;
     const hdf5_library& h5 = hdf5();
-    const std::size_t rank = extents_of_dataset(dataset_).size();
     const hdf5_handle type = native_type();
-    if (rank > box_rank || h5.Tget_size(type) != from_hdf5_type(stored_type_).size) {
+    if (h5.Tget_size(type) != encoding_.stored.size) {
       throw file_fault("its elements have an unusual encoding. Convert them, as with astype");
     }
-    const hdf5_point begin{elements.begin[0], elements.begin[1], elements.begin[2]};
-    const hdf5_point extents{elements.extent(0), elements.extent(1), elements.extent(2)};
-    const hsize_t* const counts = std::span(extents).last(rank).data();
-    const hdf5_handle in_memory(h5.Screate_simple(static_cast<int>(rank), counts, nullptr));
-    const hdf5_handle in_file(h5.Dget_space(dataset_));
-    checked(
-        h5.Sselect_hyperslab(in_file, H5S_SELECT_SET, std::span(begin).last(rank).data(), nullptr, counts, nullptr));
-    std::fill_n(into, elements.size() * h5.Tget_size(type),
-                std::byte{0});  // It may skip chunks that were never written.
-    checked(h5.Dread(dataset_, type, in_memory, in_file, H5P_DEFAULT, into));
+    const hdf5_selection chosen = select_box(dataset_, elements);
+    const std::size_t size = elements.size() * encoding_.stored.size;
+    std::vector<std::byte> encoded(encoding_.needs_decoding(wanted_) ? size : 0);
+    std::byte* const numbers = encoded.empty() ? into : encoded.data();
+    std::fill_n(numbers, size, std::byte{0});  // It may skip chunks that were never written.
+    checked(h5.Dread(dataset_, type, chosen.in_memory, chosen.in_file, H5P_DEFAULT, numbers));
+    if (!encoded.empty()) encoding_.decode(encoded, wanted_, into);
   }
 
  private:
@@ -91,17 +94,19 @@ class opened_dataset final : public hdf5_dataset {
   }
 
   std::string name_;
+  number_type wanted_;
   hdf5_handle file_;
   hdf5_handle dataset_;
   hdf5_handle creation_;
   hdf5_handle stored_type_;
+  value_encoding encoding_;
 };
 
 }  // namespace
 
-std::unique_ptr<hdf5_dataset> open_hdf5_dataset(const std::string& path, const std::string& name) {
+std::unique_ptr<hdf5_dataset> open_hdf5_dataset(const std::string& path, const std::string& name, number_type wanted) {
   const hdf5_turn turn;
-  return std::make_unique<opened_dataset>(path, name);
+  return std::make_unique<opened_dataset>(path, name, wanted);
 }
 
 }  // namespace ferry::detail

@@ -1,115 +1,273 @@
+// A save edits the previous file in place where that saves work, and otherwise a copy of it in the draft.
 #include "io/hdf5/datasets.hpp"
+#include "io/hdf5/driver.hpp"
 #include "io/hdf5/hdf5.hpp"
-#include "io/hdf5/types.hpp"
+#include "io/hdf5/object_header.hpp"
+#include "io/hdf5/replacing.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 namespace ferry::detail {
 namespace {
 
-/// Reserved with the elements, since HDF5 cannot close a file once it has met a full disk.
-constexpr std::uint64_t room_for_structure = std::uint64_t{64} << 10U;
+/// What a save has to know of the previous file, and of the dataset that has its name.
+struct previous_content {
+  std::uint64_t end = 0;
+  std::uint64_t base = 0;      ///< The size of the user block, from which HDF5's addresses count.
+  bool manages_space = false;  ///< It records its free space itself, or keeps to pages, or forgets what is freed.
+  bool is_kept = false;        ///< The dataset stays the same object.
+  bool can_move = true;        ///< Its new elements can go elsewhere than the old.
+  H5D_layout_t layout = H5D_CONTIGUOUS;
+  std::uint64_t byte_count = 0;
+  std::optional<std::uint64_t> offset{};  ///< Of contiguous elements that stay until they are overwritten.
+  std::optional<address_field> field{};
+};
 
-void copy_attribute(hid_t from, const std::string& name, hid_t to) {
+/// Returns whether its addresses and lengths have 8 bytes.
+bool read_file_properties(hid_t file, previous_content& found) {
   const hdf5_library& h5 = hdf5();
-  const hdf5_handle original(h5.Aopen(from, name.c_str(), H5P_DEFAULT));
-  const hdf5_handle type(h5.Tcopy(hdf5_handle(h5.Aget_type(original))));
-  const hdf5_handle space(h5.Aget_space(original));
-  const hdf5_handle copy(h5.Acreate2(to, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
-  const auto count = static_cast<std::size_t>(checked(h5.Sget_simple_extent_npoints(space)));
-  if (count == 0) return;
-  std::vector<std::byte> values(count * h5.Tget_size(type));
-  checked(h5.Aread(original, type, values.data()));
-  checked(h5.Awrite(copy, type, values.data()));
-  h5.Dvlen_reclaim(type, space, H5P_DEFAULT, values.data());
+  const hdf5_handle creation(h5.Fget_create_plist(file));
+  hsize_t user_block = 0;
+  checked(h5.Pget_userblock(creation, &user_block));
+  found.base = user_block;
+  H5F_fspace_strategy_t strategy{};
+  hbool_t persists = false;
+  hsize_t threshold = 0;
+  checked(h5.Pget_file_space_strategy(creation, &strategy, &persists, &threshold));
+  found.manages_space = persists || strategy != H5F_FSPACE_STRATEGY_FSM_AGGR;
+  std::size_t address_size = 0;
+  std::size_t length_size = 0;
+  checked(h5.Pget_sizes(creation, &address_size, &length_size));
+  return address_size == 8 && length_size == 8;
 }
 
-void copy_attributes(hid_t from, hid_t to) {
-  std::vector<std::string> names;
-  const auto note_name = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  checked(hdf5().Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, nullptr, note_name, &names));
-  for (const std::string& name : names) copy_attribute(from, name, to);
-}
-
-/// Contiguous, with its place in the file settled and nothing written there.
-hdf5_handle create_dataset(hid_t file, const new_dataset& wanted, hid_t type) {
+previous_content inspect_previous(const draft& fresh, const new_dataset& wanted) {
+  previous_content found;
+  if (fresh.previous() == nullptr) return found;
   const hdf5_library& h5 = hdf5();
-  const std::vector<hsize_t> extents(wanted.extents.begin(), wanted.extents.end());
-  const hdf5_handle space(h5.Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
-  const hdf5_handle link = new_properties("LINK_CREATE");
-  checked(h5.Pset_create_intermediate_group(link, 1));
-  checked(h5.Pset_char_encoding(link, H5T_CSET_UTF8));
-  const hdf5_handle creation = new_properties("DATASET_CREATE");
-  checked(h5.Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  checked(h5.Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  return hdf5_handle(h5.Dcreate2(file, wanted.name.c_str(), type, space, link, creation, H5P_DEFAULT));
-}
+  file_edit unchanged(*fresh.previous(), 0, false);
+  const hdf5_driver driver(unchanged, fresh.previous()->stamp().size);
+  const hdf5_handle file = driver.open(fresh.destination(), hdf5_library::read_only);
+  found.end = unchanged.end();
+  const bool has_wide_addresses = read_file_properties(file, found);
+  const std::optional<hdf5_handle> dataset = find_dataset(file, wanted.name, within_one_file());
+  if (!dataset) return found;
+  found.is_kept = can_keep_dataset(file, *dataset, wanted);
+  if (!found.is_kept) return found;
 
-std::uint64_t add_dataset(hdf5_handle file, const new_dataset& wanted, const std::optional<hdf5_handle>& replaced) {
-  std::optional<std::uint64_t> offset;
-  {
-    const hdf5_handle type = to_hdf5_type(wanted.type);
-    if (replaced) checked(hdf5().Ldelete(file, wanted.name.c_str(), H5P_DEFAULT));
-    const hdf5_handle dataset = create_dataset(file, wanted, type);
-    if (replaced) copy_attributes(*replaced, dataset);
-    offset = offset_of_elements(dataset, type);
+  found.byte_count = h5.Dget_storage_size(*dataset);
+  found.layout = h5.Pget_layout(hdf5_handle(h5.Dget_create_plist(*dataset)));
+  if (found.layout == H5D_CHUNKED) {
+    H5D_chunk_index_t index{};
+    checked(h5.Dget_chunk_index_type(*dataset, &index));
+    // Without an index, chunks have fixed places. And HDF5 frees a single chunk without noting that in the header.
+    found.can_move = index != H5D_CHUNK_IDX_NONE && index != H5D_CHUNK_IDX_SINGLE;
+  } else if (found.layout == H5D_CONTIGUOUS && wanted.byte_count != 0) {
+    found.offset = offset_of_elements(*dataset, hdf5_handle(h5.Dget_type(*dataset)));
+    H5G_stat_t object{};
+    checked(h5.Gget_objinfo(file, wanted.name.c_str(), false, &object));
+    if (has_wide_addresses && !found.manages_space) {
+      found.field = find_address_field(unchanged, found.base, object.objno[0], wanted.byte_count);
+    }
+    found.can_move = found.field.has_value();
   }
-  file.close();
-  if (!offset && wanted.byte_count != 0) throw file_fault("HDF5 has given the dataset no place. Use another file");
-  return offset.value_or(0);
+  return found;
 }
 
-/// Where the elements of a dataset start, if new ones can simply take their place.
-std::optional<std::uint64_t> reusable_offset(const std::optional<hdf5_handle>& dataset, const new_dataset& wanted) {
-  if (!dataset || !std::ranges::equal(extents_of_dataset(*dataset), wanted.extents)) return std::nullopt;
-  return offset_of_elements(*dataset, to_hdf5_type(wanted.type));
+/// A copy needs no spare room inside the file, so it is preferred while it adds little to the dataset's own cost.
+bool suits_editing_in_place(const previous_content& previous, const new_dataset& wanted) {
+  const std::uint64_t little = (std::uint64_t{64} << 10U) + wanted.byte_count / 8;
+  constexpr std::uint64_t most_patched_bytes = std::uint64_t{512} << 10U;
+  const bool can_take_elements = previous.can_move || wanted.byte_count <= most_patched_bytes;
+  return !previous.manages_space && can_take_elements && previous.end > previous.byte_count + little;
 }
 
-/// Writing in place through a link would change the dataset under its other name too.
-bool is_only_name(hid_t file, const std::string& name) {
-  H5G_stat_t found{};
-  checked(hdf5().Gget_objinfo(file, name.c_str(), false, &found));
-  return found.type == H5G_DATASET && found.nlink == 1;
-}
+/// Cuts off what a failed save has appended to a file.
+class appended_bytes {
+ public:
+  explicit appended_bytes(const std::string& path) : file_(path, O_RDWR), size_(file_.stamp().size) {}
+  appended_bytes(const appended_bytes&) = delete;
+  appended_bytes& operator=(const appended_bytes&) = delete;
+  ~appended_bytes() {
+    if (is_kept_) return;
+    [[maybe_unused]] const int outcome = ftruncate(file_.descriptor(), static_cast<off_t>(size_));
+  }
 
-void check_is_no_scale(hid_t dataset) {
-  if (checked(hdf5().Aexists(dataset, "REFERENCE_LIST")) == 0) return;
-  throw file_fault("it is a dimension scale, and the datasets that refer to it would lose it. Choose another name");
-}
+  [[nodiscard]] const posix_file& file() const noexcept { return file_; }
+  void keep() noexcept { is_kept_ = true; }
+
+ private:
+  posix_file file_;
+  std::uint64_t size_;
+  bool is_kept_ = false;
+};
+
+class dataset_save final : public hdf5_save {
+ public:
+  dataset_save(const draft& fresh, const new_dataset& wanted) : draft_(fresh), wanted_(wanted) {
+    if (fresh.previous() != nullptr) {
+      locked_.emplace(fresh.destination(), O_RDONLY);
+      if (lock_against_writers(*locked_) == lock_outcome::busy) throw_open_elsewhere();
+    }
+    previous_ = inspect_previous(fresh, wanted);
+    if (fresh.may_patch_previous() && suits_editing_in_place(previous_, wanted)) {
+      in_place_.emplace(fresh.destination());
+    } else if (fresh.previous() != nullptr) {
+      copy_previous();
+    }
+    edit_.emplace(file(), previous_.end, !in_place_);
+    driver_.emplace(*edit_, previous_.end);
+    prepare_dataset();
+    find_storage();
+  }
+
+  [[nodiscard]] std::string path() const override { return in_place_ ? draft_.destination().string() : draft_.path(); }
+  [[nodiscard]] const posix_file& file() const override { return in_place_ ? in_place_->file() : draft_.file(); }
+  [[nodiscard]] element_storage storage() const override { return storage_; }
+
+  void write(const box& elements, const std::byte* from) override {
+    const hdf5_turn turn;
+    const hdf5_selection chosen = select_box(*dataset_, elements);
+    const herr_t outcome = hdf5().Dwrite(*dataset_, native_type(), chosen.in_memory, chosen.in_file, H5P_DEFAULT, from);
+    driver_->check();
+    checked(outcome);
+  }
+
+  void commit() override {
+    if (storage_.needs_hdf5) finish_structure();
+    if (!in_place_) return draft_.commit();
+    file().sync();
+    locked_.reset();
+    const std::vector<patch> patches = edit_->patches();
+    try {
+      draft_.commit_patches(patches, edit_->end());
+    } catch (...) {
+      if (!can_apply(file(), patches)) in_place_->keep();  // The file has changed, and may refer to those bytes.
+      throw;
+    }
+    in_place_->keep();
+  }
+
+ private:
+  void copy_previous() const {
+    const std::uint64_t gap = previous_.offset.value_or(previous_.end);
+    const std::uint64_t gap_end = previous_.offset ? gap + previous_.byte_count : gap;
+    file().reserve(0, previous_.end);
+    file().copy_from(*draft_.previous(), 0, gap);
+    file().copy_from(*draft_.previous(), gap_end, previous_.end);
+  }
+
+  /// HDF5 takes the end from the superblock, and writes it there when it closes the file. The edit may have moved it.
+  void open_file() {
+    const std::uint64_t end = edit_->end();
+    open_.emplace(driver_->open(path(), hdf5_library::read_write));
+    edit_->set_end(end);
+  }
+
+  void open_dataset() { dataset_.emplace(hdf5().Oopen(*open_, wanted_.name.c_str(), H5P_DEFAULT)); }
+
+  /// HDF5 forgets the space that it has freed when it closes a file. So it cannot reuse any that the previous content
+  /// still needs, and the edit takes that space over.
+  void close_file() {
+    const hdf5_library& h5 = hdf5();
+    if (dataset_) dataset_->close();
+    dataset_.reset();
+    checked(h5.Fflush(*open_, H5F_SCOPE_LOCAL));
+    std::vector<H5F_sect_info_t> freed;
+    if (!previous_.manages_space) {
+      freed.resize(static_cast<std::size_t>(checked(h5.Fget_free_sections(*open_, H5FD_MEM_DEFAULT, 0, nullptr))));
+    }
+    if (!freed.empty()) checked(h5.Fget_free_sections(*open_, H5FD_MEM_DEFAULT, freed.size(), freed.data()));
+    open_->close();
+    open_.reset();
+    driver_->check();
+    for (const H5F_sect_info_t& each : freed) edit_->release(previous_.base + each.addr, each.size);
+  }
+
+  /// Leaves the file closed, and the dataset without elements that the previous content needs.
+  void prepare_dataset() {
+    if (draft_.previous() != nullptr) {
+      open_file();
+    } else {
+      open_.emplace(driver_->create(path()));
+    }
+    if (!previous_.manages_space) edit_->read_free_space();
+    std::optional<std::uint64_t> new_offset;
+    if (!previous_.is_kept) {
+      create_dataset(*open_, wanted_);
+    } else if (previous_.layout == H5D_CHUNKED) {
+      drop_chunks();
+    } else if (previous_.field && (in_place_ || !previous_.offset)) {
+      new_offset = edit_->allocate(wanted_.byte_count);
+      if (previous_.offset) edit_->release(*previous_.offset, previous_.byte_count);
+    }
+    close_file();
+    if (new_offset) set_address(*edit_, *previous_.field, *new_offset - previous_.base);
+  }
+
+  void drop_chunks() {
+    if (!previous_.can_move) return;
+    open_dataset();
+    const std::vector<std::uint64_t> extents = extents_of_dataset(*dataset_);
+    std::vector<hsize_t> no_rows(extents.begin(), extents.end());
+    no_rows[0] = 0;
+    checked(hdf5().Dset_extent(*dataset_, no_rows.data()));
+  }
+
+  /// If the targets are to write the elements, everything else is written now.
+  void find_storage() {
+    open_file();
+    open_dataset();
+    if (!std::ranges::equal(extents_of_dataset(*dataset_), wanted_.extents)) {
+      const std::vector<hsize_t> extents(wanted_.extents.begin(), wanted_.extents.end());
+      checked(hdf5().Dset_extent(*dataset_, extents.data()));
+    }
+    const std::optional<std::uint64_t> offset = offset_of_elements(*dataset_, native_type());
+    storage_.needs_hdf5 = !offset || !edit_->is_unused(*offset, wanted_.byte_count);
+    storage_.chunk = chunk_of_dataset(*dataset_);
+    if (storage_.needs_hdf5) return;
+    storage_.offset = *offset;
+    file().reserve(*offset, wanted_.byte_count);
+    finish_structure();
+  }
+
+  void finish_structure() {
+    const hdf5_turn turn;
+    close_file();
+    if (!previous_.manages_space) {
+      open_file();
+      edit_->write_free_space();
+      open_->close();
+      open_.reset();
+      driver_->check();
+    }
+    if (!in_place_ || edit_->end() > file().stamp().size) file().resize(edit_->end());
+  }
+
+  [[nodiscard]] hdf5_handle native_type() const {
+    return hdf5_handle(hdf5().Tget_native_type(hdf5_handle(hdf5().Dget_type(*dataset_)), H5T_DIR_ASCEND));
+  }
+
+  const draft& draft_;
+  const new_dataset& wanted_;
+  std::optional<posix_file> locked_;
+  previous_content previous_;
+  std::optional<appended_bytes> in_place_;
+  std::optional<file_edit> edit_;
+  std::optional<hdf5_driver> driver_;
+  std::optional<hdf5_handle> open_;
+  std::optional<hdf5_handle> dataset_;
+  element_storage storage_;
+};
 
 }  // namespace
 
-std::uint64_t start_hdf5_file(const draft& fresh, const new_dataset& wanted) {
+std::unique_ptr<hdf5_save> start_hdf5_save(const draft& fresh, const new_dataset& wanted) {
   const hdf5_turn turn;
-  const hdf5_library& h5 = hdf5();
-  const posix_file& copy = fresh.file();
-  const posix_file* const previous = fresh.previous();
-  if (previous == nullptr) {
-    hdf5_handle file(h5.Fcreate(fresh.path().c_str(), hdf5_library::truncate, H5P_DEFAULT, H5P_DEFAULT));
-    copy.reserve(wanted.byte_count + room_for_structure);
-    return add_dataset(std::move(file), wanted, std::nullopt);
-  }
-
-  // While it is open, HDF5's lock keeps writers out.
-  const hdf5_handle original(h5.Fopen(fresh.destination().c_str(), hdf5_library::read_only, H5P_DEFAULT));
-  const std::optional<hdf5_handle> replaced = find_dataset(original, wanted.name, within_one_file());
-  const std::uint64_t size = previous->stamp().size;
-  const std::optional<std::uint64_t> offset = reusable_offset(replaced, wanted);
-  if (offset && is_only_name(original, wanted.name)) {
-    copy.reserve(size);
-    copy.resize(size);
-    copy.copy_from(*previous, 0, *offset);
-    copy.copy_from(*previous, *offset + wanted.byte_count, size);
-    return *offset;
-  }
-  if (replaced) check_is_no_scale(*replaced);
-  copy.reserve(size + wanted.byte_count + room_for_structure);
-  copy.copy_from(*previous, 0, size);
-  return add_dataset(hdf5_handle(h5.Fopen(fresh.path().c_str(), hdf5_library::read_write, H5P_DEFAULT)), wanted,
-                     replaced);
+  return std::make_unique<dataset_save>(fresh, wanted);
 }
 
 }  // namespace ferry::detail
