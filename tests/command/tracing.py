@@ -71,6 +71,16 @@ class Tracing(Test):
         self.assertEqual(self.events(name="array1")[0]["args"]["to"], on_device[0]["args"]["target"])
         self.check_timeline()
 
+    def test_a_copy_that_a_call_waits_for_is_neither_hidden_nor_work(self):
+        for transport in self.transports():
+            run_job(scenario("copy_in_a_call"), transport, FERRY_TRACE=str(self.path))
+            self.assertRegex(summary_of(self.path).stdout, "Transfers: 2 moved 8 MiB .*; 0% hidden")
+            calls = [each for each in self.events(cat="call") if each["args"]["target"] == 1]
+            for copy in self.events(cat="transfer"):
+                self.assertTrue(copy["args"]["blocking"])
+                middle = copy["ts"] + copy["dur"] / 2
+                self.assertEqual([each for each in calls if each["ts"] < middle < end_of(each)], [])
+
     def test_a_dead_target_is_said_to_be_missing(self):
         run(scenario("graph_loses_a_target"), FERRY_TRACE=str(self.path))
         self.assertIn("Incomplete: process 2 died", summary_of(self.path).stdout)

@@ -63,22 +63,24 @@ void print_targets(const trace& whole, double span) {
 }
 
 /// A transfer is hidden while the target that needs it computes. For one to a process that only waits, as the host
-/// does, that is its source.
+/// does, that is its source. One that holds up a call or a task is never hidden.
 void print_transfers(const trace& whole) {
   if (whole.transfers.empty()) return fmt::print("\nTransfers: none\n");
   const auto works = [&whole](int id) { return whole.targets.contains(id) && !whole.targets.at(id).busy.empty(); };
   std::uint64_t bytes = 0;
   std::map<int, intervals> by_target;
+  std::map<int, intervals> in_background;
   for (const traced_transfer& each : whole.transfers) {
     bytes += each.bytes;
-    by_target[works(each.for_target) ? each.for_target : each.from].push_back(each.time);
+    const int id = works(each.for_target) ? each.for_target : each.from;
+    by_target[id].push_back(each.time);
+    if (!each.is_blocking) in_background[id].push_back(each.time);
   }
   double seconds = 0;
   double hidden = 0;
   for (const auto& [id, times] : by_target) {
-    const intervals moving = union_of(times);
-    seconds += length_of(moving);
-    if (works(id)) hidden += overlap_of(moving, union_of(whole.targets.at(id).busy));
+    seconds += length_of(union_of(times));
+    if (works(id)) hidden += overlap_of(union_of(in_background[id]), union_of(whole.targets.at(id).busy));
   }
   fmt::print("\nTransfers: {} moved {} in {} of the targets' time; {} hidden behind compute\n", whole.transfers.size(),
              as_size(bytes), as_time(seconds), as_share(hidden, seconds));

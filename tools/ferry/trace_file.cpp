@@ -39,7 +39,8 @@ void add_event(trace& whole, const plain_json& event) {
   const interval time{begin * 1e-6, (begin + event.at("dur").get<double>()) * 1e-6};
   if (category == "transfer") {
     const int to = details.at("to");
-    whole.transfers.push_back({time, details.at("from"), to, details.value("for_target", to), details.at("bytes")});
+    whole.transfers.push_back({time, details.at("from"), to, details.value("for_target", to), details.at("bytes"),
+                               details.value("blocking", false)});
     return;
   }
   traced_target& target = whole.targets[details.at("target")];

@@ -35,6 +35,7 @@ struct traced_transfer {
   int to = 0;
   int for_target = 0;  ///< Where its bytes are needed.
   std::uint64_t bytes = 0;
+  bool is_blocking = false;  ///< A call or a task has stood still for it.
 };
 
 struct trace {

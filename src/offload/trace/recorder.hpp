@@ -20,7 +20,10 @@ struct trace_event {
     launch,  ///< The CPU's part of a call or a task on a device.
     transfer,
     dependency,
+    blocking_transfer,  ///< One that a call or a task has stood still for.
   };
+
+  [[nodiscard]] bool is_transfer() const noexcept { return kind == sort::transfer || kind == sort::blocking_transfer; }
 
   sort kind = sort::call;
   std::uint32_t name = 0;
@@ -86,6 +89,25 @@ class trace_slice {
  private:
   trace_recorder& recorder_;
   trace_event event_;
+};
+
+/// Leaves a copy out of the slice of the job that makes it, even if the job's own thread moves the bytes.
+class trace_pause {
+ public:
+  explicit trace_pause(const trace_recorder& recorder) noexcept
+      : slice_(recorder.is_on() ? trace_slice::current() : nullptr) {
+    if (slice_ != nullptr) slice_->pause();
+  }
+  trace_pause(const trace_pause&) = delete;
+  trace_pause& operator=(const trace_pause&) = delete;
+  ~trace_pause() {
+    if (slice_ != nullptr) slice_->resume();
+  }
+
+  [[nodiscard]] bool holds_up_a_job() const noexcept { return slice_ != nullptr; }
+
+ private:
+  trace_slice* slice_;
 };
 
 /// A callable's name without what makes it hard to read: its parameters, and anonymous namespaces.

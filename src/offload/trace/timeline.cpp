@@ -49,7 +49,7 @@ class timeline_writer {
     for (const int target : whole_.targets) track_for(target, event_sort::call, 0);
     for_each_event(whole_, [this](const traced_process& process, const trace_event& event) { note(process, event); });
     for_each_event(whole_, [this](const traced_process& process, const trace_event& event) {
-      if (event.kind != event_sort::transfer && event.kind != event_sort::dependency) write_work(process, event);
+      if (!event.is_transfer() && event.kind != event_sort::dependency) write_work(process, event);
     });
     write_transfers();
     std::fputs("\n]}\n", file_);
@@ -114,7 +114,7 @@ class timeline_writer {
   }
 
   void note(const traced_process& process, const trace_event& event) {
-    if (event.kind == event_sort::transfer) transfers_.emplace_back(&event, &process);
+    if (event.is_transfer()) transfers_.emplace_back(&event, &process);
     if (event.kind == event_sort::dependency) tasks_[event.task].after.push_back(event.amount);
     if (event.kind != event_sort::task) return;
     task_marks& marks = tasks_[event.task];
@@ -123,9 +123,10 @@ class timeline_writer {
   }
 
   void write_slice(const traced_process& process, const trace_event& event, track on, const std::string& details) {
-    constexpr std::array categories{"call", "task", "launch", "transfer"};
+    constexpr std::array categories{"call", "task", "launch"};
+    const char* const category = event.is_transfer() ? "transfer" : categories.at(static_cast<std::size_t>(event.kind));
     const std::vector<std::string>& names = process.log.names;
-    put(R"("ph":"X","cat":")", categories.at(static_cast<std::size_t>(event.kind)), R"(","name":)",
+    put(R"("ph":"X","cat":")", category, R"(","name":)",
         json_string(event.name < names.size() ? names[event.name] : ""), ",", place_of(on, event.begin), R"(,"dur":)",
         as_microseconds(event.end - event.begin), R"(,"args":{)", details, "}");
   }
@@ -165,9 +166,10 @@ class timeline_writer {
       const auto served = tasks_.find(event->task);
       const trace_event* const task = served != tasks_.end() ? served->second.first : nullptr;
       const std::string for_task = task != nullptr ? concat(R"(,"for_target":)", task->where) : "";
-      write_slice(
-          *process, *event, on,
-          concat(R"("from":)", event->from, R"(,"to":)", event->where, R"(,"bytes":)", event->amount, for_task));
+      const char* const blocking = event->kind == event_sort::blocking_transfer ? R"(,"blocking":true)" : "";
+      write_slice(*process, *event, on,
+                  concat(R"("from":)", event->from, R"(,"to":)", event->where, R"(,"bytes":)", event->amount, for_task,
+                         blocking));
       if (task != nullptr) write_arrow(near_end_of(*event, on), *task);
     }
   }
