@@ -1,5 +1,6 @@
 #include "io/file_edit.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace ferry::detail {
@@ -10,22 +11,29 @@ file_edit::file_edit(const posix_file& file, std::uint64_t end, bool is_draft)
 }
 
 void file_edit::read_free_space() {
-  if (end_ < free_space::record_size) return;
-  const std::uint64_t offset = end_ - free_space::record_size;
-  std::vector<std::byte> record(free_space::record_size);
+  std::vector<std::byte> record(free_space::footer_size);
+  if (end_ < record.size()) return;
+  read(end_ - record.size(), record);
+  record.resize(free_space::record_size(record, end_));
+  if (record.empty()) return;
+  const std::uint64_t offset = end_ - record.size();
   read(offset, record);
-  available_ = free_space::from_record(record, offset);
+  available_ = free_space::from_record(record);
   if (available_.total() == 0) return;
   unused_at_start_.add(available_);
+  // Or the record would count again, out of date, if the file ever shrank back to it.
+  write(end_ - free_space::footer_size, std::vector<std::byte>(free_space::footer_size));
   release(offset, record.size());
 }
 
 void file_edit::write_free_space() {
   available_.add(std::exchange(released_, {}));
   end_ = available_.trim(end_);
-  if (available_.total() <= free_space::record_size) return;
-  write(end_, available_.to_record(end_));
-  end_ += free_space::record_size;
+  constexpr std::uint64_t least_worth_listing = 4096;
+  if (available_.total() < least_worth_listing) return;
+  const std::vector<std::byte> record = available_.to_record(end_);
+  write(end_, record);
+  end_ += record.size();
 }
 
 void file_edit::read(std::uint64_t offset, std::span<std::byte> bytes) const {
@@ -45,8 +53,13 @@ void file_edit::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 std::uint64_t file_edit::allocate(std::uint64_t size) {
-  const std::optional<std::uint64_t> reused = available_.take(size);
-  return reused ? *reused : std::exchange(end_, end_ + size);
+  std::uint64_t offset = end_of_run_;
+  if (shortest_run_ == 0 || !available_.take(offset, size)) {
+    offset = available_.best_fit(std::max(size, shortest_run_)).value_or(end_);
+    if (!available_.take(offset, size)) end_ += size;
+  }
+  end_of_run_ = offset + size;
+  return offset;
 }
 
 void file_edit::release(std::uint64_t offset, std::uint64_t size) {

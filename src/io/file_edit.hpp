@@ -26,6 +26,10 @@ class file_edit {
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
 
+  /// From now on allocations follow each other, in stretches of at least that size. What is released together later on
+  /// then leaves a few long stretches, not many short ones.
+  void allocate_in_runs_of(std::uint64_t size) noexcept { shortest_run_ = size; }
+
   std::uint64_t allocate(std::uint64_t size);
   void release(std::uint64_t offset, std::uint64_t size);
 
@@ -41,6 +45,8 @@ class file_edit {
   const posix_file& file_;
   std::uint64_t end_;
   bool is_draft_;
+  std::uint64_t shortest_run_ = 0;
+  std::uint64_t end_of_run_ = 0;
   free_space unused_at_start_;
   free_space available_;
   free_space released_;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
+#include <functional>
 
 namespace ferry::detail {
 namespace {
@@ -15,44 +15,61 @@ struct stored_stretch {
   std::uint64_t end;
 };
 
-/// It knows its own offset, so a copy that is part of a dataset's elements does not pass for one.
-struct free_space_record {
+constexpr std::size_t most_stretches = 4096;
+
+/// It knows where it ends, so a copy that is part of a dataset's elements does not pass for one.
+struct record_footer {
   static constexpr std::array<char, 16> version_1{"ferry free list"};
 
-  [[nodiscard]] std::uint64_t expected_checksum() const { return lookup3(std::as_bytes(std::span(stretches))); }
+  static record_footer of(std::span<const std::byte> record) {
+    record_footer footer{};
+    std::memcpy(&footer, record.last(sizeof footer).data(), sizeof footer);
+    return footer;
+  }
 
   std::array<char, 16> signature;
-  std::uint64_t offset;
+  std::uint64_t end;
+  std::uint64_t count;  ///< Of the stretches before it.
   std::uint64_t checksum;
-  std::array<stored_stretch, 254> stretches;
 };
-static_assert(sizeof(free_space_record) == free_space::record_size);
+static_assert(sizeof(record_footer) == free_space::footer_size);
 
 }  // namespace
 
-free_space free_space::from_record(std::span<const std::byte> record, std::uint64_t offset) {
-  free_space_record stored{};
-  std::memcpy(&stored, record.data(), std::min(record.size(), sizeof stored));
+std::size_t free_space::record_size(std::span<const std::byte> footer, std::uint64_t end) {
+  const record_footer found = record_footer::of(footer);
+  if (found.signature != record_footer::version_1 || found.end != end || found.count > most_stretches) return 0;
+  const std::size_t size = found.count * sizeof(stored_stretch) + footer_size;
+  return size <= end ? size : 0;
+}
+
+free_space free_space::from_record(std::span<const std::byte> record) {
+  const record_footer footer = record_footer::of(record);
+  const std::span<const std::byte> listed = record.first(record.size() - footer_size);
   free_space found;
-  if (stored.signature != free_space_record::version_1 || stored.offset != offset ||
-      stored.checksum != stored.expected_checksum()) {
-    return found;
+  if (lookup3(listed) != footer.checksum) return found;
+  for (std::size_t at = 0; at < listed.size(); at += sizeof(stored_stretch)) {
+    stored_stretch each{};
+    std::memcpy(&each, &listed[at], sizeof each);
+    found.add(each.begin, std::min(each.end, footer.end - record.size()));
   }
-  for (const stored_stretch& each : stored.stretches) found.add(each.begin, std::min(each.end, offset));
   return found;
 }
 
 std::vector<std::byte> free_space::to_record(std::uint64_t offset) const {
-  std::vector<stored_stretch> all;
-  all.reserve(end_by_begin_.size());
-  for (const auto& [begin, end] : end_by_begin_) all.push_back({begin, end});
-  free_space_record stored{free_space_record::version_1, offset, 0, {}};
-  std::partial_sort_copy(
-      all.begin(), all.end(), stored.stretches.begin(), stored.stretches.end(),
-      [](stored_stretch one, stored_stretch other) { return one.end - one.begin > other.end - other.begin; });
-  stored.checksum = stored.expected_checksum();
-  const auto bytes = std::bit_cast<std::array<std::byte, record_size>>(stored);
-  return {bytes.begin(), bytes.end()};
+  std::vector<stored_stretch> kept;
+  kept.reserve(end_by_begin_.size());
+  for (const auto& [begin, end] : end_by_begin_) kept.push_back({begin, end});
+  if (kept.size() > most_stretches) {
+    std::ranges::sort(kept, std::greater<>(), [](stored_stretch each) { return each.end - each.begin; });
+    kept.resize(most_stretches);
+  }
+  const std::span<const std::byte> listed = std::as_bytes(std::span(kept));
+  std::vector<std::byte> record(listed.size() + footer_size);
+  const record_footer footer{record_footer::version_1, offset + record.size(), kept.size(), lookup3(listed)};
+  std::ranges::copy(listed, record.begin());
+  std::memcpy(&record[listed.size()], &footer, sizeof footer);
+  return record;
 }
 
 void free_space::add(std::uint64_t begin, std::uint64_t end) {
@@ -70,15 +87,21 @@ void free_space::add(const free_space& other) {
   for (const auto& [begin, end] : other.end_by_begin_) add(begin, end);
 }
 
-std::optional<std::uint64_t> free_space::take(std::uint64_t size) {
+std::optional<std::uint64_t> free_space::best_fit(std::uint64_t size) const {
   std::optional<stored_stretch> best;
   for (const auto& [begin, end] : end_by_begin_) {
     if (end - begin >= size && (!best || end - begin < best->end - best->begin)) best = {begin, end};
   }
-  if (!best) return std::nullopt;
-  end_by_begin_.erase(best->begin);
-  add(best->begin + size, best->end);
-  return best->begin;
+  return best ? std::optional(best->begin) : std::nullopt;
+}
+
+bool free_space::take(std::uint64_t begin, std::uint64_t size) {
+  const auto found = end_by_begin_.find(begin);
+  if (found == end_by_begin_.end() || found->second - begin < size) return false;
+  const std::uint64_t end = found->second;
+  end_by_begin_.erase(found);
+  add(begin + size, end);
+  return true;
 }
 
 std::uint64_t free_space::trim(std::uint64_t size) {

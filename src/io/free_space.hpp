@@ -11,21 +11,27 @@ namespace ferry::detail {
 
 class free_space {
  public:
-  /// The size of its stored form.
-  static constexpr std::size_t record_size = 4096;
+  /// Its stored form ends with this many bytes, which tell its size.
+  static constexpr std::size_t footer_size = 40;
 
-  /// Empty unless these are the bytes that `to_record` has made for that offset.
-  static free_space from_record(std::span<const std::byte> record, std::uint64_t offset);
+  /// Of the record with that footer, or 0 unless `to_record` has made those bytes to end at that offset.
+  static std::size_t record_size(std::span<const std::byte> footer, std::uint64_t end);
 
-  /// Holds the 254 longest stretches.
+  /// Empty if it is damaged.
+  static free_space from_record(std::span<const std::byte> record);
+
+  /// Holds the 4,096 longest stretches, so that its cost has a limit.
   [[nodiscard]] std::vector<std::byte> to_record(std::uint64_t offset) const;
 
   /// They may overlap what is there.
   void add(std::uint64_t begin, std::uint64_t end);
   void add(const free_space& other);
 
-  /// From the shortest stretch that is long enough.
-  std::optional<std::uint64_t> take(std::uint64_t size);
+  /// The start of the shortest stretch that has that size.
+  [[nodiscard]] std::optional<std::uint64_t> best_fit(std::uint64_t size) const;
+
+  /// Returns false unless a stretch starts there, and is long enough.
+  bool take(std::uint64_t begin, std::uint64_t size);
 
   /// Drops what lies at the end of a file of that size, or past it. Returns the size that is left.
   std::uint64_t trim(std::uint64_t size);

@@ -53,7 +53,8 @@ class Hdf5Edits(FileTest):
                 saves.append((f"a.h5:{name}", latest[name]))
             self.assertEqual(self.save(*saves), [FINE] * len(saves))
             self.assert_holds("a.h5", **latest)
-            self.assertLess(self.size_of("a.h5"), 400_000 + 6 * 80_000)
+            self.assertLess(self.size_of("a.h5"), 400_000 + 8 * 80_000)  # Of about 4 MB that were saved.
+            self.assertLessEqual((self.folder / "a.h5").read_bytes().count(b"ferry free list"), 1)
 
     def test_space_is_not_reused_after_another_program_has_written(self):
         self.large_file("a.h5").close()

@@ -228,7 +228,9 @@ class dataset_save final : public hdf5_save {
     const std::optional<std::uint64_t> offset = offset_of_elements(*dataset_, native_type());
     storage_.needs_hdf5 = !offset || !edit_->is_unused(*offset, wanted_.byte_count);
     storage_.chunk = chunk_of_dataset(*dataset_);
-    if (storage_.needs_hdf5) return;
+    if (storage_.needs_hdf5) {
+      return edit_->allocate_in_runs_of((previous_.byte_count != 0 ? previous_.byte_count : wanted_.byte_count) / 4);
+    }
     storage_.offset = *offset;
     file().reserve(*offset, wanted_.byte_count);
     finish_structure();
