@@ -65,15 +65,31 @@ if(FERRY_ONLY_JOB_TESTS)
 endif()
 
 # Whole jobs and the toolchain, judged from outside.
-ferry_add_test_program(scenarios support/scenario_main.cpp device/driver_scenarios.cpp process/corruption_scenarios.cpp
-                       process/core_scenarios.cpp
-                       process/fault_scenarios.cpp process/lifetime_scenarios.cpp process/limit_scenarios.cpp
-                       process/lost_work_scenarios.cpp process/stack_scenarios.cpp
-                       process/memory_scenarios.cpp
-                       task/graph_scenarios.cpp global/team_scenarios.cpp io/file_scenarios.cpp)
+ferry_add_test_program(
+  scenarios
+  support/scenario_main.cpp
+  command/trace_scenarios.cpp
+  device/driver_scenarios.cpp
+  global/team_scenarios.cpp
+  io/file_scenarios.cpp
+  process/core_scenarios.cpp
+  process/corruption_scenarios.cpp
+  process/fault_scenarios.cpp
+  process/lifetime_scenarios.cpp
+  process/limit_scenarios.cpp
+  process/lost_work_scenarios.cpp
+  process/memory_scenarios.cpp
+  process/stack_scenarios.cpp
+  task/graph_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(scenarios PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
+
+add_library(odd_file_system MODULE io/odd_file_system.cpp)
+target_compile_features(odd_file_system PRIVATE cxx_std_20)
+target_link_libraries(odd_file_system PRIVATE ${CMAKE_DL_LIBS})
+ferry_enable_warnings(odd_file_system)
+add_dependencies(scenarios odd_file_system)
 
 if(mpirun)
   ferry_add_test_program(inside_mpi process/inside_mpi.cpp)
@@ -143,7 +159,9 @@ ferry_add_python_tests(device/device_examples.py once)
 ferry_add_python_tests(device/drivers.py once)
 ferry_add_python_tests(global/solvers.py once)
 ferry_add_python_tests(ham/ham_programs.py once)
+ferry_add_python_tests(io/file_systems.py once)
 ferry_add_python_tests(io/files.py once)
+ferry_add_python_tests(io/hdf5_edits.py once)
 ferry_add_python_tests(manual/pages.py once)
 ferry_add_python_tests(manual/shell_lines.py once)
 ferry_add_python_tests(md/md_files.py once)

@@ -2,11 +2,26 @@
 include(GoogleTest)
 
 # The rules of the public API, in the host of a real job, once for each way of starting one.
-ferry_add_test_program(job_tests support/job_main.cpp offload/buffer_test.cpp offload/call_test.cpp
-                       offload/cluster_test.cpp offload/error_test.cpp offload/future_test.cpp offload/many_futures_test.cpp
-                       offload/object_order_test.cpp offload/poison_test.cpp offload/value_test.cpp offload/waiting_test.cpp
-                       task/failure_test.cpp task/graph_test.cpp task/out_slice_test.cpp global/array_test.cpp global/order_test.cpp
-                       global/team_test.cpp io/file_test.cpp)
+ferry_add_test_program(
+  job_tests
+  support/job_main.cpp
+  offload/buffer_test.cpp
+  offload/call_test.cpp
+  offload/cluster_test.cpp
+  offload/error_test.cpp
+  offload/future_test.cpp
+  offload/many_futures_test.cpp
+  offload/object_order_test.cpp
+  offload/poison_test.cpp
+  offload/value_test.cpp
+  offload/waiting_test.cpp
+  task/failure_test.cpp
+  task/graph_test.cpp
+  task/out_slice_test.cpp
+  global/array_test.cpp
+  global/order_test.cpp
+  global/team_test.cpp
+  io/file_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
 
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)

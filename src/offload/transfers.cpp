@@ -35,6 +35,7 @@ transfers::transfers(const roster& peers, network& net, request_table& requests,
       sends_cuda_memory_(sends_cuda_memory) {}
 
 void transfers::copy(const endpoint& from, const endpoint& to) {
+  const trace_pause paused(trace_);
   completion finished;
   std::unique_lock lock(runtime_lock);
   stop_here_if_exiting();
@@ -44,6 +45,7 @@ void transfers::copy(const endpoint& from, const endpoint& to) {
     finished.complete_locked();
   });
   copy->caller_waits = true;
+  copy->holds_up_traced_job = paused.holds_up_a_job();
   start_in_order(copy, std::move(uses));
   // While a job waits, this thread may run another, and then only the helper moves the copy on.
   if (!finished.is_done() && this_thread_context().running_fiber != nullptr) net_.hurry();
@@ -57,6 +59,7 @@ void transfers::copy(const endpoint& from, const endpoint& to) {
 }
 
 completion* transfers::copy_async(const endpoint& from, const endpoint& to) {
+  const trace_pause paused(trace_);  // A short copy is made at once.
   auto finished = std::make_unique<completion>();
   finished->follows_local_copy = finished->uses_local_memory = from.is_local || to.is_local;
   const runtime_guard lock(runtime_lock);
@@ -243,7 +246,7 @@ void transfers::record(const transfer& copy) {
     const int id = side.where.buffer.owner.id();
     return id >= 0 ? id : peers_.own_rank();
   };
-  trace_.add({.kind = trace_event::sort::transfer,
+  trace_.add({.kind = copy.holds_up_traced_job ? trace_event::sort::blocking_transfer : trace_event::sort::transfer,
               .name = trace_.number_for("copy"),
               .begin = copy.traced_since,
               .end = trace_time(),

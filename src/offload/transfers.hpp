@@ -58,6 +58,7 @@ class transfers {
     std::int64_t traced_since = 0;
     bool is_relay_leg = false;
     bool caller_waits = false;
+    bool holds_up_traced_job = false;
     bool is_left_to_caller = false;  ///< `done` was called early, for the caller to do the `memmove`.
   };
   using shared_transfer = std::shared_ptr<transfer>;
