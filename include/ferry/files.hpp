@@ -22,7 +22,8 @@ array_file file_of(const std::string& path, std::optional<std::string> dataset =
 
 }  // namespace detail
 
-/// Writes an array or a slice, and returns when it is on the disk. Nothing may write to the array meanwhile.
+/// Writes an array or a slice, and returns when it is on the disk. It follows this thread's earlier calls and copies
+/// that write the array; nothing else may write to it meanwhile.
 /// The file changes in one step, so a save that fails or is killed leaves the previous content whole.
 template <class T, std::size_t Rank>
 void save(const std::string& path, const global_span<T, Rank>& array) {

@@ -162,6 +162,7 @@ file_job job_to_save(const array_file& file, const global_view& array) {
   global_state::of(array);
   file_job job = job_for("save", file);
   naming_the_task(job.task, [&job] { check_extension(job); });
+  await_earlier_uses(std::array{use_of(array, access::read)});
   complete_writes();
   return job;
 }
