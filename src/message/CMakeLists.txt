@@ -2,7 +2,17 @@ target_sources(
   ferry
   PRIVATE
   code_pointer.cpp
+  environment_hooks.cpp
+  globals/aarch64.cpp
+  globals/fingerprint.cpp
+  globals/host_globals.cpp
+  globals/program_image.cpp
+  globals/reach.cpp
+  globals/references.cpp
+  globals/symbol_names.cpp
+  globals/x86_64.cpp
   handler_registry.cpp
+  host_environment.cpp
   identity.cpp
   long_double.cpp
   modules.cpp

@@ -7,6 +7,7 @@
 #include <ferry/detail/message/values.hpp>
 
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 namespace ferry::detail {
@@ -29,6 +30,21 @@ code_address look_up(code_pointer code, const std::type_info& type) {
 }
 
 }  // namespace
+
+void note_code(writer& out, std::uintptr_t value, bool is_virtual_slot) {
+  constexpr int longest_list = 32;  // A message may hold any number of pointers, in any order.
+  int length = 0;
+  for (const code_list* each = out.codes; each != nullptr; each = each->rest) {
+    if ((each->value == value && each->is_virtual_slot == is_virtual_slot) || ++length == longest_list) return;
+  }
+  struct table {
+    std::mutex mutex;
+    std::set<code_list> lists;
+  };
+  static auto& known = *new table;
+  const std::lock_guard lock(known.mutex);
+  out.codes = &*known.lists.insert({out.codes, value, is_virtual_slot}).first;
+}
 
 code_address describe_code(code_pointer code, const std::type_info& type) {
   struct cache {
@@ -72,7 +88,9 @@ code_pointer resolve_code(const code_address& address, const std::type_info& typ
 void write_code_pointer(writer& out, code_pointer code, const std::type_info& type) {
   out.leave_borrowed_space();
   write_value(out, code != nullptr);
-  if (code != nullptr) write_value(out, describe_code(code, type));
+  if (code == nullptr) return;
+  write_value(out, describe_code(code, type));
+  note_code(out, reinterpret_cast<std::uintptr_t>(code), false);
 }
 
 code_pointer read_code_pointer(reader& in, const std::type_info& type) {

@@ -1,14 +1,11 @@
 """Jobs whose processes run different binaries: the right function runs, or the error names it."""
 
-import fcntl
-import platform
 import shutil
 from pathlib import Path
 
-from compilers import IN_FEW_UNITS
-from harness import ROOT, Test, job_variables, main, mpirun, open_mpirun, require, run, setting, tool
+from builds import arm_target, build_native, outcomes
+from harness import Test, job_variables, main, mpirun, open_mpirun, require, run, setting, tool
 
-ARM_ROOT = "/usr/aarch64-linux-gnu"
 PORTABLE = {
     "named": "49",
     "object": "3",
@@ -35,21 +32,6 @@ OTHER_BINARY = {
 }
 
 
-def build(name, *options):
-    """Kept between tests, which may run at once."""
-    folder = Path(setting("BUILD")) / "tests/mixed" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        run([setting("CMAKE"), "-S", ROOT / "tests/mixed", "-B", folder, *options])
-        run([setting("CMAKE"), "--build", folder, "-j2"], timeout=300)
-    return folder / "program"
-
-
-def build_native(name, compiler, *options):
-    return build(name, f"-DCMAKE_CXX_COMPILER={compiler}", f"-DLIBRARY={setting('LIBRARY')}", *options)
-
-
 def host():
     # With no build ID, a binary is known by its content.
     return build_native("host", setting("CXX"), "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--build-id=none")
@@ -57,20 +39,6 @@ def host():
 
 def clang_target():
     return build_native("clang", tool("clang++-19"), "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD")
-
-
-def arm_target(root=ARM_ROOT):
-    """The command that runs it."""
-    require(platform.machine() == "x86_64", "needs an x86-64 host")
-    tool("aarch64-linux-gnu-g++")
-    emulator = [tool("qemu-aarch64"), "-L", str(root)]
-    options = [f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake", *IN_FEW_UNITS, "-DFERRY_WITH_HDF5=OFF"]
-    options += [f"-DFERRY_MPI_INCLUDE_DIR={setting('MPI_INCLUDE')}", "-DFERRY_MPI_LIBRARY=libmpi.so.40"]
-    return [*emulator, str(build("arm", "-DCMAKE_CXX_FLAGS=-DOTHER_BUILD", *options))]
-
-
-def outcomes(result):
-    return dict(line.split(": ", 1) for line in result.stdout.splitlines())
 
 
 def stripped(program):
