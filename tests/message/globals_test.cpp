@@ -63,6 +63,14 @@ TEST(machine_code, aarch64_does_not_take_an_anchor_for_a_variable) {
   EXPECT_EQ(references_in(aarch64_architecture, std::bit_cast<std::array<std::uint8_t, 20>>(code)), expected);
 }
 
+TEST(machine_code, aarch64_forgets_a_register_that_a_conversion_writes) {
+  constexpr std::array<std::uint32_t, 4> code{0xd000'0000,   // adrp x0, 0x3000
+                                              0x9100'4000,   // add x0, x0, 16
+                                              0x9e79'0000,   // fcvtzu x0, d0
+                                              0xfc60'7820};  // ldr d0, [x1, x0, lsl 3]
+  EXPECT_EQ(references_in(aarch64_architecture, std::bit_cast<std::array<std::uint8_t, 16>>(code)), reference_list{});
+}
+
 TEST(machine_code, a_cut_instruction_is_not_decoded) {
   const std::vector<std::uint8_t> code{0x48, 0xc7, 0x05, 1, 0, 0, 0, 2, 0, 0, 0};  // mov qword [rip + 1], 2
   EXPECT_EQ(x86_64_architecture.decode(code, code_start).size, code.size());
@@ -73,10 +81,10 @@ TEST(machine_code, a_cut_instruction_is_not_decoded) {
 
 TEST(symbol_names, tell_the_users_from_the_rest) {
   for (const char* name : {"viscosity", "_ZL5table", "_ZZ1fvE5count", "_ZN5fluid5scaleE", "__grid_MOD_n"}) {
-    EXPECT_EQ(owner_of(name), symbol_owner::user) << name;
+    EXPECT_EQ(owner_of_symbol(name), symbol_owner::user) << name;
   }
   for (const char* name : {"_ZSt4cout", "_ZN7testing4flagE", "_ZN5ferry6detail4lockE", "__gcov0.f", "_ZGVZ1fvE1x"}) {
-    EXPECT_NE(owner_of(name), symbol_owner::user) << name;
+    EXPECT_NE(owner_of_symbol(name), symbol_owner::user) << name;
   }
 }
 

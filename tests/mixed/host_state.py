@@ -10,7 +10,8 @@ WAYS = ("call", "levels", "pointer", "function", "virtual", "nested", "lambda", 
 WAYS += ("method", "virtual method", "spmd", "task")
 VARIABLES = ("file_static", "gravity", "parameters::scale", "settings", "singleton()::only", "table", "weights")
 VARIABLES += ("title", "block", "law", "library_exported", "library_private")
-REFUSED = {name: name for name in VARIABLES} | {"huge changed": "huge"}
+REFUSED = {name: name for name in VARIABLES}
+REFUSED |= {"huge changed": "huge", "of_caller": "show_kinds_of_variable()::of_caller"}
 REFUSED |= {f"{when} {way}": "viscosity" for when in ("set", "reset") for way in WAYS}
 # These are told by their elements, which an emulator gives no safe way to read.
 REFUSED_BY_ELEMENTS = {"presized": "presized", "vector changed again": "weights", "string changed again": "title"}
@@ -24,7 +25,10 @@ VALUES |= {
     "queued": "5050",
     "counter": "2",
     "counter read": "2",
+    "cache cleared": "4",
     "cache": "16",
+    "vector cleared": "4",
+    "vector read": "4",
     "statics": "4",
     "mutex": "16",
     "stream": "4",

@@ -35,6 +35,7 @@ int calls = 0;
 std::atomic<int> atomic_calls{0};
 int steps_reported = 0;
 std::map<int, double> squares;
+std::vector<int> journal;
 std::mutex guard;
 
 struct parameters {
@@ -109,6 +110,8 @@ void show_kinds_of_variable() {
   law = unrelated;
   library_exported = 2;
   set_library_private(2);
+  static const std::vector<double> of_caller(5, 2.0);
+  show_call("of_caller", [](double x) { return x * static_cast<double>(of_caller.size()); });
   show_call("file_static", [](double x) { return x * file_static; });
   show_call("gravity", [](double x) { return x * gravity; });
   show_call("parameters::scale", [](double x) { return x * parameters::scale; });
@@ -204,7 +207,11 @@ void show_own_state() {
   count_call(0);
   show_call("counter read", calls_so_far);
   cached_square(3);
+  show_call("cache cleared", [](double x) { return squares.clear(), x; });
   show_call("cache", cached_square);
+  journal.push_back(1);
+  show_call("vector cleared", [](double x) { return journal.clear(), x; });
+  show_call("vector read", [](double x) { return x + static_cast<double>(journal.size()); });
   with_statics(-1);
   show_call("statics", with_statics);
   {

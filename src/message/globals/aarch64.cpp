@@ -19,10 +19,8 @@ class aarch64_decoder {
       describe_memory();
     } else if (matches(0x0e00'0000, 0x0a00'0000)) {
       describe_with_registers();
-    } else if (matches(0xffff'fc00, 0x9e67'0000) || matches(0xffe0'ec00, 0x4e00'0c00)) {  // Into a vector register.
-      found_.reads = register_bit(reg(5));
-    } else if (matches(0x9e00'0000, 0x8400'0000)) {  // SVE's loads and stores.
-      found_.reads = register_bit(reg(5));
+    } else {
+      describe_vector();
     }
     return found_;
   }
@@ -87,6 +85,21 @@ class aarch64_decoder {
     if (is_comparison) return;
     found_.reads = register_bit(reg(5)) | register_bit(reg(16));
     found_.writes = register_bit(reg(0));
+  }
+
+  /// Only where it touches a general register.
+  void describe_vector() {
+    const bool is_conversion = matches(0x5f20'fc00, 0x1e20'0000) || matches(0x5f20'0000, 0x1e00'0000);
+    const bool is_from_general = is_conversion && (field(17, 2) == 1 || field(16, 3) == 7);
+    const bool is_insertion = matches(0xffe0'ec00, 0x4e00'0c00);
+    const bool is_extraction = matches(0xbfe0'ec00, 0x0e00'2c00);
+    const bool is_scalable_access = matches(0x9e00'0000, 0x8400'0000);
+    const bool is_element_count = matches(0xff20'e000, 0x0420'e000);
+    if (is_from_general || is_insertion || is_scalable_access) {
+      found_.reads = register_bit(reg(5));
+    } else if (is_conversion || is_extraction || is_element_count) {
+      found_.writes = register_bit(reg(0));
+    }
   }
 
   void describe_memory() {

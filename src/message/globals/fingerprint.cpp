@@ -18,7 +18,7 @@ namespace ferry::detail {
 namespace {
 
 using memory_word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
-constexpr std::size_t word_size = sizeof(std::uint64_t);
+constexpr std::size_t hashed_word_size = sizeof(std::uint64_t);
 
 /// Of the first bytes of each block, in which it looks for pointers.
 constexpr std::size_t structured_bytes = 1024;
@@ -30,7 +30,7 @@ constexpr std::size_t structured_bytes = 1024;
   const auto* const bytes = reinterpret_cast<const unsigned char*>(address);  // NOLINT(performance-no-int-to-ptr)
   std::uint64_t sum = 0;
   std::size_t done = 0;
-  for (; done + word_size <= size; done += word_size) {
+  for (; done + hashed_word_size <= size; done += hashed_word_size) {
     const std::uint64_t word = *reinterpret_cast<const memory_word*>(bytes + done);
     if (word != 0) sum += mix(offset + done, word);
   }
@@ -43,16 +43,16 @@ constexpr std::size_t structured_bytes = 1024;
 std::uint64_t hash_touched_pages(std::uintptr_t address, std::size_t size, std::size_t offset) {
   constexpr std::size_t least_size = std::size_t{256} << 10U;
   const int pagemap =
-      size >= least_size && address % word_size == 0 ? open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC) : -1;
+      size >= least_size && address % hashed_word_size == 0 ? open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC) : -1;
   if (pagemap < 0) return hash_memory(address, size, offset);
   const std::size_t page = getauxval(AT_PAGESZ);
   std::size_t done = round_up(address, page) - address;  // The first page may be shared with data from the file.
   std::uint64_t sum = hash_memory(address, done, offset);
   std::vector<std::uint64_t> entries(4096);
   while (done < size) {
-    const auto place = static_cast<off_t>((address + done) / page * word_size);
-    const ssize_t got = pread(pagemap, entries.data(), entries.size() * word_size, place);
-    const auto count = static_cast<std::size_t>(std::max<ssize_t>(got, 0)) / word_size;
+    const auto place = static_cast<off_t>((address + done) / page * hashed_word_size);
+    const ssize_t got = pread(pagemap, entries.data(), entries.size() * hashed_word_size, place);
+    const auto count = static_cast<std::size_t>(std::max<ssize_t>(got, 0)) / hashed_word_size;
     for (std::size_t i = 0; i < entries.size() && done < size; ++i, done += page) {
       const bool is_present_or_swapped = i >= count || entries[i] >> 62U != 0;
       if (is_present_or_swapped) sum += hash_memory(address + done, std::min(page, size - done), offset + done);
@@ -97,13 +97,13 @@ class value_scan {
   std::uint64_t hash_structure(std::uintptr_t copy, std::size_t size, std::uintptr_t address) {
     std::uint64_t sum = 0;
     std::size_t done = 0;
-    while (done + word_size <= size) {
+    while (done + hashed_word_size <= size) {
       std::array<std::uint64_t, 4> words{};
-      const std::size_t count = std::min(words.size(), (size - done) / word_size);
-      for (std::size_t i = 0; i < count; ++i) words[i] = peek_word(copy + done + i * word_size);
+      const std::size_t count = std::min(words.size(), (size - done) / hashed_word_size);
+      for (std::size_t i = 0; i < count; ++i) words[i] = peek_word(copy + done + i * hashed_word_size);
       const part next = recognise(std::span(words).first(count), address + done);
       if (next.hash != 0) sum += mix(done, next.hash);
-      done += next.words * word_size;
+      done += next.words * hashed_word_size;
     }
     return sum + hash_memory(copy + done, size - done, done);
   }
@@ -115,10 +115,10 @@ class value_scan {
     constexpr std::uint64_t largest_block = std::uint64_t{1} << 36U;
     const std::uint64_t first = words[0];
     if (!may_be_pointer(first)) return {1, first};
-    if (words.size() == 4 && first == address + 2 * word_size && words[1] <= short_string) {
+    if (words.size() == 4 && first == address + 2 * hashed_word_size && words[1] <= short_string) {
       return {4, mix(words[1], hash_memory(reinterpret_cast<std::uintptr_t>(&words[2]), words[1], 0))};
     }
-    if (words.size() >= 3 && first % word_size == 0) {
+    if (words.size() >= 3 && first % hashed_word_size == 0) {
       const bool is_vector = first <= words[1] && words[1] <= words[2] && words[2] - first - 1 < largest_block;
       const bool is_string = words.size() == 4 && words[1] <= words[2] && words[2] > short_string && words[2] < first &&
                              words[2] < largest_block && ends_text(first, words[1]);
@@ -153,7 +153,7 @@ class value_scan {
 
   bool hash_elements(std::uintptr_t address, std::size_t size, std::uint64_t& portable) {
     constexpr std::size_t chunk = std::size_t{256} << 10U;
-    std::vector<std::uint64_t> room(std::min(size, chunk) / word_size + 1);
+    std::vector<std::uint64_t> room(std::min(size, chunk) / hashed_word_size + 1);
     const auto copy = reinterpret_cast<std::uintptr_t>(room.data());
     if (!probe(address, room.data(), std::clamp<std::size_t>(size, 1, chunk))) return false;
     found.has_pointers = has_elements = true;

@@ -18,8 +18,9 @@
 namespace ferry::detail {
 namespace {
 
-/// Beside the bits of `variable_use`: some callable updates the variable in place.
-constexpr std::uint8_t is_counted = 8;
+// Beside the bits of `variable_use`.
+constexpr std::uint8_t is_counted = 8;     ///< Some callable updates the variable in place.
+constexpr std::uint8_t holds_memory = 16;  ///< On the host, as a container does.
 
 struct watched_variable {
   explicit watched_variable(const program_symbol& found)
@@ -37,6 +38,7 @@ struct watched_variable {
   // The newest that this process knows of the host's value. Version 0 is that of the start.
   std::uint64_t version = 0;
   std::uint64_t portable_hash = 0;
+  bool host_holds_memory = false;
 
   std::uint64_t accepted_version = 0;
   bool is_counter = false;  ///< Where it has the host's value, that is by chance.
@@ -78,8 +80,10 @@ class global_table {
     for (const auto& [variable, use] : reached_by(callable, arguments)) {
       if (is_host_) notice_change(*variable);
       if (variable->version == 0) continue;
-      const std::uint64_t counted = variable->is_counter ? is_counted : 0;
-      expected.push_back({variable->key, variable->version, variable->portable_hash, use | counted});
+      std::uint64_t bits = use;
+      if (variable->is_counter) bits |= is_counted;
+      if (variable->host_holds_memory) bits |= holds_memory;
+      expected.push_back({variable->key, variable->version, variable->portable_hash, bits});
     }
     return expected;
   }
@@ -93,6 +97,7 @@ class global_table {
     if (expected.version > variable.version) {
       variable.version = expected.version;
       variable.portable_hash = expected.portable_hash;
+      variable.host_holds_memory = (expected.use & holds_memory) != 0;
     }
     variable.is_counter |= (expected.use & is_counted) != 0;
     if (use_of(expected) == 0 || expected.version <= variable.accepted_version) return verdict::fine;
@@ -110,8 +115,11 @@ class global_table {
     const bool assigns = (use_of(expected) & (variable_use::loads | variable_use::stores)) == variable_use::stores;
     variable.is_counter |= !assigns && variable.is_scalar() && present.exact != variable.reference;
     if (accepts(variable, present, expected)) return false;
-    if (only_stores) variable.accepted_version = expected.version;  // It has stored the value that was there.
-    return !only_stores;
+    // It may have stored the value that was there, or cleared a container that was empty.
+    const bool may_clear = (expected.use & holds_memory) != 0 && (expected.use & variable_use::stores) != 0;
+    if (!only_stores && !may_clear) return true;
+    variable.accepted_version = expected.version;
+    return false;
   }
 
   [[nodiscard]] std::string describe(const std::vector<expected_value>& missing) const {
@@ -129,7 +137,7 @@ class global_table {
 
  private:
   static std::uint64_t use_of(const expected_value& expected) noexcept {
-    return expected.use & ~std::uint64_t{is_counted};
+    return expected.use & ~std::uint64_t{is_counted | holds_memory};
   }
 
   static entry_points entry_points_of(const callable_ref& callable, const code_list* arguments) {
@@ -148,6 +156,7 @@ class global_table {
     if (present.exact == variable.reference) return;
     variable.reference = present.exact;
     variable.portable_hash = present.portable;
+    variable.host_holds_memory = present.has_pointers;
     ++variable.version;
   }
 

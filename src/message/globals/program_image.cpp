@@ -20,13 +20,14 @@
 #include <unordered_set>
 
 namespace ferry::detail {
-namespace {
 
 struct loaded_binary {
   std::string path;  ///< Empty for the program.
   std::uintptr_t base;
   std::span<const Elf64_Phdr> segments;
 };
+
+namespace {
 
 /// What such a library keeps in its variables is its own affair, wherever it is installed.
 bool is_system_library(std::string_view path) {
@@ -54,6 +55,8 @@ std::vector<loaded_binary> list_binaries() {
   dl_iterate_phdr(visit, &found);
   return found;
 }
+
+}  // namespace
 
 /// A file's bytes. Empty if it cannot be read.
 class mapped_file {
@@ -92,14 +95,12 @@ struct address_range {
   std::size_t size = 0;
 };
 
-bool any_holds(const std::vector<address_range>& ranges, std::uintptr_t address) noexcept {
+static bool any_holds(const std::vector<address_range>& ranges, std::uintptr_t address) noexcept {
   for (const address_range& range : ranges) {
     if (range.holds(address)) return true;
   }
   return false;
 }
-
-}  // namespace
 
 class program_image::binary {
  public:
@@ -124,21 +125,20 @@ class program_image::binary {
 
   /// `defined_elsewhere` names the variables of the libraries that have been read.
   void find_variables(const std::unordered_set<std::string_view>& defined_elsewhere) {
-    std::unordered_set<std::string_view> guarded;
-    std::vector<program_symbol> candidates;
+    std::unordered_map<std::string_view, std::uintptr_t> guards;
     for (const Elf64_Sym& entry : table_) {
       if (ELF64_ST_TYPE(entry.st_info) != STT_OBJECT || !is_loaded(entry) || !is_writable_[entry.st_shndx]) continue;
       const program_symbol symbol = as_symbol(entry, program_symbol::kind::variable);
       const std::string_view name = symbol.name;
-      if (name.starts_with("_ZGVZ")) guarded.insert(name.substr(4));
+      if (name.starts_with("_ZGVZ")) guards.emplace(name.substr(4), symbol.address);
       const bool is_foreign = copies_.contains(symbol.address) && !defined_elsewhere.contains(name);
-      if (!is_foreign && !name.starts_with("_ZT") && owner_of(name) == symbol_owner::user) candidates.push_back(symbol);
-    }
-    for (const program_symbol& symbol : candidates) {
-      // A static of a function that has a guard is initialised by each process, when that first passes it.
-      const std::string_view name = symbol.name;
-      if (name.starts_with("_ZZ") && guarded.contains(name.substr(2))) continue;
+      if (is_foreign || name.starts_with("_ZT") || owner_of_symbol(name) != symbol_owner::user) continue;
       if (variable_addresses_.insert(symbol.address).second) variables.push_back(symbol);
+    }
+    for (program_symbol& variable : variables) {
+      const std::string_view name = variable.name;
+      const auto found = name.starts_with("_ZZ") ? guards.find(name.substr(2)) : guards.end();
+      if (found != guards.end()) variable.guard = found->second;
     }
   }
 

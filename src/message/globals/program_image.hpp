@@ -22,6 +22,7 @@ struct program_symbol {
   const char* name = "";
   kind what = kind::other;
   bool starts_as_zeros = false;  ///< Its pages come from no file.
+  std::uintptr_t guard = 0;      ///< Of a function's static that is initialised when the function first passes it.
 };
 
 /// Leaves out libraries of the system, and binaries with no symbol table. Not thread-safe.

@@ -26,7 +26,7 @@ std::span<const std::uint8_t> code_at(std::uintptr_t address, std::size_t size) 
 }
 
 bool may_hold_user_code(std::string_view name) {
-  const symbol_owner owner = owner_of(name);
+  const symbol_owner owner = owner_of_symbol(name);
   return owner != symbol_owner::tool && (owner != symbol_owner::ferry || is_template_instance(name));
 }
 
@@ -48,6 +48,8 @@ class reach_finder::walk {
     for (const program_symbol* sent : std::exchange(sent_, {})) mention(sent);
     follow_all();
     for (const std::uintptr_t lock : locks_) found_.erase(lock);
+    // Each process initialises such a static for itself, unless only a lambda in its function is called.
+    std::erase_if(found_, [this](const auto& each) { return guards_.contains(image_.symbol_at(each.first)->guard); });
     return std::move(found_);
   }
 
@@ -87,7 +89,8 @@ class reach_finder::walk {
     const function_summary& summary = finder_.summary_of(function);
     // What ferry calls through a pointer is among the entry points, unless a lambda is inlined there.
     const bool has_pointers = entries_.functions.size() + entries_.virtual_slots.size() > 1;
-    if (!has_pointers || owner_of(function.name) != symbol_owner::ferry) calls_indirectly_ |= summary.calls_indirectly;
+    if (!has_pointers || owner_of_symbol(function.name) != symbol_owner::ferry)
+      calls_indirectly_ |= summary.calls_indirectly;
     for (const program_symbol* called : summary.called) add_function(called);
     for (const program_symbol* mentioned : summary.mentioned) mention(mentioned);
     for (const auto& [variable, use] : summary.variables) add_variable(*variable, use);
@@ -101,7 +104,11 @@ class reach_finder::walk {
   }
 
   void mention(const program_symbol* symbol) {
-    if (symbol == nullptr || symbol->what == symbol_kind::other) return;
+    if (symbol == nullptr) return;
+    if (symbol->what == symbol_kind::other) {
+      guards_.insert(symbol->address);
+      return;
+    }
     if (symbol->what == symbol_kind::variable) return add_variable(*symbol, variable_use::escapes);
     if (symbol->what == symbol_kind::function) {
       if (!seen_.contains(symbol)) pointed_to_.push_back(symbol);
@@ -121,7 +128,7 @@ class reach_finder::walk {
 
   void follow_constant(const program_symbol& constant) {
     const std::string_view name = constant.name;
-    const bool is_users = owner_of(name) == symbol_owner::user;
+    const bool is_users = owner_of_symbol(name) == symbol_owner::user;
     if (name.starts_with("_ZTI")) {
       if (is_users) follow_type(constant);
     } else if (name.starts_with("_ZTV") && is_users) {
@@ -169,7 +176,7 @@ class reach_finder::walk {
 
   /// Whether the code makes a call on another target through a pointer of this function's type.
   [[nodiscard]] bool is_sent(const program_symbol& function) const {
-    if (is_elsewhere_ || handler_names_.empty() || owner_of(function.name) != symbol_owner::user) return false;
+    if (is_elsewhere_ || handler_names_.empty() || owner_of_symbol(function.name) != symbol_owner::user) return false;
     const std::string_view name = function.name;
     if (name.find("omp_") != std::string_view::npos && name.find('.') != std::string_view::npos) return false;
     const std::string parameters = parameter_list_of(name);
@@ -186,6 +193,7 @@ class reach_finder::walk {
   std::vector<const program_symbol*> classes_;  ///< Virtual tables.
   std::vector<const program_symbol*> sent_;     ///< Handlers and functions.
   std::vector<std::uintptr_t> locks_;
+  std::unordered_set<std::uintptr_t> guards_;  ///< And other objects that are not the user's.
   std::string handler_names_;
   bool calls_indirectly_ = false;
   bool is_elsewhere_ = false;
@@ -237,14 +245,18 @@ void reach_finder::note_escape(function_summary& summary, const program_symbol& 
   const program_symbol* const before = image_.symbol_at(reference.address - 1);
   const bool may_be_bound = !reference.is_first_argument && !reference.is_indexed && before != nullptr &&
                             before != &variable && before->size > sizeof(double) &&
-                            (passed_to.empty() || owner_of(passed_to) == symbol_owner::standard);
+                            (passed_to.empty() || owner_of_symbol(passed_to) == symbol_owner::standard);
   const bool is_bound = may_be_bound && std::any_of(others.begin(), others.end(), [before](const code_reference& each) {
                           return each.address == before->address;
                         });
   if ((is_bound || reference.is_leftover) && !summary.variables.contains(&variable)) return;
   if (reference.is_leftover && reference.is_returned && variable.size <= sizeof(double)) return;
-  const bool only_reads = only_reads_argument(passed_to, reference.is_first_argument);
-  summary.variables[&variable] |= only_reads ? variable_use::loads : variable_use::escapes;
+  std::uint8_t& use = summary.variables[&variable];
+  if (reference.is_first_argument && overwrites_its_object(passed_to)) {
+    use |= variable_use::stores;
+  } else {
+    use |= only_reads_argument(passed_to, reference.is_first_argument) ? variable_use::loads : variable_use::escapes;
+  }
 }
 
 const reach_finder::function_summary& reach_finder::summary_of(const program_symbol& function) {

@@ -39,7 +39,7 @@ class reach_finder {
 
   struct function_summary {
     std::vector<const program_symbol*> called;
-    std::vector<const program_symbol*> mentioned;  ///< Functions and constants whose address it takes or reads.
+    std::vector<const program_symbol*> mentioned;  ///< All else that it uses, but for variables.
     std::map<const program_symbol*, std::uint8_t> variables;
     std::vector<std::uintptr_t> locks;
     bool calls_indirectly = false;

@@ -84,6 +84,7 @@ class register_tracker {
     }
     if (held == nullptr) return {};
     const bool has_both = next.base != instruction::no_register && next.index != instruction::no_register;
+    if (has_both && held->is_page) return {};
     if (has_both && held == held_in(next.base) && held_in(next.index) != nullptr) escape(*held_in(next.index));
     pointer sum = *held;
     sum.is_indexed |= has_both;

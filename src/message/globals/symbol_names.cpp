@@ -47,7 +47,7 @@ bool takes_only_constants(std::string_view parameters) {
                                                     "unsigned long", "float", "double"};
   const auto is_constant = [&numbers](std::string_view type) {
     if (type.starts_with(' ')) type.remove_prefix(1);
-    return type.ends_with(" const&") || type.ends_with(" const*") ||
+    return type.empty() || type.ends_with(" const&") || type.ends_with(" const*") ||
            std::find(numbers.begin(), numbers.end(), type) != numbers.end();
   };
   int depth = 0;
@@ -59,12 +59,12 @@ bool takes_only_constants(std::string_view parameters) {
     if (!is_constant(parameters.substr(start, i - start))) return false;
     start = i + 1;
   }
-  return parameters.find(" const") != std::string_view::npos;
+  return !parameters.empty();
 }
 
 }  // namespace
 
-symbol_owner owner_of(std::string_view name) noexcept {
+symbol_owner owner_of_symbol(std::string_view name) noexcept {
   if (!name.starts_with("_Z")) {
     const bool is_of_fortran_module = name.find("_MOD_") != std::string_view::npos;
     const bool is_reserved = name.starts_with('_') || name.starts_with('.') || name.starts_with("DW.ref.");
@@ -96,7 +96,13 @@ bool only_reads_argument(std::string_view name, bool is_first_argument) {
   if (!name.starts_with("_Z") || name.find('.') != std::string_view::npos) return false;
   if (is_first_argument && may_be_member(name)) return only_reads_its_object(name);
   if (name.starts_with("_ZNSt4spanIK")) return true;
-  return owner_of(name) == symbol_owner::user && takes_only_constants(parameter_list_of(name));
+  return owner_of_symbol(name) == symbol_owner::user && takes_only_constants(parameter_list_of(name));
+}
+
+bool overwrites_its_object(std::string_view name) noexcept {
+  constexpr std::array members{"E5clearEv", "E5resetE", "E6assignE", "EaSE", "EaSI"};
+  const auto is_named = [name](const char* member) { return name.find(member) != std::string_view::npos; };
+  return name.starts_with("_ZNSt") && std::any_of(members.begin(), members.end(), is_named);
 }
 
 bool synchronises(std::string_view name) noexcept {

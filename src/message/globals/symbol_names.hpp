@@ -14,13 +14,17 @@ enum class symbol_owner : std::uint8_t {
   tool,  ///< The compiler, a sanitizer or a test framework.
 };
 
-symbol_owner owner_of(std::string_view name) noexcept;
+symbol_owner owner_of_symbol(std::string_view name) noexcept;
 
 /// Whether it is a template or a member of one, and so may hold a user's code.
 bool is_template_instance(std::string_view name) noexcept;
 
-/// Whether the function is sure to leave the bytes of an object as they are, if it is given its address.
+/// Whether the function is sure to leave the bytes of an object as they are, if it is called with its address in a
+/// register.
 bool only_reads_argument(std::string_view name, bool is_first_argument);
+
+/// Whether the function is of the C++ library, and gives its object a value that does not depend on the old one.
+bool overwrites_its_object(std::string_view name) noexcept;
 
 /// Whether the function works on a mutex, a condition variable or the like.
 bool synchronises(std::string_view name) noexcept;
