@@ -83,7 +83,8 @@ TEST(symbol_names, tell_the_users_from_the_rest) {
   for (const char* name : {"viscosity", "_ZL5table", "_ZZ1fvE5count", "_ZN5fluid5scaleE", "__grid_MOD_n"}) {
     EXPECT_EQ(owner_of_symbol(name), symbol_owner::user) << name;
   }
-  for (const char* name : {"_ZSt4cout", "_ZN7testing4flagE", "_ZN5ferry6detail4lockE", "__gcov0.f", "_ZGVZ1fvE1x"}) {
+  for (const char* name :
+       {"_ZSt4cout", "_ZN7testing4flagE", "_ZN5ferry6detail4lockE", "__gcov0.f", "cudaMalloc", "_ZGVZ1fvE1x"}) {
     EXPECT_NE(owner_of_symbol(name), symbol_owner::user) << name;
   }
 }

@@ -7,7 +7,7 @@ from builds import arm_target, build_native, outcomes
 from harness import Test, main, run, run_job, setting, tool, unsanitized
 
 WAYS = ("call", "levels", "pointer", "function", "virtual", "nested", "lambda", "argument", "map", "broadcast")
-WAYS += ("method", "virtual method", "spmd", "task")
+WAYS += ("method", "virtual method", "spmd", "task", "thread", "loop")
 VARIABLES = ("file_static", "gravity", "parameters::scale", "settings", "singleton()::only", "table", "weights")
 VARIABLES += ("title", "block", "law", "library_exported", "library_private")
 REFUSED = {name: name for name in VARIABLES}

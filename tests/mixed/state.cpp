@@ -17,6 +17,7 @@
 #include <mutex>
 #include <numeric>
 #include <string>
+#include <thread>
 #include <vector>
 
 // Not private to this file, or the compiler would fold those that never change.
@@ -133,6 +134,13 @@ void show_ways_to_reach(const std::string& when, const ferry::remote<honey>& obj
   show_call(named("levels").c_str(), [](double x) { return twice_drag(x) / 2; });
   show_call(named("pointer").c_str(), [](double x) { return apply(x > 0 ? drag : unrelated, x); });
   show_call(named("function").c_str(), [](double x) { return std::function<double(double)>(drag)(x); });
+  show_call(named("thread").c_str(), [](double x) {
+    std::thread([&x] { x = drag(x); }).join();
+    return x;
+  });
+  show_call(named("loop").c_str(), [](double x) {
+    return ferry::parallel_reduce(std::size_t{1}, 0.0, std::plus<>{}, [x](std::size_t /*i*/) { return drag(x); });
+  });
   show_call(named("virtual").c_str(), [](double x) { return make_fluid(x)->resistance(x); });
   show_call(named("nested").c_str(), [](double x) { return ferry::call(second(), drag, x); });
   show(named("lambda").c_str(), [] { return ferry::async(second(), [] { return viscosity * 4; }).get(); });

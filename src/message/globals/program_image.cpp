@@ -154,8 +154,11 @@ class program_image::binary {
       const bool is_constant = !is_writable_[entry.st_shndx];
       sorted_.push_back(as_symbol(entry, is_constant ? program_symbol::kind::constant : program_symbol::kind::other));
     }
-    std::sort(sorted_.begin(), sorted_.end(),
-              [](const program_symbol& one, const program_symbol& other) { return one.address < other.address; });
+    // Of several names for one function, a reserved one counts: it shows that `malloc` is not the user's.
+    std::sort(sorted_.begin(), sorted_.end(), [](const program_symbol& one, const program_symbol& other) {
+      if (one.address != other.address) return one.address < other.address;
+      return std::strncmp(one.name, "__", 2) != 0 && std::strncmp(other.name, "__", 2) == 0;
+    });
     return sorted_;
   }
 

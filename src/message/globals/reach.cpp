@@ -27,7 +27,7 @@ std::span<const std::uint8_t> code_at(std::uintptr_t address, std::size_t size) 
 
 bool may_hold_user_code(std::string_view name) {
   const symbol_owner owner = owner_of_symbol(name);
-  return owner != symbol_owner::tool && (owner != symbol_owner::ferry || is_template_instance(name));
+  return owner == symbol_owner::user || (owner != symbol_owner::tool && is_template_instance(name));
 }
 
 bool is_handler(std::string_view name) {

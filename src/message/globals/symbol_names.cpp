@@ -26,6 +26,16 @@ std::string_view take_identifier(std::string_view& rest) noexcept {
   return identifier;
 }
 
+bool is_users_plain_name(std::string_view name) noexcept {
+  if (name.find("_MOD_") != std::string_view::npos || name.starts_with(".omp")) return true;  // Fortran's; a region.
+  // Reserved names, and libraries that are often linked statically.
+  constexpr std::array starts{"_",    ".",     "DW.ref.", "libcudart_", "cublas", "cufft",
+                              "MPI_", "PMPI_", "H5",      "GOMP_",      "cblas_", "fftw_"};
+  const bool is_of_cuda = name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z';
+  return !is_of_cuda &&
+         std::none_of(starts.begin(), starts.end(), [name](const char* start) { return name.starts_with(start); });
+}
+
 bool only_reads_its_object(std::string_view name) noexcept {
   if (name.starts_with("_ZNKSt")) return true;
   if (!name.starts_with("_ZNSt6vectorI") && !name.starts_with("_ZNSt5dequeI")) return false;
@@ -65,18 +75,14 @@ bool takes_only_constants(std::string_view parameters) {
 }  // namespace
 
 symbol_owner owner_of_symbol(std::string_view name) noexcept {
-  if (!name.starts_with("_Z")) {
-    const bool is_of_fortran_module = name.find("_MOD_") != std::string_view::npos;
-    const bool is_reserved = name.starts_with('_') || name.starts_with('.') || name.starts_with("DW.ref.");
-    return is_reserved && !is_of_fortran_module && !name.starts_with(".omp") ? symbol_owner::tool : symbol_owner::user;
-  }
+  if (!name.starts_with("_Z")) return is_users_plain_name(name) ? symbol_owner::user : symbol_owner::tool;
   if (name.starts_with("_ZGV")) return symbol_owner::tool;
   std::string_view rest = outermost_scope(name);
   if (rest.starts_with('S')) return symbol_owner::standard;
   const std::string_view scope = take_identifier(rest);
   if (scope == "__gnu_cxx") return symbol_owner::standard;
   if (scope == "ferry" || scope == "ham") return symbol_owner::ferry;
-  constexpr std::array<std::string_view, 4> frameworks{"testing", "benchmark", "Catch", "doctest"};
+  constexpr std::array<std::string_view, 5> frameworks{"cudart", "testing", "benchmark", "Catch", "doctest"};
   const bool is_framework = std::find(frameworks.begin(), frameworks.end(), scope) != frameworks.end();
   return is_framework || scope.starts_with("__") ? symbol_owner::tool : symbol_owner::user;
 }
@@ -84,11 +90,12 @@ symbol_owner owner_of_symbol(std::string_view name) noexcept {
 bool is_template_instance(std::string_view name) noexcept {
   if (!name.starts_with("_Z")) return false;
   std::string_view rest = outermost_scope(name);
+  if (rest.size() > 2 && rest.starts_with('S')) rest.remove_prefix(2);  // An abbreviation, such as that of `std`.
   while (!take_identifier(rest).empty()) {
     if (rest.starts_with('B') || rest.starts_with('L')) rest.remove_prefix(1);
   }
   const bool is_special_member = rest.size() > 2 && !rest.starts_with('E') && rest[2] == 'I';
-  return rest.starts_with('I') || is_special_member;
+  return rest.starts_with('I') || rest.starts_with("CI") || is_special_member;
 }
 
 bool only_reads_argument(std::string_view name, bool is_first_argument) {

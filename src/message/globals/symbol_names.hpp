@@ -11,7 +11,7 @@ enum class symbol_owner : std::uint8_t {
   user,
   standard,  ///< The C++ library.
   ferry,
-  tool,  ///< The compiler, a sanitizer or a test framework.
+  tool,  ///< The compiler, a sanitizer, a test framework or a well-known library.
 };
 
 symbol_owner owner_of_symbol(std::string_view name) noexcept;
