@@ -37,6 +37,7 @@ target_sources(
   pending_writes.cpp
   poison_table.cpp
   posts.cpp
+  premises.cpp
   request_table.cpp
   roster.cpp
   runtime.cpp

@@ -42,17 +42,27 @@ void call_job::run() noexcept {
   } while (--calls_left != 0 && take_next(thread));
 }
 
-[[gnu::always_inline]] inline void call_job::invoke(const callable_ref& function, bool answers_at_once) {
-  incoming_call call(this, message.view(), sizeof(header) + head.use_count * sizeof(buffer_use), function.code,
+[[gnu::always_inline]] inline void call_job::invoke(const callable_ref& function, bytes_view arguments,
+                                                    bool answers_at_once) {
+  incoming_call call(this, arguments, sizeof(header) + head.use_count * sizeof(buffer_use), function.code,
                      (head.flags & header::wants_result) != 0);
   function.entry->run(call);
   if (answers_at_once && !answered && head.request != no_request) send_empty_result(call);
 }
 
-[[gnu::noinline]] void call_job::resolve_and_invoke(bool answers_at_once) {
+[[gnu::noinline]] void call_job::check_and_invoke(bool answers_at_once) {
+  bytes_view arguments = message.view();
+  premises_check check(runtime, as_trace_event().where, arguments, (head.flags & header::has_premises) != 0,
+                       environment);
+  if (check.has_doubts()) doubts = &check;
+  check.run([&] { resolve_and_invoke(arguments, answers_at_once); });
+  doubts = nullptr;
+}
+
+void call_job::resolve_and_invoke(bytes_view arguments, bool answers_at_once) {
   if (!runtime.trace.is_on()) {
     if (callable->resolved.entry == nullptr) callable->resolved = resolve(callable->identity);
-    return invoke(callable->resolved, answers_at_once);
+    return invoke(callable->resolved, arguments, answers_at_once);
   }
   if (callable->traced.entry == nullptr) {
     callable->trace_name = runtime.trace.number_for(short_name(display_name(callable->identity)));
@@ -61,7 +71,7 @@ void call_job::run() noexcept {
   trace_event event = as_trace_event();
   if (device != nullptr) event.kind = trace_event::sort::launch;
   const trace_slice recorded(runtime.trace, event);
-  invoke(callable->traced, answers_at_once);
+  invoke(callable->traced, arguments, answers_at_once);
 }
 
 trace_event call_job::as_trace_event() const noexcept {
@@ -71,12 +81,14 @@ trace_event call_job::as_trace_event() const noexcept {
 
 [[gnu::always_inline]] inline void call_job::execute() noexcept {
   try {
-    if (callable->resolved.entry == nullptr) [[unlikely]] {
-      resolve_and_invoke(true);
+    if (callable->resolved.entry == nullptr || (head.flags & header::has_premises) != 0 ||
+        environment != adopted_environment.load(std::memory_order_relaxed)) [[unlikely]] {
+      check_and_invoke(true);
     } else {
-      invoke(callable->resolved, true);
+      invoke(callable->resolved, message.view(), true);
     }
   } catch (...) {
+    doubts = nullptr;
     fail(std::current_exception());
   }
 }
@@ -86,8 +98,9 @@ trace_event call_job::as_trace_event() const noexcept {
   std::exception_ptr error;
   try {
     device->hardware.driver().make_current();
-    resolve_and_invoke(false);
+    check_and_invoke(false);
   } catch (...) {
+    doubts = nullptr;
     error = std::current_exception();
   }
   device_server::work_callback record;

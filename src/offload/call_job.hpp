@@ -3,6 +3,7 @@
 #include "base/thread_context.hpp"
 #include "message/identity.hpp"
 #include "offload/buffer_service.hpp"
+#include "offload/premises.hpp"
 #include "offload/protocol.hpp"
 #include "offload/trace/recorder.hpp"
 
@@ -64,9 +65,11 @@ class call_job final : public function_job {
   std::vector<pinned_region> pins;       ///< Of the uses that have been handed out.
   byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
   std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
-  bool answered = false;                 ///< Set under the runtime's lock.
-  std::uint64_t arrival = 0;             ///< Its place among the calls from its source.
-  bool is_plain = true;                  ///< It has nothing to wait for, and is in no index.
+  premises_check* doubts = nullptr;      ///< To be settled before it answers.
+  std::uint32_t environment = 0;
+  bool answered = false;      ///< Set under the runtime's lock.
+  std::uint64_t arrival = 0;  ///< Its place among the calls from its source.
+  bool is_plain = true;       ///< It has nothing to wait for, and is in no index.
   bool is_indexed_for_cancelling = false;
   bool has_started = false;
   bool is_cancelled = false;
@@ -74,8 +77,9 @@ class call_job final : public function_job {
   bool heads_lane = false;
 
  private:
-  void resolve_and_invoke(bool answers_at_once);
-  void invoke(const callable_ref& function, bool answers_at_once);
+  void check_and_invoke(bool answers_at_once);
+  void resolve_and_invoke(bytes_view arguments, bool answers_at_once);
+  void invoke(const callable_ref& function, bytes_view arguments, bool answers_at_once);
   [[nodiscard]] trace_event as_trace_event() const noexcept;
   void execute() noexcept;
   void execute_on_device() noexcept;

@@ -102,6 +102,7 @@ std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_
 }
 
 outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_->source), job_(*call.job_) {
+  if (job_.doubts != nullptr) job_.doubts->settle();
   complete_writes();
   if (job_.device != nullptr) {
     extend(sizeof(header));

@@ -3,6 +3,7 @@
 #include "offload/devices/device_server.hpp"
 #include "offload/engine.hpp"
 #include "offload/exceptions.hpp"
+#include "offload/premises.hpp"
 #include "offload/uncollected.hpp"
 
 namespace ferry::detail {
@@ -81,6 +82,10 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return tasks().on_message(source, head, in);
     case message_kind::global:
       return globals().on_message(source, head, in);
+    case message_kind::environment:
+      return inbox_of(head.unit).on_environment(source, head.request, in);
+    case message_kind::doubts:
+      return on_doubts(source, read_value<std::string>(in));
     case message_kind::lost:
       return new_losses_.push_back(read_value<loss>(in));
     case message_kind::count:
@@ -143,7 +148,7 @@ void engine::report_loss(int rank) {
 
 void engine::settle_losses() {
   while (!new_losses_.empty()) {
-    const loss lost = std::move(new_losses_.front());
+    loss lost = std::move(new_losses_.front());
     new_losses_.erase(new_losses_.begin());
     if (lost.rank < 0 || lost.rank >= peers.size() || peers.loss(lost.rank)) continue;
 
@@ -152,6 +157,7 @@ void engine::settle_losses() {
     // What it sent before it died still counts. No ring holds more frames than this.
     for (std::size_t polls = 0; polls < ring::capacity / ring::slot && poll_or_give_up();) ++polls;
 
+    lost.fate += doubts_about(lost.rank);
     processes().note_loss();
     peers.mark_lost(lost.rank, lost.fate);
     report_loss(lost.rank);

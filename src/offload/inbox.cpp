@@ -49,6 +49,11 @@ void inbox::on_introduce(int source, std::uint32_t number, reader& in) {
   from.callables.push_back(std::make_unique<known_callable>(known_callable{read_value<callable_identity>(in)}));
 }
 
+void inbox::on_environment(int source, std::uint32_t number, reader& in) {
+  learn_environment(number, read_value<host_environment>(in));
+  link_from(source).environment = number;
+}
+
 void inbox::on_call(const arrival& message, const header& head) {
   link& from = link_from(message.source);
   if (head.callable >= from.callables.size()) throw_corrupt("it calls a callable that was never introduced");

@@ -23,6 +23,7 @@ class inbox {
   inbox(engine& runtime, int job_size, network& net, scheduler& jobs, unit_number unit, device_server* device);
 
   void on_introduce(int source, std::uint32_t number, reader& in);
+  void on_environment(int source, std::uint32_t number, reader& in);
   void on_call(const arrival& message, const header& head);
   void refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why);
   void on_open_gate(int source, std::uint32_t number);
@@ -73,6 +74,7 @@ class inbox {
     std::vector<std::unique_ptr<known_callable>> callables;
     std::uint64_t credit_owed = 0;
     std::uint64_t calls_received = 0;
+    std::uint32_t environment = 0;
   };
 
   struct lane {
@@ -94,6 +96,7 @@ class inbox {
   static void load(call_job& call, link& from, const header& head) noexcept {
     call.head = head;
     call.callable = from.callables[head.callable].get();
+    call.environment = from.environment;
     call.answered = false;
     call.is_cancelled = false;
     ++from.calls_received;

@@ -80,6 +80,7 @@ void write_method(writer& out, method_bits method, const std::type_info& type, c
   const std::uintptr_t slot = is_virtual(method) ? method.code_or_slot : 0;
   write_value(out, is_virtual(method));
   write_code_pointer(out, is_virtual(method) ? owner : std::bit_cast<code_pointer>(method.code_or_slot), type);
+  if (is_virtual(method)) note_code(out, slot & ~std::uintptr_t{1}, true);
   write_value(out, method_bits{slot, method.adjustment});
   write_value(out, check_of(slot, method.adjustment));
 }

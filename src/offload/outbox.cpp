@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "offload/exit_gate.hpp"
+#include "offload/premises.hpp"
 #include "offload/runtime_lock.hpp"
 #include "offload/uncollected.hpp"
 
@@ -17,6 +18,7 @@ struct outbox::stored_call {
   std::vector<buffer_use> uses;
   ledger::entry while_held{};
   completion left{};
+  bool has_premises = false;
 };
 
 namespace {
@@ -76,6 +78,10 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
     const runtime_guard lock(runtime_lock);
     stop_here_if_exiting();
     learn_identity(call.callable_);
+    if (call.peer_ != roster::host_rank && (call.codes != nullptr || reaching_globals_.contains(call.callable_))) {
+      const unlocked while_reading_globals(runtime_lock);
+      stored.has_premises = append_call_premises(call, call.callable_);
+    }
     for (const buffer_use& use : stored.uses) ledger_.check_live(use.where.buffer);
     link& to = link_to(call.peer_);
     if (to.is_open && !peers_.loss(call.peer_) && has_credit(to.in_flight, call.size())) {
@@ -96,10 +102,13 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
 void outbox::learn_identity(const callable_ref& callable) {
   if (identities_.contains(callable)) return;
   callable_identity identity;
+  bool reaches = false;
   {
     const unlocked while_asking_the_loader(runtime_lock);
     identity = describe(callable);
+    reaches = reaches_globals(callable);
   }
+  if (reaches) reaching_globals_.insert(callable);
   identities_.emplace(callable, std::move(identity));
 }
 
@@ -129,10 +138,12 @@ void outbox::release_held(int peer) {
 void outbox::depart(stored_call& stored) {
   outgoing_call& call = stored.call;
   requests_.reserve();
+  send_environment(call.peer_);
   header head =
       note_departure(call.peer_, number_for(call.peer_, call.callable_), call.size(), stored.reply, stored.strand);
   head.use_count = call.written_uses_;
   head.unit = unit_;
+  if (stored.has_premises) head.flags |= header::has_premises;
   if (stored.reply != nullptr) stored.reply->unit = unit_;
   if (!stored.uses.empty()) track_buffers(stored, head);
   write_header(call.data(), head);
@@ -164,8 +175,16 @@ std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {
   if (is_new) {
     tell(peer, urgency::normal, {.kind = message_kind::introduce, .callable = found->second}, identities_.at(callable));
   }
-  to.recent.at(recent_place(callable)) = {callable, found->second};
+  if (peer == roster::host_rank || !reaching_globals_.contains(callable)) {
+    to.recent.at(recent_place(callable)) = {callable, found->second};
+  }
   return found->second;
+}
+
+void outbox::send_environment(int peer) {
+  const std::uint32_t number = current_environment();
+  if (std::exchange(link_to(peer).environment, number) == number || peer == roster::host_rank) return;
+  tell(peer, urgency::normal, {.kind = message_kind::environment, .request = number}, environment_numbered(number));
 }
 
 void outbox::cancel(completion& reply, cancel_scope scope) {

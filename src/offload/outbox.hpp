@@ -1,5 +1,6 @@
 #pragma once
 
+#include "message/host_environment.hpp"
 #include "message/identity.hpp"
 #include "offload/ledger.hpp"
 #include "offload/protocol.hpp"
@@ -12,6 +13,7 @@
 #include <list>
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace ferry::detail {
@@ -26,6 +28,7 @@ class outbox {
   bool may_leave_at_once(int peer, const callable_ref& callable, std::uint32_t& number) const noexcept {
     const link* to = links_[index(peer)].get();
     if (to == nullptr || !to->is_open || to->in_flight > credit_window - credit_cost(max_frame_size)) return false;
+    if (to->environment != outgoing_environment.load(std::memory_order_relaxed)) return false;
     const numbered_callable& recent = to->recent[recent_place(callable)];
     number = recent.number;
     return recent.callable == callable && requests_.has_reserve();
@@ -103,6 +106,7 @@ class outbox {
     std::uint64_t calls_when_last_many = 0;
     std::uint64_t last_post = 0;  ///< Its place among the calls, from 1.
     std::uint64_t last_confirmed_post = 0;
+    std::uint32_t environment = 0;
     bool is_open = true;  ///< Nothing is held or paused, so calls may take the short cuts.
     std::array<numbered_callable, recent_count> recent;
     std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;
@@ -121,6 +125,7 @@ class outbox {
   link& link_to(int peer);
   void learn_identity(const callable_ref& callable);
   std::uint32_t number_for(int peer, const callable_ref& callable);
+  void send_environment(int peer);
   void release_held(int peer);
   void depart(stored_call& stored);
   void track_buffers(stored_call& stored, header& head);
@@ -133,6 +138,7 @@ class outbox {
   bool has_short_cuts_ = true;
   std::vector<std::unique_ptr<link>> links_;
   std::unordered_map<callable_ref, callable_identity, callable_hash> identities_;
+  std::unordered_set<callable_ref, callable_hash> reaching_globals_;  ///< Their calls never leave at once.
 };
 
 }  // namespace ferry::detail

@@ -37,6 +37,8 @@ enum class message_kind : std::uint8_t {
   list_devices,    ///< The same, to the host. Asks for a device_listing.
   task,            ///< For the task layer, whose protocol gives the rest.
   global,          ///< Likewise for global arrays and teams.
+  environment,     ///< host_environment, numbered as the header's request: that of the calls that follow.
+  doubts,          ///< To the host: the globals that the running call may lack, as text.
   // Only the host sends the rest.
   lost,         ///< A rank, and what became of it.
   count,        ///< Asks for call_counts, once the receiver is idle.
@@ -53,8 +55,9 @@ inline constexpr std::uint32_t no_request = 0;
 
 struct header {
   static constexpr std::uint8_t wants_result = 1;
-  static constexpr std::uint8_t gated = 2;      ///< The call must not start before its `open_gate`.
-  static constexpr std::uint8_t relay_leg = 4;  ///< The copy is a leg of the sender's relay.
+  static constexpr std::uint8_t gated = 2;         ///< The call must not start before its `open_gate`.
+  static constexpr std::uint8_t relay_leg = 4;     ///< The copy is a leg of the sender's relay.
+  static constexpr std::uint8_t has_premises = 8;  ///< They follow the call's arguments.
 
   message_kind kind{};
   std::uint8_t flags = 0;

@@ -7,6 +7,7 @@
 #include "offload/launch/launch.hpp"
 #include "offload/launch/settings.hpp"
 #include "offload/posts.hpp"
+#include "offload/premises.hpp"
 #include "offload/trace/collector.hpp"
 #include "offload/uncollected.hpp"
 
@@ -26,7 +27,9 @@ namespace {
 /// threads.
 class session {
  public:
-  session(membership job, const options& settings) : engine_(std::move(job), settings) {
+  session(membership job, const options& settings)
+      : host_state_(job.part != role::peer ? std::make_unique<host_state_scope>(job.part == role::host) : nullptr),
+        engine_(std::move(job), settings) {
     if (!settings.trace.empty()) engine_.trace.start();
     if (!settings.trace.empty() && engine_.peers.own_rank() == roster::host_rank)
       trace_.emplace(engine_, settings.trace);
@@ -85,6 +88,7 @@ class session {
     }
   }
 
+  std::unique_ptr<host_state_scope> host_state_;
   engine engine_;
   std::optional<trace_collector> trace_;
   completion main_is_done_;

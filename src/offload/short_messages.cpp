@@ -47,7 +47,7 @@ std::byte* begin(shm_link& link, const header& head, std::size_t payload_size) n
 
 std::byte* begin_short_reply(incoming_call& call, std::size_t size) noexcept {
   call_job& job = *call.job_;
-  if (job.device != nullptr || !runtime_lock.try_lock()) return nullptr;
+  if (job.device != nullptr || job.doubts != nullptr || !runtime_lock.try_lock()) return nullptr;
   shm_link* link = link_with_room(job.runtime, job.source);
   if (link == nullptr) [[unlikely]] {
     runtime_lock.unlock();

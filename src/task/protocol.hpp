@@ -30,10 +30,11 @@ enum class order_kind : std::uint8_t {
 };
 
 struct step_head {
-  static constexpr std::uint8_t is_short = 1;    ///< Its report can wait for others.
-  static constexpr std::uint8_t is_movable = 2;  ///< It may be returned.
-  static constexpr std::uint8_t has_name = 4;    ///< For the trace.
-  static constexpr std::uint8_t is_checked = 8;  ///< An `out_check_order` follows the name.
+  static constexpr std::uint8_t is_short = 1;       ///< Its report can wait for others.
+  static constexpr std::uint8_t is_movable = 2;     ///< It may be returned.
+  static constexpr std::uint8_t has_name = 4;       ///< For the trace.
+  static constexpr std::uint8_t is_checked = 8;     ///< An `out_check_order` follows the name.
+  static constexpr std::uint8_t has_premises = 16;  ///< They follow its arguments.
 
   std::uint64_t id;
   std::uint64_t task;  ///< The serial of the task that it is, or is for.

@@ -98,12 +98,10 @@ TEST(calls, arguments_convert_as_in_a_local_call) {
   EXPECT_EQ(*ferry::call(a(), [](std::unique_ptr<int> p) { return p; }, std::make_unique<int>(8)), 8);
 }
 
+const std::string kept_text = "kept";
+
 TEST(calls, a_returned_reference_is_copied) {
-  const auto get_kept = []() -> const std::string& {
-    static const std::string kept = "kept";
-    return kept;
-  };
-  EXPECT_EQ(ferry::call(a(), get_kept), "kept");
+  EXPECT_EQ(ferry::call(a(), []() -> const std::string& { return kept_text; }), "kept");
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter)
   EXPECT_EQ(ferry::call(a(), [](const std::string& s) -> const std::string& { return s; }, "back"), "back");
 }

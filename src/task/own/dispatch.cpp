@@ -101,6 +101,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     head.function = service_->orders.function_for(planned.type, space.kind, planned.process);
     head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
     if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
+    if (carried.has_premises) head.flags |= step_head::has_premises;
     if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
     if (carried.is_checked) head.flags |= step_head::is_checked;
   } else if (planned.kind == step_kind::send) {

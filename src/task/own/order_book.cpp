@@ -1,6 +1,7 @@
 #include "task/own/order_book.hpp"
 
 #include "offload/engine.hpp"
+#include "offload/premises.hpp"
 
 namespace ferry::detail {
 
@@ -46,12 +47,20 @@ std::uint32_t order_book::type_of(const task_functions& functions) {
     for (std::size_t kind = 0; kind < device_kinds; ++kind) {
       if (by_kind[kind].entry == nullptr) continue;
       added.identities[kind] = describe(by_kind[kind]);
+      added.reaches_globals |= reaches_globals(by_kind[kind]);
       if (added.name.empty()) added.name = short_name(display_name(added.identities[kind]));
     }
   }
   const auto [place, is_new] = type_numbers_.try_emplace(key, static_cast<std::uint32_t>(types_.size()));
   if (is_new) types_.push_back(std::move(added));
   return last_type_ = place->second;
+}
+
+byte_buffer order_book::premises_of(std::uint32_t type, const code_list* arguments) const {
+  if (!types_[type].reaches_globals && arguments == nullptr && outgoing_environment == 0) return {};
+  const callables by_kind = types_[type].by_kind;
+  const unlocked while_reading_globals(runtime_lock);
+  return task_premises(by_kind, arguments);
 }
 
 std::uint32_t order_book::function_for(std::uint32_t type, device kind, int process) {

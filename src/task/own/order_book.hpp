@@ -53,6 +53,9 @@ class order_book {
   [[nodiscard]] const std::string& name_of(std::uint32_t type) const noexcept { return types_[type].name; }
   [[nodiscard]] out_check_quota& checks_of(std::uint32_t type) noexcept { return types_[type].checks; }
 
+  /// Empty if the task has none, as most have. It may release the lock.
+  byte_buffer premises_of(std::uint32_t type, const code_list* arguments) const;
+
   /// The number of the function that runs the type on that kind of device. It defines that for the process if it must.
   std::uint32_t function_for(std::uint32_t type, device kind, int process);
 
@@ -65,6 +68,7 @@ class order_book {
     std::array<process_set, device_kinds> known_to{};
     std::string name{};
     out_check_quota checks{};
+    bool reaches_globals = false;
   };
 
   struct link {

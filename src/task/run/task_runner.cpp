@@ -37,7 +37,7 @@ class task_runner::task_job final : public function_job {
   void run() noexcept override {
     start_ = now();
     try {
-      if (!error_) invoke();
+      if (!error_) check_and_invoke();
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -75,7 +75,14 @@ class task_runner::task_job final : public function_job {
     }
   }
 
-  void invoke() {
+  void check_and_invoke() {
+    bytes_view arguments = task_->arguments.view();
+    const bool has_premises = (task_->head.flags & step_head::has_premises) != 0;
+    if (!has_premises && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
+    premises_check(runner_.engine_, runner_.target_id_, arguments, has_premises, 0).run([&] { invoke(arguments); });
+  }
+
+  void invoke(bytes_view arguments) {
     if (runner_.device_ != nullptr) runner_.device_->hardware.driver().make_current();
     if (callable_.entry == nullptr) {
       callable_ = resolve(function_->identity);
@@ -83,7 +90,7 @@ class task_runner::task_job final : public function_job {
       function_->resolved = callable_;
     }
     const callable_ref callable = callable_;
-    incoming_task call(task_->arguments.view(), callable.code, task_->head.state_offset, views_);
+    incoming_task call(arguments, callable.code, task_->head.state_offset, views_);
     if ((task_->head.flags & step_head::is_checked) != 0) [[unlikely]] {
       run_checked(*callable.entry, call);
     } else {

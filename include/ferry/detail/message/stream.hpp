@@ -10,6 +10,7 @@
 
 namespace ferry::detail {
 
+struct code_list;
 struct resource;
 
 /// Throws the `ferry::error` for a message that cannot be what its sender wrote.
@@ -59,6 +60,8 @@ class writer {
 
   /// Takes the message out, with no copy if it is large. The writer must not be used afterwards.
   byte_buffer take();
+
+  const code_list* codes = nullptr;  ///< The function pointers that have been written.
 
  protected:
   ~writer() = default;
