@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <complex>
 #include <csignal>
 #include <filesystem>
