@@ -8,6 +8,7 @@ target_sources(
   idler.cpp
   library_threads.cpp
   machine.cpp
+  own_memory.cpp
   point_text.cpp
   quiet_thread.cpp
   shared_handle.cpp

@@ -1,12 +1,11 @@
 #include "base/blocked_thread.hpp"
 
 #include "base/machine.hpp"
+#include "base/own_memory.hpp"
 #include "base/text.hpp"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include <sstream>
 
@@ -15,12 +14,8 @@ namespace {
 
 /// Through the kernel, since the memory may be gone by now.
 bool is_mutex_held_by(std::uint64_t address, int thread) {
-  const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-  if (memory < 0) return false;
   pthread_mutex_t mutex{};  // NOLINT(*-non-copyable-objects): it is only looked at.
-  const bool is_read = pread(memory, &mutex, sizeof mutex, static_cast<off_t>(address)) == sizeof mutex;
-  close(memory);
-  return is_read && mutex.__data.__owner == thread;
+  return own_memory().read(address, &mutex, sizeof mutex) && mutex.__data.__owner == thread;
 }
 
 }  // namespace

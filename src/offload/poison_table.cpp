@@ -32,6 +32,11 @@ std::exception_ptr poison_table::note_failure(std::span<const buffer_use> uses, 
   return marked;
 }
 
+std::exception_ptr poison_table::error_of_reading(const region& where) {
+  const std::shared_ptr<cause> why = find(where);
+  return why ? next_error(*why) : nullptr;
+}
+
 void poison_table::forget(const resource& freed) {
   if (poisoned_.erase(freed) != 0) announce(freed, false);
 }
@@ -68,8 +73,7 @@ void poison_table::on_suspect(const resource& buffer, bool is_poisoned) {
 }
 
 void poison_table::on_check(int source, std::uint32_t number, const region& read) {
-  const std::shared_ptr<cause> why = find(read);
-  requests_.answer_with(source, number, why ? next_error(*why) : nullptr);
+  requests_.answer_with(source, number, error_of_reading(read));
 }
 
 void poison_table::on_set(int source, const header& head, reader& in) {
@@ -126,7 +130,7 @@ void poison_table::cut_at(range_map& ranges, std::uint64_t offset) {
   before.end = offset;
 }
 
-/// It leaves before the failure's own answer, so whoever hears of that knows of this.
+/// It leaves before the failure's own answer, so whoever on this node hears of that knows of this.
 void poison_table::announce(const resource& buffer, bool is_poisoned) {
   on_suspect(buffer, is_poisoned);
   for (int rank = 0; rank < peers_.size(); ++rank) {

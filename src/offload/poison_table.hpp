@@ -18,7 +18,8 @@ namespace ferry::detail {
 /// them fails with the same error. Needs the runtime's lock.
 ///
 /// The process of a buffer keeps the ranges, and tells all others that the buffer is suspect. A copy asks it only about
-/// a suspect buffer, so the rest pay nothing.
+/// a suspect buffer, so the rest pay nothing. That news may be late on another node, but a copy from there passes
+/// through the buffer's node.
 class poison_table {
  public:
   using callback = std::function<void(const std::exception_ptr&)>;
@@ -26,13 +27,16 @@ class poison_table {
   poison_table(const roster& peers, network& net, request_table& requests)
       : peers_(peers), net_(net), requests_(requests) {}
 
-  // For calls, on the buffers of this process.
+  // On the buffers of this process.
 
   /// The error with which a call must fail instead of running, or null. What it would have written is then poisoned.
   std::exception_ptr refuse(std::span<const buffer_use> uses);
 
   /// Poisons what a failed call writes. Returns its error, with a mark only if that was anything.
   std::exception_ptr note_failure(std::span<const buffer_use> uses, const std::exception_ptr& error);
+
+  /// Null if none of it is poisoned.
+  std::exception_ptr error_of_reading(const region& where);
 
   void forget(const resource& freed);
 

@@ -108,7 +108,7 @@ void transfers::start_in_order(const shared_transfer& copy, std::vector<buffer_u
 
 void transfers::start(const shared_transfer& copy) {
   if (trace_.is_on() && copy->order) copy->traced_since = trace_time();  // By its caller, not by each helper.
-  if (!copy->order || copy->from.is_local || !poison_.is_suspect(copy->from.where.buffer)) return start_moving(copy);
+  if (copy->from.is_local || !poison_.is_suspect(copy->from.where.buffer)) return start_moving(copy);
   poison_.check(copy->from.where, [this, copy](const std::exception_ptr& error) {
     if (error) return finish_step(copy, error);
     start_moving(copy);
@@ -261,8 +261,9 @@ void transfers::finish_step(const shared_transfer& copy, const std::exception_pt
   copy->source = {};
   copy->destination = {};
   std::exception_ptr outcome = std::exchange(copy->error, nullptr);
-  const bool fills_buffer = copy->order && !copy->to.is_local;
-  if (fills_buffer && (outcome || poison_.is_suspect(copy->to.where.buffer))) {
+  // Its caller poisons. Whoever takes part in it heals, since the caller may not have heard of the poison yet.
+  const bool changes_poison = outcome ? copy->order != nullptr : poison_.is_suspect(copy->to.where.buffer);
+  if (changes_poison && !copy->to.is_local) {
     poison_.note_copy(copy->to.where, std::move(outcome), std::bind_front(&transfers::finish, this, copy));
   } else {
     finish(copy, outcome);

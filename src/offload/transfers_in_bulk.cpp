@@ -71,6 +71,7 @@ void transfers::on_read(int source, std::uint32_t number, reader& in) {
   pinned_region pinned;
   try {
     pinned = pin_own(from.where);
+    if (const std::exception_ptr poison = poison_.error_of_reading(from.where)) std::rethrow_exception(poison);
   } catch (...) {
     requests_.answer_with(source, number, std::current_exception());
     return;
@@ -82,7 +83,7 @@ void transfers::on_read(int source, std::uint32_t number, reader& in) {
   net_.send(source, reply);
   if (is_short) return;
 
-  const shared_transfer copy = make_transfer(from, from, nullptr);
+  const shared_transfer copy = make_transfer(from, {.is_local = true, .local = nullptr, .where = {}}, nullptr);
   copy->source = std::move(pinned);
   channel.send_bulk(source, bulk_channel::stream::pulled, copy->source.bytes, bulk_step(copy, source));
   net_.hurry();

@@ -157,7 +157,11 @@ TEST_F(device_calls, errors_reach_the_caller_and_leave_the_device_usable) {
   EXPECT_EQ(message_of<std::domain_error>([&] { ferry::call(gpu(), fail_after_a_kernel, y); }), "no");
   EXPECT_CONTAINS(message_of([&] { ferry::call(a(), read_span, y); }), "cannot fill a span in a call on target 1");
   EXPECT_CONTAINS(message_of([&] { ferry::call(ferry::host(), read_span, y); }), "cannot fill a span");
-  EXPECT_EQ(ferry::call(gpu(), read_span, y), std::vector<number>(4));
+  std::vector<number> local(4, 1);
+  EXPECT_THROW(ferry::call(gpu(), read_span, y), std::domain_error);
+  EXPECT_THROW(ferry::copy(y, local), std::domain_error);
+  ferry::copy(local, y);
+  EXPECT_EQ(ferry::call(gpu(), read_span, y), std::vector<number>(4, 1));
 }
 
 TEST_F(device_calls, a_queued_call_can_be_cancelled) {

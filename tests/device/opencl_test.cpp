@@ -87,6 +87,7 @@ TEST_F(opencl, arguments_that_do_not_fit_are_named) {
   const ferry::buffer<float> x(gpu(), 4);
   const ferry::buffer<double> wide(gpu(), 4);
   const auto failure = [](auto function, const auto& buffer) {
+    ferry::copy(std::remove_cvref_t<decltype(buffer)>(gpu(), 4), buffer);  // The last failure has poisoned it.
     return message_of([&] { ferry::call(gpu(), function, buffer); });
   };
   const auto from_host_memory = [](std::span<float> /*values*/) {

@@ -23,7 +23,7 @@ class Lifetime(Test):
 
     def test_errors_that_nobody_collected_are_printed_once(self):
         for transport in self.transports():
-            errors = run_job(scenario("uncollected_errors"), transport).stderr
+            errors = run_job(scenario("uncollected_errors"), transport, status=1).stderr
             for which in ("post", "post with buffer", "dropped early", "dropped late", "continued", "joined"):
                 self.assertEqual(errors.count(f"[{which}]"), 1, errors)
             self.assertNotIn("[collected]", errors)

@@ -95,7 +95,9 @@ class Limits(Test):
 
     def test_a_target_that_sends_damaged_messages_is_lost_and_harms_no_other(self):
         for first_seed in (0, 20, 40):
-            lines = run(scenario("damaged_messages", first_seed)).stdout.splitlines()
+            result = run(scenario("damaged_messages", first_seed), status="any")
+            self.assertEqual(result.returncode, int("nobody collected" in result.stderr))  # A damaged post fails.
+            lines = result.stdout.splitlines()
             self.assertEqual([line for line in lines if "cannot be read" not in line], ["the last target is well"])
 
 

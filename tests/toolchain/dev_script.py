@@ -42,9 +42,9 @@ class Dev(Test):
         result = self.dev("test")
         self.assertRegex(result.stderr, "missing: ninja-build .*libgtest-dev")
         self.assertEqual(re.findall("ran (.*)", result.stdout), ["test"])
-        self.assertRegex(
-            self.dev("test", "all").stdout,
-            "(?s)ran test.*ran toolchains.*skipping the preset mpich.*ran asan.*ran tsan_all.*skipping the preset clang",
+        self.assertEqual(
+            re.findall(r"(?:ran|skipping the preset) (\w+)", self.dev("test", "all").stdout),
+            ["test", "toolchains", "mpich", "asan", "tsan_all", "clang"],
         )
 
 

@@ -1,16 +1,16 @@
 #include "message/globals/fingerprint.hpp"
 
 #include "base/bits.hpp"
+#include "base/own_memory.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -60,13 +60,6 @@ std::uint64_t hash_touched_pages(std::uintptr_t address, std::size_t size, std::
   }
   close(pagemap);
   return sum;
-}
-
-/// Fails, where a load would crash, if the memory is not mapped.
-bool copy_if_mapped(std::uintptr_t address, void* to, std::size_t size) noexcept {
-  const iovec local{to, size};
-  const iovec remote{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-  return syscall(SYS_process_vm_readv, getpid(), &local, 1UL, &remote, 1UL, 0UL) == static_cast<long>(size);
 }
 
 /// One reading of a variable. It knows vectors and strings by how libstdc++ lays them out.
@@ -163,7 +156,7 @@ class value_scan {
     std::uint64_t rest = hash_memory(copy + head, std::min(size, chunk) - head, head);
     for (std::size_t done = chunk; done < size; done += chunk) {
       const std::size_t next = std::min(chunk, size - done);
-      if (!copy_if_mapped(address + done, room.data(), next)) break;
+      if (!memory_->read(address + done, room.data(), next)) break;
       rest += hash_memory(copy, next, done);
     }
     cost += size;
@@ -172,13 +165,9 @@ class value_scan {
     return true;
   }
 
-  [[nodiscard]] bool can_probe() const noexcept {
-    static const bool is_allowed = [] {
-      char from = 0;
-      char to = 0;
-      return copy_if_mapped(reinterpret_cast<std::uintptr_t>(&from), &to, 1);
-    }();
-    return is_allowed && probes_left_ != 0;
+  bool can_probe() {
+    if (!memory_) memory_.emplace();
+    return memory_->is_open() && probes_left_ != 0;
   }
 
   bool probe(std::uintptr_t address, void* to, std::size_t size) {
@@ -186,9 +175,10 @@ class value_scan {
     if (!can_probe()) return false;
     --probes_left_;
     cost += cost_of_a_system_call;
-    return copy_if_mapped(address, to, size);
+    return memory_->read(address, to, size);
   }
 
+  std::optional<own_memory> memory_;
   int probes_left_ = 64;
 };
 

@@ -8,6 +8,7 @@
 #include "offload/launch/placement.hpp"
 #include "offload/launch/settings.hpp"
 #include "offload/protocol.hpp"
+#include "offload/uncollected.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -75,7 +76,7 @@ class local_targets final : public supervisor {
     if (!told_to_stop_) return;  // The children's destructors kill them.
     for (std::size_t i = 0; i < children_.size(); ++i) {
       const auto ended = children_[i].wait();
-      if (ended && !ended->was_clean) report(concat("target ", i + 1, " ", ended->fate, " while ending"));
+      if (ended && !ended->was_clean) report_uncollected(concat("target ", i + 1, " ", ended->fate, " while ending"));
     }
   }
 
@@ -101,6 +102,7 @@ class local_targets final : public supervisor {
     if (rank == roster::host_rank) return false;
     const std::lock_guard lock(mutex_);
     children_[index(rank - 1)].kill();
+    children_[index(rank - 1)].wait();  // The caller reports the loss.
     return true;
   }
 

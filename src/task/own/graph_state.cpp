@@ -3,8 +3,8 @@
 
 #include "base/text.hpp"
 #include "offload/engine.hpp"
-#include "offload/exit_gate.hpp"
 #include "offload/exceptions.hpp"
+#include "offload/exit_gate.hpp"
 #include "task/own/task_result.hpp"
 
 #include <sched.h>
