@@ -43,7 +43,7 @@ struct options {
   bind_mode bind = bind_mode::automatic;
 
   /// Bytes of stack for each call and continuation; at least 64 KiB. Only what is touched takes memory.
-  /// 0 follows `ulimit -s`, with at least 8 MiB, and 1 GiB for unlimited.
+  /// 0 follows `ulimit -s`, with at least 8 MiB, and 512 MiB for unlimited.
   std::size_t stack_size = 0;
 
   /// `FERRY_REPORT_WAITS`: after a wait of this many seconds, a process prints who waits for what. 0 is never.

@@ -68,7 +68,7 @@ void stack_block::discard(std::byte* floor) const noexcept { madvise(floor, stac
 
 std::size_t default_stack_size() noexcept {
   constexpr std::size_t usual = std::size_t{8} << 20U;
-  constexpr std::size_t for_unlimited = std::size_t{1} << 30U;
+  constexpr std::size_t for_unlimited = std::size_t{512} << 20U;
   constexpr std::size_t stacks_that_must_fit = 1024;
   const std::size_t limit = soft_limit(RLIMIT_STACK);
   const std::size_t wanted = limit == RLIM_INFINITY ? for_unlimited : limit;

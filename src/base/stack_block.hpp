@@ -42,7 +42,7 @@ class stack_block {
   std::size_t count_;
 };
 
-/// What `main` may use by `ulimit -s`, but at least 8 MiB, and 1 GiB if that is unlimited.
+/// What `main` may use by `ulimit -s`, but at least 8 MiB, and 512 MiB if that is unlimited.
 std::size_t default_stack_size() noexcept;
 
 }  // namespace ferry::detail

@@ -16,6 +16,7 @@ struct thread_context {
   std::uint32_t strand = 0;        ///< Whose order the operations issued here keep; 0 until first used.
   bool serves_calls = false;       ///< This is the thread that a CPU target's calls share.
   bool runs_no_cpu_calls = false;  ///< It serves a GPU, or works behind the program's back.
+  bool passes_errors_on = false;   ///< It is ferry's, and what is thrown in it ends in a future or a reply.
   bool shares_core = false;        ///< Its last yield ran another thread.
   bool expects_long_wait = false;
   bool is_waiting = false;                 ///< In ferry, and not in a job.

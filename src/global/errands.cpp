@@ -21,6 +21,7 @@ void run_errand(int sender, reader& in) {
 /// The program's calls must not run on this thread, beside a `main` that does not know of it.
 std::exception_ptr try_in_background(const std::function<void()>& work) noexcept {
   this_thread_context().runs_no_cpu_calls = true;
+  this_thread_context().passes_errors_on = true;
   try {
     work();
     return nullptr;

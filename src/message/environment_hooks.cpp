@@ -31,7 +31,7 @@ int replace_in_environ(std::string_view name, char* assignment) noexcept {
     return -1;
   }
   static constinit std::mutex mutex;
-  static auto& own = *new std::vector<char*>;
+  static auto& own = *new std::vector<char*>;  // NOLINT(bugprone-unhandled-exception-at-new)
   const std::lock_guard lock(mutex);
   std::vector<char*> entries;
   for (char** each = environ; each != nullptr && *each != nullptr; ++each) {

@@ -64,7 +64,7 @@ class environment_table {
     return known->second;
   }
 
-  void learn(std::uint32_t number, host_environment changes) { known_.try_emplace(number, std::move(changes)); }
+  void learn(std::uint32_t number, const host_environment& changes) { known_.try_emplace(number, changes); }
 
   [[nodiscard]] const host_environment& numbered(std::uint32_t number) const {
     const auto found = known_.find(number);
@@ -183,9 +183,9 @@ const host_environment& environment_numbered(std::uint32_t number) {
   return followed_environments().numbered(number);
 }
 
-void learn_environment(std::uint32_t number, host_environment changes) {
+void learn_environment(std::uint32_t number, const host_environment& changes) {
   const std::lock_guard lock(environments_mutex);
-  followed_environments().learn(number, std::move(changes));
+  followed_environments().learn(number, changes);
 }
 
 void adopt_environment(std::uint32_t number, int target_id) {

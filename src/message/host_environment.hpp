@@ -40,7 +40,7 @@ std::uint32_t current_environment();
 /// The number must be current, or have been learnt. The result lasts until the following stops.
 const host_environment& environment_numbered(std::uint32_t number);
 
-void learn_environment(std::uint32_t number, host_environment changes);
+void learn_environment(std::uint32_t number, const host_environment& changes);
 
 /// Throws `ferry::error` if this node lacks the directory.
 void adopt_environment(std::uint32_t number, int target_id);

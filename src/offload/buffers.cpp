@@ -15,7 +15,15 @@ void follow_own_kernels() {
   if (device_server* server = device_server::current()) server->hardware.wait_for_kernels();
 }
 
-/// There, a local range may be a span of the device's memory.
+/// A copy within the node asks no owner, so it must not overtake the news that a buffer is poisoned.
+transfers& informed_copies() {
+  engine& runtime = engine::current();
+  const runtime_guard lock(runtime_lock);
+  runtime.catch_up_with_node();
+  return runtime.copies;
+}
+
+/// In a call on a device, a local range may be a span of the device's memory.
 endpoint with_owner(endpoint side) {
   device_server* const server = device_server::current();
   if (side.is_local && server != nullptr && server->hardware.holds({side.local, side.where.size})) {
@@ -57,12 +65,12 @@ void throw_unequal_copy(std::size_t from_count, std::size_t to_count) {
 
 void copy_bytes(const endpoint& from, const endpoint& to) {
   follow_own_kernels();
-  engine::current().copies.copy(with_owner(from), with_owner(to));
+  informed_copies().copy(with_owner(from), with_owner(to));
 }
 
 completion* start_copy(const endpoint& from, const endpoint& to) {
   follow_own_kernels();
-  return engine::current().copies.copy_async(with_owner(from), with_owner(to));
+  return informed_copies().copy_async(with_owner(from), with_owner(to));
 }
 
 }  // namespace ferry::detail

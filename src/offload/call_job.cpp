@@ -87,6 +87,7 @@ trace_event call_job::as_trace_event() const noexcept {
     } else {
       invoke(callable->resolved, message.view(), true);
     }
+    if ((head.flags & header::wants_result) == 0) count_finished_post(finished_posts);
   } catch (...) {
     doubts = nullptr;
     fail(std::current_exception());

@@ -9,6 +9,7 @@
 
 #include <ferry/detail/offload/call_messages.hpp>
 
+#include <atomic>
 #include <list>
 #include <vector>
 
@@ -29,6 +30,11 @@ struct known_callable {
 
 /// `callable` is null if it is not known.
 void report_failed_post(const known_callable* callable, target where, const std::exception_ptr& error);
+
+/// `count` may be null. A target's calls end one at a time.
+inline void count_finished_post(std::atomic<std::uint64_t>* count) noexcept {
+  if (count != nullptr) count->store(count->load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
 
 /// A job that runs a user's function on arguments that were sent: a call or a task.
 class function_job : public job {
@@ -66,6 +72,7 @@ class call_job final : public function_job {
   byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
   std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
   premises_check* doubts = nullptr;      ///< To be settled before it answers.
+  std::atomic<std::uint64_t>* finished_posts = nullptr;
   std::uint32_t environment = 0;
   bool answered = false;      ///< Set under the runtime's lock.
   std::uint64_t arrival = 0;  ///< Its place among the calls from its source.

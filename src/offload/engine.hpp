@@ -145,6 +145,11 @@ class engine final : private message_sink {
   /// Polls, for a thread that is busy in ferry but not waiting. It leaves bulk bytes to the helper thread.
   void look_for_news();
 
+  /// Takes in what the processes of this node have sent, if anything.
+  void catch_up_with_node() {
+    if (job_.near->has_news()) drain();
+  }
+
   void lose(const loss& lost);
 
   /// Whether nothing that this process started or was asked for is unfinished.

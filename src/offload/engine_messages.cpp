@@ -86,6 +86,8 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
       return inbox_of(head.unit).on_environment(source, head.request, in);
     case message_kind::doubts:
       return on_doubts(source, read_value<std::string>(in));
+    case message_kind::uncollected:
+      return merge_error_summary(read_value<error_summary>(in));
     case message_kind::lost:
       return new_losses_.push_back(read_value<loss>(in));
     case message_kind::count:

@@ -175,6 +175,16 @@ exception_record record_of(const std::exception_ptr& exception) {
 
 }  // namespace
 
+bool is_cancellation(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const cancelled&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 error_mark mark_of(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);

@@ -17,6 +17,8 @@ struct error_mark {
   std::uint64_t occurrence = 0;
 };
 
+bool is_cancellation(const std::exception_ptr& exception);
+
 error_mark mark_of(const std::exception_ptr& exception);
 
 /// The exception as it would be after a trip, with that mark. The mark crosses with it.

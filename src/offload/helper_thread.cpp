@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "offload/runtime_lock.hpp"
+#include "offload/uncollected.hpp"
 
 #include <algorithm>
 
@@ -100,6 +101,10 @@ void helper_thread::supervise() {
     engine_.lose(each);
   }
   engine_.buffers.cpu().sweep();
+  if (has_dropped_errors() && engine_.part() != role::host) {
+    const runtime_guard lock(runtime_lock);
+    engine_.ending.forward_errors();
+  }
   engine_.deadlocks.look(engine_);
   if (engine_.waits.is_on()) {
     std::unique_lock lock(runtime_lock);

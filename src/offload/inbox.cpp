@@ -32,6 +32,8 @@ inbox::link& inbox::link_from(int source) {
   std::unique_ptr<link>& from = links_[index(source)];
   if (!from) [[unlikely]] {
     from = std::make_unique<link>();
+    shm_link* const near = unit_ == cpu_unit ? net_.near_link(source) : nullptr;
+    if (near != nullptr) from->finished_posts = &near->in.shared().finished_posts;
   }
   return *from;
 }
@@ -69,6 +71,7 @@ void inbox::on_call(const arrival& message, const header& head) {
     }
   }
   call->source = message.source;
+  call->finished_posts = from.finished_posts;
   call->strand = strand_for(message.source, head.strand);
   call->credit_returned = false;
   call->has_started = false;
@@ -94,7 +97,11 @@ void inbox::refuse(int source, const header& head, reader& start, std::size_t si
 
 void inbox::fail(int source, const header& head, const known_callable* callable, const std::exception_ptr& error) {
   const bool is_collected = (head.flags & header::wants_result) != 0;
-  if (!is_collected) report_failed_post(callable, engine_.peers.target_of(engine_.peers.own_rank(), unit_), error);
+  if (!is_collected) {
+    report_failed_post(callable, engine_.peers.target_of(engine_.peers.own_rank(), unit_), error);
+    engine_.ending.forward_errors();
+    if (head.kind == message_kind::call) count_finished_post(link_from(source).finished_posts);
+  }
   answer(source, head.request, is_collected ? error : nullptr);
 }
 

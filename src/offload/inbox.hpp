@@ -74,6 +74,7 @@ class inbox {
     std::vector<std::unique_ptr<known_callable>> callables;
     std::uint64_t credit_owed = 0;
     std::uint64_t calls_received = 0;
+    std::atomic<std::uint64_t>* finished_posts = nullptr;  ///< Null unless the sender can read it.
     std::uint32_t environment = 0;
   };
 

@@ -201,6 +201,8 @@ bool outbox::confirm_posts(int peer) noexcept {
 bool outbox::may_have_unfinished_posts(int peer) const {
   const link* to = links_[index(peer)].get();
   if (to == nullptr || to->last_post == 0) return false;
+  const shm_link* const near = unit_ == cpu_unit ? net_.near_link(peer) : nullptr;
+  if (near != nullptr) return near->out.shared().finished_posts != to->posts_sent;
   std::uint64_t unanswered = 0;
   requests_.for_each_open([&](const request& pending, std::uint32_t callable) {
     if (pending.answered_by == peer && pending.unit == unit_ && callable != request_table::not_a_call) ++unanswered;

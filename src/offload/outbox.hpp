@@ -41,6 +41,7 @@ class outbox {
     ++to.calls_sent;
     if (reply == nullptr) {
       to.last_post = to.calls_sent;
+      ++to.posts_sent;
       return {message_kind::call, 0, 0, cpu_unit, no_request, callable, strand};
     }
     return {message_kind::call,
@@ -62,7 +63,8 @@ class outbox {
   /// a call that it waits for.
   bool confirm_posts(int peer) noexcept;
 
-  /// Whether there has been a post, and no later call has been answered.
+  /// A CPU target of this node counts those that it has finished. For others it goes by whether a later call has been
+  /// answered.
   [[nodiscard]] bool may_have_unfinished_posts(int peer) const;
   [[nodiscard]] bool last_sent_a_post(int peer) const noexcept;
 
@@ -104,6 +106,7 @@ class outbox {
     std::uint64_t in_flight = 0;  ///< Credit in use.
     std::uint64_t calls_sent = 0;
     std::uint64_t calls_when_last_many = 0;
+    std::uint64_t posts_sent = 0;
     std::uint64_t last_post = 0;  ///< Its place among the calls, from 1.
     std::uint64_t last_confirmed_post = 0;
     std::uint32_t environment = 0;

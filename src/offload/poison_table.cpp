@@ -1,5 +1,6 @@
 #include "offload/poison_table.hpp"
 
+#include "base/text.hpp"
 #include "offload/uncollected.hpp"
 
 #include <algorithm>
@@ -28,7 +29,12 @@ std::exception_ptr poison_table::note_failure(std::span<const buffer_use> uses, 
   if (std::none_of(uses.begin(), uses.end(), writes_a_buffer)) return mark_of(error) ? with_mark(error, {}) : error;
   const error_mark mark = new_mark(peers_.own_rank());
   std::exception_ptr marked = with_mark(error, mark);
-  poison_writes(uses, std::make_shared<cause>(cause{marked, mark}));
+  cause why{marked, mark};
+  if (is_cancellation(error)) {  // Nobody has cancelled the later calls.
+    why.error = std::make_exception_ptr(
+        make_error("a buffer was left half written by a call that was cancelled. Copy fresh data into it first"));
+  }
+  poison_writes(uses, std::make_shared<cause>(why));
   return marked;
 }
 

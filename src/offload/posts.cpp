@@ -49,8 +49,13 @@ void await_posts_from_inside_a_call() {
     const future<void> answer = send_confirmation(where);
     const completion& state = future_access::state_of(answer);
     const runtime_guard lock(runtime_lock);
-    runtime.drive_until([&] { return state.is_done() || runtime.jobs.queued() != 0; });
-    if (state.is_done() && !state.error) continue;
+    const outbox& calls = runtime.calls_to(runtime.peers.unit_of(where));
+    const int rank = runtime.peers.rank_of(where);
+    const auto have_run = [&] { return state.is_done() && !calls.may_have_unfinished_posts(rank); };
+    const auto is_settled = [&] { return have_run() || runtime.peers.loss(rank) || runtime.jobs.queued() != 0; };
+    while (!is_settled()) runtime.drive_until(is_settled, now() + 1ms);  // The end of a post sends no message.
+    runtime.drain();
+    if (have_run()) continue;
     report_uncollected(
         "exit was called inside a call, before all posts had run. Call it from main, or return from main");
     return;

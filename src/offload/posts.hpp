@@ -1,4 +1,4 @@
-// A post is not answered, so only the answer to a later call shows that it has run.
+// A post is not answered. Across nodes and on devices, only the answer to a later call shows that it has run.
 #pragma once
 
 #include <ferry/future.hpp>

@@ -39,6 +39,7 @@ enum class message_kind : std::uint8_t {
   global,          ///< Likewise for global arrays and teams.
   environment,     ///< host_environment, numbered as the header's request: that of the calls that follow.
   doubts,          ///< To the host: the globals that the running call may lack, as text.
+  uncollected,     ///< To the host: an error_summary, which the sender has forgotten.
   // Only the host sends the rest.
   lost,         ///< A rank, and what became of it.
   count,        ///< Asks for call_counts, once the receiver is idle.

@@ -44,15 +44,21 @@ class session {
     const thread_context& thread = this_thread_context();
     const bool is_in_job = thread.running_fiber != nullptr;
     if ((thread.is_waiting && !is_in_job) || !runtime_lock.try_lock_for(1s)) return;
-    if (!is_in_job) {
-      close_exit_gate();
-      engine_.calls_out.close_short_cuts();
-    }
+    const bool has_devices = !engine_.devices.empty();
+    if (!is_in_job) engine_.calls_out.close_short_cuts();
     runtime_lock.unlock();
     if (is_in_job) return await_posts_from_inside_a_call();
-    finish();
-    engine_.shut_down();
-    engine_.leave_job();
+
+    // A static's destructor may yet join the other threads, so they must go on. A GPU's driver does not last that long.
+    if (has_devices || !has_other_calling_threads()) return leave_for_good();
+    close_exit_gate();
+    engine_.ending.await_end_of_calls();
+    open_exit_gate();
+    leaves_after_statics_ = true;
+  }
+
+  void finish_after_statics() {
+    if (leaves_after_statics_) leave_for_good();
   }
 
   /// Returns when no process of the job has work left.
@@ -66,6 +72,13 @@ class session {
   }
 
  private:
+  void leave_for_good() {
+    close_exit_gate();
+    finish();
+    engine_.shut_down();
+    engine_.leave_job();
+  }
+
   void serve_beside_main() {
     pthread_setname_np(pthread_self(), "ferry-calls");
     limit_openmp_on_this_thread();
@@ -93,6 +106,7 @@ class session {
   std::optional<trace_collector> trace_;
   completion main_is_done_;
   std::thread server_;
+  bool leaves_after_statics_ = false;
 };
 
 constinit std::atomic<bool> runtime_exists{false};
@@ -126,6 +140,10 @@ void end_at_exit(int status, void* /*unused*/) {
   if (session_is_ending.exchange(true)) return;
   flush_output();
   live_session->finish_for_exit();
+}
+
+[[gnu::destructor]] void end_after_statics() {
+  if (live_session != nullptr) live_session->finish_after_statics();
 }
 
 /// Exit handlers run newest first, and GPU drivers add theirs at any time. A thread's own objects are destroyed before

@@ -4,6 +4,7 @@
 #include "base/fiber.hpp"
 #include "base/thread_context.hpp"
 #include "base/time.hpp"
+#include "offload/exit_gate.hpp"
 #include "offload/stack_pool.hpp"
 
 #include <ferry/detail/offload/completion.hpp>
@@ -135,6 +136,7 @@ inline std::uint32_t current_strand() noexcept {
   thread_context& thread = this_thread_context();
   if (thread.strand == 0) [[unlikely]] {
     thread.strand = ++last_thread_strand;
+    note_calling_thread();
   }
   return thread.strand;
 }

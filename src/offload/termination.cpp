@@ -109,6 +109,13 @@ void termination::on_count(std::uint32_t number) noexcept {
   engine_.wake_waiters();
 }
 
+void termination::forward_errors() {
+  if (engine_.peers.own_rank() == roster::host_rank || stopped_ || !has_dropped_errors()) return;
+  send_message(engine_.net, roster::host_rank, urgency::normal, {.kind = message_kind::uncollected},
+               take_error_summary());
+  engine_.net.flush();
+}
+
 void termination::on_stop() noexcept {
   stopped_ = true;
   engine_.wake_waiters();

@@ -18,6 +18,7 @@ class termination {
   explicit termination(engine& runtime) : engine_(runtime) {}
 
   // The host's part.
+  void await_end_of_calls() { await_quiet(); }
   void await_end_of_work();
   void dismiss_all();
 
@@ -27,6 +28,9 @@ class termination {
   // Under the runtime's lock.
   void on_count(std::uint32_t number) noexcept;
   void on_stop() noexcept;
+
+  /// Tells the host of errors now rather than at the end, since this process may not live to see that.
+  void forward_errors();
 
  private:
   struct call_counts {

@@ -54,8 +54,12 @@ void transfers::copy(const endpoint& from, const endpoint& to) {
   finished.collect();
   if (!copy->is_left_to_caller) return;
   move_bytes(copy->source, copy->destination);
+  completion healed;
   lock.lock();
+  copy->done = [&healed](const std::exception_ptr& /*none*/) { healed.complete_locked(); };
   finish_step(copy, nullptr);
+  lock.unlock();
+  if (!healed.is_done()) healed.wait();
 }
 
 completion* transfers::copy_async(const endpoint& from, const endpoint& to) {
@@ -141,7 +145,8 @@ bool transfers::suits_mpi(const endpoint& side) const {
 
 void transfers::choose_route(const shared_transfer& copy) {
   for (const endpoint& side : {copy->from, copy->to}) {
-    if (!side.is_local) peers_.check_alive(side.where.buffer.owner);
+    const std::exception_ptr loss = side.is_local ? nullptr : peers_.loss(side.where.buffer.owner);
+    if (loss) return finish_step(copy, loss);
   }
   if (kind_of_side(copy->from) != device::cpu || kind_of_side(copy->to) != device::cpu) {
     return choose_device_route(copy);

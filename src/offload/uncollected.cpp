@@ -1,8 +1,8 @@
 #include "offload/uncollected.hpp"
 
 #include "base/text.hpp"
+#include "base/thread_context.hpp"
 
-#include <ferry/cancellation.hpp>
 #include <ferry/detail/offload/completion.hpp>
 
 #include <unistd.h>
@@ -18,6 +18,7 @@ namespace {
 struct error_registry {
   std::mutex mutex;
   error_summary summary;
+  std::atomic<bool> has_dropped{false};
   std::atomic<pid_t> judged_process{0};  ///< A forked child is not to blame for its parent's errors.
 };
 
@@ -41,6 +42,7 @@ void fail_if_errors_were_dropped(int status, void* /*unused*/) {
 
 /// Needs the records' mutex.
 void judge_at_exit(error_registry& records) {
+  records.has_dropped = true;
   if (records.judged_process.exchange(getpid()) != getpid()) on_exit(fail_if_errors_were_dropped, nullptr);
 }
 
@@ -50,17 +52,6 @@ void merge_history(error_registry& records, std::uint64_t cause, const error_sum
   known.last_dropped = std::max(known.last_dropped, added.last_dropped);
   known.last_collected = std::max(known.last_collected, added.last_collected);
   if (known.last_dropped > known.last_collected) judge_at_exit(records);
-}
-
-/// Whoever cancels a call and drops its future has no use for that error.
-bool is_cancellation(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const cancelled&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
 }
 
 }  // namespace
@@ -95,7 +86,7 @@ void note_collected(error_mark mark) {
 }
 
 void rethrow_collected(const std::exception_ptr& error) {
-  note_collected(mark_of(error));
+  if (!this_thread_context().passes_errors_on) note_collected(mark_of(error));
   std::rethrow_exception(error);
 }
 
@@ -105,9 +96,12 @@ error_mark new_mark(int own_rank) {
   return {(static_cast<std::uint64_t>(own_rank) + 1) << serial_bits | ++last_serial, 1};
 }
 
+bool has_dropped_errors() noexcept { return error_records().has_dropped; }
+
 error_summary take_error_summary() {
   error_registry& records = error_records();
   const std::lock_guard lock(records.mutex);
+  records.has_dropped = false;
   return std::exchange(records.summary, {});
 }
 

@@ -47,6 +47,9 @@ struct error_summary {
   std::map<std::uint64_t, history> by_cause;
 };
 
+/// Since the summary was last taken.
+bool has_dropped_errors() noexcept;
+
 error_summary take_error_summary();
 void merge_error_summary(const error_summary& other);
 

@@ -107,6 +107,7 @@ TEST(slicing, what_a_local_call_would_give_too_is_sent) {
   EXPECT_EQ(ferry::call(a(), area_of, shape()), 1);
   EXPECT_EQ(ferry::call(a(), area_of_square, tile), 9);
   EXPECT_EQ(ferry::call(a(), [](const auto& any) { return any.area(); }, tile), 9);
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): that is the case under test.
   EXPECT_EQ(ferry::broadcast({a()}, [](auto any) { return any.area(); }, tile), std::vector{9.0});
   EXPECT_EQ(ferry::call(ferry::make_remote<floor_plan>(a(), tile), &floor_plan::with, shape()), 10);
   EXPECT_EQ(ferry::call(a(), tile, 2), 18);

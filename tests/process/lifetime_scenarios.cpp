@@ -165,7 +165,9 @@ char read_through_signal(int number) {
 std::string fates_of_children() {
   const int of_program = std::system("kill -USR1 $$");  // NOLINT(bugprone-command-processor)
   const pid_t child = fork();
-  while (child == 0) pause();
+  if (child == 0) {
+    for (;;) pause();
+  }
   kill(child, SIGTERM);
   int of_child = 0;
   waitpid(child, &of_child, 0);

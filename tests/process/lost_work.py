@@ -19,6 +19,8 @@ class LostWork(Test):
             self.expect_failure(action, "from the task lost_work::fail: disk is full")
         for action in ("post", "continuation", "overwritten_buffer", "skipped_post", "dropped_on_a_target"):
             self.expect_failure(action, "disk is full")
+        self.expect_failure("post_before_a_death_in_a_map", "disk is full")
+        self.expect_failure("post_after_a_cancelled_call", "half written")
         for transport in self.transports():
             for action in ("post_from_a_target", "unread_buffer"):
                 self.expect_failure(action, "disk is full", transport)
@@ -32,6 +34,8 @@ class LostWork(Test):
     def test_a_death_that_nobody_saw_fails_the_job(self):
         for where in ("in_a_post", "in_its_own_post", "under_a_continuation", "in_a_post_before_a_map"):
             self.expect_failure(f"death_{where}", "SIGKILL")
+        for where in ("in_a_post_that_has_waited", "under_a_dropped_copy", "under_a_dropped_global_copy"):
+            self.expect_failure(f"death_{where}", "SIGKILL")
 
     def test_one_that_was_caught_or_made_good_does_not(self):
         self.expect_success("caught_death")
@@ -41,7 +45,7 @@ class LostWork(Test):
         unsanitized()
         self.assertEqual(run_job(scenario("exit_with_posted_work", "in_a_continuation"), "local").stdout, "work done\n")
         for transport in self.transports():
-            for when in ("after_a_thread", "beside_a_thread", "in_a_thread"):
+            for when in ("after_a_thread", "beside_a_thread", "beside_a_static_thread", "in_a_thread"):
                 self.assertEqual(run_job(scenario("exit_with_posted_work", when), transport).stdout, "work done\n")
 
     def deadlock_report(self, lock, where):

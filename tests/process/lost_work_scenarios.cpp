@@ -5,7 +5,9 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 namespace lost_work {
@@ -84,9 +86,40 @@ const std::map<std::string, action>& actions() {
          ferry::post(first(), die);
          ferry::map(ferry::targets(), same, std::vector<int>(100));
        }},
+      {"death_in_a_post_that_has_waited",
+       [](auto& /*data*/) {
+         ferry::post(first(), [] {
+           ferry::call(last(), usleep, 50'000);
+           die();
+         });
+         ferry::map(ferry::targets(), [](int x) { return usleep(10'000) + x; }, std::vector<int>(40));
+       }},
+      {"death_under_a_dropped_copy",
+       [](auto& data) {
+         ferry::post(first(), [](std::span<int> /*values*/) { die(); }, data);
+         std::vector<int> local(1);
+         ferry::copy_async(data, local).wait();
+       }},
+      {"death_under_a_dropped_global_copy",
+       [](auto& /*data*/) {
+         const ferry::global_array<int> values(ferry::targets(), 10);
+         ferry::post(first(), [](ferry::global_span<int> /*all*/) { die(); }, values);
+         ferry::copy_async(values, ferry::global_array<int>({last()}, 10)).wait();
+       }},
+      {"post_before_a_death_in_a_map",
+       [](auto& /*data*/) {
+         ferry::post(first(), fail);
+         ferry::map(ferry::targets(), die_on_the_first, std::vector<int>(100));
+       }},
+      {"post_after_a_cancelled_call",
+       [](auto& data) {
+         ferry::async(first(), [](std::span<int> /*values*/) { throw ferry::cancelled(); }, data);
+         ferry::post(first(), [](std::span<int> /*values*/) {}, data);
+       }},
       {"death_in_a_map",
        [](auto& /*data*/) {
-         ferry::post(first(), same, 1);
+         ferry::call(last(), [] { ferry::post(first(), same, 1); });
+         ferry::post(first(), usleep, 20'000);
          ferry::map(ferry::targets(), die_on_the_first, std::vector<int>(100));
        }},
       {"caught_death",
@@ -116,7 +149,7 @@ SCENARIO(error_handling) {
 
 void post_slow_work() {
   ferry::post(last(), [] {
-    std::this_thread::sleep_for(100ms);
+    ferry::call(first(), usleep, 100'000);
     std::puts("work done");
   });
 }
@@ -134,6 +167,13 @@ SCENARIO(exit_with_posted_work) {
   };
   if (when == "after_a_thread") std::thread(call_once).join();
   if (when == "beside_a_thread") std::thread(call_for_ever).detach();
+  static std::jthread joined_at_exit;
+  if (when == "beside_a_static_thread") {
+    joined_at_exit = std::jthread([call_once](const std::stop_token& stop) {
+      while (!stop.stop_requested()) call_once();
+    });
+    std::this_thread::sleep_for(50ms);
+  }
   if (when == "in_a_continuation") ferry::async(first(), call_once).then(post_and_exit).get();
   if (when == "in_a_thread") {
     std::thread(post_and_exit).detach();

@@ -15,7 +15,7 @@ class Stacks(Test):
         require(resource.getrlimit(resource.RLIMIT_STACK)[1] == resource.RLIM_INFINITY, "ulimit -s cannot be raised")
         for transport in self.transports():
             self.assertEqual(run_job(limited("-s", 64 << 10, scenario("large_frame", 60)), transport).stdout, "5\n")
-        self.assertEqual(run(limited("-s", "unlimited", scenario("large_frame", 500))).stdout, "5\n")
+        self.assertEqual(run(limited("-s", "unlimited", scenario("large_frame", 400))).stdout, "5\n")
 
     def test_a_frame_that_is_too_large_does_not_reach_another_stack(self):
         unsanitized()

@@ -233,6 +233,7 @@ class program_image::binary {
 program_image::program_image() {
   const std::vector<loaded_binary> loaded = list_binaries();
   std::unordered_set<std::string_view> names;
+  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views.
   for (auto each = loaded.rbegin(); each != loaded.rend(); ++each) {  // The program last.
     auto added = std::make_unique<binary>(*each);
     if (!added->has_symbols()) continue;

@@ -209,6 +209,7 @@ void device_server::send(held_answer& answer) {
   }
   if (answer.error && answer.post_of != nullptr) {
     report_failed_post(answer.post_of, self, std::exchange(answer.error, nullptr));
+    engine_.ending.forward_errors();
   }
   if (answer.request == no_request) return;
   if (answer.source == engine_.peers.own_rank()) {

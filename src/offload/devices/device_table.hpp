@@ -27,6 +27,7 @@ class device_table {
     for (const auto& [unit, server] : servers_) visit(*server);
   }
 
+  [[nodiscard]] bool empty() const noexcept { return servers_.empty(); }
   [[nodiscard]] bool idle() const noexcept;
 
   /// The first CUDA device that is open, or null.

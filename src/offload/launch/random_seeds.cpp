@@ -77,7 +77,8 @@ std::vector<target> targets_to_seed(engine& runtime) {
     calls += runtime.calls_out.calls_sent_to(rank);
     if (!runtime.peers.loss(rank)) others.push_back(runtime.peers.target_of(rank));
   }
-  seeds_in_a_row = calls == calls_after_last_seed ? seeds_in_a_row + 1 : 1;
+  const bool is_alone = calls == calls_after_last_seed && runtime.tasks_if_started() == nullptr;
+  seeds_in_a_row = is_alone ? seeds_in_a_row + 1 : 1;
   if (seeds_in_a_row > most_seeds_in_a_row) others.clear();
   calls_after_last_seed = calls + others.size();
   return others;

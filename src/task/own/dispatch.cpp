@@ -74,6 +74,16 @@ std::string graph_state::trace_name_of(const step& planned) const {
   return planned.kind == step_kind::task ? name_of(planned) : planned.uses.front().array->name;
 }
 
+namespace {
+
+std::uint32_t count_pending_inputs(const step& planned) noexcept {
+  std::uint32_t count = 0;
+  for (const input& each : planned.inputs) count += each.id != 0 ? 1 : 0;
+  return count;
+}
+
+}  // namespace
+
 void graph_state::put_step(const step& planned, urgency how) {
   const machine& whole = plan_.described();
   const roster& peers = service_->runtime.peers;
@@ -89,7 +99,7 @@ void graph_state::put_step(const step& planned, urgency how) {
   head.kind = planned.kind;
   head.unit = space.is_device() ? peers.unit_of(peers.target_with_id(space.target_id)) : cpu_unit;
   head.view_count = static_cast<std::uint32_t>(uses.size());
-  for (const input& each : planned.inputs) head.input_count += each.id != 0 ? 1 : 0;
+  head.input_count = count_pending_inputs(planned);
   if (service_->runtime.trace.is_on()) head.flags |= step_head::has_name;
 
   bytes_view arguments;

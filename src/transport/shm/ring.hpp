@@ -22,7 +22,7 @@ struct ring {
   static constexpr std::size_t slot = line / 2;
   static constexpr std::size_t apart = 2 * line;  ///< Processors fetch lines in pairs.
   static constexpr std::size_t footprint = std::size_t{128} << 10U;
-  static constexpr std::size_t capacity = footprint - 2 * apart;
+  static constexpr std::size_t capacity = footprint - 3 * apart;
   static constexpr std::size_t header_size = 8;
 
   static constexpr std::size_t max_tiny_frame = slot - header_size;
@@ -47,7 +47,8 @@ struct ring {
 
   alignas(apart) std::atomic<std::uint64_t> bytes_read;  ///< Updated now and then.
   std::atomic<bool> writer_wants_room;
-  alignas(apart) std::atomic<bool> watched;  ///< The reader polls this ring without being told to.
+  alignas(apart) std::atomic<bool> watched;                  ///< The reader polls this ring without being told to.
+  alignas(apart) std::atomic<std::uint64_t> finished_posts;  ///< The reader counts them, and the count outlives it.
   alignas(apart) std::array<std::byte, capacity> data;
 };
 

@@ -118,11 +118,11 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   }
 
   template <class Value>
-  static result lift(Value own) {
+  static result lift(Value&& own) {
     if constexpr (gathers) {
-      return gather::lift(std::move(own));
+      return gather::lift(std::forward<Value>(own));
     } else {
-      return implicitly<result>(std::move(own));
+      return implicitly<result>(std::forward<Value>(own));
     }
   }
 
