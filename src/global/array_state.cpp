@@ -95,9 +95,7 @@ void write_view(writer& out, const global_view& view, bool is_writable) {
   if (view.array.get() == nullptr) return;
   const global_state& array = global_state::of(view);
   for (const resource& block : array.blocks) out.keep_alive(block);
-  if (auto* call = dynamic_cast<outgoing_call*>(&out)) {
-    call->add_use(use_of(view, is_writable ? access::shared_write : access::read));
-  }
+  out.add_use(use_of(view, is_writable ? access::shared_write : access::read));
   write_value(out, view.chosen);
   write_value(out, array.shape);
   write_value(out, array.blocks);

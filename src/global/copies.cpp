@@ -87,15 +87,17 @@ void await_earlier_uses(std::span<const buffer_use> uses) {
   ledger& order = engine::current().buffer_order;
   const auto is_in_use = [&order](const buffer_use& use) { return order.is_in_use(use.where.buffer); };
   std::unique_lock lock(runtime_lock);
-  if (std::none_of(uses.begin(), uses.end(), is_in_use)) return;
-  completion clear;
-  const ledger::entry waiting = order.enter(ledger::activity::copy, current_strand(), {uses.begin(), uses.end()});
-  ledger::when_clear(waiting, [&clear] { clear.complete_locked(); });
-  if (!clear.is_done()) {
-    const unlocked while_waiting(runtime_lock);
-    clear.wait();
+  if (std::any_of(uses.begin(), uses.end(), is_in_use)) {
+    completion clear;
+    const ledger::entry waiting = order.enter(ledger::activity::copy, current_strand(), {uses.begin(), uses.end()});
+    ledger::when_clear(waiting, [&clear] { clear.complete_locked(); });
+    if (!clear.is_done()) {
+      const unlocked while_waiting(runtime_lock);
+      clear.wait();
+    }
+    order.leave(waiting);
   }
-  order.leave(waiting);
+  if (const std::exception_ptr failure = order.failed_writers.error_of_reading(uses)) rethrow_collected(failure);
 }
 
 void copy_global(const copy_side& from, const copy_side& to) {

@@ -18,6 +18,7 @@ bool may_overlap(const global_view& one, const global_view& other);
 void fill_all_parts(const global_view& from, const global_view& to);
 
 /// Waits for this thread's calls and copies that conflict with the uses, which are those of a copy or a save.
+/// Throws the uncollected error of a call that was to write what they read.
 void await_earlier_uses(std::span<const buffer_use> uses);
 
 }  // namespace ferry::detail

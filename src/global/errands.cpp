@@ -97,7 +97,8 @@ completion* background::start(lane where, std::initializer_list<const global_vie
   auto finished = std::make_unique<completion>();
   const ledger::entry held = engine_.buffer_order.enter(ledger::activity::copy, current_strand(), std::move(uses));
   auto run = [this, held, done = finished.get(), work = std::move(work)]() mutable {
-    done->error = try_in_background(std::exchange(work, nullptr));
+    if (!done->error) done->error = try_in_background(work);
+    work = nullptr;
     const runtime_guard lock(runtime_lock);
     engine_.buffer_order.leave(held);
     engine_.net.flush();
@@ -105,7 +106,10 @@ completion* background::start(lane where, std::initializer_list<const global_vie
     done->complete_locked();
   };
   worker& runner = lanes_.at(static_cast<std::size_t>(where));
-  ledger::when_clear(held, [&runner, run = std::move(run)]() mutable { runner.submit(std::move(run)); });
+  ledger::when_clear(held, [this, held, &runner, done = finished.get(), run = std::move(run)]() mutable {
+    done->error = engine_.buffer_order.failed_writers.error_of_reading(ledger::uses_of(held));
+    runner.submit(std::move(run));
+  });
   ++active_;
   return finished.release();
 }

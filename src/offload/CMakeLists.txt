@@ -1,6 +1,7 @@
 target_sources(
   ferry
   PRIVATE
+  array_failures.cpp
   buffer_service.cpp
   buffers.cpp
   call_job.cpp

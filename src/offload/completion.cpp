@@ -8,6 +8,9 @@
 
 #include <ferry/detail/offload/future_states.hpp>
 
+#include <mutex>
+#include <unordered_set>
+
 namespace ferry::detail {
 
 /// Deletes an abandoned completion where user code may run.
@@ -36,6 +39,17 @@ class coroutine_resumption final : public continuation {
  private:
   std::coroutine_handle<> coroutine_;
 };
+
+struct failed_completions {
+  std::mutex mutex;
+  std::unordered_set<completion*> members;
+};
+
+/// Never destroyed, since futures may be static.
+failed_completions& failed_list() {
+  static failed_completions& only = *new failed_completions;
+  return only;
+}
 
 /// `last` and all that it waits for, as far as they are not done. Needs the runtime's lock.
 std::vector<completion*> unfinished_behind(completion& last) {
@@ -123,6 +137,19 @@ void completion::on_error_dropped() noexcept {
   report_uncollected("", holds_user_values ? with_mark(error, {}) : error);
 }
 
+void completion::leave_failed_list() noexcept {
+  const std::lock_guard lock(failed_list().mutex);
+  failed_list().members.erase(this);
+}
+
+void completion::drop_all_errors() noexcept {
+  const std::lock_guard lock(failed_list().mutex);
+  for (completion* failed : failed_list().members) {
+    failed->on_error_dropped();
+    failed->error_is_reported = true;
+  }
+}
+
 void completion::dispose() noexcept {
   if (error) on_error_dropped();
   delete this;
@@ -131,6 +158,11 @@ void completion::dispose() noexcept {
 bool completion::publish() noexcept {
   // Its owner may delete it as soon as it is done, so the listeners move out first.
   const bool abandoned = abandoned_;
+  if (error && !abandoned) {
+    const std::lock_guard lock(failed_list().mutex);
+    failed_list().members.insert(this);
+    is_listed_as_failed_ = true;
+  }
   listener* followers = std::exchange(listeners_, nullptr);
   if (followers != nullptr) followers->link_to_this_ = &followers;
   done_.store(true, std::memory_order_release);

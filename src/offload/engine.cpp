@@ -2,7 +2,9 @@
 
 #include "base/text.hpp"
 #include "device/cpu/core_share.hpp"
+#include "message/host_environment.hpp"
 #include "offload/devices/device_server.hpp"
+#include "offload/uncollected.hpp"
 
 #include <algorithm>
 
@@ -138,8 +140,19 @@ void engine::wait(completion& awaited, time_point deadline) {
   if (deadline != no_deadline) make_progress(awaited);  // A job that only ever times out would never poll.
   trace_slice* const slice = trace_slice::current();
   if (slice != nullptr) slice->pause();
+  const std::uint32_t environment = adopted_environment.load(std::memory_order_relaxed);
   leave_stack(awaited, deadline, own_stack);
+  if (environment != adopted_environment.load(std::memory_order_relaxed)) resume_environment(environment);
   if (slice != nullptr) slice->resume();
+}
+
+/// A wait cannot throw, since what it waits for may lie on its stack.
+void engine::resume_environment(std::uint32_t number) const noexcept {
+  try {
+    adopt_environment(number, peers.own_rank());
+  } catch (...) {
+    report_uncollected("a call that has waited", std::current_exception());
+  }
 }
 
 void engine::leave_stack(completion& awaited, time_point deadline, fiber& own_stack) {

@@ -218,6 +218,8 @@ class engine final : private message_sink {
   bool poll_or_give_up() noexcept;
   void suspend(completion& awaited, time_point deadline, fiber& own_stack);
   void leave_stack(completion& awaited, time_point deadline, fiber& own_stack);
+  void resume_environment(std::uint32_t number) const noexcept;
+  void on_failure(int source, std::uint32_t number, const std::exception_ptr& error);
   void on_release(const resource& unused);
   void run_queued_jobs(thread_context& thread);
   void slow_down(rest& state, thread_context& thread, time_point deadline);

@@ -47,7 +47,7 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
     case message_kind::introduce:
       return inbox_of(head.unit).on_introduce(source, head.callable, in);
     case message_kind::failure:
-      return requests.fail(source, head.request, read_exception(in));
+      return on_failure(source, head.request, read_exception(in));
     case message_kind::credit:
       return calls_to(head.unit).on_credit(source, read_value<std::uint64_t>(in));
     case message_kind::pause:
@@ -106,6 +106,11 @@ void engine::on_rare_message(int source, const header& head, reader& in) {
     default:
       throw_corrupt("it is of no known kind");
   }
+}
+
+void engine::on_failure(int source, std::uint32_t number, const std::exception_ptr& error) {
+  buffer_order.failed_writers.on_failure(number, error);
+  requests.fail(source, number, error);
 }
 
 void engine::on_release(const resource& unused) {

@@ -4,6 +4,7 @@
 #include "offload/devices/device_server.hpp"
 #include "offload/engine.hpp"
 #include "offload/ledger.hpp"
+#include "offload/uncollected.hpp"
 
 #include <ferry/cancellation.hpp>
 
@@ -95,14 +96,16 @@ void inbox::refuse(int source, const header& head, reader& start, std::size_t si
   fail(source, head, callable, engine_.poison.note_failure(uses, why));
 }
 
-void inbox::fail(int source, const header& head, const known_callable* callable, const std::exception_ptr& error) {
-  const bool is_collected = (head.flags & header::wants_result) != 0;
-  if (!is_collected) {
+void inbox::fail(int source, const header& head, const known_callable* callable, std::exception_ptr error) {
+  const bool wants_result = (head.flags & header::wants_result) != 0;
+  const bool writes_array = (head.flags & header::writes_array) != 0;
+  if (writes_array && !mark_of(error)) error = with_mark(error, new_mark(engine_.peers.own_rank()));
+  if (!wants_result) {
     report_failed_post(callable, engine_.peers.target_of(engine_.peers.own_rank(), unit_), error);
     engine_.ending.forward_errors();
     if (head.kind == message_kind::call) count_finished_post(link_from(source).finished_posts);
   }
-  answer(source, head.request, is_collected ? error : nullptr);
+  answer(source, head.request, wants_result || writes_array ? error : nullptr);
 }
 
 void inbox::answer(int source, std::uint32_t number, const std::exception_ptr& error) {

@@ -61,7 +61,7 @@ class inbox {
   void retire(call_job& call);
 
   /// Answers a call that has left no work on a device. If nobody will collect the error, it is printed.
-  void fail(int source, const header& head, const known_callable* callable, const std::exception_ptr& error);
+  void fail(int source, const header& head, const known_callable* callable, std::exception_ptr error);
 
   [[nodiscard]] std::uint64_t calls_received_from(int peer) const noexcept;
   /// Those that have started and not ended, oldest first.

@@ -101,6 +101,8 @@ void ledger::withdraw(operation& by, std::size_t use) noexcept {
 
 bool ledger::is_blocked(const entry& entered) noexcept { return entered->blockers != 0; }
 
+std::span<const buffer_use> ledger::uses_of(const entry& entered) noexcept { return entered->uses; }
+
 void ledger::when_clear(const entry& entered, std::function<void()> action) {
   if (!is_blocked(entered)) return action();
   entered->on_clear = std::move(action);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload/array_failures.hpp"
 #include "offload/range_index.hpp"
 
 #include <ferry/detail/offload/resource.hpp>
@@ -8,6 +9,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -54,12 +56,15 @@ class ledger {
 
   entry enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses);
   static bool is_blocked(const entry& entered) noexcept;
+  static std::span<const buffer_use> uses_of(const entry& entered) noexcept;
 
   /// `action` runs when the operation may start, which may be at once, unless it has left by then.
   static void when_clear(const entry& entered, std::function<void()> action);
 
   void leave(const entry& entered);
   void drop(const resource& what);
+
+  array_failures failed_writers;
 
  private:
   /// A use that later operations may have to follow.

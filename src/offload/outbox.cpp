@@ -155,18 +155,26 @@ void outbox::track_buffers(stored_call& stored, header& head) {
   const auto what = stored.call.is_collective ? ledger::activity::collective : ledger::activity::call;
   const ledger::entry entered = ledger_.enter(what, stored.strand, std::move(stored.uses));
   if (stored.reply != nullptr) {
-    when_done(*stored.reply, [this, entered] { ledger_.leave(entered); });
+    when_done(*stored.reply, [this, entered, number = head.request] { on_answer(entered, number); });
   } else {  // A post is answered too, to tell when its buffers are free.
     head.request = requests_.open(peer, [this, entered](const request& receipt) {
       if (receipt.error) report_uncollected("a post", receipt.error);
-      ledger_.leave(entered);
+      on_answer(entered, receipt.number);
     });
+  }
+  if (!stored.call.is_collective && ledger_.failed_writers.watch(head.request, ledger::uses_of(entered))) {
+    head.flags |= header::writes_array;
   }
   if (!ledger::is_blocked(entered)) return;
   head.flags |= header::gated;
   ledger::when_clear(entered, [this, peer, number = head.request] {
     tell(peer, urgency::normal, {.kind = message_kind::open_gate, .request = number});
   });
+}
+
+void outbox::on_answer(const ledger::entry& entered, std::uint32_t number) {
+  ledger_.failed_writers.forget(number);
+  ledger_.leave(entered);
 }
 
 std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {

@@ -132,6 +132,7 @@ class outbox {
   void release_held(int peer);
   void depart(stored_call& stored);
   void track_buffers(stored_call& stored, header& head);
+  void on_answer(const ledger::entry& entered, std::uint32_t number);
 
   const roster& peers_;
   network& net_;

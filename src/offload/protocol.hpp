@@ -56,9 +56,10 @@ inline constexpr std::uint32_t no_request = 0;
 
 struct header {
   static constexpr std::uint8_t wants_result = 1;
-  static constexpr std::uint8_t gated = 2;         ///< The call must not start before its `open_gate`.
-  static constexpr std::uint8_t relay_leg = 4;     ///< The copy is a leg of the sender's relay.
-  static constexpr std::uint8_t has_premises = 8;  ///< They follow the call's arguments.
+  static constexpr std::uint8_t gated = 2;          ///< The call must not start before its `open_gate`.
+  static constexpr std::uint8_t relay_leg = 4;      ///< The copy is a leg of the sender's relay.
+  static constexpr std::uint8_t has_premises = 8;   ///< They follow the call's arguments.
+  static constexpr std::uint8_t writes_array = 16;  ///< A global one, so its sender must hear if it fails.
 
   message_kind kind{};
   std::uint8_t flags = 0;

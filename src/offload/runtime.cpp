@@ -77,6 +77,8 @@ class session {
     finish();
     engine_.shut_down();
     engine_.leave_job();
+    const runtime_guard lock(runtime_lock);
+    completion::drop_all_errors();
   }
 
   void serve_beside_main() {

@@ -85,6 +85,13 @@ void note_collected(error_mark mark) {
   merge_history(records, mark.cause, {0, mark.occurrence, {}});
 }
 
+bool is_collected(error_mark mark) {
+  error_registry& records = error_records();
+  const std::lock_guard lock(records.mutex);
+  const auto found = records.summary.by_cause.find(mark.cause);
+  return found != records.summary.by_cause.end() && found->second.last_collected >= mark.occurrence;
+}
+
 void rethrow_collected(const std::exception_ptr& error) {
   if (!this_thread_context().passes_errors_on) note_collected(mark_of(error));
   std::rethrow_exception(error);
@@ -102,7 +109,11 @@ error_summary take_error_summary() {
   error_registry& records = error_records();
   const std::lock_guard lock(records.mutex);
   records.has_dropped = false;
-  return std::exchange(records.summary, {});
+  error_summary taken = std::exchange(records.summary, {});
+  for (const auto& [cause, history] : taken.by_cause) {
+    if (history.last_collected != 0) records.summary.by_cause[cause].last_collected = history.last_collected;
+  }
+  return taken;
 }
 
 void merge_error_summary(const error_summary& other) {
@@ -115,7 +126,9 @@ void merge_error_summary(const error_summary& other) {
 
 void forget_error_causes() {
   report_held_errors();
-  merge_error_summary({.has_failed = take_error_summary().has_failed, .by_cause = {}});
+  error_registry& records = error_records();
+  const std::lock_guard lock(records.mutex);
+  records.summary.by_cause.clear();
 }
 
 void report_held_errors() {

@@ -22,6 +22,9 @@ void hold_uncollected(error_mark mark, std::string text);
 
 void note_collected(error_mark mark);
 
+/// In this process.
+bool is_collected(error_mark mark);
+
 /// What the death of a process can cost.
 enum class loss_extent : std::uint8_t {
   process = 1,  ///< Whoever goes on without it has made that good.
@@ -50,6 +53,7 @@ struct error_summary {
 /// Since the summary was last taken.
 bool has_dropped_errors() noexcept;
 
+/// The process then remembers only what it has collected.
 error_summary take_error_summary();
 void merge_error_summary(const error_summary& other);
 

@@ -70,6 +70,26 @@ TEST(global_arrays, a_member_of_a_broadcast_copies_without_waiting_for_the_other
   EXPECT_EQ(arrived.get(0), 3);
 }
 
+TEST(global_arrays, a_copy_follows_the_tasks_that_write_its_source) {
+  const ferry::global_array<long> values({a()}, 9);
+  ferry::graph graph({a()});
+  graph.submit(add_slowly, ferry::global_span<long>(values), 1);
+  EXPECT_EQ(read_all(values), numbers(9, 1));
+}
+
+TEST(global_arrays, a_copy_throws_the_uncollected_error_of_a_call_that_was_to_write_its_source) {
+  const ferry::global_array<long> values(ferry::targets(), 9);
+  const auto diverge = [](ferry::global_span<long> /*all*/) { throw std::domain_error("diverged"); };
+  for (const ferry::target t : ferry::targets()) ferry::post(t, diverge, values.slice(0, 5));
+  EXPECT_EQ(read_all(values.slice(5, 4)), numbers(4, 0));
+  EXPECT_THROW(read_all(values), std::domain_error);
+  numbers local(9);
+  ferry::async(a(), diverge, values);
+  EXPECT_THROW(ferry::copy_async(values, local).get(), std::domain_error);
+  EXPECT_THROW(ferry::call(a(), diverge, values), std::domain_error);
+  EXPECT_EQ(read_all(values), numbers(9, 0));
+}
+
 TEST(global_arrays, a_save_follows_the_calls_that_write_the_array) {
   const std::string path = testing::TempDir() + "ferry-order-" + std::to_string(getpid()) + ".npy";
   const ferry::global_array<long> values(ferry::targets(), 9);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
@@ -35,6 +36,7 @@ double (*law)(double) = nullptr;
 int calls = 0;
 std::atomic<int> atomic_calls{0};
 int steps_reported = 0;
+double work_space[100];
 std::map<int, double> squares;
 std::vector<int> journal;
 std::mutex guard;
@@ -209,11 +211,22 @@ double with_statics(double x) {
   return fallback[0] * ++failures;
 }
 
+[[gnu::noinline]] double sum_of_copies(double x) {
+  std::fill(std::begin(work_space), std::end(work_space), x);
+  return apply([](double /*unused*/) { return std::accumulate(work_space, work_space + 100, 0.0); }, x);
+}
+
 void show_own_state() {
+  for (const double hosts_last : {4.0, 5.0}) {
+    sum_of_copies(hosts_last);
+    show_call(hosts_last == 4 ? "scratch" : "scratch again", sum_of_copies);
+  }
   count_call(0);
   show_call("counter", count_call);
   count_call(0);
   show_call("counter read", calls_so_far);
+  show("counter of an idle target",
+       [] { return ferry::call(second(), +[](double /*unused*/) { return 1.0 * calls; }, 0.0); });
   cached_square(3);
   show_call("cache cleared", [](double x) { return squares.clear(), x; });
   show_call("cache", cached_square);
@@ -253,12 +266,17 @@ void show_environment() {
   std::filesystem::current_path("one");
   show("current_path", on_first);
 
+  ferry::future<std::string> waiting = ferry::async(first(), [] {
+    ferry::call(second(), [] { usleep(100'000); });
+    return describe_environment();
+  });
   ferry::post(first(), [] { usleep(20'000); });
   ferry::future<std::string> earlier = ferry::async(first(), describe_environment);
   if (chdir("../two") != 0) std::abort();
   setenv("STATE_TEST", "set", 1);
   umask(63);
   show("chdir", on_first);
+  show("resumed", [&] { return waiting.get(); });
   show("call before chdir", [&] { return earlier.get(); });
   show("nested chdir", [] { return ferry::call(first(), [] { return ferry::call(second(), describe_environment); }); });
 

@@ -75,6 +75,7 @@ class Lifetime(Test):
             self.assertEqual((host.stdout.read(), host.wait()), ("42", 0))
 
     def test_targets_outlive_signals_but_their_children_do_not(self):
+        unsanitized()  # ThreadSanitizer holds signals back.
         for transport in self.transports():
             output = run_job(scenario("signals_to_every_process"), transport).stdout
             self.assertEqual(output, f"y {signal.SIGUSR1:d} {signal.SIGTERM:d} 1")

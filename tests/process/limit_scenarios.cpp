@@ -112,14 +112,21 @@ SCENARIO(no_memory_for_a_message) {
   std::cout << ferry::call(all[1], same, 2) << '\n';
 }
 
+int steps = 0;
+
+void print_steps_since_the_third() {
+  if (steps != 0) std::cout << steps - 3 << '\n';
+}
+
+void call_in(ferry::target busy) { ferry::call(busy, print_steps_since_the_third); }
+
 /// One sender keeps a target busy, and another gets in one call. Prints how many of the first's ran in between.
 SCENARIO(two_senders) {
   const ferry::runtime runtime(argc, argv, {.targets = 2});
   const ferry::target t = ferry::targets()[0];
-  static int steps = 0;
+  ferry::call(ferry::targets()[1], call_in, t);  // The first use of a callable is slow.
   const auto step = [](ferry::target other) {
-    if (++steps == 3)
-      ferry::post(other, [t = ferry::this_target()] { ferry::post(t, [] { std::cout << steps - 3 << '\n'; }); });
+    if (++steps == 3) ferry::post(other, call_in, ferry::this_target());
     usleep(5000);
   };
   std::array<ferry::future<void>, 3> window;

@@ -19,6 +19,7 @@ class LostWork(Test):
             self.expect_failure(action, "from the task lost_work::fail: disk is full")
         for action in ("post", "continuation", "overwritten_buffer", "skipped_post", "dropped_on_a_target"):
             self.expect_failure(action, "disk is full")
+        self.expect_failure("future_before_exit", "disk is full")
         self.expect_failure("post_before_a_death_in_a_map", "disk is full")
         self.expect_failure("post_after_a_cancelled_call", "half written")
         for transport in self.transports():

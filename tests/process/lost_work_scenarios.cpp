@@ -50,6 +50,12 @@ const std::map<std::string, action>& actions() {
          std::fputs("[ended]", stdout);
          std::exit(0);
        }},
+      {"future_before_exit",
+       [](auto& /*data*/) {
+         const ferry::future<void> kept = ferry::async(first(), fail);
+         std::fputs("[ended]", stdout);
+         std::exit(0);
+       }},
       {"unread_buffer", [](auto& data) { ferry::post(first(), fail_to_write, data); }},
       {"overwritten_buffer",
        [](auto& data) {

@@ -19,8 +19,8 @@ namespace ferry::detail {
 namespace {
 
 // Beside the bits of `variable_use`.
-constexpr std::uint8_t is_counted = 8;     ///< Some callable updates the variable in place.
-constexpr std::uint8_t holds_memory = 16;  ///< On the host, as a container does.
+constexpr std::uint8_t is_counted = 16;    ///< Some callable updates the variable in place.
+constexpr std::uint8_t holds_memory = 32;  ///< On the host, as a container does.
 
 struct watched_variable {
   explicit watched_variable(const program_symbol& found)
@@ -42,6 +42,11 @@ struct watched_variable {
 
   std::uint64_t accepted_version = 0;
   bool is_counter = false;  ///< Where it has the host's value, that is by chance.
+
+  std::uint64_t before_call = 0;  ///< The exact hash before the last call that was in doubt.
+
+  /// The callables that have been seen to change it here. It is their scratch space, whatever they leave in it.
+  std::vector<std::uint64_t> writers;
 };
 
 struct reached_variable {
@@ -69,7 +74,8 @@ class global_table {
       watched_variable* const variable = by_address_.at(address);
       const bool stores = (use & variable_use::stores) != 0;
       if (stores && std::string_view(variable->symbol.name).starts_with("_ZZ")) continue;  // A function's own static.
-      variable->is_counter |= stores && (use & variable_use::loads) != 0 && variable->is_scalar();
+      variable->is_counter |=
+          stores && (use & (variable_use::loads | variable_use::updates)) != 0 && variable->is_scalar();
       known->second.push_back({variable, use});
     }
     return known->second;
@@ -77,13 +83,16 @@ class global_table {
 
   std::vector<expected_value> expected_values_for(const callable_ref& callable, const code_list* arguments) {
     std::vector<expected_value> expected;
+    const std::uint64_t which =
+        mix(mix(reinterpret_cast<std::uintptr_t>(callable.entry), reinterpret_cast<std::uintptr_t>(callable.code)),
+            reinterpret_cast<std::uintptr_t>(arguments));
     for (const auto& [variable, use] : reached_by(callable, arguments)) {
       if (is_host_) notice_change(*variable);
       if (variable->version == 0) continue;
       std::uint64_t bits = use;
       if (variable->is_counter) bits |= is_counted;
       if (variable->host_holds_memory) bits |= holds_memory;
-      expected.push_back({variable->key, variable->version, variable->portable_hash, bits});
+      expected.push_back({variable->key, variable->version, variable->portable_hash, bits, which});
     }
     return expected;
   }
@@ -101,9 +110,11 @@ class global_table {
     }
     variable.is_counter |= (expected.use & is_counted) != 0;
     if (use_of(expected) == 0 || expected.version <= variable.accepted_version) return verdict::fine;
+    if (variable.is_counter && use_of(expected) == variable_use::loads) return verdict::fine;  // Its count is 0.
     if (accepts(variable, variable.reader.read_within_allowance(), expected)) return verdict::fine;
     const fingerprint present = variable.reader.read();
     if (accepts(variable, present, expected)) return verdict::fine;
+    variable.before_call = present.exact;
     return use_of(expected) == variable_use::loads && !present.has_pointers ? verdict::missing : verdict::doubted;
   }
 
@@ -112,9 +123,12 @@ class global_table {
     if (expected.version <= variable.accepted_version) return false;
     const fingerprint present = variable.reader.read();
     const bool only_stores = use_of(expected) == variable_use::stores;
-    const bool assigns = (use_of(expected) & (variable_use::loads | variable_use::stores)) == variable_use::stores;
+    const bool assigns =
+        (expected.use & (variable_use::loads | variable_use::stores | variable_use::updates)) == variable_use::stores;
     variable.is_counter |= !assigns && variable.is_scalar() && present.exact != variable.reference;
-    if (accepts(variable, present, expected)) return false;
+    const bool is_writer = std::ranges::count(variable.writers, expected.callable) != 0;
+    if (!is_writer && present.exact != variable.before_call) variable.writers.push_back(expected.callable);
+    if (accepts(variable, present, expected) || is_writer) return false;
     // It may have stored the value that was there, or cleared a container that was empty.
     const bool may_clear = (expected.use & holds_memory) != 0 && (expected.use & variable_use::stores) != 0;
     if (!only_stores && !may_clear) return true;
@@ -137,7 +151,7 @@ class global_table {
 
  private:
   static std::uint64_t use_of(const expected_value& expected) noexcept {
-    return expected.use & ~std::uint64_t{is_counted | holds_memory};
+    return expected.use & ~std::uint64_t{variable_use::updates | is_counted | holds_memory};
   }
 
   static entry_points entry_points_of(const callable_ref& callable, const code_list* arguments) {

@@ -20,7 +20,8 @@ struct expected_value {
   std::uint64_t variable;
   std::uint64_t version;  ///< Counts the changes that the host has noticed.
   std::uint64_t portable_hash;
-  std::uint64_t use;  ///< Of the callable.
+  std::uint64_t use;       ///< Of the callable.
+  std::uint64_t callable;  ///< Tells it from the others of its sender.
 };
 
 /// Takes the values of this moment as those that all processes start with. Until then, no callable reaches a variable.

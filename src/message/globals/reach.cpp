@@ -281,9 +281,10 @@ const reach_finder::function_summary& reach_finder::summary_of(const program_sym
       summary.mentioned.push_back(subject);
     } else if (reference.how == kind::escape) {
       note_escape(summary, *subject, reference, found.references);
+    } else if (reference.how == kind::update) {
+      summary.variables[subject] |= variable_use::stores | variable_use::updates;
     } else {
-      if (reference.how != kind::store) summary.variables[subject] |= variable_use::loads;
-      if (reference.how != kind::load) summary.variables[subject] |= variable_use::stores;
+      summary.variables[subject] |= reference.how == kind::load ? variable_use::loads : variable_use::stores;
     }
   }
   return summary;

@@ -16,6 +16,7 @@ struct variable_use {
   static constexpr std::uint8_t loads = 1;
   static constexpr std::uint8_t stores = 2;
   static constexpr std::uint8_t escapes = 4;  ///< Its address is passed on, so it may be loaded or stored.
+  static constexpr std::uint8_t updates = 8;  ///< In one instruction, as a count is, which gives the code no value.
 };
 
 /// By the address of each variable.

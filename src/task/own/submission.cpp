@@ -16,6 +16,12 @@ bool has_out_slice(const outgoing_task& task) {
   return std::ranges::any_of(slices_of(task), [](const task_slice& slice) { return slice.mode == use_mode::out; });
 }
 
+void order_copies_after(engine& runtime, completion& task, const std::vector<buffer_use>& uses) {
+  ledger& order = runtime.buffer_order;
+  when_done(task,
+            [&order, entered = order.enter(ledger::activity::call, current_strand(), uses)] { order.leave(entered); });
+}
+
 task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
 
 std::size_t slot_size_for(std::size_t bytes) { return std::bit_ceil(std::max<std::size_t>(bytes, 128)); }
@@ -211,6 +217,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   }
 
   auto* const result = cargo_of(drafted).result = new task_result(*this, drafted.ref());
+  if (!task.message.global_uses.empty()) order_copies_after(service_->runtime, *result, task.message.global_uses);
   cargo_of(drafted).is_checked = has_out_slice(task) && service_->orders.checks_of(type).admit(drafted);
   enter(drafted);
   for (step* each : combiners) enter(*each);

@@ -1,5 +1,6 @@
 #include "transport/mpi/mpi_job.hpp"
 
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "transport/mpi/collective_file.hpp"
 #include "transport/mpi/library.hpp"
@@ -101,6 +102,7 @@ std::unique_ptr<mpi_job> mpi_job::join_world() {
   const mpi_library& mpi = load_mpi();
   const bool program_owns_mpi = is_initialised(mpi);
   if (!program_owns_mpi) {
+    const signals_blocked in_its_threads;  // They would take signals that the program has blocked, to wait for them.
     int provided = 0;
     mpi.check(mpi.Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "initialising");
   }

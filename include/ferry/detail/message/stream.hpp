@@ -10,6 +10,7 @@
 
 namespace ferry::detail {
 
+struct buffer_use;
 struct code_list;
 struct resource;
 
@@ -53,6 +54,9 @@ class writer {
 
   /// Notes that the message names `what`, which should live until the message has been dealt with.
   virtual void keep_alive(const resource& /*what*/) {}
+
+  /// Notes that it reads or writes part of a global array, so that the sender's copies can keep their order with it.
+  virtual void add_use(const buffer_use& /*use*/) {}
 
   [[nodiscard]] std::byte* data() const noexcept { return begin_; }
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(cursor_ - begin_); }

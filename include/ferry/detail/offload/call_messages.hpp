@@ -42,9 +42,7 @@ class outgoing_call final : public outgoing_message {
   void write_uses(std::span<const buffer_use> uses);
 
   void keep_alive(const resource& what) override;
-
-  /// Orders the call with this thread's copies, and keeps the resource alive. The target is not told.
-  void add_use(const buffer_use& use);
+  void add_use(const buffer_use& use) override;
 
   /// May wait for credit. `reply` is null for a post. If this throws, nothing was sent.
   void send(request* reply);

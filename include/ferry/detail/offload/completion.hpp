@@ -51,7 +51,11 @@ class completion {
   completion() = default;
   completion(const completion&) = delete;
   completion& operator=(const completion&) = delete;
-  virtual ~completion() = default;
+  virtual ~completion() {
+    if (is_listed_as_failed_) [[unlikely]] {
+      leave_failed_list();
+    }
+  }
 
   /// Small ones come from a per-thread pool.
   static void* operator new(std::size_t size);  // NOLINT(misc-new-delete-overloads): the sized delete matches it.
@@ -80,6 +84,9 @@ class completion {
 
   /// Gives up ownership. An error is then printed, and fails the job.
   void abandon() noexcept;
+
+  /// For `exit`, which destroys no local future: reports the errors that those still hold. Under the runtime's lock.
+  static void drop_all_errors() noexcept;
 
   /// Asks the calls that it waits for to stop.
   void cancel();
@@ -122,9 +129,11 @@ class completion {
   /// Returns whether it was abandoned, and so must be disposed of.
   bool publish() noexcept;
   void dispose() noexcept;
+  void leave_failed_list() noexcept;
 
   std::atomic<bool> done_{false};
   bool abandoned_ = false;
+  bool is_listed_as_failed_ = false;
   listener* listeners_ = nullptr;
 };
 

@@ -39,11 +39,18 @@ struct combining_task {
   byte_buffer state;
 };
 
+class task_writer final : public writer {
+ public:
+  void add_use(const buffer_use& use) override { global_uses.push_back(use); }
+
+  std::vector<buffer_use> global_uses;
+};
+
 struct outgoing_task {
   explicit outgoing_task(task_slice* room) noexcept : slices(room) {}
 
   task_functions functions;
-  memory_writer message;  ///< The arguments, then the states.
+  task_writer message;  ///< The arguments, then the states.
   task_slice* slices;
   std::size_t slice_count = 0;
   std::vector<combining_task> combiners;  ///< One for each reduction, in order.
