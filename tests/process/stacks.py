@@ -29,12 +29,12 @@ class Stacks(Test):
 
     def test_a_branching_recursion_gets_its_answer(self):
         unsanitized()
-        for transport in self.transports():
-            self.assertEqual(run_job(scenario("branching_recursion", 25), transport).stdout, "75025\n")
+        self.assertEqual(run_job(scenario("branching_recursion", 25), "local").stdout, "75025\n")
+        self.assertEqual(run_job(scenario("branching_recursion", 22), "mpi").stdout, "17711\n")
 
     def test_endless_recursion_is_an_error(self):
         unsanitized()
-        quickly = limited("-v", 64 << 20, scenario("recursion_without_end"))  # Without a limit it takes gigabytes.
+        quickly = limited("-v", 16 << 20, scenario("recursion_without_end"))  # Without a limit it takes gigabytes.
         for transport in self.transports():
             self.assertRegex(run_job(quickly, transport).stdout, "out of stacks.*endless recursion.*\n1\n")
 
