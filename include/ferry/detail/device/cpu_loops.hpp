@@ -229,6 +229,12 @@ void fold_leaves(const shape<Rank>& indices, const leaf_layout& leaves, const T&
   });
 }
 
+/// A function of its own, since nvcc cannot parse this for a struct inside a generic lambda.
+template <class T>
+void construct_copy(T* place, const T& value) noexcept {
+  ::new (static_cast<void*>(place)) T(value);
+}
+
 /// With few indices each is a leaf, since each may be long. Storing and folding them are both vector loops.
 template <std::size_t Rank, class T, class Kernel>
 void store_values(const shape<Rank>& indices, const Kernel& kernel, T* values) {
@@ -237,8 +243,8 @@ void store_values(const shape<Rank>& indices, const Kernel& kernel, T* values) {
     for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
       held_locally<Kernel> local = kernel;
       T* const row = next;
-      run_row([&](std::size_t i) { ::new (static_cast<void*>(row + i)) T(static_cast<T>(local(outer..., begin + i))); },
-              0, end - begin);
+      run_row([&](std::size_t i) { construct_copy<T>(row + i, static_cast<T>(local(outer..., begin + i))); }, 0,
+              end - begin);
       next += end - begin;
     });
   });
@@ -257,9 +263,8 @@ T reduce_on_cpu(const shape<Rank>& indices, const T& identity, const Operator& c
     } else {
       const leaf_layout leaves(count, width, leaves_on_stack<T>);
       count = leaves.count();
-      fold_leaves<Commutes>(indices, leaves, identity, combine, kernel, [values](std::size_t leaf, const T& value) {
-        ::new (static_cast<void*>(values + leaf)) T(value);
-      });
+      fold_leaves<Commutes>(indices, leaves, identity, combine, kernel,
+                            [values](std::size_t leaf, const T& value) { construct_copy<T>(values + leaf, value); });
     }
     return fold_row<Commutes>(
         identity, identity, combine, [values](std::size_t leaf) { return values[leaf]; }, 0, count);
