@@ -1,6 +1,7 @@
 #include "offload/sentry.hpp"
 
 #include "base/quiet_thread.hpp"
+#include "base/text.hpp"
 #include "offload/engine.hpp"
 #include "offload/uncollected.hpp"
 
