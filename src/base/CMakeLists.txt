@@ -13,6 +13,7 @@ target_sources(
   quiet_thread.cpp
   shared_handle.cpp
   shared_library.cpp
+  signals.cpp
   spin_lock.cpp
   stack_block.cpp
   stack_switch.cpp

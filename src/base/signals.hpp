@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <initializer_list>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -24,6 +25,27 @@ class signals_blocked {
 
  private:
   sigset_t before_{};
+};
+
+/// Those that a terminal or a batch system may send to a whole job.
+std::vector<int> job_signals();
+
+/// Puts their actions back at the end of a scope. UCX and LLVM, which MPI and OpenCL load, install handlers that end
+/// the process, in place of the program's or ferry's.
+class job_signal_actions_kept {
+ public:
+  job_signal_actions_kept();
+  job_signal_actions_kept(const job_signal_actions_kept&) = delete;
+  job_signal_actions_kept& operator=(const job_signal_actions_kept&) = delete;
+  ~job_signal_actions_kept();
+
+ private:
+  struct saved_action {
+    int number;
+    struct sigaction action;
+  };
+
+  std::vector<saved_action> before_;
 };
 
 }  // namespace ferry::detail

@@ -2,6 +2,8 @@
 
 #include <ferry/opencl.hpp>
 
+#include <csignal>
+
 namespace {
 
 using namespace support;
@@ -81,6 +83,13 @@ TEST_F(opencl, a_failed_build_gives_its_log) {
   EXPECT_CONTAINS(log, ":2:");
   EXPECT_CONTAINS(failure_of("kernel void present() {}", "absent"),
                   "no kernel named \"absent\". Its kernels are: present");
+}
+
+TEST_F(opencl, its_driver_leaves_the_signals_of_the_job_alone) {
+  ferry::call(gpu(), [](std::span<float> s) { fill(4, s, 1.0F); }, ferry::buffer<float>(gpu(), 4));
+  struct sigaction action{};
+  sigaction(SIGTERM, nullptr, &action);
+  EXPECT_EQ(action.sa_handler, SIG_DFL);
 }
 
 TEST_F(opencl, arguments_that_do_not_fit_are_named) {

@@ -1,5 +1,7 @@
 #include "offload/launch/job_signals.hpp"
 
+#include "base/signals.hpp"
+
 #include <unistd.h>
 
 #include <atomic>
@@ -45,11 +47,7 @@ void outlive_signal(int number) {
 
 void leave_job_signals_to_host() {
   shielded_process = getpid();
-  for (const int number :
-       {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGIO, SIGPWR}) {
-    outlive_signal(number);
-  }
-  for (int number = SIGRTMIN; number < SIGRTMAX; ++number) outlive_signal(number);  // Valgrind keeps the last.
+  for (const int number : job_signals()) outlive_signal(number);
 }
 
 }  // namespace ferry::detail
