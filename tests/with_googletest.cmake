@@ -39,7 +39,7 @@ endif()
 ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
                        message/globals_test.cpp
                        message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
-                       offload/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp
+                       offload/ledger_test.cpp offload/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp
                        transport/shared_file_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)

@@ -73,33 +73,74 @@ ledger::entry ledger::enter(activity what, std::uint32_t strand, std::vector<buf
   return entered;
 }
 
-/// A write takes the place of the claims that it covers, since whatever follows it follows them too.
 void ledger::follow_conflicts(const entry& entered, const buffer_use& use) {
   const bool is_copy = entered->what == activity::copy;
-  const auto follow = [&](claim earlier) {
-    const buffer_use& earlier_use = earlier.by->uses[earlier.use];
-    if (!conflict(earlier_use, use)) return false;
-    if (is_copy || earlier.by->what == activity::copy) {
-      earlier.by->followers.push_back(entered);
-      ++entered->blockers;
-    }
-    if (use.how == access::write && covers(use.where, earlier_use.where)) withdraw(*earlier.by, earlier.use);
+  follow_claims(entered, use, activity::copy, true);
+  if (writes(use)) follow_claims(entered, use, activity::copy, false);
+  if (is_copy || use.how == access::write) follow_claims(entered, use, activity::call, true);
+  if (is_copy && writes(use)) follow_claims(entered, use, activity::call, false);
+}
+
+/// A write takes the place of the claims that it covers, since whatever follows it follows them too. Others are joined
+/// where that loses little, so that many operations do not each follow many.
+void ledger::follow_claims(const entry& entered, const buffer_use& use, activity by, bool that_write) {
+  const bool must_wait = entered->what == activity::copy || by == activity::copy;
+  std::vector<claim> alike;
+  region shared_range;
+  const auto follow_alike = [&] {
+    constexpr std::size_t fewest_to_join = 4;
+    if (alike.size() >= fewest_to_join) alike = {join(alike, shared_range)};
+    for (const claim& each : alike) order(*each.by, entered);
+    alike.clear();
+  };
+  std::vector<claim> found;
+  claims_.find_overlap(claim_group(use.where.buffer, entered->strand, by, that_write), use.where, [&](claim earlier) {
+    if (conflict(earlier.by->uses[earlier.use], use)) found.push_back(earlier);
     return false;
-  };
-  const auto follow_all = [&](activity by, bool that_write) {
-    claims_.find_overlap(claim_group(use.where.buffer, entered->strand, by, that_write), use.where, follow);
-  };
-  follow_all(activity::copy, true);
-  if (writes(use)) follow_all(activity::copy, false);
-  if (is_copy || use.how == access::write) follow_all(activity::call, true);
-  if (is_copy && writes(use)) follow_all(activity::call, false);
+  });
+  for (const claim& earlier : found) {
+    const region& theirs = earlier.by->uses[earlier.use].where;
+    const bool is_covered = writes(use) && covers(use.where, theirs);
+    if (is_covered && use.how == access::write) {
+      if (must_wait) order(*earlier.by, entered);
+      withdraw(*earlier.by, earlier.use);
+    } else if (must_wait) {
+      const region range = is_covered ? use.where : theirs;
+      if (range.offset != shared_range.offset || range.size != shared_range.size) follow_alike();
+      shared_range = range;
+      alike.push_back(earlier);
+    }
+  }
+  follow_alike();
+}
+
+void ledger::order(operation& earlier, const entry& later) {
+  earlier.followers.push_back(later);
+  ++later->blockers;
+}
+
+/// Replaces claims of one kind by one for `range`, of an operation that ends when all of theirs have.
+ledger::claim ledger::join(const std::vector<claim>& claims, const region& range) {
+  const operation& first = *claims.front().by;
+  const buffer_use use{range, first.uses[claims.front().use].how};
+  const auto joint = std::make_shared<operation>(operation{first.what, first.strand, {use}});
+  for (const claim& each : claims) {
+    order(*each.by, joint);
+    withdraw(*each.by, each.use);
+  }
+  ++accounts_[range.buffer].uses;
+  const claim made{joint.get(), 0};
+  joint->claims.emplace_back(
+      claims_.insert(claim_group(range.buffer, first.strand, first.what, writes(use)), range, made));
+  when_clear(joint, [this, joint] { leave(joint); });
+  return made;
 }
 
 void ledger::withdraw(operation& by, std::size_t use) noexcept {
   if (const auto place = std::exchange(by.claims[use], std::nullopt)) claims_.erase(*place);
 }
 
-bool ledger::is_blocked(const entry& entered) noexcept { return entered->blockers != 0; }
+std::size_t ledger::blocker_count(const entry& entered) noexcept { return entered->blockers; }
 
 std::span<const buffer_use> ledger::uses_of(const entry& entered) noexcept { return entered->uses; }
 

@@ -55,7 +55,8 @@ class ledger {
   [[nodiscard]] bool is_in_use(const resource& what) const { return accounts_.contains(what); }
 
   entry enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses);
-  static bool is_blocked(const entry& entered) noexcept;
+  static bool is_blocked(const entry& entered) noexcept { return blocker_count(entered) != 0; }
+  static std::size_t blocker_count(const entry& entered) noexcept;
   static std::span<const buffer_use> uses_of(const entry& entered) noexcept;
 
   /// `action` runs when the operation may start, which may be at once, unless it has left by then.
@@ -79,6 +80,9 @@ class ledger {
   };
 
   void follow_conflicts(const entry& entered, const buffer_use& use);
+  void follow_claims(const entry& entered, const buffer_use& use, activity by, bool that_write);
+  static void order(operation& earlier, const entry& later);
+  claim join(const std::vector<claim>& claims, const region& range);
   void withdraw(operation& by, std::size_t use) noexcept;
   void start_cleared();
 
