@@ -34,13 +34,13 @@ std::vector<target> targets_with_unfinished_posts(engine& runtime) {
 
 }  // namespace
 
-future<void> follow_posts(target where) {
+void follow_posts(target where) {
   engine& runtime = engine::current();
   const int rank = runtime.peers.rank_of(where);
   std::unique_lock lock(runtime_lock);
-  if (!runtime.calls_to(runtime.peers.unit_of(where)).last_sent_a_post(rank)) return {};
+  if (!runtime.calls_to(runtime.peers.unit_of(where)).last_sent_a_post(rank)) return;
   lock.unlock();
-  return send_confirmation(where);
+  send_confirmation(where);
 }
 
 void await_posts_from_inside_a_call() {

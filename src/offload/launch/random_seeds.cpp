@@ -13,7 +13,6 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
-#include <thread>
 #include <vector>
 
 namespace ferry::detail {
@@ -56,9 +55,7 @@ namespace {
 
 /// A library that ferry calls with the lock held, such as MPI, might set a seed.
 bool can_take_runtime_lock() {
-  for (const time_point deadline = now() + 1s; !runtime_lock.try_lock(); std::this_thread::yield()) {
-    if (now() > deadline) return false;
-  }
+  if (!runtime_lock.try_lock_for(1s)) return false;
   runtime_lock.unlock();
   return true;
 }
