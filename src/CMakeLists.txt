@@ -1,5 +1,5 @@
 add_library(ferry)
-foreach(layer base device global io message offload task transport)
+foreach(layer base message transport device runtime memory call gpu task global io)
   add_subdirectory(${layer})
 endforeach()
 add_library(ferry::ferry ALIAS ferry)

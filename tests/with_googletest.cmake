@@ -5,16 +5,16 @@ include(GoogleTest)
 ferry_add_test_program(
   job_tests
   support/job_main.cpp
-  offload/buffer_test.cpp
-  offload/call_test.cpp
-  offload/cluster_test.cpp
-  offload/error_test.cpp
-  offload/future_test.cpp
-  offload/many_futures_test.cpp
-  offload/object_order_test.cpp
-  offload/poison_test.cpp
-  offload/value_test.cpp
-  offload/waiting_test.cpp
+  memory/buffer_test.cpp
+  call/call_test.cpp
+  runtime/cluster_test.cpp
+  call/error_test.cpp
+  call/future_test.cpp
+  call/many_futures_test.cpp
+  call/object_order_test.cpp
+  memory/poison_test.cpp
+  call/value_test.cpp
+  runtime/waiting_test.cpp
   task/failure_test.cpp
   task/graph_test.cpp
   task/out_slice_test.cpp
@@ -38,8 +38,8 @@ endif()
 # Parts that need no runtime.
 ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp io/npy_header_test.cpp
                        message/globals_test.cpp
-                       message/values_test.cpp offload/assignment_test.cpp offload/placement_test.cpp
-                       offload/ledger_test.cpp offload/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp
+                       message/values_test.cpp gpu/assignment_test.cpp runtime/placement_test.cpp
+                       memory/hazard_tracker_test.cpp memory/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp
                        transport/shared_file_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)

@@ -5,7 +5,7 @@
 // process may call; one that outruns the target waits for it.
 #pragma once
 
-#include <ferry/detail/offload/invocation.hpp>
+#include <ferry/detail/call/invocation.hpp>
 #include <ferry/future.hpp>
 #include <ferry/target.hpp>
 

@@ -3,7 +3,7 @@
 // Both wait for every target, then throw the first error in target order. A lost target throws at once.
 #pragma once
 
-#include <ferry/detail/offload/tree.hpp>
+#include <ferry/detail/call/tree.hpp>
 
 #include <type_traits>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ferry/detail/offload/invocation.hpp>
+#include <ferry/detail/call/invocation.hpp>
 
 #include <type_traits>
 #include <utility>

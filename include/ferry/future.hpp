@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ferry/detail/offload/future_states.hpp>
-#include <ferry/detail/offload/outside.hpp>
+#include <ferry/detail/call/future_states.hpp>
+#include <ferry/detail/call/callbacks.hpp>
 
 #include <coroutine>
 #include <type_traits>

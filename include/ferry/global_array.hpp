@@ -2,7 +2,7 @@
 
 #include <ferry/copy.hpp>
 #include <ferry/detail/global/copies.hpp>
-#include <ferry/detail/offload/callables.hpp>
+#include <ferry/detail/call/callables.hpp>
 #include <ferry/global_span.hpp>
 #include <ferry/layout.hpp>
 

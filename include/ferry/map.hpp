@@ -6,7 +6,7 @@
 // throw `ferry::error`. Each batch gets a copy of the function, which therefore cannot be mutable.
 #pragma once
 
-#include <ferry/detail/offload/sweep.hpp>
+#include <ferry/detail/call/map.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -21,12 +21,12 @@ auto map(const std::vector<target>& targets, F&& function, Range&& inputs, Progr
   using callable = std::decay_t<F>;
   using result = detail::mapped_result<callable, Range>;
   if constexpr (std::is_void_v<result>) {
-    detail::sweep_into<callable>(targets, function, inputs, [] {}, progress, false);
+    detail::map_into<callable>(targets, function, inputs, [] {}, progress, false);
   } else {
     std::vector<result> results;
     if constexpr (detail::sized_inputs<Range>) results.reserve(static_cast<std::size_t>(std::ranges::size(inputs)));
     const auto keep = [&results](result&& next) { results.push_back(std::move(next)); };
-    detail::sweep_into<callable>(targets, function, inputs, keep, progress, false);
+    detail::map_into<callable>(targets, function, inputs, keep, progress, false);
     return results;
   }
 }
@@ -37,7 +37,7 @@ template <class F, class Range, class Consumer, class Progress = detail::no_prog
 void map_stream(const std::vector<target>& targets, F&& function, Range&& inputs, Consumer&& consume,
                 Progress progress = {}) {
   const auto pass_on = [&consume](auto&&... result) { consume(std::forward<decltype(result)>(result)...); };
-  detail::sweep_into<std::decay_t<F>>(targets, function, inputs, pass_on, progress, true);
+  detail::map_into<std::decay_t<F>>(targets, function, inputs, pass_on, progress, true);
 }
 
 }  // namespace ferry

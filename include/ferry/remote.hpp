@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ferry/call.hpp>
-#include <ferry/detail/offload/object_calls.hpp>
+#include <ferry/detail/call/object_calls.hpp>
 
 #include <type_traits>
 #include <utility>

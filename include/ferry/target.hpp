@@ -14,7 +14,7 @@
 namespace ferry {
 
 namespace detail {
-class roster;
+class process_table;
 }
 
 /// What `target::info()` gives.
@@ -47,7 +47,7 @@ class target {
   std::strong_ordering operator<=>(const target&) const = default;
 
  private:
-  friend class detail::roster;
+  friend class detail::process_table;
 
   target(int id, device kind, std::uint16_t session) noexcept : id_(id), kind_(kind), session_(session) {}
 

@@ -34,10 +34,10 @@ std::vector<completion*> states_of(const Range& futures) {
 
 /// Owns its inputs, and takes their results only when its own is asked for.
 template <class Inputs>
-class all_state final : public junction {
+class all_state final : public when_state {
  public:
   all_state(const std::vector<completion*>& states, Inputs owned)
-      : junction(states, states.size()), inputs(std::move(owned)) {
+      : when_state(states, states.size()), inputs(std::move(owned)) {
     start_for_all(states);
   }
 

@@ -45,7 +45,7 @@ std::size_t next_stagger(std::size_t part_size) noexcept {
 std::uint64_t stamp_of(const resource& block) noexcept { return mix(mix(0, block.slot), block.generation) | 1U; }
 
 void check_cpu_targets(std::span<const target> chosen, const char* whole) {
-  const roster& peers = engine::current().peers;
+  const process_table& peers = engine::current().peers;
   if (chosen.empty()) throw make_error(whole, " needs at least one target. Pass ferry::targets()");
   std::set<target> seen;
   const runtime_guard lock(runtime_lock);
@@ -79,7 +79,7 @@ global_view allocate_global(std::span<const target> owners, const point& extents
     replies[part].wait();
     if (!failure) failure = replies[part].error;
     if (replies[part].error) continue;
-    blocks.push_back(buffer_service::take_answer(owners[part], allocation_of(part), replies[part]));
+    blocks.push_back(buffer_allocator::take_answer(owners[part], allocation_of(part), replies[part]));
     blocks.back().flags |=
         resource::large;  // Its spans are stale only once its owner has freed it, which must be soon.
     if (wanted.isa_dependent) blocks.back().flags |= resource::isa_dependent;

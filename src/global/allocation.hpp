@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ferry/detail/offload/resource.hpp>
+#include <ferry/detail/memory/resource.hpp>
 #include <ferry/target.hpp>
 
 #include <cstdint>

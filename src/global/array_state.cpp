@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "global/allocation.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 
@@ -57,7 +57,7 @@ std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
 }
 
 std::optional<std::size_t> global_state::own_part() const {
-  const roster& peers = engine::current().peers;
+  const process_table& peers = engine::current().peers;
   for (std::size_t part = 0; part < blocks.size(); ++part) {
     if (peers.rank_of(blocks[part].owner) == peers.own_rank()) return part;
   }

@@ -3,7 +3,7 @@
 #include "global/geometry.hpp"
 #include "transport/shared_file.hpp"
 
-#include <ferry/detail/offload/resource.hpp>
+#include <ferry/detail/memory/resource.hpp>
 
 #include <memory>
 #include <optional>

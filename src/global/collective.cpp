@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "global/team_state.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 namespace {

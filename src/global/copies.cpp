@@ -7,7 +7,7 @@
 #include "global/service.hpp"
 
 #include <ferry/detail/global/copies.hpp>
-#include <ferry/detail/offload/device_memory.hpp>
+#include <ferry/detail/call/device_memory.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -84,13 +84,13 @@ void fill_all_parts(const global_view& from, const global_view& to) {
 }
 
 void await_earlier_uses(std::span<const buffer_use> uses) {
-  ledger& order = engine::current().buffer_order;
+  hazard_tracker& order = engine::current().hazards;
   const auto is_in_use = [&order](const buffer_use& use) { return order.is_in_use(use.where.buffer); };
   std::unique_lock lock(runtime_lock);
   if (std::any_of(uses.begin(), uses.end(), is_in_use)) {
     completion clear;
-    const ledger::entry waiting = order.enter(ledger::activity::copy, current_strand(), {uses.begin(), uses.end()});
-    ledger::when_clear(waiting, [&clear] { clear.complete_locked(); });
+    const hazard_tracker::entry waiting = order.enter(hazard_tracker::activity::copy, current_strand(), {uses.begin(), uses.end()});
+    hazard_tracker::when_clear(waiting, [&clear] { clear.complete_locked(); });
     if (!clear.is_done()) {
       const unlocked while_waiting(runtime_lock);
       clear.wait();

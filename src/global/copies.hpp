@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ferry/detail/global/view.hpp>
-#include <ferry/detail/offload/resource.hpp>
+#include <ferry/detail/memory/resource.hpp>
 
 #include <span>
 

@@ -3,7 +3,7 @@
 #include "base/quiet_thread.hpp"
 #include "global/array_state.hpp"
 #include "global/mover.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -95,19 +95,19 @@ completion* background::start(lane where, std::initializer_list<const global_vie
     for (const resource& block : global_state::of(*view).blocks) uses.push_back({{block, 0, 0}, access::hold});
   }
   auto finished = std::make_unique<completion>();
-  const ledger::entry held = engine_.buffer_order.enter(ledger::activity::copy, current_strand(), std::move(uses));
+  const hazard_tracker::entry held = engine_.hazards.enter(hazard_tracker::activity::copy, current_strand(), std::move(uses));
   auto run = [this, held, done = finished.get(), work = std::move(work)]() mutable {
     if (!done->error) done->error = try_in_background(work);
     work = nullptr;
     const runtime_guard lock(runtime_lock);
-    engine_.buffer_order.leave(held);
+    engine_.hazards.leave(held);
     engine_.net.flush();
     --active_;
     done->complete_locked();
   };
   worker& runner = lanes_.at(static_cast<std::size_t>(where));
-  ledger::when_clear(held, [this, held, &runner, done = finished.get(), run = std::move(run)]() mutable {
-    done->error = engine_.buffer_order.failed_writers.error_of_reading(ledger::uses_of(held));
+  hazard_tracker::when_clear(held, [this, held, &runner, done = finished.get(), run = std::move(run)]() mutable {
+    done->error = engine_.hazards.failed_writers.error_of_reading(hazard_tracker::uses_of(held));
     runner.submit(std::move(run));
   });
   ++active_;

@@ -4,7 +4,7 @@
 #include "global/copies.hpp"
 #include "global/mover.hpp"
 #include "global/team_state.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -1,7 +1,7 @@
 // Which elements fill the halo of a part.
 #include "base/text.hpp"
 #include "global/exchange.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -3,7 +3,7 @@
 #include "global/access_list.hpp"
 #include "global/array_state.hpp"
 #include "global/pattern.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 #include <algorithm>
 

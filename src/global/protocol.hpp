@@ -1,7 +1,7 @@
 // The messages of global arrays and teams. Each has the kind `global`, and one of these as its header's flags.
 #pragma once
 
-#include "offload/protocol.hpp"
+#include "runtime/messages.hpp"
 
 #include <ferry/detail/global/atomics.hpp>
 #include <ferry/detail/global/team_launch.hpp>

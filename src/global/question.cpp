@@ -1,6 +1,6 @@
 #include "global/question.hpp"
 
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 

@@ -24,11 +24,11 @@ void global_service::on_loss(int rank) {
   teams.on_loss(rank);
 }
 
-/// The helper thread needs no rule of this layer's: with another node in the job it looks every few milliseconds, and
+/// The progress thread needs no rule of this layer's: with another node in the job it looks every few milliseconds, and
 /// otherwise often enough for the teams.
-duration global_service::tend() {
+duration global_service::progress() {
   writes.send_all();
-  teams.tend();
+  teams.progress();
   return duration::max();
 }
 

@@ -3,7 +3,7 @@
 #include "global/errands.hpp"
 #include "global/team_table.hpp"
 #include "global/write_batches.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 
@@ -15,7 +15,7 @@ class global_service final : public global_layer {
 
   void on_message(int source, const header& head, reader& in) override;
   void on_loss(int rank) override;
-  duration tend() override;
+  duration progress() override;
   void flush() override { writes.send_all(); }
   [[nodiscard]] bool idle() const noexcept override { return writes.idle() && behind.idle(); }
   [[nodiscard]] std::vector<std::string> describe_pending() const override;

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "global/allocation.hpp"
 #include "global/service.hpp"
-#include "offload/exceptions.hpp"
+#include "runtime/errors/exceptions.hpp"
 
 namespace ferry::detail {
 namespace {

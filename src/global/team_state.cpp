@@ -1,7 +1,7 @@
 #include "global/team_state.hpp"
 
 #include "base/text.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "global/team_table.hpp"
 
 #include "base/text.hpp"
-#include "offload/engine.hpp"
-#include "offload/exceptions.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/errors/exceptions.hpp"
 
 #include <ferry/cancellation.hpp>
 
@@ -84,7 +84,7 @@ void team_table::on_loss(int rank) {
   }
 }
 
-void team_table::tend() {
+void team_table::progress() {
   if (teams_.empty() || now() < next_review_) return;
   next_review_ = now() + 100ms;
   for (const auto& [name, handle] : teams_) team_state::of(handle).ask_after_the_overdue(engine_);

@@ -25,7 +25,7 @@ class team_table {
   void on_loss(int rank);
 
   /// Finds out, in time, when a member waits for one that has returned.
-  void tend();
+  void progress();
 
   [[nodiscard]] bool awaits_a_member() const noexcept;
   [[nodiscard]] std::vector<std::string> describe_pending() const;

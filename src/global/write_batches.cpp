@@ -1,8 +1,8 @@
 #include "global/write_batches.hpp"
 
 #include "base/text.hpp"
-#include "offload/engine.hpp"
-#include "offload/uncollected.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -31,7 +31,7 @@ void write_batches::add(const resource& part, element_access how, std::size_t el
   std::erase(unsent_, peer);
   send(peer);
   engine_.net.flush();
-  engine_.look_for_news();  // The others' batches would otherwise wait for the helper thread.
+  engine_.look_for_news();  // The others' batches would otherwise wait for the progress thread.
   if (to.sent > max_write_batches_in_flight) await(to, to.sent - max_write_batches_in_flight);
 }
 

@@ -2,7 +2,7 @@
 
 #include "global/access_list.hpp"
 
-#include <ferry/detail/offload/pending_writes.hpp>
+#include <ferry/detail/call/pending_writes.hpp>
 
 #include <list>
 #include <unordered_map>
@@ -12,7 +12,7 @@ namespace ferry::detail {
 class engine;
 
 /// Packs the `put`s and `add`s for each process of another node, and knows which have taken effect. A batch leaves when
-/// it is full, when any thread waits, or when the helper thread next looks.
+/// it is full, when any thread waits, or when the progress thread next looks.
 /// Needs the runtime's lock, which its functions release while they wait.
 class write_batches {
  public:

@@ -7,7 +7,7 @@
 #include "io/file_locks.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/shares.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "transport/mpi/mpi_job.hpp"
 
 #include <fcntl.h>

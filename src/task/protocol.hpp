@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/strided_bytes.hpp"
-#include "offload/protocol.hpp"
+#include "runtime/messages.hpp"
 #include "task/plan/step.hpp"
 
 #include <cstring>
@@ -34,7 +34,7 @@ struct step_head {
   static constexpr std::uint8_t is_movable = 2;     ///< It may be returned.
   static constexpr std::uint8_t has_name = 4;       ///< For the trace.
   static constexpr std::uint8_t is_checked = 8;     ///< An `out_check_order` follows the name.
-  static constexpr std::uint8_t has_premises = 16;  ///< They follow its arguments.
+  static constexpr std::uint8_t has_preconditions = 16;  ///< They follow its arguments.
 
   std::uint64_t id;
   std::uint64_t task;  ///< The serial of the task that it is, or is for.

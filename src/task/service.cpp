@@ -1,7 +1,7 @@
 #include "task/service.hpp"
 
-#include "offload/engine.hpp"
-#include "offload/uncollected.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/errors/uncollected.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
@@ -66,7 +66,7 @@ void task_service::on_loss(int rank) {
   for (const auto& [number, graph] : graphs_) graph->on_loss(rank);
 }
 
-duration task_service::tend() {
+duration task_service::progress() {
   constexpr duration short_nap = 1ms;
   constexpr duration longest_nap = 10ms;
   for (const auto& [number, graph] : graphs_) {
@@ -76,7 +76,7 @@ duration task_service::tend() {
   duration nap = std::clamp<duration>((now() - last_news_) / 8, short_nap, longest_nap);
   helper_is_near_ = nap == short_nap;
   if (!helper_is_near_ && !awaits_news()) nap = duration::max();
-  return std::min(nap, steps_.tend());
+  return std::min(nap, steps_.progress());
 }
 
 bool task_service::awaits_news() const noexcept {

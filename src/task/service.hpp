@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/worker.hpp"
-#include "offload/upper_layer.hpp"
+#include "runtime/service.hpp"
 #include "task/own/order_book.hpp"
 #include "task/own/profile.hpp"
 #include "task/plan/step_table.hpp"
@@ -29,7 +29,7 @@ class task_service final : public upper_layer {
   /// waits, or after a millisecond.
   void send_or_keep_orders(bool is_short, double present);
 
-  /// Has the helper thread look for reports and kept orders soon, since nobody else may.
+  /// Has the progress thread look for reports and kept orders soon, since nobody else may.
   void keep_helper_near() noexcept {
     has_had_news_ = true;
     if (!std::exchange(helper_is_near_, true)) wake_helper();
@@ -37,7 +37,7 @@ class task_service final : public upper_layer {
 
   void on_message(int source, const header& head, reader& in) override;
   void on_loss(int rank) override;
-  duration tend() override;
+  duration progress() override;
   void flush() override { orders.send_all(); }
   [[nodiscard]] bool idle() const noexcept override { return !awaits_news() && steps_.idle(); }
   [[nodiscard]] std::vector<std::string> describe_pending() const override;

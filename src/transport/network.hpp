@@ -114,19 +114,19 @@ class network final : private frame_sink {
 
   void close();
 
-  /// Asks the helper thread to poll often for a while, since work is pending that no waiting thread may see to.
+  /// Asks the progress thread to poll often for a while, since work is pending that no waiting thread may see to.
   void hurry() noexcept {
     hurried_.store(true, std::memory_order_relaxed);
-    if (helper_is_attentive_.load(std::memory_order_relaxed)) return;
-    set_helper_attentive(true);
+    if (progress_is_attentive_.load(std::memory_order_relaxed)) return;
+    set_progress_attentive(true);
     near_.alert_bell().ring();
   }
 
-  // For the helper thread, which needs no lock for these.
+  // For the progress thread, which needs no lock for these.
   [[nodiscard]] bool is_hurried() const noexcept { return hurried_.load(std::memory_order_relaxed); }
   bool take_hurry() noexcept { return hurried_.exchange(false, std::memory_order_relaxed); }
-  void set_helper_attentive(bool attentive) noexcept {
-    helper_is_attentive_.store(attentive, std::memory_order_relaxed);
+  void set_progress_attentive(bool attentive) noexcept {
+    progress_is_attentive_.store(attentive, std::memory_order_relaxed);
   }
 
  private:
@@ -165,7 +165,7 @@ class network final : private frame_sink {
   shm_transport& near_;
   message_sink& sink_;
   std::atomic<bool> hurried_ = false;
-  std::atomic<bool> helper_is_attentive_ = false;
+  std::atomic<bool> progress_is_attentive_ = false;
 };
 
 }  // namespace ferry::detail

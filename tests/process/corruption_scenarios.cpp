@@ -1,5 +1,5 @@
 // Has a target send damaged messages, by reaching under the API.
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "support/scenario.hpp"
 
 #include <random>
@@ -26,12 +26,12 @@ void send_damaged_messages(unsigned seed) {
                 header{kind, below(4), static_cast<std::uint8_t>(below(8) / 7), cpu_unit, 0, below(8) / 7U, below(3)});
     for (int left = below(200); left != 0; --left) write_value(message, below(8) == 0 ? below(256) : std::uint8_t{0});
     const runtime_guard lock(runtime_lock);
-    engine::current().net.send(roster::host_rank, message);
+    engine::current().net.send(process_table::host_rank, message);
   }
   memory_writer cut_short;
   write_value(cut_short, message_kind::call);
   const runtime_guard lock(runtime_lock);
-  engine::current().net.send(roster::host_rank, cut_short);
+  engine::current().net.send(process_table::host_rank, cut_short);
 }
 
 SCENARIO(damaged_messages) {

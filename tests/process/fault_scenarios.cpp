@@ -1,4 +1,4 @@
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "support/scenario.hpp"
 
 #include <unistd.h>

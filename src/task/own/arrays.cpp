@@ -1,6 +1,6 @@
 // A graph's arrays: their memory on each node, and the owner's reads and writes.
 #include "base/text.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
@@ -91,7 +91,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
       for (std::size_t turn = 0; turn < whole.spaces[space].processes.size() && by_space[space].slot == 0; ++turn) {
         try {
           if (turn == 0) reply.collect();
-          by_space[space] = turn == 0 ? buffer_service::take_answer(cpu_of(space, 0), wanted, reply)
+          by_space[space] = turn == 0 ? buffer_allocator::take_answer(cpu_of(space, 0), wanted, reply)
                                       : runtime.buffers.allocate(cpu_of(space, turn), wanted);
         } catch (const target_lost&) {  // NOLINT(bugprone-empty-catch): the planner hears of it.
         } catch (...) {
@@ -118,7 +118,7 @@ void graph_state::drop(array_record* array) noexcept {
 void graph_state::retire(const array_record& unused) {
   auto entry = storages_.extract(unused.id);
   storage& memory = entry.mapped();
-  buffer_service& buffers = service_->runtime.buffers;
+  buffer_allocator& buffers = service_->runtime.buffers;
   memory.attached.for_each(
       [&](int process) { service_->orders.orders_for(process, urgency::normal).put(order_kind::detach, unused.id); });
   service_->orders.send_all();

@@ -1,6 +1,6 @@
 // From the planner's steps to orders.
 #include "base/text.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
@@ -86,7 +86,7 @@ std::uint32_t count_pending_inputs(const step& planned) noexcept {
 
 void graph_state::put_step(const step& planned, urgency how) {
   const machine& whole = plan_.described();
-  const roster& peers = service_->runtime.peers;
+  const process_table& peers = service_->runtime.peers;
   const bool is_task = planned.kind == step_kind::task;
   const memory_space& space = whole.space(is_task ? whole.worker(planned.worker).space : planned.uses.front().at.space);
   const std::span<const use> uses = local_uses_of(planned);
@@ -111,7 +111,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     head.function = service_->orders.function_for(planned.type, space.kind, planned.process);
     head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
     if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
-    if (carried.has_premises) head.flags |= step_head::has_premises;
+    if (carried.has_preconditions) head.flags |= step_head::has_preconditions;
     if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
     if (carried.is_checked) head.flags |= step_head::is_checked;
   } else if (planned.kind == step_kind::send) {

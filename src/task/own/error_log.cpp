@@ -1,7 +1,7 @@
 #include "task/own/error_log.hpp"
 
 #include "base/text.hpp"
-#include "offload/uncollected.hpp"
+#include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {
 namespace {

@@ -1,7 +1,7 @@
 // The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
 #include "base/point_text.hpp"
 #include "base/text.hpp"
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "task/own/graph_state.hpp"
 #include "task/own/task_result.hpp"
 

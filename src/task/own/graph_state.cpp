@@ -2,9 +2,9 @@
 #include "task/own/graph_state.hpp"
 
 #include "base/text.hpp"
-#include "offload/engine.hpp"
-#include "offload/exceptions.hpp"
-#include "offload/exit_gate.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/errors/exceptions.hpp"
+#include "runtime/sync/exit_gate.hpp"
 #include "task/own/task_result.hpp"
 
 #include <sched.h>

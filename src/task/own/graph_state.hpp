@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/runtime_lock.hpp"
+#include "runtime/sync/runtime_lock.hpp"
 #include "task/own/error_log.hpp"
 #include "task/own/history.hpp"
 #include "task/own/survey.hpp"
@@ -71,7 +71,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     task_result* result = nullptr;
     byte_buffer arguments;  ///< Or the values of a `write` that is waiting.
     std::array<std::uint32_t, device_kinds> state_offsets{};
-    bool has_premises = false;
+    bool has_preconditions = false;
     std::string name;
     completion* granted = nullptr;
     std::size_t weight = 0;  ///< Its share of the pending bytes.

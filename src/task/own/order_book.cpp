@@ -1,7 +1,7 @@
 #include "task/own/order_book.hpp"
 
-#include "offload/engine.hpp"
-#include "offload/premises.hpp"
+#include "runtime/progress_engine.hpp"
+#include "call/preconditions.hpp"
 
 namespace ferry::detail {
 
@@ -56,11 +56,11 @@ std::uint32_t order_book::type_of(const task_functions& functions) {
   return last_type_ = place->second;
 }
 
-byte_buffer order_book::premises_of(std::uint32_t type, const code_list* arguments) const {
+byte_buffer order_book::preconditions_of(std::uint32_t type, const code_list* arguments) const {
   if (!types_[type].reaches_globals && arguments == nullptr && outgoing_environment == 0) return {};
   const callables by_kind = types_[type].by_kind;
   const unlocked while_reading_globals(runtime_lock);
-  return task_premises(by_kind, arguments);
+  return task_preconditions(by_kind, arguments);
 }
 
 std::uint32_t order_book::function_for(std::uint32_t type, device kind, int process) {

@@ -54,7 +54,7 @@ class order_book {
   [[nodiscard]] out_check_quota& checks_of(std::uint32_t type) noexcept { return types_[type].checks; }
 
   /// Empty if the task has none, as most have. It may release the lock.
-  byte_buffer premises_of(std::uint32_t type, const code_list* arguments) const;
+  byte_buffer preconditions_of(std::uint32_t type, const code_list* arguments) const;
 
   /// The number of the function that runs the type on that kind of device. It defines that for the process if it must.
   std::uint32_t function_for(std::uint32_t type, device kind, int process);

@@ -1,7 +1,7 @@
 // From a task as the user gave it to one as the planner takes it.
 #include "base/text.hpp"
-#include "offload/engine.hpp"
-#include "offload/premises.hpp"
+#include "runtime/progress_engine.hpp"
+#include "call/preconditions.hpp"
 #include "task/own/graph_state.hpp"
 #include "task/own/task_result.hpp"
 
@@ -17,9 +17,9 @@ bool has_out_slice(const outgoing_task& task) {
 }
 
 void order_copies_after(engine& runtime, completion& task, const std::vector<buffer_use>& uses) {
-  ledger& order = runtime.buffer_order;
+  hazard_tracker& order = runtime.hazards;
   when_done(task,
-            [&order, entered = order.enter(ledger::activity::call, current_strand(), uses)] { order.leave(entered); });
+            [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] { order.leave(entered); });
 }
 
 task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
@@ -169,14 +169,14 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
 
   // All that may release the lock comes first.
   const std::uint32_t type = service_->orders.type_of(task.functions);
-  const byte_buffer premises = service_->orders.premises_of(type, task.message.codes);
+  const byte_buffer preconditions = service_->orders.preconditions_of(type, task.message.codes);
   std::vector<std::uint32_t> combiner_types;
-  std::vector<byte_buffer> combiner_premises;
+  std::vector<byte_buffer> combiner_preconditions;
   for (const task_slice& slice : slices_of(task)) {
     if (slice.mode != use_mode::reduction) continue;
     make_scratch(*slice.part, task.combiners.size());
     combiner_types.push_back(service_->orders.type_of(on_every_device(task.combiners[combiner_types.size()].callable)));
-    combiner_premises.push_back(service_->orders.premises_of(combiner_types.back(), nullptr));
+    combiner_preconditions.push_back(service_->orders.preconditions_of(combiner_types.back(), nullptr));
   }
   constexpr std::size_t tasks_per_look = 64;
   if (++submitted_ % tasks_per_look == 0) service_->runtime.look_for_news();
@@ -189,7 +189,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     drafted.pinned_to = pinned_to;
     if (!settings.name.empty()) cargo_of(drafted).name = settings.name;
     cargo_of(drafted).arguments.assign(task.message.view());
-    cargo_of(drafted).has_premises = append_task_premises(cargo_of(drafted).arguments, premises);
+    cargo_of(drafted).has_preconditions = append_task_preconditions(cargo_of(drafted).arguments, preconditions);
     for (const task_slice& slice : slices_of(task)) {
       const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
                      slice.mode != use_mode::in};
@@ -200,8 +200,8 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
       combiners.push_back(&combiner);
       cargo_of(combiner).name = concat("reduction into ", used.array->name);
       cargo_of(combiner).arguments.assign(given.state.view());
-      cargo_of(combiner).has_premises =
-          append_task_premises(cargo_of(combiner).arguments, combiner_premises[combiners.size() - 1]);
+      cargo_of(combiner).has_preconditions =
+          append_task_preconditions(cargo_of(combiner).arguments, combiner_preconditions[combiners.size() - 1]);
       step_table::add_use(combiner, used);
       step_table::add_use(combiner, {drafted.uses.back().array, drafted.uses.back().where, true, false});
       check_fit(combiner);

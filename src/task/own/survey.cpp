@@ -16,7 +16,7 @@ constexpr double usual_device_speed = 8;
 
 class surveyor {
  public:
-  surveyor(const roster& peers, const graph_options& settings, const machine_profile& profile)
+  surveyor(const process_table& peers, const graph_options& settings, const machine_profile& profile)
       : peers_(peers), settings_(settings), profile_(profile) {
     result.described.owner = peers.own_rank();
     result.described.home = node_with(peers.own_rank());
@@ -64,7 +64,7 @@ class surveyor {
     return found->second;
   }
 
-  const roster& peers_;
+  const process_table& peers_;
   const graph_options& settings_;
   const machine_profile& profile_;
   std::map<int, int> nodes_;
@@ -73,7 +73,7 @@ class surveyor {
 
 }  // namespace
 
-surveyed_machine survey(const roster& peers, std::vector<target> targets, const graph_options& settings,
+surveyed_machine survey(const process_table& peers, std::vector<target> targets, const graph_options& settings,
                         const machine_profile& profile) {
   if (targets.empty()) {
     throw make_error("a graph needs at least one target. ferry::why_missing(kind) says why there is none of a kind");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offload/roster.hpp"
+#include "runtime/process_table.hpp"
 #include "task/own/profile.hpp"
 #include "task/plan/machine.hpp"
 
@@ -15,7 +15,7 @@ struct surveyed_machine {
 };
 
 /// Describes the targets of a graph of this process to its planner. Needs no lock, and may wait.
-surveyed_machine survey(const roster& peers, std::vector<target> targets, const graph_options& settings,
+surveyed_machine survey(const process_table& peers, std::vector<target> targets, const graph_options& settings,
                         const machine_profile& profile);
 
 }  // namespace ferry::detail

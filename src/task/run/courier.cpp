@@ -1,8 +1,8 @@
 #include "task/run/courier.hpp"
 
 #include "base/text.hpp"
-#include "offload/devices/device_server.hpp"
-#include "offload/engine.hpp"
+#include "gpu/device_server.hpp"
+#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 

@@ -1,8 +1,8 @@
 // From one step's end to the start of the next.
 #include "task/run/executor.hpp"
 
-#include "offload/engine.hpp"
-#include "offload/exceptions.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/errors/exceptions.hpp"
 
 #include <sched.h>
 
@@ -148,7 +148,7 @@ void executor::keep_helper_off_core(int core) {
 }
 
 /// Nothing tells of a message over MPI, and the thread that would look may be in a long task.
-duration executor::tend() {
+duration executor::progress() {
   bool has_steps = false;
   bool has_reports = false;
   for (auto& [rank, owner] : clients_) {

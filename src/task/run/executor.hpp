@@ -20,8 +20,8 @@ class executor final : public step_observer {
   void on_loss(int rank);
   void send_kept_reports() override;
 
-  /// For the helper thread: sends the reports that have waited long, and returns how long it may sleep.
-  duration tend();
+  /// For the progress thread: sends the reports that have waited long, and returns how long it may sleep.
+  duration progress();
 
   [[nodiscard]] bool idle() const noexcept;
 

@@ -3,7 +3,7 @@
 
 #include "device/local_device.hpp"
 #include "message/identity.hpp"
-#include "offload/trace/recorder.hpp"
+#include "runtime/trace/recorder.hpp"
 #include "task/protocol.hpp"
 #include "task/run/out_check.hpp"
 

@@ -1,5 +1,5 @@
 // The executor's side of what a graph's owner sends.
-#include "offload/engine.hpp"
+#include "runtime/progress_engine.hpp"
 #include "task/run/executor.hpp"
 
 namespace ferry::detail {

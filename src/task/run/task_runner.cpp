@@ -1,7 +1,7 @@
 #include "task/run/task_runner.hpp"
 
-#include "offload/devices/device_server.hpp"
-#include "offload/engine.hpp"
+#include "gpu/device_server.hpp"
+#include "runtime/progress_engine.hpp"
 
 #include <ferry/detail/task/task_messages.hpp>
 
@@ -77,9 +77,9 @@ class task_runner::task_job final : public function_job {
 
   void check_and_invoke() {
     bytes_view arguments = task_->arguments.view();
-    const bool has_premises = (task_->head.flags & step_head::has_premises) != 0;
-    if (!has_premises && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
-    premises_check(runner_.engine_, runner_.target_id_, arguments, has_premises, 0).run([&] { invoke(arguments); });
+    const bool has_preconditions = (task_->head.flags & step_head::has_preconditions) != 0;
+    if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
+    preconditions_check(runner_.engine_, runner_.target_id_, arguments, has_preconditions, 0).run([&] { invoke(arguments); });
   }
 
   void invoke(bytes_view arguments) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "offload/call_job.hpp"
-#include "offload/scheduler.hpp"
+#include "call/call_job.hpp"
+#include "runtime/sync/scheduler.hpp"
 #include "task/run/local_step.hpp"
 
 #include <memory>

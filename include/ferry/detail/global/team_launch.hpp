@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ferry/call.hpp>
-#include <ferry/detail/offload/object_calls.hpp>
+#include <ferry/detail/call/object_calls.hpp>
 #include <ferry/team.hpp>
 #include <ferry/when.hpp>
 

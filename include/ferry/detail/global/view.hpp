@@ -6,7 +6,7 @@
 #include <ferry/detail/global/atomics.hpp>
 #include <ferry/detail/global/axis.hpp>
 #include <ferry/detail/message/values.hpp>
-#include <ferry/detail/offload/completion.hpp>
+#include <ferry/detail/runtime/completion.hpp>
 #include <ferry/layout.hpp>
 #include <ferry/target.hpp>
 

@@ -6,9 +6,9 @@
 
 #include <ferry/array.hpp>
 #include <ferry/detail/device/running_device.hpp>
-#include <ferry/detail/offload/callables.hpp>
-#include <ferry/detail/offload/operators.hpp>
-#include <ferry/detail/offload/parameters.hpp>
+#include <ferry/detail/call/callables.hpp>
+#include <ferry/detail/call/operators.hpp>
+#include <ferry/detail/call/parameters.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 #include <ferry/tile.hpp>
 

@@ -1,8 +1,8 @@
 // Both ends of a task, for its callables and its bindings.
 #pragma once
 
-#include <ferry/detail/offload/carried.hpp>
-#include <ferry/detail/offload/invocation.hpp>
+#include <ferry/detail/call/carried.hpp>
+#include <ferry/detail/call/invocation.hpp>
 #include <ferry/detail/task/bindings.hpp>
 #include <ferry/future.hpp>
 #include <ferry/implementations.hpp>

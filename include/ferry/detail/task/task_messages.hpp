@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ferry/array.hpp>
-#include <ferry/detail/offload/call_messages.hpp>
+#include <ferry/detail/call/call_messages.hpp>
 #include <ferry/detail/task/element_fields.hpp>
 #include <ferry/device.hpp>
 

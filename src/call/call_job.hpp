@@ -1,0 +1,101 @@
+#pragma once
+
+#include "base/thread_context.hpp"
+#include "message/identity.hpp"
+#include "memory/buffer_allocator.hpp"
+#include "call/preconditions.hpp"
+#include "runtime/messages.hpp"
+#include "runtime/trace/recorder.hpp"
+
+#include <ferry/detail/call/call_messages.hpp>
+
+#include <atomic>
+#include <list>
+#include <vector>
+
+namespace ferry::detail {
+
+class device_server;
+class engine;
+class inbox;
+struct shm_link;
+
+/// A callable that a peer has introduced. Only the running job touches it.
+struct known_callable {
+  callable_identity identity;
+  callable_ref resolved{};  ///< Tried again on each call until it is found, since a library may be loaded later.
+  callable_ref traced{};    ///< The same while tracing. `resolved` then stays empty, so only its check is paid for.
+  std::uint32_t trace_name = 0;
+};
+
+/// `callable` is null if it is not known.
+void report_failed_post(const known_callable* callable, target where, const std::exception_ptr& error);
+
+/// `count` may be null. A target's calls end one at a time.
+inline void count_finished_post(std::atomic<std::uint64_t>* count) noexcept {
+  if (count != nullptr) count->store(count->load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+/// A job that runs a user's function on arguments that were sent: a call or a task.
+class function_job : public job {
+ public:
+  /// Under the runtime's lock.
+  [[nodiscard]] virtual bool is_asked_to_stop() const noexcept = 0;
+
+  std::vector<pinned_region> uploads;  ///< A device's copies of the spans in the message.
+
+ protected:
+  ~function_job() = default;
+};
+
+/// A call that has arrived. The inbox reuses these.
+class call_job final : public function_job {
+ public:
+  call_job(engine& of, inbox& owner, device_server* server) noexcept : runtime(of), device(server), owner_(owner) {}
+
+  bool admit() noexcept override;
+  void run() noexcept override;
+  void refuse(std::exception_ptr why) noexcept override { fail(why); }
+  void retire() noexcept override;
+  [[nodiscard]] bool is_asked_to_stop() const noexcept override { return is_cancelled; }
+
+  std::span<std::byte> next_buffer(access how);
+
+  engine& runtime;
+  device_server* device;  ///< Null on a CPU.
+  int source = 0;
+  header head;
+  byte_buffer message;
+  known_callable* callable = nullptr;
+  std::vector<buffer_use> uses;
+  std::vector<pinned_region> pins;       ///< Of the uses that have been handed out.
+  byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
+  std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
+  preconditions_check* doubts = nullptr;      ///< To be settled before it answers.
+  std::atomic<std::uint64_t>* finished_posts = nullptr;
+  std::uint32_t environment = 0;
+  bool answered = false;      ///< Set under the runtime's lock.
+  std::uint64_t arrival = 0;  ///< Its place among the calls from its source.
+  bool is_plain = true;       ///< It has nothing to wait for, and is in no index.
+  bool is_indexed_for_cancelling = false;
+  bool has_started = false;
+  bool is_cancelled = false;
+  bool credit_returned = false;
+  bool heads_lane = false;
+
+ private:
+  void check_and_invoke(bool answers_at_once);
+  void resolve_and_invoke(bytes_view arguments, bool answers_at_once);
+  void invoke(const callable_ref& function, bytes_view arguments, bool answers_at_once);
+  [[nodiscard]] trace_event as_trace_event() const noexcept;
+  void execute() noexcept;
+  void execute_on_device() noexcept;
+  void keep_behind_sender(const shm_link& from) noexcept;
+  bool take_next(thread_context& thread) noexcept;
+  void fail(const std::exception_ptr& error) noexcept;
+
+  inbox& owner_;
+  unsigned calls_found_waiting_ = 0;  ///< In a row.
+};
+
+}  // namespace ferry::detail

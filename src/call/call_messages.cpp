@@ -1,0 +1,132 @@
+#include <ferry/detail/call/call_messages.hpp>
+
+#include "base/text.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/sync/runtime_lock.hpp"
+
+namespace ferry::detail {
+namespace {
+
+void check_buffer_is_on(target where, const buffer_use& use) {
+  const target owner = use.where.buffer.owner;
+  if (owner == where) return;
+  static_cast<void>(engine::current().peers.rank_of(owner));  // Throws if it is no target at all.
+  throw make_error("a buffer on target ", owner.id(), " cannot fill a span in a call on target ", where.id(),
+                   ". Call it on the buffer's target(), or copy the data to a buffer there");
+}
+
+}  // namespace
+
+void throw_null_function() { throw make_error("the function to call is a null pointer"); }
+
+void throw_wrong_extent(std::size_t given, std::size_t extent) {
+  throw make_error("a buffer or an array of ", given, " elements cannot fill a span of ", extent,
+                   ". Pass a slice of that size");
+}
+
+void outgoing_message::borrow_room(bool may_borrow) {
+  std::unique_lock lock(runtime_lock, std::adopt_lock);
+  const std::span<std::byte> room = may_borrow ? engine::running().net.reserve(peer_) : std::span<std::byte>();
+  if (room.empty()) {
+    extend(sizeof(header));
+    return;
+  }
+  borrow(room, sizeof(header));
+  lock.release();
+}
+
+void outgoing_message::commit_room() {
+  engine::running().net.commit(peer_, size());
+  borrowed_ = false;
+}
+
+void outgoing_message::give_back() noexcept {
+  engine::running().net.abandon(peer_);
+  runtime_lock.unlock();
+}
+
+outgoing_call::outgoing_call(target where, const handler& entry, code_pointer code)
+    : outgoing_message(engine::current().peers.rank_of(where)), where_(where), callable_{&entry, code} {
+  complete_writes(on_failed_write::keep_the_error);
+  if (where.kind() != device::cpu) {
+    extend(sizeof(header));
+    return;
+  }
+  runtime_lock.lock();
+  borrow_room(engine::running().calls_out.may_leave_at_once(peer_, callable_, callable_number_));
+}
+
+void outgoing_call::write_uses(std::span<const buffer_use> uses) {
+  for (const buffer_use& use : uses) {
+    add_use(use);
+    check_buffer_is_on(where_, use);
+    write_value(*this, use);
+    ++written_uses_;
+  }
+}
+
+void outgoing_call::keep_alive(const resource& what) {
+  if (what.slot != 0) add_use({{what, 0, 0}, access::hold});
+}
+
+void outgoing_call::add_use(const buffer_use& use) {
+  leave_borrowed_space();
+  const std::size_t used = uses_.size();
+  if (used + sizeof use > uses_.capacity()) uses_.resize(2 * used + 4 * sizeof use);
+  uses_.resize(used + sizeof use);
+  std::memcpy(uses_.data() + used, &use, sizeof use);
+}
+
+void outgoing_call::send(request* reply) {
+  engine& runtime = engine::running();
+  outbox& calls = runtime.calls_to(runtime.peers.unit_of(where_));
+  if (borrowed_) {
+    write_header(data(), calls.note_departure(peer_, callable_number_, size(), reply, current_strand()));
+    commit_room();
+  } else {
+    calls.send_stored(*this, reply, current_strand());
+    runtime_lock.lock();
+  }
+  const runtime_guard lock(runtime_lock, std::adopt_lock);
+  // A thread that only sends must still see its replies and its credit. Short calls too come this way now and then.
+  if (calls.has_sent_many(peer_)) runtime.drain();
+}
+
+std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_size, std::size_t alignment) {
+  if (job_ == nullptr) throw_corrupt("a task names a buffer");
+  const std::span<std::byte> bytes = job_->next_buffer(how);
+  if (bytes.size() % element_size != 0 || reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
+    throw_corrupt("a slice does not fit its element type");
+  }
+  return bytes;
+}
+
+outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_->source), job_(*call.job_) {
+  if (job_.doubts != nullptr) job_.doubts->settle();
+  complete_writes();
+  if (job_.device != nullptr) {
+    extend(sizeof(header));
+    return;
+  }
+  runtime_lock.lock();
+  borrow_room(true);
+}
+
+void outgoing_reply::send() {
+  write_header(data(), {.kind = message_kind::result, .request = job_.head.request});
+  if (job_.device != nullptr) {
+    job_.held_result = take();
+    return;
+  }
+  const bool is_in_place = borrowed_;
+  if (!is_in_place) runtime_lock.lock();
+  const runtime_guard lock(runtime_lock, std::adopt_lock);
+  if (is_in_place) {
+    commit_room();
+  } else {
+    engine::running().net.send(peer_, *this);
+  }
+  job_.answered = true;
+}
+
+}  // namespace ferry::detail

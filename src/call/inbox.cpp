@@ -1,0 +1,277 @@
+#include "call/inbox.hpp"
+
+#include "base/text.hpp"
+#include "gpu/device_server.hpp"
+#include "runtime/progress_engine.hpp"
+#include "memory/hazard_tracker.hpp"
+#include "runtime/errors/uncollected.hpp"
+
+#include <ferry/cancellation.hpp>
+
+#include <algorithm>
+#include <iterator>
+
+namespace ferry::detail {
+namespace {
+
+constexpr std::size_t max_spare_jobs = 256;
+constexpr std::size_t max_kept_message = 4096;
+
+std::uint64_t strand_group(const call_job& call) noexcept { return index(call.source) << 32U | call.head.strand; }
+
+}  // namespace
+
+inbox::inbox(engine& runtime, int job_size, network& net, scheduler& jobs, unit_number unit, device_server* device)
+    : engine_(runtime), net_(net), jobs_(jobs), unit_(unit), device_(device), links_(index(job_size)) {}
+
+/// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
+std::uint32_t inbox::strand_for(int source, std::uint32_t senders_strand) noexcept {
+  return static_cast<std::uint32_t>(mix(index(source), senders_strand)) | strand_of_a_call;
+}
+
+inbox::link& inbox::link_from(int source) {
+  std::unique_ptr<link>& from = links_[index(source)];
+  if (!from) [[unlikely]] {
+    from = std::make_unique<link>();
+    shm_link* const near = unit_ == cpu_unit ? net_.near_link(source) : nullptr;
+    if (near != nullptr) from->finished_posts = &near->in.shared().finished_posts;
+  }
+  return *from;
+}
+
+std::unique_ptr<call_job> inbox::spare_job() {
+  if (spare_jobs_.empty()) return std::make_unique<call_job>(engine_, *this, device_);
+  std::unique_ptr<call_job> spare = std::move(spare_jobs_.back());
+  spare_jobs_.pop_back();
+  return spare;
+}
+
+void inbox::on_introduce(int source, std::uint32_t number, reader& in) {
+  link& from = link_from(source);
+  if (number != from.callables.size()) throw_corrupt("it numbers a callable out of turn");
+  from.callables.push_back(std::make_unique<known_callable>(known_callable{read_value<callable_identity>(in)}));
+}
+
+void inbox::on_environment(int source, std::uint32_t number, reader& in) {
+  learn_environment(number, read_value<host_environment>(in));
+  link_from(source).environment = number;
+}
+
+void inbox::on_call(const arrival& message, const header& head) {
+  link& from = link_from(message.source);
+  if (head.callable >= from.callables.size()) throw_corrupt("it calls a callable that was never introduced");
+  std::unique_ptr<call_job> call = spare_job();
+  message.move_to(call->message);
+  const bool is_gated = (head.flags & header::gated) != 0;
+  call->is_plain = head.use_count == 0 && !is_gated;
+  if (!call->is_plain) [[unlikely]] {
+    reader in(call->message.view().subspan(sizeof head));
+    for (std::size_t i = 0; i < head.use_count; ++i) call->uses.push_back(read_value<buffer_use>(in));
+    if (is_gated && !closed_gates_.emplace(key{message.source, head.request}, head.strand).second) {
+      throw_corrupt("it reuses a request that is still open");
+    }
+  }
+  call->source = message.source;
+  call->finished_posts = from.finished_posts;
+  call->strand = strand_for(message.source, head.strand);
+  call->credit_returned = false;
+  call->has_started = false;
+  load(*call, from, head);
+  call->arrival = from.calls_received;
+  if (spare_places_.empty()) spare_places_.emplace_back();
+  call->place = spare_places_.begin();
+  *call->place = call.get();
+  calls_.splice(calls_.end(), spare_places_, call->place);
+  jobs_.enqueue(*call.release());
+}
+
+void inbox::refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why) {
+  link& from = link_from(source);
+  ++from.calls_received;
+  return_credit(source, from, size);
+  std::vector<buffer_use> uses(head.use_count);
+  for (buffer_use& use : uses) use = read_value<buffer_use>(start);
+  const known_callable* callable =
+      head.callable < from.callables.size() ? from.callables[head.callable].get() : nullptr;
+  fail(source, head, callable, engine_.poison.note_failure(uses, why));
+}
+
+void inbox::fail(int source, const header& head, const known_callable* callable, std::exception_ptr error) {
+  const bool wants_result = (head.flags & header::wants_result) != 0;
+  const bool writes_array = (head.flags & header::writes_array) != 0;
+  if (writes_array && !mark_of(error)) error = with_mark(error, new_mark(engine_.peers.own_rank()));
+  if (!wants_result) {
+    report_failed_post(callable, engine_.peers.target_of(engine_.peers.own_rank(), unit_), error);
+    engine_.ending.forward_errors();
+    if (head.kind == message_kind::call) count_finished_post(link_from(source).finished_posts);
+  }
+  answer(source, head.request, wants_result || writes_array ? error : nullptr);
+}
+
+void inbox::answer(int source, std::uint32_t number, const std::exception_ptr& error) {
+  if (number == no_request) return;
+  if (device_ != nullptr) return device_->answer_in_turn(source, number, error);
+  engine_.requests.answer_with(source, number, error);
+}
+
+void inbox::tell(int source, urgency how, header head) {
+  head.unit = unit_;
+  send_message(net_, source, how, head);
+}
+
+void inbox::send_credit(int source, std::uint64_t amount) {
+  send_message(net_, source, urgency::normal, {.kind = message_kind::credit, .unit = unit_}, amount);
+  net_.flush();  // The call may run for long.
+}
+
+bool inbox::admit_in_order(call_job& call) {
+  const key strand{call.source, call.head.strand};
+  const auto place = lanes_.find(strand);
+  if (std::exchange(call.heads_lane, false)) {
+    place->second.head_is_queued = false;
+    if (is_blocked(call)) return false;
+    leave_lane(place);
+  } else if (place != lanes_.end() || is_blocked(call)) {
+    join_lane(lanes_.try_emplace(strand).first, call);
+    return false;
+  }
+  if (call.is_cancelled) {
+    if (!call.answered) answer_as_cancelled(call);
+    retire(call);
+    return false;
+  }
+  if (const std::exception_ptr poison = engine_.poison.refuse(call.uses)) {
+    call.answered = true;
+    fail(call.source, call.head, call.callable, poison);
+    retire(call);
+    return false;
+  }
+  started_uses_.add(call, strand_group(call));
+  return true;
+}
+
+bool inbox::is_behind_gate(const call_job& call) const {
+  return (call.head.flags & header::gated) != 0 && closed_gates_.contains({call.source, call.head.request});
+}
+
+bool inbox::is_blocked(const call_job& call) {
+  if (call.answered) return false;
+  return is_behind_gate(call) || std::any_of(call.uses.begin(), call.uses.end(), [&](const buffer_use& use) {
+           return started_uses_.has_conflict(use, strand_group(call), [](const call_job& /*any*/) { return true; });
+         });
+}
+
+/// A lane holds no credit, or it could starve the call back that its head waits for. Pausing bounds it instead.
+void inbox::join_lane(lane_map::iterator place, call_job& call) {
+  lane& joined = place->second;
+  joined.calls.push_back(&call);
+  joined.cost += credit_cost(call.message.size());
+  if (joined.cost < credit_window || std::exchange(joined.sender_paused, true)) return;
+  tell(call.source, urgency::prompt, {.kind = message_kind::pause, .strand = call.head.strand});
+}
+
+void inbox::leave_lane(lane_map::iterator place) {
+  const auto [source, strand] = place->first;
+  lane& left = place->second;
+  left.cost -= credit_cost(left.calls.front()->message.size());
+  left.calls.pop_front();
+  if (left.cost < credit_window / 2 && std::exchange(left.sender_paused, false)) {
+    tell(source, urgency::normal, {.kind = message_kind::resume, .strand = strand});
+  }
+  if (left.calls.empty()) {
+    lanes_.erase(place);
+  } else {
+    queue_lane_head(place);
+  }
+}
+
+void inbox::queue_lane_head(lane_map::iterator place) {
+  if (place == lanes_.end() || std::exchange(place->second.head_is_queued, true)) return;
+  call_job& head = *place->second.calls.front();
+  head.heads_lane = true;
+  jobs_.enqueue(head);
+}
+
+void inbox::on_open_gate(int source, std::uint32_t number) {
+  const auto gate = closed_gates_.extract({source, number});
+  if (!gate.empty()) queue_lane_head(lanes_.find({source, gate.mapped()}));
+}
+
+void inbox::index_for_cancelling() {
+  auto first_new = calls_.end();
+  while (first_new != calls_.begin() && !(*std::prev(first_new))->is_indexed_for_cancelling) --first_new;
+  std::for_each(first_new, calls_.end(), [this](call_job* call) {
+    call->is_indexed_for_cancelling = true;
+    call->is_plain = false;
+    if (!call->answered) by_request_[{call->source, call->head.request}] = call;
+    queued_uses_.add(*call, index(call->source));
+  });
+}
+
+void inbox::on_cancel(int source, std::uint32_t number, cancel_scope scope) {
+  index_for_cancelling();
+  const auto found = by_request_.find({source, number});
+  if (number == no_request || found == by_request_.end()) return;
+  call_job& call = *found->second;
+  if (call.answered || (call.has_started && scope == cancel_scope::only_if_queued)) return;
+  call.is_cancelled = true;
+  if (!call.has_started && !follows_unfinished_work(call)) answer_as_cancelled(call);
+}
+
+/// Its sender takes its answer to mean that what it had to follow on its buffers is done, too.
+bool inbox::follows_unfinished_work(const call_job& call) {
+  const auto is_earlier = [&call](const call_job& other) { return other.arrival < call.arrival && !other.answered; };
+  return is_behind_gate(call) || std::any_of(call.uses.begin(), call.uses.end(), [&](const buffer_use& use) {
+           return !is_of_object(use) && queued_uses_.has_conflict(use, index(call.source), is_earlier);
+         });
+}
+
+void inbox::answer_as_cancelled(call_job& call) {
+  call.answered = true;
+  answer(call.source, call.head.request, std::make_exception_ptr(cancelled()));
+}
+
+void inbox::on_loss(int peer) {
+  // Nobody is left to want its results. The copies behind its gates died with it, so those posts must not run either.
+  for (call_job* call : calls_) {
+    const bool wants_result = (call->head.flags & header::wants_result) != 0;
+    if (call->source != peer || !(wants_result || is_behind_gate(*call))) continue;
+    call->is_cancelled = true;
+    call->is_plain = false;
+  }
+  std::erase_if(closed_gates_, [peer](const auto& gate) { return gate.first.first == peer; });
+  for (auto place = lanes_.lower_bound({peer, 0}); place != lanes_.end() && place->first.first == peer; ++place) {
+    queue_lane_head(place);
+  }
+}
+
+void inbox::retire(call_job& call) {
+  std::unique_ptr<call_job> finished(&call);
+  spare_places_.splice(spare_places_.begin(), calls_, call.place);
+  if (std::exchange(call.is_indexed_for_cancelling, false)) [[unlikely]] {
+    const auto found = by_request_.find({call.source, call.head.request});
+    if (found != by_request_.end() && found->second == &call) by_request_.erase(found);
+    queued_uses_.remove(call);
+  }
+  if (!call.uses.empty()) [[unlikely]] {
+    started_uses_.remove(call);
+    call.uses.clear();
+    call.pins.clear();
+    queue_lane_head(lanes_.find({call.source, call.head.strand}));
+  }
+  if (call.message.capacity() > max_kept_message) call.message = {};
+  if (spare_jobs_.size() < max_spare_jobs) spare_jobs_.push_back(std::move(finished));
+}
+
+std::vector<const call_job*> inbox::started_calls() const {
+  std::vector<const call_job*> started;
+  std::copy_if(calls_.begin(), calls_.end(), std::back_inserter(started),
+               [](const call_job* call) { return call->has_started; });
+  return started;
+}
+
+std::uint64_t inbox::calls_received_from(int peer) const noexcept {
+  return links_[index(peer)] ? links_[index(peer)]->calls_received : 0;
+}
+
+}  // namespace ferry::detail

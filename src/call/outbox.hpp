@@ -1,0 +1,148 @@
+#pragma once
+
+#include "message/host_environment.hpp"
+#include "message/identity.hpp"
+#include "memory/hazard_tracker.hpp"
+#include "runtime/messages.hpp"
+#include "runtime/request_table.hpp"
+#include "runtime/process_table.hpp"
+
+#include <ferry/detail/call/call_messages.hpp>
+
+#include <array>
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+namespace ferry::detail {
+
+/// Sends this process's calls to one unit of any process: numbers their callables, and holds them back when the
+/// receiver is behind. Needs the runtime's lock, except where noted.
+class outbox {
+ public:
+  outbox(const process_table& peers, network& net, request_table& requests, hazard_tracker& buffers, unit_number unit);
+
+  /// Whether a call of one frame needs no more than `note_departure`. If so, sets the number of its callable.
+  bool may_leave_at_once(int peer, const callable_ref& callable, std::uint32_t& number) const noexcept {
+    const link* to = links_[index(peer)].get();
+    if (to == nullptr || !to->is_open || to->in_flight > credit_window - credit_cost(max_frame_size)) return false;
+    if (to->environment != outgoing_environment.load(std::memory_order_relaxed)) return false;
+    const numbered_callable& recent = to->recent[recent_place(callable)];
+    number = recent.number;
+    return recent.callable == callable && requests_.has_reserve();
+  }
+
+  /// Counts a call as sent, and returns its header as for a CPU. The request table must have a reserve.
+  header note_departure(int peer, std::uint32_t callable, std::size_t size, request* reply, std::uint32_t strand) {
+    link& to = *links_[index(peer)];
+    to.in_flight += credit_cost(size);
+    ++to.calls_sent;
+    if (reply == nullptr) {
+      to.last_post = to.calls_sent;
+      ++to.posts_sent;
+      return {message_kind::call, 0, 0, cpu_unit, no_request, callable, strand};
+    }
+    return {message_kind::call,
+            header::wants_result,
+            0,
+            cpu_unit,
+            requests_.open_reserved(*reply, peer, callable),
+            callable,
+            strand};
+  }
+
+  /// Takes the lock itself, and may wait for credit.
+  void send_stored(outgoing_call& call, request* reply, std::uint32_t strand);
+
+  /// `reply` must be that of a call.
+  void cancel(completion& reply, cancel_scope scope);
+
+  /// Whether posts to `peer` may not have started. They count as confirmed from now on, so the caller must follow with
+  /// a call that it waits for.
+  bool confirm_posts(int peer) noexcept;
+
+  /// A CPU target of this node counts those that it has finished. For others it goes by whether a later call has been
+  /// answered.
+  [[nodiscard]] bool may_have_unfinished_posts(int peer) const;
+  [[nodiscard]] bool last_sent_a_post(int peer) const noexcept;
+
+  /// Makes every later call pass `send_stored`.
+  void close_short_cuts() noexcept;
+
+  [[nodiscard]] unit_number unit() const noexcept { return unit_; }
+
+  /// One line for each call that is unanswered or held.
+  [[nodiscard]] std::vector<std::string> describe_pending() const;
+
+  void on_credit(int source, std::uint64_t amount);
+  void on_pause(int source, std::uint32_t strand);
+  void on_resume(int source, std::uint32_t strand);
+  void on_loss(int peer);
+
+  /// True once in so many calls to `peer`.
+  bool has_sent_many(int peer) noexcept;
+
+  [[nodiscard]] std::uint64_t calls_sent_to(int peer) const noexcept;
+
+ private:
+  static constexpr std::size_t recent_count = 32;
+
+  struct numbered_callable {
+    callable_ref callable;
+    std::uint32_t number = 0;
+  };
+
+  struct callable_hash {
+    std::size_t operator()(const callable_ref& callable) const noexcept {
+      return reinterpret_cast<std::uintptr_t>(callable.entry) ^ reinterpret_cast<std::uintptr_t>(callable.code);
+    }
+  };
+
+  struct stored_call;
+
+  struct link {
+    std::uint64_t in_flight = 0;  ///< Credit in use.
+    std::uint64_t calls_sent = 0;
+    std::uint64_t calls_when_last_many = 0;
+    std::uint64_t posts_sent = 0;
+    std::uint64_t last_post = 0;  ///< Its place among the calls, from 1.
+    std::uint64_t last_confirmed_post = 0;
+    std::uint32_t environment = 0;
+    bool is_open = true;  ///< Nothing is held or paused, so calls may take the short cuts.
+    std::array<numbered_callable, recent_count> recent;
+    std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;
+    std::list<stored_call*> held;
+    std::vector<std::uint32_t> paused_strands;
+  };
+
+  static std::size_t recent_place(const callable_ref& callable) noexcept {
+    const std::size_t bits = callable_hash()(callable);
+    return bits / 16 % recent_count;  // Functions start at multiples of 16.
+  }
+
+  template <class... Fields>
+  void tell(int peer, urgency how, header head, const Fields&... fields);
+  void transmit(int peer, writer& message, urgency how);
+  link& link_to(int peer);
+  void learn_identity(const callable_ref& callable);
+  std::uint32_t number_for(int peer, const callable_ref& callable);
+  void send_environment(int peer);
+  void release_held(int peer);
+  void depart(stored_call& stored);
+  void track_buffers(stored_call& stored, header& head);
+  void on_answer(const hazard_tracker::entry& entered, std::uint32_t number);
+
+  const process_table& peers_;
+  network& net_;
+  request_table& requests_;
+  hazard_tracker& hazards_;
+  unit_number unit_;
+  bool has_short_cuts_ = true;
+  std::vector<std::unique_ptr<link>> links_;
+  std::unordered_map<callable_ref, callable_identity, callable_hash> identities_;
+  std::unordered_set<callable_ref, callable_hash> reaching_globals_;  ///< Their calls never leave at once.
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,9 @@
+target_sources(
+  ferry
+  PRIVATE
+  assignment.cpp
+  completion_poller.cpp
+  device_server.cpp
+  directory.cpp
+  targets.cpp
+)

@@ -1,0 +1,229 @@
+#include "gpu/device_server.hpp"
+
+#include "base/quiet_thread.hpp"
+#include "base/text.hpp"
+#include "device/back_ends.hpp"
+#include "device/device_pacer.hpp"
+#include "runtime/progress_engine.hpp"
+
+#include <limits>
+
+namespace ferry::detail {
+namespace {
+
+/// No more calls start while this many wait for the device, so that their senders run out of credit.
+constexpr std::size_t max_held_answers = 1024;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local device_server* own_server = nullptr;
+
+device_label label_for(const process_table& peers, target self) {
+  std::string name =
+      concat("target ", self.id(), " (", title_of(self.kind()), ", on ", peers.info(peers.own_rank()).host_name, ")");
+  return {name, [self, name](const std::string& fate) {
+            return std::make_exception_ptr(target_lost(self, concat("ferry: ", name, " ", fate)));
+          }};
+}
+
+}  // namespace
+
+device_server::device_server(engine& runtime, unit_number unit, std::size_t stack_size)
+    : self(runtime.peers.target_of(runtime.peers.own_rank(), unit)),
+      hardware(kind_of(unit), ordinal_of(unit), label_for(runtime.peers, self)),
+      jobs(stack_size, bell_, queued_),
+      inbox_(runtime, runtime.peers.size(), runtime.net, jobs, unit, this),
+      poller_([this] {
+        send_finished_answers();
+        return held_count_ != 0;
+      }),
+      engine_(runtime),
+      thread_(start_quiet_thread("ferry-device", [this] { run(); })) {}
+
+device_server* device_server::current() noexcept { return own_server; }
+
+inbox& device_server::calls() {
+  if (own_call_.is_full()) {
+    const bytes_view message = own_call_.take();
+    inbox_.on_call({engine_.peers.own_rank(), message, nullptr}, read_header(message.data()));
+  }
+  return inbox_;
+}
+
+void device_server::on_call(const arrival& message, const header& head) {
+  if (message.source != engine_.peers.own_rank() || !own_call_.try_fill(message.bytes)) {
+    return calls().on_call(message, head);
+  }
+  bell_.ring();
+  engine_.wake_waiters();  // Its thread may be one of them.
+}
+
+void device_server::await_answer(const request& awaited, const thread_context& thread) {
+  if (awaited_request_ != no_request) return;
+  awaited_request_ = awaited.number;
+  {
+    const unlocked while_spinning(runtime_lock);
+    for (idler pace; !own_answer_.is_full() && !awaited.is_done() && pace.keep_spinning(thread);) cpu_relax();
+  }
+  const std::uint32_t number = std::exchange(awaited_request_, no_request);
+  if (own_answer_.is_full()) engine_.requests.on_result({awaited.answered_by, own_answer_.take(), nullptr}, number);
+}
+
+void device_server::stop() {
+  stopping_ = true;
+  bell_.ring();
+  if (thread_.joinable()) thread_.join();
+  poller_.stop();
+  chores.stop();
+  hardware.stop();
+}
+
+void device_server::run() {
+  own_server = this;
+  this_thread_context().runs_no_cpu_calls = true;
+  hardware.serve_on_this_thread([this] { send_finished_answers(); });
+  const auto can_start_job = [this] { return has_new_job() && held_count_ < max_held_answers; };
+  std::optional<device_pacer> pace;
+  while (!stopping_) {
+    bool worked = send_finished_answers();
+    if (can_start_job() || (has_waiting_jobs_ && held_count_ < max_held_answers)) worked |= run_job();
+    if (worked) {
+      pace.reset();
+    } else if (held_count_ != 0) {
+      if (!pace) pace.emplace(hardware.is_open() ? hardware.driver().eager_time() : 0ns);
+      pace->pause(bell_, can_start_job);
+    } else if (has_waiting_jobs_) {
+      wait_for_network();
+    } else {
+      spin_then_sleep(bell_, [this] { return has_new_job() || held_count_ != 0 || stopping_; });
+    }
+  }
+}
+
+bool device_server::run_job() {
+  if (held_count_ != 0) poller_.take_over();
+  const runtime_guard lock(runtime_lock);
+  calls();
+  // What a job waits for may have come, and no other thread need be looking.
+  const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && engine_.drain());
+  poller_.hand_back();
+  has_waiting_jobs_ = !jobs.idle() && queued_ == 0;
+  engine_.net.flush();
+  if (idle()) engine_.wake_waiters();  // The job may be ending.
+  return worked;
+}
+
+void device_server::wait_for_network() {
+  const runtime_guard lock(runtime_lock);
+  jobs.wake_through(engine_.arrival_bell());
+  engine_.drive_until([this] { return has_new_job() || held_count_ != 0; }, jobs.next_deadline());
+  jobs.wake_through(bell_);
+}
+
+void device_server::mark_end_of_work(held_answer& answer, function_job& finished) noexcept {
+  std::move(finished.uploads.begin(), finished.uploads.end(), std::back_inserter(answer.memory));
+  finished.uploads.clear();
+  try {
+    if (hardware.is_open()) answer.mark = hardware.driver().kernel_queue().mark();
+  } catch (...) {
+    answer.error = std::current_exception();
+  }
+}
+
+void device_server::follow_work(function_job& finished, std::exception_ptr error, time_point start,
+                                work_callback then) noexcept {
+  held_answer answer{
+      .source = 0, .request = no_request, .error = std::move(error), .start = start, .then = std::move(then)};
+  mark_end_of_work(answer, finished);
+  const runtime_guard lock(runtime_lock);
+  held_.push_back(std::move(answer));
+  send_answers_up_to(reached_);
+}
+
+void device_server::answer_when_done(call_job& call, std::exception_ptr error, time_point start,
+                                     work_callback then) noexcept {
+  const bool is_post = (call.head.flags & header::wants_result) == 0;
+  held_answer answer{call.source, call.head.request, std::move(error), is_post ? call.callable : nullptr};
+  answer.result = std::move(call.held_result);
+  answer.memory = std::exchange(call.pins, {});
+  answer.start = start;
+  answer.then = std::move(then);
+  mark_end_of_work(answer, call);
+
+  const runtime_guard lock(runtime_lock);
+  call.answered = true;
+  if (answer.error) answer.error = engine_.poison.note_failure(call.uses, answer.error);
+  held_.push_back(std::move(answer));
+  send_answers_up_to(reached_);
+}
+
+void device_server::answer_in_turn(int source, std::uint32_t number, std::exception_ptr error) {
+  held_.push_back({source, number, std::move(error)});
+  next_mark_ = held_.front().mark;
+  held_count_ = held_.size();
+  jobs.wake();
+  chores.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
+}
+
+bool device_server::send_finished_answers() {
+  if (held_count_ == 0) return false;
+  try {
+    if (hardware.is_open()) reached_ = hardware.driver().kernel_queue().reached();
+  } catch (...) {
+    const runtime_guard lock(runtime_lock);
+    for (held_answer& each : held_) {
+      if (each.mark > reached_) each.error = std::current_exception();
+    }
+    send_answers_up_to(std::numeric_limits<device_queue::mark_number>::max());
+    return true;
+  }
+  const device_queue::mark_number reached = reached_;
+  if (reached < next_mark_) return false;
+  const runtime_guard lock(runtime_lock);
+  send_answers_up_to(reached);
+  return true;
+}
+
+void device_server::send_answers_up_to(device_queue::mark_number reached) {
+  while (!held_.empty() && held_.front().mark <= reached) {
+    held_answer finished = std::move(held_.front());
+    held_.pop_front();
+    finished.memory.clear();
+    send(finished);
+  }
+  if (!held_.empty()) next_mark_ = held_.front().mark;
+  held_count_ = held_.size();
+  engine_.net.flush();
+  if (held_.empty()) engine_.wake_waiters();
+}
+
+bool device_server::try_hand_over(const held_answer& answer) {
+  if (answer.request != awaited_request_ || answer.error) return false;
+  static constexpr std::array<std::byte, sizeof(header)> no_value{};
+  return own_answer_.try_fill(answer.result.size() != 0 ? answer.result.view() : no_value);
+}
+
+void device_server::send(held_answer& answer) {
+  if (answer.then) {
+    const time_point begin = std::max(answer.start, last_work_ended_);
+    last_work_ended_ = now();
+    answer.then({begin, last_work_ended_, answer.error});
+  }
+  if (answer.error && answer.post_of != nullptr) {
+    report_failed_post(answer.post_of, self, std::exchange(answer.error, nullptr));
+    engine_.ending.forward_errors();
+  }
+  if (answer.request == no_request) return;
+  if (answer.source == engine_.peers.own_rank()) {
+    // As over a link, what the call has posted back must arrive before its answer.
+    if (engine_.calls_out.calls_sent_to(answer.source) != engine_.calls_in.calls_received_from(answer.source)) {
+      engine_.drain();
+    }
+    if (try_hand_over(answer)) return;
+    engine_.requests.answer_self(answer.source, answer.request, answer.error, answer.result);
+  } else if (answer.error || answer.result.size() == 0) {
+    engine_.requests.answer_with(answer.source, answer.request, answer.error);
+  } else {
+    engine_.net.send(answer.source, std::move(answer.result));
+  }
+}
+
+}  // namespace ferry::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "base/worker.hpp"
+#include "gpu/assignment.hpp"
+#include "runtime/request_table.hpp"
+#include "runtime/process_table.hpp"
+
+#include <array>
+#include <functional>
+#include <optional>
+
+namespace ferry::detail {
+
+/// The job's devices of one kind.
+struct device_listing {
+  std::vector<assigned_device> devices;
+  std::vector<std::string> obstacles;
+};
+
+/// Finds the job's devices when a process first asks, and so starts no driver before. The host surveys the processes
+/// once, and the others ask the host. None of it waits for a call. Needs the runtime's lock, except where noted.
+class device_directory {
+ public:
+  /// With no launcher, all processes see what the host sees.
+  device_directory(const process_table& peers, network& net, request_table& requests, device_mapping_mode mode,
+                   bool has_launcher);
+
+  /// Takes the lock itself, and may wait. The result lasts as long as the runtime.
+  const device_listing& list(device kind);
+
+  /// Whether each device has a process to itself, as far as there are enough.
+  [[nodiscard]] bool spreads_devices() const noexcept { return mode_ == device_mapping_mode::rank; }
+
+  void on_survey(int source, std::uint32_t number, device kind);
+  void on_list(int source, std::uint32_t number, device kind);
+
+  /// Without the lock.
+  void stop() { surveyor_.stop(); }
+
+ private:
+  using follower = std::function<void(const std::exception_ptr& error)>;
+
+  struct search {
+    std::optional<device_listing> result;
+    std::vector<follower> followers;
+    std::vector<device_survey> surveys;  ///< By rank.
+    std::size_t surveys_left = 0;
+  };
+
+  search& search_for(device kind);
+  void when_listed(device kind, follower then);
+  void ask_host(device kind);
+  void survey_processes(device kind);
+  void note_survey(device kind, int rank, const request& reply);
+  [[nodiscard]] device_listing make_listing(const std::vector<device_survey>& surveys) const;
+  static void conclude(search& done, const std::exception_ptr& error);
+
+  const process_table& peers_;
+  network& net_;
+  request_table& requests_;
+  device_mapping_mode mode_;
+  bool has_launcher_;
+  std::array<search, 2> searches_;
+  worker surveyor_;
+};
+
+}  // namespace ferry::detail

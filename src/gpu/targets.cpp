@@ -1,0 +1,61 @@
+#include <ferry/target.hpp>
+
+#include "base/text.hpp"
+#include "gpu/device_server.hpp"
+#include "runtime/progress_engine.hpp"
+
+#include <algorithm>
+
+namespace ferry {
+namespace {
+
+const detail::process_table& peers() { return detail::engine::current().peers; }
+
+const detail::device_listing& listing_of(device kind) { return detail::engine::current().directory.list(kind); }
+
+target as_target(const detail::assigned_device& found, device kind) {
+  return peers().target_of(found.rank, detail::unit_for(kind, found.ordinal));
+}
+
+}  // namespace
+
+target_info target::info() const {
+  target_info about = peers().info(peers().rank_of(*this));
+  if (kind() == device::cpu) return about;
+  for (const detail::assigned_device& each : listing_of(kind()).devices) {
+    if (as_target(each, kind()) != *this) continue;
+    const detail::device_description& found = each.description;
+    return {about.host_name, found.cores, found.memory, found.isa, found.name, about.process};
+  }
+  throw detail::make_error("target ", id(), " does not exist. Take a target from ferry::targets()");
+}
+
+std::vector<target> targets(device kind) {
+  if (kind == device::cpu) return peers().cpu_targets();
+  std::vector<target> found;
+  for (const detail::assigned_device& each : listing_of(kind).devices) found.push_back(as_target(each, kind));
+  return found;
+}
+
+std::vector<target> all_targets() {
+  std::vector<target> all;
+  for (const device kind : {device::cpu, device::cuda, device::opencl}) {
+    const std::vector<target> of_kind = targets(kind);
+    all.insert(all.end(), of_kind.begin(), of_kind.end());
+  }
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
+std::vector<std::string> why_missing(device kind) {
+  return kind == device::cpu ? std::vector<std::string>() : listing_of(kind).obstacles;
+}
+
+target host() { return peers().target_of(detail::process_table::host_rank); }
+
+target this_target() {
+  const detail::device_server* server = detail::device_server::current();
+  return server != nullptr ? server->self : peers().target_of(peers().own_rank());
+}
+
+}  // namespace ferry

@@ -1,0 +1,76 @@
+// The untyped side of <ferry/buffer.hpp> and <ferry/copy.hpp>.
+#include "base/text.hpp"
+#include "gpu/device_server.hpp"
+#include "runtime/progress_engine.hpp"
+
+#include <ferry/detail/memory/resource.hpp>
+
+#include <limits>
+
+namespace ferry::detail {
+namespace {
+
+/// A copy in a call on a device comes after the work that the call has queued.
+void follow_own_kernels() {
+  if (device_server* server = device_server::current()) server->hardware.wait_for_kernels();
+}
+
+/// A copy within the node asks no owner, so it must not overtake the news that a buffer is poisoned.
+transfers& informed_copies() {
+  engine& runtime = engine::current();
+  const runtime_guard lock(runtime_lock);
+  runtime.catch_up_with_node();
+  return runtime.copies;
+}
+
+/// In a call on a device, a local range may be a span of the device's memory.
+endpoint with_owner(endpoint side) {
+  device_server* const server = device_server::current();
+  if (side.is_local && server != nullptr && server->hardware.holds({side.local, side.where.size})) {
+    side.where.buffer.owner = server->self;
+  }
+  return side;
+}
+
+}  // namespace
+
+resource allocate_buffer(target owner, std::size_t count, std::size_t element_size, std::size_t alignment,
+                         bool isa_dependent) {
+  engine& runtime = engine::current();
+  if (count > std::numeric_limits<std::size_t>::max() / element_size) {
+    throw make_error("cannot allocate a buffer of ", count, " elements of ", describe_bytes(element_size),
+                     ": no machine has that much memory. Check the count for a negative number");
+  }
+  resource buffer = runtime.buffers.allocate(owner, {count * element_size, alignment});
+  if (isa_dependent) buffer.flags |= resource::isa_dependent;
+  return buffer;
+}
+
+void release_resource(const resource& what) noexcept {
+  if (what.slot == 0) return;
+  const runtime_guard lock(runtime_lock);
+  engine* runtime = engine::if_running();
+  if (runtime != nullptr && runtime->peers.knows(what.owner)) runtime->hazards.drop(what);
+}
+
+void throw_bad_slice(std::size_t offset, std::size_t count, std::size_t size) {
+  throw make_error("a slice of ", count, " elements at offset ", offset, " is out of range: there are ", size,
+                   ". The arguments are slice(offset, count)");
+}
+
+void throw_unequal_copy(std::size_t from_count, std::size_t to_count) {
+  throw make_error("the sizes of a copy differ: the source has ", from_count, " elements and the destination ",
+                   to_count, ". Use slice(offset, count) or a std::span to make them equal");
+}
+
+void copy_bytes(const endpoint& from, const endpoint& to) {
+  follow_own_kernels();
+  informed_copies().copy(with_owner(from), with_owner(to));
+}
+
+completion* start_copy(const endpoint& from, const endpoint& to) {
+  follow_own_kernels();
+  return informed_copies().copy_async(with_owner(from), with_owner(to));
+}
+
+}  // namespace ferry::detail

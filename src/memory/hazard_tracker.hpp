@@ -1,0 +1,96 @@
+#pragma once
+
+#include "memory/array_failures.hpp"
+#include "memory/range_index.hpp"
+
+#include <ferry/detail/memory/resource.hpp>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace ferry::detail {
+
+/// Whether the two touch the same bytes, and either writes.
+bool conflict(const buffer_use& one, const buffer_use& other) noexcept;
+
+constexpr bool writes(const buffer_use& use) noexcept {
+  return use.how == access::write || use.how == access::shared_write;
+}
+
+constexpr bool is_of_object(const buffer_use& use) noexcept { return (use.where.buffer.flags & resource::object) != 0; }
+
+struct resource_hash {
+  std::size_t operator()(const resource& what) const noexcept;
+};
+
+[[noreturn]] void throw_stale(const resource& what);
+
+/// Tracks the calls and copies that this process has in flight on each buffer and global array. It says what a new
+/// one must wait for, and keeps a dropped buffer until the last has ended. It sends nothing itself. Needs the runtime's
+/// lock.
+///
+/// A call is never made to wait for another call here: their target orders them, which saves a round trip.
+class hazard_tracker {
+ public:
+  enum class activity : std::uint8_t {
+    call,
+    copy,
+    collective,  ///< A call that nothing follows: its root waits for it, and the others only pass it on.
+  };
+
+  class operation;
+  using entry = std::shared_ptr<operation>;
+
+  /// `free_now` is called for a dropped resource when nothing uses it any more.
+  explicit hazard_tracker(std::function<void(const resource&)> free_now) : free_now_(std::move(free_now)) {}
+
+  /// Throws `ferry::error` if the resource's handle has been dropped.
+  void check_live(const resource& what) const;
+
+  [[nodiscard]] bool is_in_use(const resource& what) const { return accounts_.contains(what); }
+
+  entry enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses);
+  static bool is_blocked(const entry& entered) noexcept { return blocker_count(entered) != 0; }
+  static std::size_t blocker_count(const entry& entered) noexcept;
+  static std::span<const buffer_use> uses_of(const entry& entered) noexcept;
+
+  /// `action` runs when the operation may start, which may be at once, unless it has left by then.
+  static void when_clear(const entry& entered, std::function<void()> action);
+
+  void leave(const entry& entered);
+  void drop(const resource& what);
+
+  array_failures failed_writers;
+
+ private:
+  /// A use that later operations may have to follow.
+  struct claim {
+    operation* by;
+    std::size_t use;
+  };
+
+  struct account {
+    std::size_t uses = 0;
+    bool dropped = false;
+  };
+
+  void follow_conflicts(const entry& entered, const buffer_use& use);
+  void follow_claims(const entry& entered, const buffer_use& use, activity by, bool that_write);
+  static void order(operation& earlier, const entry& later);
+  claim join(const std::vector<claim>& claims, const region& range);
+  void withdraw(operation& by, std::size_t use) noexcept;
+  void start_cleared();
+
+  std::function<void(const resource&)> free_now_;
+  std::unordered_map<resource, account, resource_hash> accounts_;
+  range_index<claim> claims_;
+  std::deque<entry> cleared_;
+  bool starting_cleared_ = false;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,21 @@
+// Brings this process into a job, in whichever way it was started. Failures throw `ferry::error`.
+#pragma once
+
+#include "runtime/membership.hpp"
+
+#include <ferry/options.hpp>
+
+#include <cstdint>
+
+namespace ferry::detail {
+
+/// As a local target, as a rank under a launcher, or as a host that starts local targets.
+membership launch(int argc, char** argv, const options& settings);
+
+/// As a rank of a program that uses MPI itself.
+membership join_program(std::uintptr_t communicator, const options& settings);
+
+/// Numbers the runtimes of this process.
+std::uint16_t next_session() noexcept;
+
+}  // namespace ferry::detail

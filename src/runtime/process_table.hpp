@@ -1,0 +1,100 @@
+#pragma once
+
+#include "base/bits.hpp"
+#include "device/unit.hpp"
+
+#include <ferry/target.hpp>
+
+#include <array>
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ferry::detail {
+
+/// What a process tells the others about itself.
+struct process_info {
+  /// The calling process's.
+  static process_info make(int cores, std::size_t memory, int node = 0);
+
+  std::uint64_t memory;
+  std::int32_t cores;
+  std::int32_t node;  ///< Equal for processes that share memory.
+  std::array<char, 8> isa;
+  std::array<char, 72> host_name;
+};
+
+/// Throws `ferry::error` if that process was built with a ferry that this one cannot talk to.
+void check_protocol(std::uint32_t version, int rank);
+
+/// The processes of the job, and the names of their targets. Only the losses need the runtime's lock.
+class process_table {
+ public:
+  static constexpr int host_rank = 0;
+
+  process_table(std::span<const process_info> cards, int own_rank, std::uint16_t session, bool host_is_target);
+
+  [[nodiscard]] int size() const noexcept { return static_cast<int>(cards_.size()); }
+  [[nodiscard]] int own_rank() const noexcept { return own_rank_; }
+  [[nodiscard]] target target_of(int rank) const noexcept { return {rank, device::cpu, session_}; }
+
+  /// The IDs of devices follow those of the processes, with room for all that each might drive.
+  [[nodiscard]] target target_of(int rank, unit_number unit) const noexcept {
+    return {unit == cpu_unit ? rank : size() + rank * last_unit + unit - 1, kind_of(unit), session_};
+  }
+
+  [[nodiscard]] target target_with_id(int id) const noexcept {
+    if (id < size()) return target_of(id);
+    return target_of((id - size()) / last_unit, static_cast<unit_number>((id - size()) % last_unit + 1));
+  }
+
+  /// Equal for processes that share memory.
+  [[nodiscard]] int node_of(int rank) const noexcept { return cards_[index(rank)].node; }
+
+  [[nodiscard]] bool is_target(int rank) const noexcept { return rank != host_rank || host_is_target_; }
+  [[nodiscard]] std::vector<target> cpu_targets() const;
+  [[nodiscard]] target_info info(int rank) const;
+  [[nodiscard]] bool same_isa(int one, int other) const noexcept {
+    return cards_[index(one)].isa == cards_[index(other)].isa;
+  }
+
+  [[nodiscard]] bool knows_cpu(target where) const noexcept {
+    return where.session_ == session_ && index(where.id_) < cards_.size();
+  }
+  [[nodiscard]] bool knows(target where) const noexcept { return knows_cpu(where) || knows_device(where); }
+
+  // These two throw `ferry::error` for a target that is not of this runtime.
+  [[nodiscard]] int rank_of(target where) const {
+    return knows_cpu(where) ? where.id_ : device_place(where) / last_unit;
+  }
+  [[nodiscard]] unit_number unit_of(target where) const {
+    return knows_cpu(where) ? cpu_unit : static_cast<unit_number>(device_place(where) % last_unit + 1);
+  }
+
+  /// A `target_lost`, or null while the process lives.
+  [[nodiscard]] const std::exception_ptr& loss(int rank) const noexcept { return losses_[index(rank)]; }
+
+  /// The same for any target of that process.
+  [[nodiscard]] std::exception_ptr loss(target where) const;
+  void check_alive(target where) const;
+
+  /// A `target_lost` that the death of its process has caused.
+  [[nodiscard]] std::exception_ptr make_loss(target where, const std::string& what) const;
+
+  /// `fate` is a predicate, as in "was killed by SIGSEGV".
+  void mark_lost(int rank, const std::string& fate);
+
+ private:
+  [[nodiscard]] bool knows_device(target where) const noexcept;
+  [[nodiscard]] int device_place(target where) const;
+
+  std::span<const process_info> cards_;
+  int own_rank_;
+  std::uint16_t session_;
+  bool host_is_target_;
+  std::vector<std::exception_ptr> losses_;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,212 @@
+#include <ferry/runtime.hpp>
+
+#include "base/library_threads.hpp"
+#include "base/text.hpp"
+#include "runtime/progress_engine.hpp"
+#include "runtime/sync/exit_gate.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/launch/settings.hpp"
+#include "call/posts.hpp"
+#include "call/preconditions.hpp"
+#include "runtime/trace_collector.hpp"
+#include "runtime/errors/uncollected.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+
+namespace ferry {
+namespace detail {
+namespace {
+
+/// The life of the one runtime of this process. It is on the heap, so that `exit` does not destroy it under its
+/// threads.
+class session {
+ public:
+  session(membership job, const options& settings)
+      : host_state_(job.part != role::peer ? std::make_unique<host_state_scope>(job.part == role::host) : nullptr),
+        engine_(std::move(job), settings) {
+    if (!settings.trace.empty()) engine_.trace.start();
+    if (!settings.trace.empty() && engine_.peers.own_rank() == process_table::host_rank)
+      trace_.emplace(engine_, settings.trace);
+    if (engine_.part() == role::peer) server_ = std::thread([this] { serve_beside_main(); });
+  }
+
+  [[nodiscard]] role part() const noexcept { return engine_.part(); }
+
+  /// Ends the job from `exit`, which may come from any thread, from a call, or from a signal handler that has
+  /// interrupted ferry. Other threads may still be looking at the runtime afterwards, so it must not be deleted.
+  void finish_for_exit() {
+    const thread_context& thread = this_thread_context();
+    const bool is_in_job = thread.running_fiber != nullptr;
+    if ((thread.is_waiting && !is_in_job) || !runtime_lock.try_lock_for(1s)) return;
+    const bool has_devices = !engine_.devices.empty();
+    if (!is_in_job) engine_.calls_out.close_short_cuts();
+    runtime_lock.unlock();
+    if (is_in_job) return await_posts_from_inside_a_call();
+
+    // A static's destructor may yet join the other threads, so they must go on. A GPU's driver does not last that long.
+    if (has_devices || !has_other_calling_threads()) return leave_for_good();
+    close_exit_gate();
+    engine_.ending.await_end_of_calls();
+    open_exit_gate();
+    leaves_after_statics_ = true;
+  }
+
+  void finish_after_statics() {
+    if (leaves_after_statics_) leave_for_good();
+  }
+
+  /// Returns when no process of the job has work left.
+  void finish() {
+    if (engine_.part() != role::peer) {
+      take_part_in_ending();
+      return;
+    }
+    main_is_done_.complete();
+    server_.join();
+  }
+
+ private:
+  void leave_for_good() {
+    close_exit_gate();
+    finish();
+    engine_.shut_down();
+    engine_.leave_job();
+    const runtime_guard lock(runtime_lock);
+    completion::drop_all_errors();
+  }
+
+  void serve_beside_main() {
+    pthread_setname_np(pthread_self(), "ferry-calls");
+    limit_openmp_on_this_thread();
+    this_thread_context().serves_calls = true;
+    {
+      const runtime_guard lock(runtime_lock);
+      engine_.drive_until([this] { return main_is_done_.is_done(); });
+    }
+    take_part_in_ending();
+  }
+
+  void take_part_in_ending() {
+    this_thread_context().serves_calls = engine_.part() != role::host;
+    if (engine_.peers.own_rank() == process_table::host_rank) {
+      engine_.ending.await_end_of_work();
+      if (trace_) trace_->finish();
+      engine_.ending.dismiss_all();
+    } else {
+      engine_.ending.follow();
+    }
+  }
+
+  std::unique_ptr<host_state_scope> host_state_;
+  engine engine_;
+  std::optional<trace_collector> trace_;
+  completion main_is_done_;
+  std::thread server_;
+  bool leaves_after_statics_ = false;
+};
+
+constinit std::atomic<bool> runtime_exists{false};
+constinit session* live_session = nullptr;
+constinit std::atomic<bool> session_is_ending{false};
+
+void flush_output() {
+  std::cout.flush();
+  std::clog.flush();
+  std::fflush(nullptr);
+}
+
+void end_session() {
+  if (live_session == nullptr) return;
+  if (session_is_ending.exchange(true)) {
+    const runtime_guard lock(runtime_lock);
+    return stop_here_if_exiting();
+  }
+  if (live_session->part() == role::host) flush_output();
+  live_session->finish();
+  flush_output();
+  delete std::exchange(live_session, nullptr);
+  report_held_errors();
+  session_is_ending = false;
+  runtime_exists = false;
+}
+
+/// `exit(0)` in the host ends the job as a return would. A launcher would otherwise count it as a failure.
+void end_at_exit(int status, void* /*unused*/) {
+  if (status != EXIT_SUCCESS || live_session == nullptr || live_session->part() != role::host) return;
+  if (session_is_ending.exchange(true)) return;
+  flush_output();
+  live_session->finish_for_exit();
+}
+
+[[gnu::destructor]] void end_after_statics() {
+  if (live_session != nullptr) live_session->finish_after_statics();
+}
+
+/// Exit handlers run newest first, and GPU drivers add theirs at any time. A thread's own objects are destroyed before
+/// any of them, so one that is added then runs first, while the drivers still work.
+struct exit_hook {
+  exit_hook() = default;
+  exit_hook(const exit_hook&) = delete;
+  exit_hook& operator=(const exit_hook&) = delete;
+  ~exit_hook() {
+    if (runtime_exists) on_exit(end_at_exit, nullptr);
+  }
+};
+
+/// A forked child has none of the runtime's threads, and must not write into its rings.
+void disown_after_fork() {
+  live_session = nullptr;
+  session_is_ending = false;
+  runtime_exists = false;
+  engine::disown();
+}
+
+template <class Launch>
+void start_session(const options& requested, Launch launch) {
+  if (runtime_exists.exchange(true)) {
+    throw make_error("this process already has a runtime. Keep one ferry::runtime, made at the start of main");
+  }
+  forget_error_causes();
+  try {
+    const options settings = with_environment(requested);
+    live_session = new session(launch(settings), settings);
+  } catch (...) {
+    runtime_exists = false;
+    throw;
+  }
+  thread_local const exit_hook hook;
+  on_exit(end_at_exit, nullptr);  // For an exit from another thread.
+  static const int is_hooked = pthread_atfork(nullptr, nullptr, disown_after_fork);
+  static_cast<void>(is_hooked);
+}
+
+}  // namespace
+}  // namespace detail
+
+runtime::runtime(int argc, char** argv, const options& settings) {
+  detail::start_session(settings, [=](const options& checked) { return detail::launch(argc, argv, checked); });
+  if (detail::live_session->part() != detail::role::target) return;
+  // Whole lines, so that the output of several targets does not mix, and a crash loses none.
+  std::fflush(stdout);
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  detail::end_session();
+  if (!settings.targets_return) std::exit(EXIT_SUCCESS);
+  has_ended_ = true;
+}
+
+runtime::runtime(detail::communicator_handle communicator, const options& settings) {
+  detail::start_session(settings,
+                        [=](const options& checked) { return detail::join_program(communicator.bits, checked); });
+}
+
+runtime::~runtime() {
+  if (!has_ended_) detail::end_session();
+}
+
+}  // namespace ferry

@@ -1,0 +1,31 @@
+// The file that `FERRY_TRACE` names. docs/tracing.md gives its format.
+#pragma once
+
+#include "runtime/trace/recorder.hpp"
+
+#include <cstdio>
+#include <functional>
+
+namespace ferry::detail {
+
+/// Raise it with any change that a reader of the old format would get wrong, and keep reading the old.
+inline constexpr int trace_version = 1;
+
+struct traced_process {
+  int rank = 0;
+  std::string name;
+  trace_log log;  ///< In nanoseconds since the start of the job.
+};
+
+struct timeline {
+  std::vector<traced_process> processes;
+  std::vector<int> lost_ranks;
+  std::vector<int> targets;  ///< Those that get a track even if they did nothing.
+  std::function<std::string(int target)> name_of_target;
+  std::function<int(int target)> process_of_target;
+};
+
+/// As Chrome's trace events, in JSON.
+void write_timeline(const timeline& whole, std::FILE* file);
+
+}  // namespace ferry::detail
