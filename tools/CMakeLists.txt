@@ -22,6 +22,7 @@ add_executable(ferry_command ferry/core_workloads.cpp ferry/info.cpp ferry/main.
                              ferry/trace_file.cpp ferry/units.cpp ${loop_sources})
 set_target_properties(ferry_command PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_command PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_include_directories(ferry_command PRIVATE ${PROJECT_SOURCE_DIR}/src) # Only for base/file_replacement.hpp.
 ferry_enable_warnings(ferry_command)
 target_compile_options(ferry_command PRIVATE ${ferry_quick_no_optimisation})
 

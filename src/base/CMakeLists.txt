@@ -5,6 +5,7 @@ target_sources(
   doorbell.cpp
   error.cpp
   fiber.cpp
+  file_replacement.cpp
   idler.cpp
   library_threads.cpp
   machine.cpp

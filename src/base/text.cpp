@@ -1,35 +1,16 @@
 #include "base/text.hpp"
 
 #include <cxxabi.h>
+#include <iconv.h>
 
 #include <array>
-#include <bit>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <system_error>
 
 namespace ferry::detail {
-namespace {
-
-/// Of the character that `text` starts with, or 0 if it starts with none.
-std::size_t utf8_character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return 1;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  char32_t code = lead & (0x7FU >> length);
-  for (const char each : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(each);
-    if (std::countl_one(byte) != 1) return 0;
-    code = code << 6U | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> least_for_length{0, 0, 0x80, 0x800, 0x1'0000};
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= least_for_length[length] && code <= 0x10'FFFF && !is_surrogate ? length : 0;
-}
-
-}  // namespace
 
 void report(std::string_view text) { std::fputs(concat("ferry: ", text, "\n").c_str(), stderr); }
 
@@ -66,13 +47,23 @@ std::string current_exception_type() {
   return type != nullptr ? demangle(type->name()) : "unknown";
 }
 
-std::string as_valid_utf8(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const std::size_t length = utf8_character_length(text);
-    valid += length != 0 ? text.substr(0, length) : "\xEF\xBF\xBD";
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+std::string as_valid_utf8(std::string_view text, const char* encoding) {
+  iconv_t const opened = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) throw make_error("the C library cannot read ", encoding);
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  constexpr std::string_view replacement = "\uFFFD";
+  std::string valid(text.size() * replacement.size(), '\0');
+  char* in = const_cast<char*>(text.data());
+  char* out = valid.data();
+  std::size_t in_left = text.size();
+  std::size_t out_left = valid.size();
+  while (in_left != 0 && iconv(converter.get(), &in, &in_left, &out, &out_left) == SIZE_MAX) {
+    out += replacement.copy(out, out_left);
+    out_left -= replacement.size();
+    ++in;
+    --in_left;
   }
+  valid.resize(valid.size() - out_left);
   return valid;
 }
 

@@ -49,8 +49,8 @@ std::string demangle(const char* name);
 /// The type of the exception that is being handled.
 std::string current_exception_type();
 
-/// With U+FFFD in place of each byte that is not part of a UTF-8 character.
-std::string as_valid_utf8(std::string_view text);
+/// With U+FFFD in place of each byte that is not part of a character. `encoding` is a name that iconv knows.
+std::string as_valid_utf8(std::string_view text, const char* encoding = "UTF-8");
 
 /// What follows the last slash.
 std::string_view base_name(std::string_view path);

@@ -1,8 +1,9 @@
 #include "io/draft.hpp"
 
+#include "base/file_replacement.hpp"
+
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -23,30 +24,11 @@ std::vector<patch> unfinished_patches_of(const std::filesystem::path& destinatio
   return file ? unfinished_patches(journal, *file) : std::vector<patch>();
 }
 
-/// A link may point to a file that is not there yet.
-std::filesystem::path follow_links(std::filesystem::path path) {
-  constexpr int most_links = 40;
-  for (int followed = 0; followed < most_links; ++followed) {
-    std::error_code is_no_link;
-    const std::filesystem::path pointee = std::filesystem::read_symlink(path, is_no_link);
-    if (is_no_link) return path;
-    path = path.parent_path() / pointee;
-  }
-  throw_file_errno(ELOOP);
-}
-
 /// Renaming would replace a device or a read-only file as readily as any other.
 std::filesystem::path check_replaceable(const std::filesystem::path& destination) {
   const bool is_there = posix_file::open_if_there(destination, O_RDONLY).has_value();
   if (is_there && ::access(destination.c_str(), W_OK) != 0) throw_file_errno(errno);
   return destination;
-}
-
-void copy_access_list(const posix_file& from, const posix_file& to) {
-  constexpr const char* name = "system.posix_acl_access";
-  std::vector<char> list(std::size_t{64} << 10U);
-  const ssize_t size = fgetxattr(from.descriptor(), name, list.data(), list.size());
-  if (size > 0) fsetxattr(to.descriptor(), name, list.data(), static_cast<std::size_t>(size), 0);
 }
 
 }  // namespace
@@ -98,13 +80,7 @@ draft::draft(const std::string& path)
       previous_(posix_file::open_if_there(destination_, O_RDONLY)),
       path_(folder_.new_draft_path()),
       file_(path_, O_RDWR | O_CREAT | O_EXCL) {
-  if (!previous_) return;
-  const struct stat model = previous_->status();
-  // Only root may give a file away, and some file systems have no modes.
-  [[maybe_unused]] const bool keeps_group = fchown(file_.descriptor(), model.st_uid, model.st_gid) == 0 ||
-                                            fchown(file_.descriptor(), geteuid(), model.st_gid) == 0;
-  copy_access_list(*previous_, file_);
-  fchmod(file_.descriptor(), (model.st_mode & 0777U) | S_IRUSR | S_IWUSR);
+  inherit_permissions(file_.descriptor(), destination_, S_IRUSR | S_IWUSR);  // The targets open it by its name.
 }
 
 const posix_file* draft::previous() const { return previous_ && previous_->stamp().size != 0 ? &*previous_ : nullptr; }
@@ -122,9 +98,7 @@ void draft::check_is_not_superseded() const {
 
 void draft::commit() const {
   check_is_not_superseded();
-  file_.sync();
-  if (rename(path_.c_str(), destination_.c_str()) != 0) throw_file_errno(errno);
-  sync_folder(destination_.parent_path());
+  if (const int failure = commit_draft(file_.descriptor(), path_, destination_)) throw_file_errno(failure);
 }
 
 void draft::commit_patches(std::span<const patch> patches, std::uint64_t size) const {

@@ -1,5 +1,7 @@
 #include "io/patches.hpp"
 
+#include "base/file_replacement.hpp"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>

@@ -41,13 +41,6 @@ posix_file existing(std::optional<posix_file> file) {
 
 void throw_file_errno(int number) { throw file_fault("", describe_errno(number), remedy_for_errno(number)); }
 
-void sync_folder(const std::string& folder) noexcept {
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
-}
-
 posix_file::posix_file(const std::string& path, int flags) : posix_file(existing(open_if_there(path, flags))) {}
 
 std::optional<posix_file> posix_file::open_if_there(const std::string& path, int flags) {

@@ -21,9 +21,6 @@ struct file_stamp {
 /// Throws a `file_fault` for `errno`.
 [[noreturn]] void throw_file_errno(int number);
 
-/// Makes its entries survive a power cut, where the file system can.
-void sync_folder(const std::string& folder) noexcept;
-
 /// An open regular file. Failures throw `file_fault`.
 class posix_file {
  public:

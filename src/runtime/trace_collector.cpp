@@ -1,12 +1,10 @@
 #include "runtime/trace_collector.hpp"
 
+#include "base/file_replacement.hpp"
 #include "base/text.hpp"
 #include "runtime/progress_engine.hpp"
 
 #include <ferry/detail/call/future_states.hpp>
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <map>
@@ -19,35 +17,15 @@ error cannot_write_trace(const std::string& path, int error_number) {
                     ". Set FERRY_TRACE to another file");
 }
 
-/// A regular file is replaced in one step, so that a failure leaves an older trace whole. It keeps its permissions.
 void write_trace_file(const timeline& whole, const std::string& path) {
-  std::error_code ignored;
-  const bool is_replaced = !std::filesystem::is_other(path, ignored);
-  const std::string real_path = is_replaced ? std::filesystem::weakly_canonical(path).string() : path;
-  const std::string draft = is_replaced ? concat(real_path, ".", getpid(), ".part") : path;
-  std::FILE* const file = std::fopen(draft.c_str(), "we");
-  if (file == nullptr) throw cannot_write_trace(path, errno);
-  if (struct stat old{}; is_replaced && stat(real_path.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode);
-  write_timeline(whole, file);
-  bool succeeded = std::fflush(file) == 0 && std::ferror(file) == 0 && (!is_replaced || fsync(fileno(file)) == 0);
-  succeeded = std::fclose(file) == 0 && succeeded;
-  if (succeeded && (!is_replaced || std::rename(draft.c_str(), real_path.c_str()) == 0)) return;
-  const int error_number = errno;
-  if (is_replaced) unlink(draft.c_str());
-  throw cannot_write_trace(path, error_number);
+  const int failure = replace_file(path, [&whole](std::FILE* file) { write_timeline(whole, file); });
+  if (failure != 0) throw cannot_write_trace(path, failure);
 }
 
 }  // namespace
 
 void check_trace_path(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) throw cannot_write_trace(path, EISDIR);
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path() / ".";
-  if (std::filesystem::exists(path, ignored) && ::access(path.c_str(), W_OK) != 0)
-    throw cannot_write_trace(path, errno);
-  if (!std::filesystem::is_other(path, ignored) && ::access(folder.c_str(), W_OK) != 0) {
-    throw cannot_write_trace(path, errno);
-  }
+  if (const int failure = check_can_replace(path)) throw cannot_write_trace(path, failure);
 }
 
 trace_collector::trace_collector(engine& runtime, const std::string& path)

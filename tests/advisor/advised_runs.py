@@ -1,6 +1,7 @@
 """`ferry advise` and its wrappers with real builds, launchers, endings and inputs."""
 
 import json
+import os
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
@@ -190,6 +191,17 @@ class Runs(advising.Test):
         self.assertFalse({"script", "img", "link"} & page.names)
         self.assertTrue(all(address.startswith("#") for address in page.addresses))
         for text in (comment, source.name, "<img src=x>"):
+            self.assertIn(text, page.text)
+        self.assertNotIn("not UTF-8", page.text)
+
+    def test_a_path_and_a_source_in_latin_1_are_shown_with_their_stray_bytes_marked(self):
+        source = self.folder / os.fsdecode("café.c".encode("latin-1"))
+        main = "int main(void) { for (int step = 0; step < 200; ++step) work(100000); }"
+        source.write_bytes((WORK.replace("i);", f"i); /* naïve {'é' * 500} */") + main).encode("latin-1"))
+        advice = self.advise(self.build(source), options=["--html", self.folder / "report.html"])
+        self.assertEqual(loop_in(advice, "work")["verdict"], "parallel")
+        page = Tags((self.folder / "report.html").read_text("utf-8"))
+        for text in ("caf\ufffd.c", "/* na\ufffdve", "\ufffd...", "not UTF-8"):
             self.assertIn(text, page.text)
 
 

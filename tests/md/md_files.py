@@ -33,6 +33,8 @@ TABLES = [
     ("a.csv", 'ethyl alcohol,CCO\n"1,2-x",N\n'),
     ("a.csv", "sep=;\nMy library;;\nID;SMILES;Name\n1;CCO;ethyl alcohol\nID;SMILES;Name\n2; N ;1,2-x\n"),
     ("a.txt", "Name\tSMILES\r\nethyl alcohol\tCCO\r\n1,2-x\tN\r\n".encode("utf-16")),
+    ("a.gz", gzip.compress(("\ufeff" + "# é\n" * 20_000 + "CCO ethyl alcohol\nN 1,2-x").encode("utf-16-be"))),
+    ("a.smi", "# Café\nCCO ethyl alcohol\nN 1,2-x".encode("latin-1")),
     ("a.csv", 'murcko_smiles,is_valid,smiles,zinc_id\nC,True,CCO,ethyl alcohol\nC,True,N,"1,2-x"\n'),
     ("a.csv", 'ChEMBL ID;Name;canonicalsmiles;isosmiles\nethyl alcohol;;C;CCO\n7;1,2-x;C;N\n'),
     ("a.smi", "# SMILES from our own stock room\nCCO ethyl alcohol\nN 1,2-x"),
@@ -66,6 +68,10 @@ class Files(MoleculeTest):
         results = [self.md("energy", self.file(content, name)).stdout for name, content in TABLES]
         self.assertEqual([row["name"] for row in rows_of(results[0])], ["ethyl alcohol", "1,2-x"])
         self.assertEqual(results, results[:1] * len(TABLES))
+
+    def test_damaged_utf16_is_named(self):
+        result = self.md("energy", self.file("CCO one\nN two".encode("utf-16")[:-1], "a.smi"), status=1)
+        self.assertIn("not valid UTF-16", result.stderr)
 
     def test_no_row_passes_for_a_comment_and_no_field_is_lost(self):
         found, said = self.conformers(self.file("Name,SMILES,energy\n#1,O,5\n#2,C1CC,6\n#3,,7\n", "a.csv"), status=1)

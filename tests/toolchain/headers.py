@@ -43,6 +43,7 @@ class Headers(Test):
     def test_programs_and_the_ham_layer_use_only_public_headers(self):
         folders = ("apps", "examples", "benchmarks", "tools", "include/ham", "src/ham")
         names = {name for folder in folders for _, name in includes(folder) if is_ours(name)}
+        names.discard("base/file_replacement.hpp")  # It knows nothing of ferry, and is shared so that there is one.
         self.assertEqual({name for name in names if not re.fullmatch(r"ferry/\w+\.hpp|ham/.*", name)}, set())
 
     def test_only_opt_in_headers_include_a_third_party(self):
@@ -73,12 +74,6 @@ class Headers(Test):
 
     def test_nvcc(self):
         self.check_every_feature("nvcc", [])
-
-    def test_nvcc_13_0_gives_up_the_type_and_the_captures_of_a_lambda(self):
-        require("release 13.0" in run([tool("nvcc"), "--version"]).stdout, "other versions keep their wrapper")
-        flags = ["-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr", f"-I{ROOT}/include"]
-        run([tool("nvcc"), *flags, ROOT / "tests/toolchain/nvcc_closures.cu", "-o", self.folder / "closures"])
-        run([self.folder / "closures"])
 
     def test_nvcc_refuses_a_sum_with_an_operator_that_is_only_for_the_cpu(self):
         source = """#include <ferry/parallel.hpp>

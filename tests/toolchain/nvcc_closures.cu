@@ -1,29 +1,27 @@
-// Succeeds if ferry sees through nvcc's wrapper of a lambda, to its real type and its captures. It links no library.
+// Succeeds if ferry refuses a lambda that captures a container, and only that. It links no library.
 #include <ferry/parallel.hpp>
 
 #include <cstdlib>
-#include <type_traits>
 #include <vector>
 
 namespace ferry::detail {
 void throw_unfit_for_cuda(cuda_misfit what) { throw what; }
 }  // namespace ferry::detail
 
-using ferry::detail::cuda_misfit;
-
 template <class Kernel>
-bool is_refused_as(cuda_misfit expected, const Kernel& kernel) {
-  const bool is_unwrapped = !std::is_same_v<decltype(ferry::detail::closure_in(kernel)), const Kernel&>;
+bool is_refused(const Kernel& kernel) {
   try {
     check_captures(ferry::detail::captures_of(kernel));
-  } catch (cuda_misfit found) {
-    return is_unwrapped && found == expected;
+  } catch (ferry::detail::cuda_misfit found) {
+    return found == ferry::detail::cuda_misfit::container;
   }
   return false;
 }
 
 int main() {
   const std::vector<int> numbers(1);
-  const bool right = is_refused_as(cuda_misfit::container, [=] FERRY_KERNEL(std::size_t i) { return numbers[i]; });
-  return right ? EXIT_SUCCESS : EXIT_FAILURE;
+  const std::span<const int> view = numbers;
+  const bool refuses_vector = is_refused([=] FERRY_KERNEL(std::size_t i) { return numbers[i]; });
+  const bool refuses_span = is_refused([=] FERRY_KERNEL(std::size_t i) { return view[i]; });
+  return refuses_vector && !refuses_span ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,7 +7,7 @@
 namespace advisor {
 
 /// Raise it with any change to this file or to a module's description. Older programs are then told to rebuild.
-inline constexpr std::uint32_t contract_version = 1;
+inline constexpr std::uint32_t contract_version = 2;
 
 /// Holds the tracer's path. Open MPI sends the variables with this prefix to other nodes, as other launchers send all.
 inline constexpr const char* tracer_variable = "OMPI_FERRY_TRACER";
@@ -96,7 +96,7 @@ struct module_link {
   std::uint32_t site_count;
   std::uint32_t entry_count;
   std::uint32_t static_count;
-  const char* description;     ///< JSON: its loops and sites.
+  const char* description;     ///< Its loops and sites, from `module_description`.
   const void* const* entries;  ///< The functions that divert to a traced copy.
   const static_object* statics;
 

@@ -8,16 +8,14 @@ namespace command {
 class output_file {
  public:
   /// Fails now, rather than after the work, if it could not be written. `what` is as in "the profile".
-  output_file(const std::string& path, std::string what);
+  output_file(std::string path, std::string what);
 
   void write(const std::string& content) const;
 
  private:
-  [[nodiscard]] bool is_replaced() const;
   [[noreturn]] void fail(int error_number) const;
 
   std::string path_;
-  std::string real_path_;
   std::string what_;
 };
 

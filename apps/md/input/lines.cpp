@@ -14,24 +14,18 @@
 
 namespace md {
 
-/// The file as UTF-8, or as it is if it has no byte order mark.
+/// The bytes of a file, unzipped. One that is marked as UTF-16 is read at once, and given as UTF-8.
 class line_reader::text_stream {
  public:
   explicit text_stream(const std::string& path)
       : path_(path), file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"), gzclose) {
     if (!file_) fail(std::generic_category().message(errno) + ". Check the path");
-    pending_ = read_bytes();
-    if (pending_.starts_with("\xFF\xFE") || pending_.starts_with("\xFE\xFF")) {
-      from_utf16_.reset(iconv_open("UTF-8", "UTF-16"));
-    }
+    start_ = read_bytes();
+    if (start_.starts_with("\xFF\xFE") || start_.starts_with("\xFE\xFF")) start_ = from_utf16(start_ + read_rest());
   }
 
   /// Empty at the end.
-  std::string read() {
-    std::string bytes = std::exchange(pending_, {});
-    if (from_utf16_) return decoded(bytes + read_bytes());
-    return bytes.empty() ? read_bytes() : bytes;
-  }
+  std::string read() { return start_.empty() ? read_bytes() : std::exchange(start_, {}); }
 
   [[noreturn]] void fail(const std::string& why) const {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path_, why));
@@ -49,23 +43,28 @@ class line_reader::text_stream {
     return bytes;
   }
 
-  std::string decoded(std::string bytes) {
+  std::string read_rest() {
+    std::string rest;
+    for (std::string bytes = read_bytes(); !bytes.empty(); bytes = read_bytes()) rest += bytes;
+    return rest;
+  }
+
+  [[nodiscard]] std::string from_utf16(std::string bytes) const {
     std::string text(2 * bytes.size(), '\0');
     char* in = bytes.data();
     char* out = text.data();
     std::size_t in_left = bytes.size();
     std::size_t out_left = text.size();
-    iconv(from_utf16_.get(), &in, &in_left, &out, &out_left);
-    if (in_left != 0 && in_left == bytes.size()) fail("it is not valid UTF-16. Save it as UTF-8");
-    pending_.assign(in, in_left);
+    const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+    iconv(converter.get(), &in, &in_left, &out, &out_left);
+    if (in_left != 0) fail("it is not valid UTF-16. Save it as UTF-8");
     text.resize(text.size() - out_left);
     return text;
   }
 
   std::string path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
-  std::unique_ptr<void, int (*)(iconv_t)> from_utf16_{nullptr, iconv_close};
-  std::string pending_;
+  std::string start_;  ///< Read, but not yet handed out.
 };
 
 line_reader::line_reader(const std::string& path) : stream_(std::make_unique<text_stream>(path)) {}

@@ -1,12 +1,13 @@
 #include "run/block_log.hpp"
 
+#include "base/file_replacement.hpp"
+
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <bit>
-#include <cerrno>
 #include <system_error>
 #include <utility>
 
@@ -31,11 +32,12 @@ resumable_file::resumable_file(std::filesystem::path path)
   size_ = std::filesystem::file_size(path_);
 }
 
-void resumable_file::fail(const char* action) const {
-  const char* const remedy = errno == ENOSPC || errno == EDQUOT ? "Make room, and run the same command again to go on"
-                                                                : "Check the path and its permissions";
-  throw std::runtime_error(
-      fmt::format("cannot {} {}: {}. {}", action, path_.string(), std::generic_category().message(errno), remedy));
+void resumable_file::fail(const char* action, int error_number) const {
+  const bool is_full = error_number == ENOSPC || error_number == EDQUOT;
+  const char* const remedy =
+      is_full ? "Make room, and run the same command again to go on" : "Check the path and its permissions";
+  throw std::runtime_error(fmt::format("cannot {} {}: {}. {}", action, path_.string(),
+                                       std::generic_category().message(error_number), remedy));
 }
 
 std::optional<std::string> resumable_file::read(std::uint64_t count) {
@@ -65,11 +67,9 @@ void resumable_file::lock() {
 
 void resumable_file::publish(const std::filesystem::path& destination) {
   cut_off();
-  std::error_code is_new;
-  const std::filesystem::file_status previous = std::filesystem::status(destination, is_new);
-  if (!is_new) std::filesystem::permissions(path_, previous.permissions(), is_new);
-  if (fsync(fileno(file_.get())) != 0) fail("write");
-  if (std::rename(path_.c_str(), destination.c_str()) != 0) fail("rename");
+  const int draft = fileno(file_.get());
+  ferry::detail::inherit_permissions(draft, destination);
+  if (const int failure = ferry::detail::commit_draft(draft, path_, destination)) fail("publish", failure);
 }
 
 block_log::block_log(const std::filesystem::path& path) : file_(path) {

@@ -1,6 +1,7 @@
 // The files from which a run resumes. docs/md-internals.md gives their format.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -34,12 +35,12 @@ class resumable_file {
   /// Throws if another process has done this.
   void lock();
 
-  /// Syncs what was accepted and appended, and renames the file.
+  /// Replaces `destination` atomically with what was accepted and appended.
   void publish(const std::filesystem::path& destination);
 
  private:
   void cut_off();
-  [[noreturn]] void fail(const char* action) const;
+  [[noreturn]] void fail(const char* action, int error_number = errno) const;
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;

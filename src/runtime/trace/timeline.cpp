@@ -126,8 +126,9 @@ class timeline_writer {
     constexpr std::array categories{"call", "task", "launch"};
     const char* const category = event.is_transfer() ? "transfer" : categories.at(static_cast<std::size_t>(event.kind));
     const std::vector<std::string>& names = process.log.names;
-    put(R"("ph":"X","cat":")", category, R"(","name":)",
-        json_string(event.name < names.size() ? names[event.name] : ""), ",", place_of(on, event.begin), R"(,"dur":)",
+    const auto [name, is_new] = quoted_names_.try_emplace(event.name < names.size() ? names[event.name] : "");
+    if (is_new) name->second = json_string(name->first);
+    put(R"("ph":"X","cat":")", category, R"(","name":)", name->second, ",", place_of(on, event.begin), R"(,"dur":)",
         as_microseconds(event.end - event.begin), R"(,"args":{)", details, "}");
   }
 
@@ -190,6 +191,7 @@ class timeline_writer {
   const char* separator_ = "\n{";
   std::map<std::tuple<int, event_sort, std::size_t>, track> tracks_;
   std::unordered_map<std::uint64_t, task_marks> tasks_;
+  std::unordered_map<std::string, std::string> quoted_names_;  ///< Quoting is too slow to do for each event.
   std::vector<std::pair<const trace_event*, const traced_process*>> transfers_;
   std::uint64_t arrows_ = 0;
 };

@@ -4,38 +4,18 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <stdexcept>
 
 namespace ferry::detail {
 namespace {
-
-/// Surrogates are encoded one by one: the text is only ever compared with the names of devices.
-void append_utf8(std::string& text, unsigned unit) {
-  const auto put = [&text](unsigned byte) { text += static_cast<char>(byte); };
-  if (unit < 0x80) return put(unit);
-  if (unit >= 0x800) put(0xE0U | unit >> 12U);
-  put(unit >= 0x800 ? 0x80U | (unit >> 6U & 0x3FU) : 0xC0U | unit >> 6U);
-  put(0x80U | (unit & 0x3FU));
-}
-
-std::string without_byte_order_mark(std::string_view text) {
-  const bool is_big_endian = text.starts_with("\xFE\xFF");
-  if (text.starts_with("\xEF\xBB\xBF")) return std::string(text.substr(3));
-  if (!is_big_endian && !text.starts_with("\xFF\xFE")) return std::string(text);
-  std::string converted;
-  for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
-    const unsigned first = static_cast<unsigned char>(text[i]);
-    const unsigned second = static_cast<unsigned char>(text[i + 1]);
-    append_utf8(converted, is_big_endian ? first << 8U | second : second << 8U | first);
-  }
-  return converted;
-}
 
 class json_parser {
  public:
   explicit json_parser(std::string_view text) : whole_(text), rest_(text) {}
 
   json_value parse() {
+    take("\uFEFF");  // A byte order mark.
     json_value value = parse_value(0);
     skip_space();
     if (!rest_.empty()) fail("the end");
@@ -124,11 +104,12 @@ class json_parser {
       return;
     }
     const std::string_view digits = rest_.substr(0, 4);
-    unsigned unit = 0;
+    std::uint16_t unit = 0;
     const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr;
     if (letter != 'u' || end - digits.data() != 4) fail("an escape");
     rest_.remove_prefix(4);
-    append_utf8(text, unit);
+    // Surrogates are not joined: the text is only ever compared with the names of devices.
+    text += as_valid_utf8({reinterpret_cast<const char*>(&unit), sizeof(unit)}, "UCS-2");
   }
 
   std::string_view whole_;
@@ -144,6 +125,9 @@ const json_value* json_value::find(std::string_view member) const noexcept {
   return nullptr;
 }
 
-json_value parse_json(std::string_view text) { return json_parser(without_byte_order_mark(text)).parse(); }
+json_value parse_json(std::string_view text) {
+  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  return json_parser(as_valid_utf8(text, is_utf16 ? "UTF-16" : "UTF-8")).parse();
+}
 
 }  // namespace ferry::detail

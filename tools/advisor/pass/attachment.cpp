@@ -101,7 +101,7 @@ void set_aside(llvm::Module& module, llvm::ArrayRef<llvm::Function*> copies, mod
   llvm::Constant* const aside = llvm::ConstantStruct::getAnon({
       builder.getInt32(description.loop_count()),
       builder.getInt32(description.site_count()),
-      add_constant(module, llvm::ConstantDataArray::getString(module.getContext(), std::move(description).as_json())),
+      add_constant(module, llvm::ConstantDataArray::getString(module.getContext(), std::move(description).serialize())),
       builder.getInt32(static_cast<std::uint32_t>(statics.size())),
       table_of(module, statics),
       llvm::ConstantArray::get(llvm::ArrayType::get(builder.getPtrTy(), functions.size()), functions),

@@ -30,24 +30,21 @@ std::uint32_t module_description::add_loop(llvm::json::Object loop) {
   return loop_count() - 1;
 }
 
-/// JSON is UTF-8 and a path need not be, so each byte of a text is stored as the character with its number.
 std::uint32_t module_description::add_text(llvm::StringRef text) {
-  const auto [index, is_new] = indices_.try_emplace(text, texts_.size());
-  if (!is_new) return index->second;
-  std::string characters;
-  for (const unsigned char byte : text.bytes()) {
-    if (byte >= 0x80) characters += static_cast<char>(0xc0U | byte >> 6U);
-    characters += static_cast<char>(byte >= 0x80 ? byte & 0xbfU : byte);
+  const auto [index, is_new] = indices_.try_emplace(text, text_sizes_.size());
+  if (is_new) {
+    text_sizes_.push_back(text.size());
+    texts_ += text;
   }
-  texts_.push_back(std::move(characters));
   return index->second;
 }
 
-std::string module_description::as_json() && {
-  std::string text;
-  llvm::raw_string_ostream(text) << llvm::json::Value(
-      llvm::json::Object{{"texts", std::move(texts_)}, {"loops", std::move(loops_)}, {"sites", std::move(sites_)}});
-  return text;
+std::string module_description::serialize() && {
+  llvm::json::Object head{
+      {"text_sizes", std::move(text_sizes_)}, {"loops", std::move(loops_)}, {"sites", std::move(sites_)}};
+  std::string whole;
+  llvm::raw_string_ostream(whole) << llvm::json::Value(std::move(head)) << '\n' << texts_;
+  return whole;
 }
 
 }  // namespace advisor

@@ -6,8 +6,9 @@
 
 namespace advisor {
 
-/// What a module says of itself: JSON with `texts`, `loops`, and `sites` as one array of name, file and line, where the
-/// first two are indices of texts.
+/// What a module says of itself: a line of JSON, and then the bytes of its texts, since a path need not be UTF-8.
+/// The JSON has `text_sizes`, `loops`, and `sites` as one array of name, file and line, where the first two are indices
+/// of texts.
 class module_description {
  public:
   /// Returns its number within the module.
@@ -19,10 +20,11 @@ class module_description {
 
   [[nodiscard]] std::uint32_t site_count() const { return static_cast<std::uint32_t>(sites_.size() / 3); }
   [[nodiscard]] std::uint32_t loop_count() const { return static_cast<std::uint32_t>(loops_.size()); }
-  std::string as_json() &&;
+  std::string serialize() &&;
 
  private:
-  llvm::json::Array texts_;
+  std::string texts_;
+  llvm::json::Array text_sizes_;
   llvm::json::Array loops_;
   llvm::json::Array sites_;
   llvm::StringMap<std::uint32_t> indices_;

@@ -39,9 +39,14 @@ void add_use(data_use_record& sum, const data_use_record& seen) {
 /// What the pass wrote.
 class record_merger::module_description {
  public:
-  explicit module_description(std::string_view json) {
-    nlohmann::json whole = nlohmann::json::parse(json);
-    for (const nlohmann::json& text : whole["texts"]) texts_.push_back(as_bytes(text));
+  explicit module_description(std::string_view serialized) {
+    const std::size_t json_size = serialized.find('\n');
+    nlohmann::json whole = nlohmann::json::parse(serialized.substr(0, json_size));
+    std::size_t start = json_size + 1;
+    for (const std::size_t size : whole["text_sizes"]) {
+      texts_.emplace_back(serialized.substr(start, size));
+      start += size;
+    }
     whole["sites"].get_to(sites_);
     loops = std::move(whole["loops"]);
   }
@@ -54,16 +59,6 @@ class record_merger::module_description {
   nlohmann::json loops;
 
  private:
-  /// Each character stands for the byte with its number.
-  static std::string as_bytes(const std::string& characters) {
-    std::string bytes;
-    for (std::size_t i = 0; i < characters.size(); ++i) {
-      const auto first = static_cast<unsigned char>(characters[i]);
-      bytes += static_cast<char>(first < 0x80 ? first : first << 6 | (characters[++i] & 0x3f));
-    }
-    return bytes;
-  }
-
   std::vector<std::string> texts_;
   std::vector<unsigned> sites_;
 };

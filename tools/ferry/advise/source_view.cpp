@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -14,10 +15,10 @@ namespace {
 constexpr unsigned most_lines = 30;
 constexpr std::size_t longest_line = 400;
 
-bool is_utf8(const std::string& text) {
-  using handler = nlohmann::json::error_handler_t;
-  const nlohmann::json value = text;
-  return value.dump(-1, ' ', false, handler::ignore) == value.dump(-1, ' ', false, handler::replace);
+/// With U+FFFD in place of what is not UTF-8.
+std::string as_valid_utf8(const std::string& text) {
+  using nlohmann::json;
+  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
 }
 
 /// Clang counts LF, CR LF and a lone CR as the ends of lines.
@@ -28,27 +29,20 @@ std::vector<std::string> split_into_lines(std::istream& file) {
     if (next != '\n' && next != '\r') lines.back() += next;
     if (next == '\r' || (next == '\n' && before != '\r')) lines.emplace_back();
   }
-  if (lines.front().starts_with("\xef\xbb\xbf")) lines.front().erase(0, 3);
   return lines;
 }
 
-std::string shortened(std::string line) {
-  if (line.size() <= longest_line) return line;
-  std::size_t end = longest_line;
-  while (end > 0 && (line[end] & 0xc0) == 0x80) --end;
-  return line.substr(0, end) + "...";
+std::string shortened(const std::string& line) {
+  const std::string start = fmt::format("{:.{}}", line, longest_line);  // It cuts between characters.
+  return start.size() < line.size() ? start + "..." : line;
 }
 
 }  // namespace
 
 std::string as_markup(const std::string& text) {
-  const bool is_latin1 = !is_utf8(text);
-  std::string markup;
-  for (const char each : page::html_text(text)) {
-    const auto byte = static_cast<unsigned char>(each);
-    const bool is_control = byte < ' ' && each != '\t';
-    markup += byte >= 0x80 && is_latin1 ? fmt::format("&#{};", byte) : std::string(1, is_control ? ' ' : each);
-  }
+  std::string markup = page::html_text(as_valid_utf8(text));
+  const auto is_control = [](unsigned char each) { return each < ' ' && each != '\t'; };
+  std::ranges::replace_if(markup, is_control, ' ');
   return markup;
 }
 
@@ -65,7 +59,7 @@ const std::vector<std::string>& source_view::lines_of(const std::string& path) {
 std::string source_view::as_row(const source_line& place, const marks& marked) {
   const std::vector<std::string>& lines = lines_of(place.file);
   if (place.line == 0 || place.line > lines.size()) return {};
-  const std::string code = as_markup(shortened(lines[place.line - 1]));
+  const std::string code = as_markup(shortened(as_valid_utf8(lines[place.line - 1])));
   const auto mark = marked.find(place);
   if (mark == marked.end()) return fmt::format("<span><i>{}</i>{}</span>", place.line, code);
   return fmt::format("<mark><i>{}</i>{}<b>{}</b></mark>", place.line, code,
@@ -97,7 +91,9 @@ std::string source_view::as_html(const program_loop& loop, const judgement& judg
     file = &place.file;
     html += as_row(place, marked);
   }
-  return html + "</pre>\n";
+  html += "</pre>\n";
+  if (html.find("\uFFFD") != std::string::npos) html += "<p class=\"aside\">\uFFFD marks text that is not UTF-8.</p>\n";
+  return html;
 }
 
 }  // namespace advisor

@@ -18,7 +18,7 @@ class source_view {
   std::map<std::string, std::vector<std::string>> files_;
 };
 
-/// For a page in UTF-8. Text in another encoding is taken for Latin-1.
+/// For a page in UTF-8. What is in another encoding becomes U+FFFD.
 std::string as_markup(const std::string& text);
 
 }  // namespace advisor

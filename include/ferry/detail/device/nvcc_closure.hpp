@@ -3,6 +3,9 @@
 // For the host compiler, nvcc replaces such a lambda with a wrapper that calls it through a pointer, several times
 // slower. The lambda's type passes through one of nvcc's traits on the way. The specialisation below gives the same
 // answer as that trait, and also notes the type; it generates no code. Other versions of nvcc keep the wrapper.
+//
+// No other file may name nvcc's private templates. tests/toolchain/nvcc_release.py fails with a release that this one
+// does not cover, and says what is lost: that speed, and the check of what a lambda captures.
 #pragma once
 
 #include <type_traits>
