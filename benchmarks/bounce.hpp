@@ -1,8 +1,8 @@
 // A bare cache-line bounce between the host and its first target.
 #pragma once
 
-#include "contestant.hpp"
 #include "ferry_calls.hpp"
+#include "measurement_server.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

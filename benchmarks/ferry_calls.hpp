@@ -1,7 +1,7 @@
 // ferry's side of the measures of small calls.
 #pragma once
 
-#include "contestant.hpp"
+#include "measurement_server.hpp"
 
 #include <ferry/ferry.hpp>
 

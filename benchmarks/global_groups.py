@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Contestant, Goal, as_bandwidth, as_rate, compare, peak_bytes, print_row
+from harness import Benchmark, Goal, as_bandwidth, as_rate, compare, peak_bytes, print_row
 from setups import SHARED_MEMORY, TCP, Setup
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -15,13 +15,13 @@ FILE_SIZE = 2 << 30
 NETWORKS = {"Shared memory": [*SHARED_MEMORY, "--mca", "osc", "sm"], "TCP": [*TCP, "--mca", "osc", "pt2pt"]}
 
 
-def start_ferry(setup: Setup, network: str, **settings: str) -> Contestant:
+def start_ferry(setup: Setup, network: str, **settings: str) -> Benchmark:
     if network == "TCP":
         return setup.ranks("global_with_ferry", TCP, 2, FERRY_TRANSPORT="mpi", **settings)
-    return Contestant([setup.programs / "global_with_ferry"], FERRY_TARGETS="1", FERRY_BIND="cores", **settings)
+    return Benchmark([setup.programs / "global_with_ferry"], FERRY_TARGETS="1", FERRY_BIND="cores", **settings)
 
 
-def contests(setup: Setup, **settings: str) -> Iterator[tuple[str, Contestant, Contestant]]:
+def pairs(setup: Setup, **settings: str) -> Iterator[tuple[str, Benchmark, Benchmark]]:
     """On each network: its name, ferry's job and MPI's."""
     if not (setup.programs / "global_with_mpi").exists():
         return print_row("Global arrays", "not run", verdict="MPI or FFTW's MPI library was not found")
@@ -37,20 +37,21 @@ def lines_of_code(path: str) -> int:
 
 
 def solvers(setup: Setup) -> None:
-    for network, ferry, mpi in contests(setup):
-        for label, order, most in (
+    for network, ferry, mpi in pairs(setup):
+        for label, request, most in (
             ("a Jacobi step on 1024 x 1024", ("jacobi", 200, 1024), 1.05),
             ("CG on a Laplacian of 64^3 rows", ("cg", 1, 64), 1.05),
             ("FFT of 128^3, against FFTW's", ("fft", 3, 128), 1.2),
         ):
-            compare(f"{network}: {label}", ferry.measurement(*order), mpi.measurement(*order), Goal(at_most=most), 41)
+            ours, theirs = ferry.measurement(*request), mpi.measurement(*request)
+            compare(f"{network}: {label}", ours, theirs, Goal(at_most=most), 41)
     for name in ("jacobi", "cg"):
         ours, theirs = lines_of_code(f"examples/{name}/solver.hpp"), lines_of_code(f"benchmarks/global/{name}_mpi.hpp")
         print_row(f"Lines of the {name} solver, serial part apart", str(ours), str(theirs), f"{ours / theirs:.2f}")
 
 
 def teams(setup: Setup) -> None:
-    for network, ferry, mpi in contests(setup):
+    for network, ferry, mpi in pairs(setup):
         count = 20_000 if network == "TCP" else 1_000_000
         ours, theirs = ferry.measurement("update", 1_000_000, 1 << 20), mpi.measurement("update", count, 1 << 20)
         compare(f"{network}: random adds, against MPI_Accumulate", ours, theirs, Goal(at_least=2), 21, as_rate)
@@ -65,7 +66,7 @@ def teams(setup: Setup) -> None:
 def files(setup: Setup) -> None:
     """In the build folder, which unlike /tmp is seldom in memory."""
     with tempfile.TemporaryDirectory(dir=setup.programs) as folder:
-        for network, ferry, mpi in contests(setup, BENCH_FOLDER=folder):
+        for network, ferry, mpi in pairs(setup, BENCH_FOLDER=folder):
             through = "MPI-IO" if network == "TCP" else "No launcher"
             for form, suffix in ((".npy", ""), ("HDF5", "_hdf5")):
                 for label, action, is_cached in (("save", "save", 0), ("load", "load", 0), ("cached load", "load", 1)):

@@ -1,4 +1,4 @@
-"""Starts contestants, interleaves their measurements, and prints the ratios."""
+"""Starts benchmarks, interleaves their measurements, and prints the ratios."""
 
 import contextlib
 import os
@@ -13,16 +13,16 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Order:
-    """One measurement by a contestant."""
+class Request:
+    """One measurement by a benchmark."""
 
-    contestant: "Contestant"
+    benchmark: "Benchmark"
     measure: str
     count: int
     size: int = 0
 
     def __call__(self) -> float:
-        return self.contestant.carry_out([self])[0]
+        return self.benchmark.measure([self])[0]
 
 
 Measurement = Callable[[], float]
@@ -34,8 +34,8 @@ def environment(**settings: str) -> dict[str, str]:
     return inherited | settings
 
 
-class Contestant:
-    """A program that speaks the protocol of contestant.hpp. It is frozen between turns, so it disturbs no other."""
+class Benchmark:
+    """A program that answers as measurement_server.hpp says. It is frozen between turns, so it disturbs no other."""
 
     def __init__(self, command: Sequence[str | Path], **settings: str) -> None:
         self._process = subprocess.Popen(
@@ -44,24 +44,24 @@ class Contestant:
         self.process_ids = [int(word) for word in self._read_line().split()]
         self._signal_all(signal.SIGSTOP)
 
-    def __enter__(self) -> "Contestant":
+    def __enter__(self) -> "Benchmark":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._signal_all(signal.SIGCONT)
         self._process.communicate(timeout=60)
 
-    def carry_out(self, orders: Sequence[Order]) -> list[float]:
+    def measure(self, requests: Sequence[Request]) -> list[float]:
         """Seconds per repetition, for each."""
         assert self._process.stdin is not None
-        line = " ".join(f"{each.measure} {each.count} {each.size}" for each in orders)
+        line = " ".join(f"{each.measure} {each.count} {each.size}" for each in requests)
         with self.running():
             time.sleep(0.0005 * len(self.process_ids))  # Thawed processes take a moment to fall asleep again.
             print(line, file=self._process.stdin, flush=True)
             return [float(word) for word in self._read_line().split()]
 
-    def measurement(self, name: str, count: int, size: int = 0) -> Order:
-        return Order(self, name, count, size)
+    def measurement(self, name: str, count: int, size: int = 0) -> Request:
+        return Request(self, name, count, size)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -147,9 +147,9 @@ def print_row(label: str, ours: str, baseline: str = "", ratio: str = "", verdic
 
 
 def take_both(first: Measurement, second: Measurement) -> list[float]:
-    """With no pause in between, if one contestant does both."""
-    if isinstance(first, Order) and isinstance(second, Order) and first.contestant is second.contestant:
-        return first.contestant.carry_out([first, second])
+    """With no pause in between, if one benchmark does both."""
+    if isinstance(first, Request) and isinstance(second, Request) and first.benchmark is second.benchmark:
+        return first.benchmark.measure([first, second])
     return [first(), second()]
 
 

@@ -1,6 +1,6 @@
 // Parallel loops over buffers, on a CPU target that has all the cores. `size` is the side of a square of elements.
-#include "contestant.hpp"
 #include "loop_kernels.hpp"
+#include "measurement_server.hpp"
 
 #include <ferry/ferry.hpp>
 
@@ -18,12 +18,13 @@ void empty_loop(int cores) {
   ferry::parallel_for(cores, [] FERRY_KERNEL(std::size_t) {});
 }
 
-double time_loop(const bench::order& order, std::span<double> a, std::span<double> b, std::span<double> c) {
+double time_loop(const bench::request& request, std::span<double> a, std::span<double> b, std::span<double> c) {
   const int cores = ferry::this_target().info().cores;
-  if (order.measure == "triad") return bench::seconds_each(order.count, [=] { bench::triad(a, b, c); });
-  if (order.measure == "dot") return bench::seconds_each(order.count, [=] { a[0] = bench::dot(b, c); });
-  if (order.measure == "stencil") return bench::seconds_each(order.count, [&] { bench::stencil(a, b, order.size); });
-  return bench::seconds_each(order.count, [=] { empty_loop(cores); });
+  if (request.measure == "triad") return bench::seconds_each(request.count, [=] { bench::triad(a, b, c); });
+  if (request.measure == "dot") return bench::seconds_each(request.count, [=] { a[0] = bench::dot(b, c); });
+  if (request.measure == "stencil")
+    return bench::seconds_each(request.count, [&] { bench::stencil(a, b, request.size); });
+  return bench::seconds_each(request.count, [=] { empty_loop(cores); });
 }
 
 struct arrays {
@@ -43,8 +44,8 @@ int main(int argc, char** argv) {
   const ferry::target where = ferry::targets().front();
   bench::announce({getpid(), ferry::call(where, getpid)});
   std::map<std::size_t, arrays> by_side;
-  bench::serve([&](const bench::order& order) {
-    const arrays& data = by_side.try_emplace(order.size, where, order.size * order.size).first->second;
-    return ferry::call(where, time_loop, order, data.a, data.b, data.c);
+  bench::serve([&](const bench::request& request) {
+    const arrays& data = by_side.try_emplace(request.size, where, request.size * request.size).first->second;
+    return ferry::call(where, time_loop, request, data.a, data.b, data.c);
   });
 }

@@ -1,5 +1,5 @@
 // The same loops as loops_with_ferry.cpp, written by hand for OpenMP.
-#include "contestant.hpp"
+#include "measurement_server.hpp"
 
 #include <unistd.h>
 
@@ -72,13 +72,13 @@ struct arrays {
   array c;
 };
 
-double time_loop(const bench::order& order, double* a, const double* b, const double* c) {
-  const std::size_t count = order.size * order.size;
+double time_loop(const bench::request& request, double* a, const double* b, const double* c) {
+  const std::size_t count = request.size * request.size;
   const int threads = count_threads();
-  if (order.measure == "triad") return bench::seconds_each(order.count, [=] { triad(a, b, c, count); });
-  if (order.measure == "dot") return bench::seconds_each(order.count, [=] { a[0] = dot(b, c, count); });
-  if (order.measure == "stencil") return bench::seconds_each(order.count, [&] { stencil(a, b, order.size); });
-  return bench::seconds_each(order.count, [=] { empty_loop(threads); });
+  if (request.measure == "triad") return bench::seconds_each(request.count, [=] { triad(a, b, c, count); });
+  if (request.measure == "dot") return bench::seconds_each(request.count, [=] { a[0] = dot(b, c, count); });
+  if (request.measure == "stencil") return bench::seconds_each(request.count, [&] { stencil(a, b, request.size); });
+  return bench::seconds_each(request.count, [=] { empty_loop(threads); });
 }
 
 }  // namespace
@@ -86,8 +86,8 @@ double time_loop(const bench::order& order, double* a, const double* b, const do
 int main() {
   bench::announce({getpid()});
   std::map<std::size_t, arrays> by_side;
-  bench::serve([&](const bench::order& order) {
-    const arrays& data = by_side.try_emplace(order.size, order.size * order.size).first->second;
-    return time_loop(order, data.a.data(), data.b.data(), data.c.data());
+  bench::serve([&](const bench::request& request) {
+    const arrays& data = by_side.try_emplace(request.size, request.size * request.size).first->second;
+    return time_loop(request, data.a.data(), data.b.data(), data.c.data());
   });
 }

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import Contestant, Goal, Measurement, as_time, compare, print_row, wall_time
+from harness import Benchmark, Goal, Measurement, as_time, compare, print_row, wall_time
 from setups import Setup
 
 DRUGS = Path(__file__).resolve().parent.parent / "apps/md/molecules/drugs.smi"
@@ -41,7 +41,7 @@ def print_means(label: str, pairs: Sequence[tuple[float, float]], at_least: floa
 def md_kernels(setup: Setup) -> None:
     if not command_of(setup):
         return
-    with Contestant([setup.programs / "md_kernels", DRUGS]) as both:
+    with Benchmark([setup.programs / "md_kernels", DRUGS]) as both:
         for label, ours, theirs, rounds, goal in (
             ("Energy and gradient, double, against RDKit", "double", "rdkit_gradient", 7, 12),
             ("Energy and gradient, single, against RDKit", "single", "rdkit_gradient", 7, 25),

@@ -1,7 +1,7 @@
 // The baselines in plain MPI, between ranks 0 and 1. Both call the same function; rank 0 has the time.
 #pragma once
 
-#include "contestant.hpp"
+#include "measurement_server.hpp"
 
 #include <mpi.h>
 #include <unistd.h>
@@ -73,8 +73,8 @@ inline double mpi_allreduce(std::size_t count) {
   return seconds_each(count, [&] { MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); });
 }
 
-/// Rank 0 gives the order. An empty measure ends the other rank.
-inline order share(const order& given) {
+/// Rank 0 gives the request. An empty measure ends the other rank.
+inline request share(const request& given) {
   std::array<char, 32> name{};
   given.measure.copy(name.data(), name.size() - 1);
   std::array numbers{given.count, given.size};
@@ -83,17 +83,17 @@ inline order share(const order& given) {
   return {name.data(), numbers[0], numbers[1]};
 }
 
-/// The life of a contestant whose two ranks both call `take` for each order.
-inline void serve_on_two_ranks(double (*take)(const order&)) {
+/// Runs a benchmark whose two ranks both call `take` for each request.
+inline void serve_on_two_ranks(double (*take)(const request&)) {
   const int own_id = getpid();
   std::vector<int> processes(2);
   MPI_Gather(&own_id, 1, MPI_INT, processes.data(), 1, MPI_INT, 0, MPI_COMM_WORLD);
   if (own_rank() == 0) {
     announce(processes);
-    serve([take](const order& asked) { return take(share(asked)); });
+    serve([take](const request& asked) { return take(share(asked)); });
     share({});
   } else {
-    for (order asked = share({}); !asked.measure.empty(); asked = share({})) take(asked);
+    for (request asked = share({}); !asked.measure.empty(); asked = share({})) take(asked);
   }
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from advisor_groups import sedov
 from global_groups import files, solvers, teams
 from harness import (
-    Contestant,
+    Benchmark,
     Goal,
     as_bandwidth,
     as_rate,
@@ -66,7 +66,7 @@ def tcp(setup: Setup) -> None:
         compare("TCP: calls, 64 in flight, against the message rate", ours, theirs, Goal(at_least=5), show=as_rate)
 
 
-def report_idling(where: str, ferry: Contestant, percent_allowed: float) -> None:
+def report_idling(where: str, ferry: Benchmark, percent_allowed: float) -> None:
     watched = {"a waiting host": ferry.process_ids[0], "an idle target": ferry.process_ids[-1]}
     before = {name: cpu_seconds(process) for name, process in watched.items()}
     elapsed = ferry.measurement("wait", 1, 5000)()
@@ -99,7 +99,7 @@ def defaults(setup: Setup) -> None:
         for label, job in (("by default", plain), ("with 16 targets, unpinned", crowded)):
             compare(f"Round trip {label}, against pinned", job.measurement(*trip), pinned.measurement(*trip))
         first_core = str(min(os.sched_getaffinity(0)))
-        with Contestant(["taskset", "-c", first_core, setup.programs / "with_ferry"]) as shared:
+        with Benchmark(["taskset", "-c", first_core, setup.programs / "with_ferry"]) as shared:
             label = "Round trip on one shared core, against pinned"
             compare(label, shared.measurement("round_trip", 1000), pinned.measurement(*trip))
         for name, process in (("the host", plain.process_ids[0]), ("a target", plain.process_ids[1])):
@@ -133,12 +133,12 @@ def scale(setup: Setup) -> None:
 
 def loops(setup: Setup) -> None:
     sizes = (("in cache", 200, 400), ("from memory", 4000, 3))
-    with Contestant([setup.programs / "loops_with_openmp"], OMP_PROC_BIND="true") as openmp:
+    with Benchmark([setup.programs / "loops_with_openmp"], OMP_PROC_BIND="true") as openmp:
         for program, compiler in (("loops_with_ferry", ""), ("loops_with_nvcc", ", compiled by nvcc")):
             if not (setup.programs / program).exists():
                 print_row(f"Loops{compiler}", "not run")
                 continue
-            with Contestant([setup.programs / program]) as ferry:
+            with Benchmark([setup.programs / program]) as ferry:
                 for kernel, (place, side, count) in itertools.product(("triad", "dot", "stencil"), sizes):
                     ours, theirs = (each.measurement(kernel, count, side) for each in (ferry, openmp))
                     compare(f"{kernel.title()} {place}{compiler}", ours, theirs, Goal(at_least=0.95), 61)
@@ -163,21 +163,21 @@ def gpu(setup: Setup) -> None:
     if card.returncode != 0:
         return print_row("GPU", "not run", verdict=(card.stdout + card.stderr).strip())
     print(f"On {card.stdout.strip()}:")
-    with Contestant([program]) as both:
+    with Benchmark([program]) as both:
 
-        def contest(label: str, measure: str, count: int, size: int, goal: Goal, baseline: str = "") -> None:
+        def against_cuda(label: str, measure: str, count: int, size: int, goal: Goal, baseline: str = "") -> None:
             ours, theirs = (both.measurement(name, count, size) for name in (measure, f"cuda_{baseline or measure}"))
             is_bandwidth = measure.startswith(("copy_in", "copy_out"))
             compare(label, ours, theirs, goal, 21, as_bandwidth(size) if is_bandwidth else as_time)
 
-        for kernel, rival in (("triad", "CUDA"), ("stencil", "CUDA"), ("sum", "CUB"), ("dot", "CUB")):
-            contest(f"GPU: {kernel}, against {rival}", kernel, 4, 10_000, Goal(at_least=0.97))
-        contest("GPU: small calls, against launch and sync", "different", 1000, 8, Goal(at_most=1), "launch")
-        contest("GPU: one small call repeated, against the same", "sum", 2000, 8, Goal(at_most=0.4), "launch")
+        for kernel, library in (("triad", "CUDA"), ("stencil", "CUDA"), ("sum", "CUB"), ("dot", "CUB")):
+            against_cuda(f"GPU: {kernel}, against {library}", kernel, 4, 10_000, Goal(at_least=0.97))
+        against_cuda("GPU: small calls, against launch and sync", "different", 1000, 8, Goal(at_most=1), "launch")
+        against_cuda("GPU: one small call repeated, against the same", "sum", 2000, 8, Goal(at_most=0.4), "launch")
         for way, (memory, least) in itertools.product(("in", "out"), (("pageable", 3), ("pinned", 0.95))):
             label = f"GPU: copy {way}, {memory}, against cudaMemcpy"
-            contest(label, f"copy_{way}_{memory}", 2, 256 * MIB, Goal(at_least=least))
-        contest("GPU: in, compute, out, against three streams", "copy_pipeline", 4, 256 * MIB, Goal(at_most=1.05))
+            against_cuda(label, f"copy_{way}_{memory}", 2, 256 * MIB, Goal(at_least=least))
+        against_cuda("GPU: in, compute, out, against three streams", "copy_pipeline", 4, 256 * MIB, Goal(at_most=1.05))
 
 
 GROUPS: dict[str, Callable[[Setup], None]] = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Contestant, Measurement
+from harness import Benchmark, Measurement
 
 PINNED = {"FERRY_TARGETS": "1", "FERRY_BIND": "cores"}
 SHARED_MEMORY = ["--mca", "pml", "ob1", "--mca", "btl", "vader,self"]
@@ -16,20 +16,20 @@ class Setup:
     mpirun: str
     compiler: str
 
-    def ferry(self, **settings: str) -> Contestant:
-        return Contestant([self.programs / "with_ferry"], **settings)
+    def ferry(self, **settings: str) -> Benchmark:
+        return Benchmark([self.programs / "with_ferry"], **settings)
 
-    def ranks(self, program: str, network: list[str], count: int = 2, **settings: str) -> Contestant:
+    def ranks(self, program: str, network: list[str], count: int = 2, **settings: str) -> Benchmark:
         binding = ["--bind-to", "hwthread", "--map-by", "hwthread"] if count == 2 else ["--oversubscribe"]
-        return Contestant([self.mpirun, "-n", str(count), *binding, *network, self.programs / program], **settings)
+        return Benchmark([self.mpirun, "-n", str(count), *binding, *network, self.programs / program], **settings)
 
 
-def per_bounce(ferry: Contestant) -> Measurement:
+def per_bounce(ferry: Benchmark) -> Measurement:
     """A round trip in units of a bounce taken beside it, since two jobs may find their cores differently placed."""
 
     def measure() -> float:
-        orders = [ferry.measurement(name, 5000) for name in ("round_trip", "bounce", "round_trip")]
-        _, bounce, trip = ferry.carry_out(orders)
+        requests = [ferry.measurement(name, 5000) for name in ("round_trip", "bounce", "round_trip")]
+        _, bounce, trip = ferry.measure(requests)
         return trip / bounce
 
     return measure

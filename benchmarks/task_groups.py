@@ -7,33 +7,33 @@ import statistics
 import tempfile
 from collections.abc import Callable
 
-from harness import Contestant, Goal, Measurement, as_time, compare, peak_bytes, print_row
+from harness import Benchmark, Goal, Measurement, as_time, compare, peak_bytes, print_row
 from setups import PINNED, SHARED_MEMORY, TCP, Setup, per_bounce
 
 WORKERS = len(os.sched_getaffinity(0))
 
 
-def start_rivals(setup: Setup, stack: contextlib.ExitStack) -> dict[str, list[Contestant]]:
+def start_baselines(setup: Setup, stack: contextlib.ExitStack) -> dict[str, list[Benchmark]]:
     """By name, each with the settings of which its best counts."""
-    rivals: dict[str, list[Contestant]] = {}
+    baselines: dict[str, list[Benchmark]] = {}
     starpu = setup.programs / "tasks_with_starpu"
     if starpu.exists():
         home = stack.enter_context(tempfile.TemporaryDirectory())
         quiet = {"STARPU_SILENT": "1", "STARPU_HOME": home, "STARPU_NOPENCL": "0", "STARPU_NCPU": str(WORKERS)}
         schedulers = ("lws", "eager")
-        rivals["StarPU"] = [
-            stack.enter_context(Contestant([starpu], STARPU_SCHED=each, **quiet)) for each in schedulers
+        baselines["StarPU"] = [
+            stack.enter_context(Benchmark([starpu], STARPU_SCHED=each, **quiet)) for each in schedulers
         ]
     else:
         print_row("Tasks, against StarPU", "not run", verdict="StarPU was not found")
     for name, program in (("OpenMP", "tasks_with_openmp"), ("LLVM OpenMP", "tasks_with_llvm_openmp")):
         if (setup.programs / program).exists():
-            rivals[name] = [stack.enter_context(Contestant([setup.programs / program], OMP_PROC_BIND="true"))]
-    return rivals
+            baselines[name] = [stack.enter_context(Benchmark([setup.programs / program], OMP_PROC_BIND="true"))]
+    return baselines
 
 
-def best_of(contestants: list[Contestant], tasks: int, iterations: int) -> Measurement:
-    return lambda: min(each.measurement("stencil", tasks, iterations)() for each in contestants)
+def best_of(benchmarks: list[Benchmark], tasks: int, iterations: int) -> Measurement:
+    return lambda: min(each.measurement("stencil", tasks, iterations)() for each in benchmarks)
 
 
 def half_efficiency_size(efficiencies: list[tuple[float, float]]) -> float:
@@ -47,15 +47,15 @@ def half_efficiency_size(efficiencies: list[tuple[float, float]]) -> float:
     return float(short * (long / short) ** ((0.5 - low) / (high - low)))
 
 
-def smallest_efficient_tasks(ferry: Contestant, rivals: dict[str, list[Contestant]]) -> None:
+def smallest_efficient_tasks(ferry: Benchmark, baselines: dict[str, list[Benchmark]]) -> None:
     """The efficiency is the share of the cores' time that goes into the tasks' own work."""
-    field = {"ferry": [ferry], **rivals}
-    curves: dict[str, list[tuple[float, float]]] = {name: [] for name in field}
+    runtimes = {"ferry": [ferry], **baselines}
+    curves: dict[str, list[tuple[float, float]]] = {name: [] for name in runtimes}
     for iterations in (round(400 * 1.5**power) for power in range(10)):
         tasks = min(20_000, 60_000_000 // iterations)
         rounds = [
             {"work": ferry.measurement("work", 300, iterations)()}
-            | {name: best_of(settings, tasks, iterations)() for name, settings in field.items()}
+            | {name: best_of(settings, tasks, iterations)() for name, settings in runtimes.items()}
             for _ in range(7)
         ]
         work = statistics.median(each["work"] for each in rounds)
@@ -73,16 +73,16 @@ def smallest_efficient_tasks(ferry: Contestant, rivals: dict[str, list[Contestan
 
 def tasks(setup: Setup) -> None:
     with contextlib.ExitStack() as stack:
-        ferry = stack.enter_context(Contestant([setup.programs / "tasks_with_ferry"]))
-        rivals = start_rivals(setup, stack)
-        for name, settings in rivals.items():
+        ferry = stack.enter_context(Benchmark([setup.programs / "tasks_with_ferry"]))
+        baselines = start_baselines(setup, stack)
+        for name, settings in baselines.items():
             goal = Goal(at_most=0.333) if name == "StarPU" else Goal()
             compare(f"Empty task, against {name}", best_of([ferry], 40_000, 0), best_of(settings, 40_000, 0), goal, 21)
-        smallest_efficient_tasks(ferry, rivals)
+        smallest_efficient_tasks(ferry, baselines)
 
 
 def task_growth(setup: Setup) -> None:
-    with Contestant([setup.programs / "tasks_with_ferry"]) as ferry:
+    with Benchmark([setup.programs / "tasks_with_ferry"]) as ferry:
         for measure, few, many, label in (
             ("wide_stencil", 16, 160, "160 tiles, against 16"),
             ("wide_stencil", 1000, 10_000, "10,000 tiles, against 1,000"),
@@ -93,7 +93,7 @@ def task_growth(setup: Setup) -> None:
             compare(f"Time per task: {label}", ours, fewer, Goal(at_most=1.5), 11)
 
     def peak_after(count: int) -> int:
-        with Contestant([setup.programs / "tasks_with_ferry"]) as job:
+        with Benchmark([setup.programs / "tasks_with_ferry"]) as job:
             job.measurement("stencil", count, 3000)()
             return sum(peak_bytes(process) for process in job.process_ids)
 
@@ -107,7 +107,7 @@ def cholesky(setup: Setup) -> None:
         return print_row("Cholesky", "not run", verdict="OpenBLAS was not found")
     order = 8000
     show: Callable[[float], str] = lambda seconds: f"{order**3 / 3e9 / seconds:.0f} Gflop/s"  # noqa: E731
-    with Contestant([setup.programs / "cholesky"]) as both:
+    with Benchmark([setup.programs / "cholesky"]) as both:
         ours, theirs = both.measurement("tasks", order, 500), both.measurement("openblas", order)
         compare("Cholesky of order 8,000, against OpenBLAS", ours, theirs, Goal(at_least=0.95), 7, show)
 
@@ -116,14 +116,14 @@ def overlap(setup: Setup) -> None:
     """A target reads 8 MiB from the host for each task, and computes for as long as that takes."""
     for name, network, goal in (("MPI", SHARED_MEMORY, Goal(at_least=80)), ("MPI over TCP on loopback", TCP, Goal())):
         command = [setup.mpirun, "-n", "2", "--bind-to", "none", *network, str(setup.programs / "tasks_with_ferry")]
-        with Contestant(command, FERRY_TRANSPORT="mpi") as ferry:
+        with Benchmark(command, FERRY_TRANSPORT="mpi") as ferry:
             seconds_per_iteration = ferry.measurement("work", 100, 100_000)() / 100_000
             ferry.measurement("stale_data", 1)()
             rounds = []
             for _ in range(15):
                 move = ferry.measurement("stale_data", 1)()
                 iterations = round(move / seconds_per_iteration)
-                work, both = ferry.carry_out(
+                work, both = ferry.measure(
                     [ferry.measurement(f"{each}_data", 1, iterations) for each in ("fresh", "stale")]
                 )
                 rounds.append((100 * (move + work - both) / move, both, move + work))

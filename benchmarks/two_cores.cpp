@@ -3,9 +3,9 @@
 // On a virtual machine the time to cross between two cores can change whenever one of them sleeps. Here neither does
 // between a measure and its baseline.
 #include "bounce.hpp"
-#include "contestant.hpp"
 #include "ferry_calls.hpp"
 #include "global/collectives.hpp"
+#include "measurement_server.hpp"
 #include "mpi_baselines.hpp"
 
 #include <map>
@@ -37,7 +37,7 @@ void take_orders() {
       {"mpi_allreduce", bench::with_first_target<bench::mpi_allreduce>},
   };
   bench::announce_job();
-  bench::serve([&](const bench::order& order) { return measures.at(order.measure)(order.count); });
+  bench::serve([&](const bench::request& request) { return measures.at(request.measure)(request.count); });
 }
 
 }  // namespace

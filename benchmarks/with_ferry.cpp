@@ -1,7 +1,7 @@
 // ferry's side of each measure, and the memcpy that its copies are compared with.
 #include "bounce.hpp"
-#include "contestant.hpp"
 #include "ferry_calls.hpp"
+#include "measurement_server.hpp"
 
 #include <ferry/ferry.hpp>
 
@@ -31,31 +31,31 @@ std::uint64_t steps_per_millisecond() {
 
 // These three give seconds per item, for `size` items.
 
-double map_of_spins(const bench::order& order) {
-  const std::vector<std::uint64_t> items(order.size, steps_per_millisecond());
-  return bench::seconds_each(order.count, [&] { ferry::map(ferry::targets(), spin, items); }) /
-         static_cast<double>(order.size);
+double map_of_spins(const bench::request& request) {
+  const std::vector<std::uint64_t> items(request.size, steps_per_millisecond());
+  return bench::seconds_each(request.count, [&] { ferry::map(ferry::targets(), spin, items); }) /
+         static_cast<double>(request.size);
 }
 
 /// The ideal: one thread per target, taking items from a shared counter.
-double ideal_spins(const bench::order& order) {
+double ideal_spins(const bench::request& request) {
   const std::uint64_t steps = steps_per_millisecond();
   const auto run_all = [&] {
     std::atomic<std::size_t> taken{0};
     std::vector<std::jthread> threads(ferry::targets().size());
     for (std::jthread& thread : threads) {
       thread = std::jthread([&] {
-        while (taken++ < order.size) spin(steps);
+        while (taken++ < request.size) spin(steps);
       });
     }
   };
-  return bench::seconds_each(order.count, run_all) / static_cast<double>(order.size);
+  return bench::seconds_each(request.count, run_all) / static_cast<double>(request.size);
 }
 
-double map_of_trivial_items(const bench::order& order) {
-  const std::vector<std::int64_t> items(order.size, 1);
+double map_of_trivial_items(const bench::request& request) {
+  const std::vector<std::int64_t> items(request.size, 1);
   const auto run_all = [&] { bench::check(ferry::map(ferry::targets(), bench::successor, items).back() == 2); };
-  return bench::seconds_each(order.count, run_all) / static_cast<double>(order.size);
+  return bench::seconds_each(request.count, run_all) / static_cast<double>(request.size);
 }
 
 /// A call that takes a buffer and queues no work; 0 if there is no device.
@@ -77,28 +77,28 @@ struct copy_sides {
 
 class measures {
  public:
-  double take(const bench::order& order) {
-    if (order.measure == "round_trip") return bench::ferry_round_trip(order.count);
-    if (order.measure == "device_round_trip") return device_round_trip(order.count);
-    if (order.measure == "bounce") return bench::bounce_with_first_target(order.count);
-    if (order.measure == "pipelined") return bench::ferry_pipelined(order.count);
-    if (order.measure == "map_spin") return map_of_spins(order);
-    if (order.measure == "ideal_spin") return ideal_spins(order);
-    if (order.measure == "map_trivial") return map_of_trivial_items(order);
-    if (order.measure == "wait") return wait_for_a_sleeper(order);
-    copy_sides& sides = copies_.try_emplace(order.size, order.size).first->second;
+  double take(const bench::request& request) {
+    if (request.measure == "round_trip") return bench::ferry_round_trip(request.count);
+    if (request.measure == "device_round_trip") return device_round_trip(request.count);
+    if (request.measure == "bounce") return bench::bounce_with_first_target(request.count);
+    if (request.measure == "pipelined") return bench::ferry_pipelined(request.count);
+    if (request.measure == "map_spin") return map_of_spins(request);
+    if (request.measure == "ideal_spin") return ideal_spins(request);
+    if (request.measure == "map_trivial") return map_of_trivial_items(request);
+    if (request.measure == "wait") return wait_for_a_sleeper(request);
+    copy_sides& sides = copies_.try_emplace(request.size, request.size).first->second;
     const std::map<std::string, std::function<void()>> copies{
         {"copy_to", [&] { ferry::copy(sides.local, sides.remote); }},
         {"copy_from", [&] { ferry::copy(sides.remote, sides.local); }},
-        {"memcpy", [&] { std::memcpy(sides.other.data(), sides.local.data(), order.size); }},
+        {"memcpy", [&] { std::memcpy(sides.other.data(), sides.local.data(), request.size); }},
     };
-    return bench::seconds_each(order.count, copies.at(order.measure));
+    return bench::seconds_each(request.count, copies.at(request.measure));
   }
 
  private:
   /// The host waits for the first target for `size` milliseconds, and the last target has nothing to do.
-  static double wait_for_a_sleeper(const bench::order& order) {
-    const std::chrono::milliseconds pause(order.size);
+  static double wait_for_a_sleeper(const bench::request& request) {
+    const std::chrono::milliseconds pause(request.size);
     ferry::call(ferry::targets().front(), [pause] { std::this_thread::sleep_for(pause); });
     return std::chrono::duration<double>(pause).count();
   }
@@ -112,5 +112,5 @@ int main(int argc, char** argv) {
   const ferry::runtime runtime(argc, argv);
   bench::announce_job();
   measures all;
-  bench::serve([&all](const bench::order& order) { return all.take(order); });
+  bench::serve([&all](const bench::request& request) { return all.take(request); });
 }

@@ -1,17 +1,17 @@
 // The baselines for ferry over MPI, in a job of their own, with no thread support to slow them.
-#include "contestant.hpp"
+#include "measurement_server.hpp"
 #include "mpi_baselines.hpp"
 
 namespace {
 
-double take(const bench::order& order) {
-  if (order.measure == "round_trip") return bench::mpi_round_trip(order.count);
-  if (order.measure == "pipelined") return bench::mpi_pipelined(order.count);
+double take(const bench::request& request) {
+  if (request.measure == "round_trip") return bench::mpi_round_trip(request.count);
+  if (request.measure == "pipelined") return bench::mpi_pipelined(request.count);
   static std::vector<char> block;
-  block.resize(order.size, 1);
+  block.resize(request.size, 1);
   std::array<char, 8> word{};
-  return order.measure == "copy_to" ? bench::mpi_exchange(order.count, block, word)
-                                    : bench::mpi_exchange(order.count, word, block);
+  return request.measure == "copy_to" ? bench::mpi_exchange(request.count, block, word)
+                                      : bench::mpi_exchange(request.count, word, block);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ ferry_add_md_library(
   output/text.cpp
   run/block_log.cpp
   run/console.cpp
-  run/crew.cpp
+  run/dispatcher.cpp
   run/destination.cpp
   run/pipeline.cpp
   sample/analysis.cpp

@@ -46,7 +46,7 @@ outcome energy_row(const record& input, const model_settings& model, std::uint64
   return {{row + '\n'}, prepared.notes, ""};
 }
 
-work<outcome> find_energy(crew& targets, const record& input, const request& asked) {
+work<outcome> find_energy(dispatcher& targets, const record& input, const request& asked) {
   co_return co_await targets.run(energy_row, input, asked.model, asked.seed);
 }
 
@@ -61,7 +61,7 @@ outcome conformer_records(const std::vector<conformer>& found, const record& inp
   return {{text}, prepared.notes, ""};
 }
 
-work<outcome> find_conformers(crew& targets, const record& input, const request& asked, double& progress) {
+work<outcome> find_conformers(dispatcher& targets, const record& input, const request& asked, double& progress) {
   const molecule prepared = co_await targets.run(prepare, input, asked.model, purpose::search, asked.seed);
   const random_stream random{asked.seed};
   const std::vector<conformer> found = co_await search(targets, prepared, asked.search, random, progress);
@@ -72,7 +72,7 @@ constexpr const char* state_columns = "name,state,population,population_error,fr
 
 outcome state_records(const analysis& found, const record& input, const molecule& prepared,
                       const sample_settings& settings) {
-  const std::vector<std::string> doubts = doubts_about(found, settings);
+  const std::vector<std::string> warnings = convergence_warnings(found, settings);
   std::string structures;
   std::string rows;
   for (std::size_t rank = 0; rank < found.states.size(); ++rank) {
@@ -82,7 +82,7 @@ outcome state_records(const analysis& found, const record& input, const molecule
                                         {"population_error", fixed(state.weight.share.error, 6)},
                                         {"free_energy", fixed(free_energy_of(state, found, settings.temperature), 3)},
                                         {"energy", fixed(state.lowest.energy, 5)},
-                                        {"converged", doubts.empty() ? "yes" : "no"}};
+                                        {"converged", warnings.empty() ? "yes" : "no"}};
     structures += sdf_record(input, prepared, state.lowest.positions, results);
     rows += csv_cell(input.name);
     for (const property& each : results) rows += ',' + each.value;
@@ -91,11 +91,11 @@ outcome state_records(const analysis& found, const record& input, const molecule
   outcome result{{structures, rows, report_section(input, prepared, found, settings)}, prepared.notes, ""};
   if (found.recalled_sweeps != 0)
     result.notes.push_back(fmt::format("resuming saved {} sweeps", found.recalled_sweeps));
-  for (const std::string& doubt : doubts) result.notes.push_back("warning: " + doubt);
+  for (const std::string& warning : warnings) result.notes.push_back("warning: " + warning);
   return result;
 }
 
-work<outcome> find_states(crew& targets, const record& input, const request& asked, sampling_run run,
+work<outcome> find_states(dispatcher& targets, const record& input, const request& asked, sampling_run run,
                           double& progress) {
   const molecule prepared = co_await targets.run(prepare, input, asked.model, purpose::report, asked.seed);
   const analysis found = co_await sample(targets, prepared, run, progress);
@@ -115,7 +115,8 @@ bool print_energies(const request& asked) {
   pipeline records(asked.input, true);
   standard_output output("name,total,bond,angle,stretch_bend,oop,torsion,vdw,electrostatic\n");
   const procedure command{
-      [&](crew& targets, const record& input, double&) { return find_energy(targets, input, asked); }, write_nothing};
+      [&](dispatcher& targets, const record& input, double&) { return find_energy(targets, input, asked); },
+      write_nothing};
   return records.run(ferry::targets(), command, output);
 }
 
@@ -132,7 +133,7 @@ bool write_conformers(const request& asked) {
                          fmt::format("conformers {} --max-conformers {} --energy-window {} --rmsd {} --effort {}",
                                      shared_options_of(asked), settings.most_conformers, settings.energy_window,
                                      settings.rmsd, settings.effort));
-  const procedure command{[&](crew& targets, const record& input, double& progress) {
+  const procedure command{[&](dispatcher& targets, const record& input, double& progress) {
                             return find_conformers(targets, input, asked, progress);
                           },
                           write_nothing};
@@ -159,7 +160,7 @@ bool write_states(const request& asked) {
   constexpr std::size_t multiple = tempering::replica_multiple;
   const std::size_t group_size =
       asked.uses_gpus ? ((settings.replicas / multiple - 1) / targets.size() + 1) * multiple : multiple;
-  const procedure command{[&](crew& workers, const record& input, double& progress) {
+  const procedure command{[&](dispatcher& workers, const record& input, double& progress) {
                             return find_states(workers, input, asked,
                                                {settings, {asked.seed}, group_size, output.checkpoint_of(input)},
                                                progress);

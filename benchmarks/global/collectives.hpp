@@ -1,7 +1,7 @@
 // Small collectives. Every member calls one of these, and gets the seconds that each took.
 #pragma once
 
-#include "../contestant.hpp"
+#include "../measurement_server.hpp"
 
 #include <ferry/team.hpp>
 

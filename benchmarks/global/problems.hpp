@@ -1,8 +1,8 @@
-// What both contestants work on.
+// What both benchmarks work on.
 #pragma once
 
 #include "../../examples/cg/sparse_rows.hpp"
-#include "../contestant.hpp"
+#include "../measurement_server.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -11,14 +11,14 @@
 
 namespace {
 
-using bench::order;
+using bench::request;
 
 std::vector<ferry::target> members() {
   const std::vector<ferry::target> all = ferry::targets();
   return {all.size() > 1 ? all[1] : ferry::host(), all[0]};
 }
 
-double jacobi_step(const order& asked) {
+double jacobi_step(const request& asked) {
   const ferry::global_array<double, 2> now(members(), {asked.size, asked.size}, {.halo = 1});
   const ferry::global_array<double, 2> next(members(), {asked.size, asked.size}, {.halo = 1});
   const auto solve = [&] { ferry::spmd(members(), jacobi::solve, now, next, 0.0, static_cast<int>(asked.count)); };
@@ -26,7 +26,7 @@ double jacobi_step(const order& asked) {
   return bench::seconds_of(solve) / static_cast<double>(asked.count);
 }
 
-double cg_solution(const order& asked) {
+double cg_solution(const request& asked) {
   static const ferry::global_array<double> direction(members(), asked.size * asked.size * asked.size);
   const auto solve = [](ferry::team team, const ferry::global_span<double>& p, std::size_t side) {
     const auto& [a, b] = bench::poisson_rows::of(side, p.global_index(0), p.local().size());
@@ -37,7 +37,7 @@ double cg_solution(const order& asked) {
   return bench::seconds_of([&] { ferry::spmd(members(), solve, direction, asked.size); });
 }
 
-double fft(const order& asked) {
+double fft(const request& asked) {
   const std::array extents{asked.size, asked.size, asked.size};
   static const ferry::global_array<std::complex<double>, 3> space(members(), extents, fft3d::space_layout);
   static const ferry::global_array<std::complex<double>, 3> spectrum(members(), extents, fft3d::spectrum_layout);
@@ -49,7 +49,7 @@ double fft(const order& asked) {
   return ferry::spmd(members(), time, space, spectrum, asked.count).front();
 }
 
-double random_update(const order& asked) {
+double random_update(const request& asked) {
   static const ferry::global_array<long> table(members(), asked.size);
   const auto time = [](ferry::team team, const ferry::global_span<long>& counts, std::size_t count) {
     std::ranges::fill(counts.local(), 0);
@@ -66,7 +66,7 @@ double random_update(const order& asked) {
   return ferry::spmd(members(), time, table, asked.count).front();
 }
 
-double save(const order& asked) {
+double save(const request& asked) {
   const ferry::global_array<double> array(members(), asked.size / sizeof(double));
   ferry::spmd(
       members(), [](ferry::team, const ferry::global_span<double>& g) { std::ranges::fill(g.local(), 1); }, array);
@@ -77,7 +77,7 @@ double save(const order& asked) {
 }
 
 /// From the disk if `count` is 0, else from the kernel's cache.
-double load(const order& asked) {
+double load(const request& asked) {
   const bool is_npy = asked.measure == "load";
   const std::string path = bench::scratch_file(is_npy ? "ferry.npy" : "ferry.h5");
   if (asked.count == 0) bench::drop_from_cache(path);
@@ -91,7 +91,7 @@ double load(const order& asked) {
 }
 
 template <double (*Measure)(const ferry::team&, std::size_t)>
-double in_a_team(const order& asked) {
+double in_a_team(const request& asked) {
   return ferry::spmd(members(), Measure, asked.count).front();
 }
 
@@ -99,7 +99,7 @@ double in_a_team(const order& asked) {
 
 int main(int argc, char** argv) {
   const ferry::runtime runtime(argc, argv);
-  const std::map<std::string, double (*)(const order&)> measures{
+  const std::map<std::string, double (*)(const request&)> measures{
       {"jacobi", jacobi_step},
       {"cg", cg_solution},
       {"fft", fft},
@@ -112,5 +112,5 @@ int main(int argc, char** argv) {
       {"load_hdf5", load},
   };
   bench::announce_job();
-  bench::serve([&](const order& asked) { return measures.at(asked.measure)(asked); });
+  bench::serve([&](const request& asked) { return measures.at(asked.measure)(asked); });
 }

@@ -14,7 +14,7 @@
 namespace {
 
 using bench::expect;
-using bench::order;
+using bench::request;
 
 std::size_t own_half() { return static_cast<std::size_t>(bench::own_rank()); }
 
@@ -34,7 +34,7 @@ double seconds_of_both(const Action& action) {
 }
 
 /// Both sides take new memory for each round, since how its pages fall into the caches changes the time by a tenth.
-double jacobi_step(const order& asked) {
+double jacobi_step(const request& asked) {
   std::vector<double> memory;
   memory.reserve((asked.size + 8) * (asked.size + 8));
   use_huge_pages(memory.data(), memory.capacity() * sizeof(double));
@@ -46,7 +46,7 @@ double jacobi_step(const order& asked) {
   return seconds_of_both(solve) / steps;
 }
 
-double cg_solution(const order& asked) {
+double cg_solution(const request& asked) {
   const std::size_t count = asked.size * asked.size * asked.size / 2;
   static std::vector<double> direction(count);
   return seconds_of_both([&] {
@@ -58,7 +58,7 @@ double cg_solution(const order& asked) {
 }
 
 /// The faster of in place and out of place. As with ferry, the spectrum stays split along the second dimension.
-double fft(const order& asked) {
+double fft(const request& asked) {
   const auto n = static_cast<std::ptrdiff_t>(asked.size);
   std::array<std::ptrdiff_t, 4> unused{};
   const auto size = static_cast<std::size_t>(
@@ -82,7 +82,7 @@ double fft(const order& asked) {
   return best;
 }
 
-double random_update(const order& asked) {
+double random_update(const request& asked) {
   const std::size_t half = asked.size / 2;
   MPI_Info hints{};
   MPI_Info_create(&hints);
@@ -124,7 +124,7 @@ void move_half(const std::string& path, int flags, auto move, char* bytes, std::
 }
 
 /// As durable as ferry's: a new file is synced and renamed, and then its folder is synced.
-double save(const order& asked) {
+double save(const request& asked) {
   std::vector<char> half;
   half.reserve(asked.size / 2);
   use_huge_pages(half.data(), half.capacity());
@@ -140,7 +140,7 @@ double save(const order& asked) {
 }
 
 /// Into new memory. From the disk if `count` is 0, else from the kernel's cache.
-double load(const order& asked) {
+double load(const request& asked) {
   const std::string path = bench::scratch_file("plain");
   if (asked.count == 0) bench::drop_from_cache(path);
   std::unique_ptr<char[]> half;
@@ -151,10 +151,10 @@ double load(const order& asked) {
   });
 }
 
-double take(const order& asked) {
+double take(const request& asked) {
   if (asked.measure == "barrier") return bench::mpi_barrier(asked.count);
   if (asked.measure == "allreduce") return bench::mpi_allreduce(asked.count);
-  const std::map<std::string, double (*)(const order&)> measures{
+  const std::map<std::string, double (*)(const request&)> measures{
       {"jacobi", jacobi_step},   {"cg", cg_solution}, {"fft", fft},
       {"update", random_update}, {"save", save},      {"load", load}};
   return measures.at(asked.measure)(asked);

@@ -20,10 +20,10 @@ int main(int argc, char** argv) {
     return gpus.empty() ? 1 : 0;
   }
   bench::announce({getpid()});
-  bench::serve([](bench::order order) {
+  bench::serve([](bench::request request) {
     constexpr std::string_view prefix = "cuda_";
-    if (!order.measure.starts_with(prefix)) return bench::measure_with_ferry(order);
-    order.measure.erase(0, prefix.size());
-    return bench::measure_with_cuda(order);
+    if (!request.measure.starts_with(prefix)) return bench::measure_with_ferry(request);
+    request.measure.erase(0, prefix.size());
+    return bench::measure_with_cuda(request);
   });
 }

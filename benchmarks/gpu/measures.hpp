@@ -1,7 +1,7 @@
 // The two sides of each measure on a GPU. For kernels, `size` is the side of a square of elements; for copies, bytes.
 #pragma once
 
-#include "../contestant.hpp"
+#include "../measurement_server.hpp"
 
 #include <cuda_runtime_api.h>
 
@@ -12,8 +12,8 @@
 namespace bench {
 
 /// Both return the seconds that one repetition took.
-double measure_with_ferry(const order& what);
-double measure_with_cuda(const order& what);
+double measure_with_ferry(const request& what);
+double measure_with_cuda(const request& what);
 
 inline void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
@@ -46,7 +46,7 @@ class pinned_array {
   std::size_t count_;
 };
 
-/// The host's side of the copies, which both contestants share.
+/// The host's side of the copies, which both benchmarks share.
 struct host_arrays {
   explicit host_arrays(std::size_t count) : pageable(count, 1), input(count), output(count) {
     for (double& each : input.values()) each = 1;

@@ -116,7 +116,7 @@ double seconds_per_sum(std::size_t repetitions, Iterator values, std::size_t cou
   });
 }
 
-double measure_kernel(const order& what) {
+double measure_kernel(const request& what) {
   const auto side = static_cast<unsigned>(what.size);
   const unsigned count = side * side;
   const device_arrays& data = device_arrays_of(count);
@@ -163,7 +163,7 @@ void run_pipeline(const host_arrays& host, double* device) {
   wait_for(on.outward);
 }
 
-double measure_copy(const order& what) {
+double measure_copy(const request& what) {
   host_arrays& host = host_arrays_of(what.size / sizeof(double));
   double* const device = device_arrays_of(host.pageable.size()).a;
   if (what.measure == "copy_pipeline") return seconds_each(what.count, [&] { run_pipeline(host, device); });
@@ -177,7 +177,7 @@ double measure_copy(const order& what) {
 
 }  // namespace
 
-double measure_with_cuda(const order& what) {
+double measure_with_cuda(const request& what) {
   return what.measure.starts_with("copy") ? measure_copy(what) : measure_kernel(what);
 }
 

@@ -40,7 +40,7 @@ double seconds_per_kernel(std::size_t count, Function function, const Arguments&
   return seconds_each(count, run_batch) / kernels_per_wait;
 }
 
-double measure_kernel(const order& what) {
+double measure_kernel(const request& what) {
   const ferry::target where = gpu();
   const buffers& data = buffers_of(what.size * what.size);
   if (what.measure == "triad") return seconds_per_kernel(what.count, triad, data.a, data.b, data.c);
@@ -66,7 +66,7 @@ void run_pipeline(const host_arrays& host, const ferry::buffer<double>& device) 
   for (ferry::future<void>& each : copies) each.get();
 }
 
-double measure_copy(const order& what) {
+double measure_copy(const request& what) {
   host_arrays& host = host_arrays_of(what.size / sizeof(double));
   const ferry::buffer<double>& device = buffers_of(host.pageable.size()).a;
   if (what.measure == "copy_pipeline") return seconds_each(what.count, [&] { run_pipeline(host, device); });
@@ -77,7 +77,7 @@ double measure_copy(const order& what) {
 
 }  // namespace
 
-double measure_with_ferry(const order& what) {
+double measure_with_ferry(const request& what) {
   return what.measure.starts_with("copy") ? measure_copy(what) : measure_kernel(what);
 }
 

@@ -1,6 +1,6 @@
-// ferry-md's kernels and RDKit's, on one core. It takes a SMILES file; an order's size is the number of a molecule.
+// ferry-md's kernels and RDKit's, on one core. It takes a SMILES file; a request's size is the number of a molecule.
 #include "chem/preparation.hpp"
-#include "flight_timing.hpp"
+#include "gradient_timing.hpp"
 #include "input/molecule_file.hpp"
 
 #include <ferry/runtime.hpp>
@@ -19,9 +19,9 @@ namespace {
 
 constexpr unsigned conformer_count = 24;
 
-class contest {
+class kernel_pair {
  public:
-  explicit contest(const md::record& input)
+  explicit kernel_pair(const md::record& input)
       : field_(md::prepare(input, {}, md::purpose::energy, 1).field), graph_(RDKit::SmilesToMol(input.text)) {
     RDKit::MolOps::addHs(*graph_);
     RDKit::DGeomHelpers::EmbedParameters settings = RDKit::DGeomHelpers::ETKDGv3;
@@ -35,7 +35,7 @@ class contest {
     theirs_->initialize();
   }
 
-  double take(const bench::order& asked) {
+  double take(const bench::request& asked) {
     const auto steps = static_cast<unsigned>(asked.count);
     if (asked.measure == "double") return bench::seconds_per_gradient<double>(field_, starts_[0], 16, steps);
     if (asked.measure == "single") return bench::seconds_per_gradient<float>(field_, starts_[0], 16, steps);
@@ -92,9 +92,9 @@ int main(int argc, char** argv) {
   md::molecule_file file(argv[1], [](const std::string&) {});
   std::vector<md::record> records;
   while (const std::optional<md::record> next = file.next()) records.push_back(*next);
-  std::map<std::size_t, contest> contests;
+  std::map<std::size_t, kernel_pair> pairs;
   bench::announce({getpid()});
-  bench::serve([&](const bench::order& asked) {
-    return contests.try_emplace(asked.size, records.at(asked.size)).first->second.take(asked);
+  bench::serve([&](const bench::request& asked) {
+    return pairs.try_emplace(asked.size, records.at(asked.size)).first->second.take(asked);
   });
 }

@@ -1,6 +1,6 @@
 // ferry-md's kernel on a GPU and on one core, from prepared parameters. It needs no RDKit.
 #include "../../tests/md/prepared.hpp"
-#include "flight_timing.hpp"
+#include "gradient_timing.hpp"
 
 #include <ferry/ferry.hpp>
 

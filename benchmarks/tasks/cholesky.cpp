@@ -1,4 +1,4 @@
-// The example's Cholesky factorisation, and OpenBLAS's own on all cores. An order's count is the order of the matrix.
+// The example's Cholesky factorisation, and OpenBLAS's own on all cores. A request's count is the order of the matrix.
 #include "../../examples/tiled/algorithms.hpp"
 #include "stencil.hpp"
 
@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
   bench::announce(processes);
 
   std::vector<double> values;
-  bench::serve([&values](const bench::order& next) {
+  bench::serve([&values](const bench::request& next) {
     fill_positive_definite(values, next.count);
     return next.measure == "openblas" ? time_openblas(values, static_cast<int>(next.count))
                                       : time_tasks(values, next.count, next.size);

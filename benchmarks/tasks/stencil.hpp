@@ -1,8 +1,8 @@
 // The graph that all task runtimes are timed on: rows of cells, each computed from three cells of the row before.
-// An order's count is the number of tasks, and its size the iterations of work in each.
+// A request's count is the number of tasks, and its size the iterations of work in each.
 #pragma once
 
-#include "../contestant.hpp"
+#include "../measurement_server.hpp"
 
 #include <chrono>
 #include <cstddef>
@@ -30,7 +30,7 @@ double seconds_for(const Action& action) {
 
 /// `run(rows, iterations)` submits that many rows, and waits for them.
 template <class Run>
-double seconds_per_task(const order& wanted, std::size_t width, const Run& run) {
+double seconds_per_task(const request& wanted, std::size_t width, const Run& run) {
   const std::size_t rows = wanted.count / width;
   return seconds_for([&] { run(rows, wanted.size); }) / static_cast<double>(rows * width);
 }

@@ -17,7 +17,7 @@ void compute_cell(std::span<const cell> from, std::span<cell> to, std::size_t it
 }
 
 /// Each measurement has a new graph, which has yet to learn how long the tasks take.
-double time_stencil(const bench::order& wanted, std::size_t width) {
+double time_stencil(const bench::request& wanted, std::size_t width) {
   ferry::graph graph;
   ferry::array<cell> from = graph.array<cell>(width + 2);
   ferry::array<cell> to = graph.array<cell>(width + 2);
@@ -32,8 +32,8 @@ double time_stencil(const bench::order& wanted, std::size_t width) {
   });
 }
 
-/// Square tiles of 4 x 4 cells, each read with a halo. The order's size is the number of tiles along a side.
-double time_grid(const bench::order& wanted) {
+/// Square tiles of 4 x 4 cells, each read with a halo. The request's size is the number of tiles along a side.
+double time_grid(const bench::request& wanted) {
   constexpr std::size_t tile = 4;
   const std::size_t side = wanted.size;
   ferry::graph graph;
@@ -57,7 +57,7 @@ double time_grid(const bench::order& wanted) {
 /// Tasks on the first target, each of which reads a part of an array that the host may have written since.
 class pipeline {
  public:
-  double time(const bench::order& wanted, bool is_stale) {
+  double time(const bench::request& wanted, bool is_stale) {
     if (values_.empty()) {
       values_.resize(parts * part_size, 1);
       data_ = graph_.array<double>(values_.size());
@@ -87,7 +87,7 @@ class pipeline {
   std::vector<double> values_;
 };
 
-double time_work(const bench::order& wanted) {
+double time_work(const bench::request& wanted) {
   volatile double result = 0;
   return bench::seconds_each(wanted.count, [&] { result = bench::work(result, wanted.size); });
 }
@@ -101,7 +101,7 @@ int main(int argc, char** argv) {
   bench::announce(processes);
 
   pipeline transfers;
-  bench::serve([&transfers](const bench::order& next) {
+  bench::serve([&transfers](const bench::request& next) {
     if (next.measure == "stencil") return time_stencil(next, bench::stencil_width);
     if (next.measure == "wide_stencil") return time_stencil({"", next.count, 0}, next.size);
     if (next.measure == "grid") return time_grid(next);

@@ -27,5 +27,5 @@ void run_stencil(std::size_t rows, std::size_t iterations) {
 int main() {
   bench::announce({getpid()});
   bench::serve(
-      [](const bench::order& next) { return bench::seconds_per_task(next, bench::stencil_width, run_stencil); });
+      [](const bench::request& next) { return bench::seconds_per_task(next, bench::stencil_width, run_stencil); });
 }

@@ -55,7 +55,7 @@ int main() {
   codelet.modes[3] = STARPU_W;
 
   bench::announce({getpid()});
-  bench::serve([&](const bench::order& next) {
+  bench::serve([&](const bench::request& next) {
     return bench::seconds_per_task(next, bench::stencil_width, [&](std::size_t rows, std::size_t iterations) {
       run_stencil(handles, codelet, rows, iterations);
     });

@@ -26,8 +26,8 @@ class file_edit {
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
 
-  /// From now on allocations follow each other, in stretches of at least that size. What is released together later on
-  /// then leaves a few long stretches, not many short ones.
+  /// From now on allocations follow each other, in extents of at least that size. What is released together later on
+  /// then leaves a few long extents, not many short ones.
   void allocate_in_runs_of(std::uint64_t size) noexcept { shortest_run_ = size; }
 
   std::uint64_t allocate(std::uint64_t size);

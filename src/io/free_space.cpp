@@ -10,12 +10,12 @@
 namespace ferry::detail {
 namespace {
 
-struct stored_stretch {
+struct stored_extent {
   std::uint64_t begin;
   std::uint64_t end;
 };
 
-constexpr std::size_t most_stretches = 4096;
+constexpr std::size_t most_extents = 4096;
 
 /// It knows where it ends, so a copy that is part of a dataset's elements does not pass for one.
 struct record_footer {
@@ -29,7 +29,7 @@ struct record_footer {
 
   std::array<char, 16> signature;
   std::uint64_t end;
-  std::uint64_t count;  ///< Of the stretches before it.
+  std::uint64_t count;  ///< Of the extents before it.
   std::uint64_t checksum;
 };
 static_assert(sizeof(record_footer) == free_space::footer_size);
@@ -38,8 +38,8 @@ static_assert(sizeof(record_footer) == free_space::footer_size);
 
 std::size_t free_space::record_size(std::span<const std::byte> footer, std::uint64_t end) {
   const record_footer found = record_footer::of(footer);
-  if (found.signature != record_footer::version_1 || found.end != end || found.count > most_stretches) return 0;
-  const std::size_t size = found.count * sizeof(stored_stretch) + footer_size;
+  if (found.signature != record_footer::version_1 || found.end != end || found.count > most_extents) return 0;
+  const std::size_t size = found.count * sizeof(stored_extent) + footer_size;
   return size <= end ? size : 0;
 }
 
@@ -48,8 +48,8 @@ free_space free_space::from_record(std::span<const std::byte> record) {
   const std::span<const std::byte> listed = record.first(record.size() - footer_size);
   free_space found;
   if (lookup3(listed) != footer.checksum) return found;
-  for (std::size_t at = 0; at < listed.size(); at += sizeof(stored_stretch)) {
-    stored_stretch each{};
+  for (std::size_t at = 0; at < listed.size(); at += sizeof(stored_extent)) {
+    stored_extent each{};
     std::memcpy(&each, &listed[at], sizeof each);
     found.add(each.begin, std::min(each.end, footer.end - record.size()));
   }
@@ -57,12 +57,12 @@ free_space free_space::from_record(std::span<const std::byte> record) {
 }
 
 std::vector<std::byte> free_space::to_record(std::uint64_t offset) const {
-  std::vector<stored_stretch> kept;
+  std::vector<stored_extent> kept;
   kept.reserve(end_by_begin_.size());
   for (const auto& [begin, end] : end_by_begin_) kept.push_back({begin, end});
-  if (kept.size() > most_stretches) {
-    std::ranges::sort(kept, std::greater<>(), [](stored_stretch each) { return each.end - each.begin; });
-    kept.resize(most_stretches);
+  if (kept.size() > most_extents) {
+    std::ranges::sort(kept, std::greater<>(), [](stored_extent each) { return each.end - each.begin; });
+    kept.resize(most_extents);
   }
   const std::span<const std::byte> listed = std::as_bytes(std::span(kept));
   std::vector<std::byte> record(listed.size() + footer_size);
@@ -88,7 +88,7 @@ void free_space::add(const free_space& other) {
 }
 
 std::optional<std::uint64_t> free_space::best_fit(std::uint64_t size) const {
-  std::optional<stored_stretch> best;
+  std::optional<stored_extent> best;
   for (const auto& [begin, end] : end_by_begin_) {
     if (end - begin >= size && (!best || end - begin < best->end - best->begin)) best = {begin, end};
   }

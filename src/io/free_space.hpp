@@ -1,4 +1,4 @@
-// The unused stretches of a file. It is pure.
+// The unused extents of a file. It is pure.
 #pragma once
 
 #include <cstdint>
@@ -20,17 +20,17 @@ class free_space {
   /// Empty if it is damaged.
   static free_space from_record(std::span<const std::byte> record);
 
-  /// Holds the 4,096 longest stretches, so that its cost has a limit.
+  /// Holds the 4,096 longest extents, so that its cost has a limit.
   [[nodiscard]] std::vector<std::byte> to_record(std::uint64_t offset) const;
 
   /// They may overlap what is there.
   void add(std::uint64_t begin, std::uint64_t end);
   void add(const free_space& other);
 
-  /// The start of the shortest stretch that has that size.
+  /// The start of the shortest extent that has that size.
   [[nodiscard]] std::optional<std::uint64_t> best_fit(std::uint64_t size) const;
 
-  /// Returns false unless a stretch starts there, and is long enough.
+  /// Returns false unless an extent starts there, and is long enough.
   bool take(std::uint64_t begin, std::uint64_t size);
 
   /// Drops what lies at the end of a file of that size, or past it. Returns the size that is left.

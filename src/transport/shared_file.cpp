@@ -3,7 +3,7 @@
 #include "base/bits.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "transport/promise_table.hpp"
+#include "transport/reservation_table.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -75,7 +75,7 @@ mapping::~mapping() {
 
 struct shared_file::header {
   std::atomic<std::uint64_t> handed_out;  ///< Bytes after the header.
-  promise_table promises;
+  reservation_table reservations;
   free_extents released;  ///< In granules.
 };
 
@@ -169,28 +169,28 @@ void shared_file::list_as_free(std::uint64_t begin, std::uint64_t end) {
   }
 }
 
-void shared_file::promise(std::size_t size) noexcept {
-  promise_table& promises = header_.as<header>()->promises;
+void shared_file::reserve(std::size_t size) noexcept {
+  reservation_table& reservations = header_.as<header>()->reservations;
   if (own_row_ == SIZE_MAX) {
     const std::lock_guard lock(mutex_);
-    if (own_row_ == SIZE_MAX) own_row_ = promises.join(descriptor_);
+    if (own_row_ == SIZE_MAX) own_row_ = reservations.join(descriptor_);
   }
-  promises.add(own_row_, size);
+  reservations.add(own_row_, size);
 }
 
-void shared_file::withdraw_promise(std::size_t size) noexcept { header_.as<header>()->promises.remove(own_row_, size); }
+void shared_file::unreserve(std::size_t size) noexcept { header_.as<header>()->reservations.remove(own_row_, size); }
 
 std::size_t shared_file::untouched_here() const noexcept {
   constexpr std::size_t bytes_per_block = 512;
   struct stat status{};
   fstat(descriptor_, &status);
   const std::size_t touched = static_cast<std::size_t>(status.st_blocks) * bytes_per_block;
-  const std::size_t promised = header_.as<header>()->promises.total(descriptor_, own_row_);
-  return promised - std::min(promised, touched);
+  const std::size_t reserved = header_.as<header>()->reservations.total(descriptor_, own_row_);
+  return reserved - std::min(reserved, touched);
 }
 
 /// A neighbour is opened anew each time, since its memory must go when its processes do.
-std::size_t shared_file::untouched_promises() const {
+std::size_t shared_file::untouched_reservations() const {
   std::size_t total = untouched_here();
   for (const address& each : neighbours_) {
     if (const std::unique_ptr<shared_file> neighbour = open(each)) total += neighbour->untouched_here();

@@ -87,11 +87,11 @@ class shared_file {
   void discard(std::uint64_t offset, std::size_t size) const noexcept;
 
   /// Counts bytes that this process has handed to a user, for as long as it lives.
-  void promise(std::size_t size) noexcept;
-  void withdraw_promise(std::size_t size) noexcept;
+  void reserve(std::size_t size) noexcept;
+  void unreserve(std::size_t size) noexcept;
 
-  /// How much more memory this file and its neighbours would take if all that is promised were touched.
-  [[nodiscard]] std::size_t untouched_promises() const;
+  /// How much more memory this file and its neighbours would take if all that is reserved were touched.
+  [[nodiscard]] std::size_t untouched_reservations() const;
 
   /// Names another file of the job on this machine. Call it before any other thread uses this one.
   void add_neighbour(const address& where) { neighbours_.push_back(where); }
@@ -109,7 +109,7 @@ class shared_file {
   mapping header_;
   std::vector<address> neighbours_;
   std::mutex mutex_;
-  std::atomic<std::size_t> own_row_{SIZE_MAX};  ///< In the table of promises.
+  std::atomic<std::size_t> own_row_{SIZE_MAX};  ///< In the table of reservations.
   std::vector<file_extent> unlisted_;           ///< Free, and waiting for room in the shared table.
 };
 

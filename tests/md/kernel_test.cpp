@@ -45,8 +45,8 @@ phase integrate(back_end where, const md::force_field& field, phase state, doubl
   const md::term_tables<double> terms(field);
   const std::vector<float> single = md::mobilities_of(field, md::masses::real);
   const std::vector<double> mobilities(single.begin(), single.end());
-  run_on(where,
-         md::flight<double>{terms.view(), 1, step, steps, mobilities, state.positions, state.velocities, state.energy});
+  run_on(where, md::trajectory<double>{terms.view(), 1, step, steps, mobilities, state.positions, state.velocities,
+                                       state.energy});
   return state;
 }
 
@@ -70,7 +70,7 @@ butane_statistics sample_butane(back_end where, unsigned sweeps) {
   std::vector<md::random_stream> streams(replicas);
   for (std::size_t i = 0; i < replicas; ++i) streams[i] = md::random_stream().branch(i);
   std::vector<std::uint8_t> bins(replicas * sweeps);
-  std::vector<float> tallies(replicas * md::tally_count);
+  std::vector<float> counters(replicas * md::counter_count);
   for (const unsigned length : {sweeps / 3, sweeps}) {
     run_on(where, md::tempering{terms.view(),
                                 replicas,
@@ -88,11 +88,11 @@ butane_statistics sample_butane(back_end where, unsigned sweeps) {
                                 streams,
                                 bins,
                                 {},
-                                tallies});
+                                counters});
   }
   const auto is_anti = [](std::uint8_t bin) { return bin < 43 || bin >= 213; };
   double energy = 0;
-  for (std::size_t i = 0; i < replicas; ++i) energy += tallies[i * md::tally_count + md::potential_energy_sum];
+  for (std::size_t i = 0; i < replicas; ++i) energy += counters[i * md::counter_count + md::potential_energy_sum];
   const auto samples = static_cast<double>(bins.size());
   return {static_cast<double>(std::ranges::count_if(bins, is_anti)) / samples, energy / samples};
 }

@@ -113,9 +113,9 @@ TEST(fingerprints, a_huge_array_is_not_read_for_each_call) {
   variable_reader reader = reader_of(huge);
   const fingerprint first = reader.read();
   const auto start = std::chrono::steady_clock::now();
-  for (int call = 0; call < 1000; ++call) ASSERT_EQ(reader.read_within_allowance().exact, first.exact);
+  for (int call = 0; call < 1000; ++call) ASSERT_EQ(reader.read_within_budget().exact, first.exact);
   huge.back() = 1;
-  EXPECT_NE(reader.read_within_allowance().exact, first.exact);
+  EXPECT_NE(reader.read_within_budget().exact, first.exact);
   const auto earned = static_cast<std::size_t>((std::chrono::steady_clock::now() - start).count() / 20);
   EXPECT_LE(reader.bytes_read(), 5 * sizeof huge + earned);
 }

@@ -23,7 +23,7 @@ enum class access_kind : std::uint8_t {
   write,
   write_constant,
   update,  ///< Reads and writes, in a way that may take place in any order among updates with the same operation.
-  birth,   ///< A variable's lifetime starts.
+  lifetime_start,  ///< A variable's lifetime starts.
 };
 
 constexpr bool is_reading(access_kind kind) { return kind == access_kind::read || kind == access_kind::update; }
@@ -62,7 +62,7 @@ struct loop_counters {
   std::uint64_t entries;
   std::uint64_t iterations;
   std::uint64_t early_exits;
-  std::uint64_t next_look;  ///< The entry from which on the tracer wants to be called.
+  std::uint64_t next_reported_entry;  ///< The entry from which on the tracer wants to be called.
 };
 
 /// Sites and loops are numbered across the modules of a process. `frame` is the address of the function's frame.

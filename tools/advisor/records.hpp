@@ -65,7 +65,7 @@ struct sample_record {
 };
 
 /// Work that has been traced.
-struct tally {
+struct work_counts {
   std::uint64_t fp32;
   std::uint64_t fp64;
   std::uint64_t others;
@@ -80,9 +80,10 @@ struct tally {
   [[nodiscard]] std::uint64_t operations() const { return fp32 + fp64 + others; }
 
   /// Adds the work between two readings.
-  void add(const tally& later, const tally& earlier = {}) {
-    for (const auto field : {&tally::fp32, &tally::fp64, &tally::others, &tally::bytes, &tally::adjacent,
-                             &tally::strided, &tally::scattered, &tally::branches, &tally::branch_flips}) {
+  void add(const work_counts& later, const work_counts& earlier = {}) {
+    for (const auto field :
+         {&work_counts::fp32, &work_counts::fp64, &work_counts::others, &work_counts::bytes, &work_counts::adjacent,
+          &work_counts::strided, &work_counts::scattered, &work_counts::branches, &work_counts::branch_flips}) {
       this->*field += later.*field - earlier.*field;
     }
   }
@@ -99,7 +100,7 @@ struct loop_observations {
   std::uint64_t whole_pairs;          ///< Whole iterations that follow another.
   std::uint64_t lockstep_operations;  ///< If each 32 whole iterations took as long as their longest.
   std::uint64_t traffic;              ///< Bytes that a cache would not have held.
-  tally work;                         ///< Of the whole iterations.
+  work_counts work;                   ///< Of the whole iterations.
 };
 
 struct nesting_record {

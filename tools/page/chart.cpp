@@ -44,7 +44,7 @@ chart::axis chart::in_decades(std::string label, double low, double high) {
   return made;
 }
 
-chart::spot chart::on_page(spot at) const noexcept {
+chart::point chart::on_page(point at) const noexcept {
   const double left_margin = up_.ticks.empty() ? right_margin : 54;
   const double across = fraction_along(across_, at.x);
   const double down = 1 - fraction_along(up_, at.y);
@@ -52,35 +52,35 @@ chart::spot chart::on_page(spot at) const noexcept {
           top_margin + down * (height_ - top_margin - bottom_margin)};
 }
 
-std::string chart::points_of(const std::vector<spot>& spots) const {
+std::string chart::points_of(const std::vector<point>& positions) const {
   std::string points;
-  for (const spot each : spots) points += fmt::format("{:.1f},{:.1f} ", on_page(each).x, on_page(each).y);
+  for (const point each : positions) points += fmt::format("{:.1f},{:.1f} ", on_page(each).x, on_page(each).y);
   return points;
 }
 
-void chart::add_line(const std::vector<spot>& spots, const std::string& style) {
-  marks_ += fmt::format(R"(<polyline class="line {}" points="{}"/>)", style, points_of(spots));
+void chart::add_line(const std::vector<point>& positions, const std::string& style) {
+  marks_ += fmt::format(R"(<polyline class="line {}" points="{}"/>)", style, points_of(positions));
 }
 
-void chart::add_area(std::vector<spot> spots, const std::string& style) {
-  spots.push_back({spots.back().x, up_.low});
-  spots.push_back({spots.front().x, up_.low});
-  marks_ += fmt::format(R"(<polygon class="area {}" points="{}"/>)", style, points_of(spots));
+void chart::add_area(std::vector<point> positions, const std::string& style) {
+  positions.push_back({positions.back().x, up_.low});
+  positions.push_back({positions.front().x, up_.low});
+  marks_ += fmt::format(R"(<polygon class="area {}" points="{}"/>)", style, points_of(positions));
 }
 
-void chart::add_dot(spot at, const std::string& style, const std::string& tooltip) {
+void chart::add_dot(point at, const std::string& style, const std::string& tooltip) {
   marks_ += fmt::format(R"(<circle class="dot {}" cx="{:.1f}" cy="{:.1f}" r="3.5"><title>{}</title></circle>)", style,
                         on_page(at).x, on_page(at).y, html_text(tooltip));
 }
 
-void chart::add_label(spot above, const std::string& text) {
+void chart::add_label(point above, const std::string& text) {
   marks_ +=
       fmt::format(R"(<text x="{:.1f}" y="{:.1f}">{}</text>)", on_page(above).x, on_page(above).y - 7, html_text(text));
 }
 
 std::string chart::as_svg(const std::string& description) const {
-  const spot origin = on_page({across_.low, up_.low});
-  const spot far = on_page({across_.high, up_.high});
+  const point origin = on_page({across_.low, up_.low});
+  const point far = on_page({across_.high, up_.high});
   std::string frame = fmt::format(R"(<polyline class="line grid" points="{}"/>)",
                                   points_of({{across_.low, up_.low}, {across_.high, up_.low}}));
   for (const double tick : up_.ticks) {

@@ -16,7 +16,7 @@ class chart {
     bool is_logarithmic = false;
   };
 
-  struct spot {
+  struct point {
     double x;
     double y;
   };
@@ -29,17 +29,17 @@ class chart {
   /// Logarithmic, over the powers of ten around these two.
   static axis in_decades(std::string label, double low, double high);
 
-  void add_line(const std::vector<spot>& spots, const std::string& style);
-  void add_area(std::vector<spot> spots, const std::string& style);
-  void add_dot(spot at, const std::string& style, const std::string& tooltip);
-  void add_label(spot above, const std::string& text);
+  void add_line(const std::vector<point>& positions, const std::string& style);
+  void add_area(std::vector<point> positions, const std::string& style);
+  void add_dot(point at, const std::string& style, const std::string& tooltip);
+  void add_label(point above, const std::string& text);
 
   /// `description` is for those who cannot see it.
   [[nodiscard]] std::string as_svg(const std::string& description) const;
 
  private:
-  [[nodiscard]] spot on_page(spot at) const noexcept;
-  [[nodiscard]] std::string points_of(const std::vector<spot>& spots) const;
+  [[nodiscard]] point on_page(point at) const noexcept;
+  [[nodiscard]] std::string points_of(const std::vector<point>& positions) const;
 
   double width_;
   double height_;

@@ -60,8 +60,8 @@ void append_all(std::vector<conformer>& pool, std::vector<std::vector<conformer>
   for (std::vector<conformer>& some : found) std::ranges::move(some, std::back_inserter(pool));
 }
 
-/// A few more than are wanted, since some merge when they are polished.
-std::vector<std::vector<structure>> choose_to_polish(const std::vector<conformer>& pool, const symmetry_group& symmetry,
+/// A few more than are wanted, since some merge when they are refined.
+std::vector<std::vector<structure>> choose_to_refine(const std::vector<conformer>& pool, const symmetry_group& symmetry,
                                                      const search_settings& settings) {
   const std::size_t most = settings.most_conformers + settings.most_conformers / 8 + 3;
   std::vector<conformer> chosen =
@@ -71,19 +71,19 @@ std::vector<std::vector<structure>> choose_to_polish(const std::vector<conformer
   return batches;
 }
 
-std::vector<conformer> choose_final(const std::vector<conformer>& polished, const symmetry_group& symmetry,
+std::vector<conformer> choose_final(const std::vector<conformer>& refined, const symmetry_group& symmetry,
                                     const search_settings& settings) {
-  return distinct(polished, symmetry, {settings.rmsd, unlimited}, settings.energy_window, settings.most_conformers);
+  return distinct(refined, symmetry, {settings.rmsd, unlimited}, settings.energy_window, settings.most_conformers);
 }
 
 using round_work = work<std::vector<std::vector<conformer>>>;
 
-round_work run_round(crew& targets, std::vector<trial_batch> batches, const molecule& prepared) {
+round_work run_round(dispatcher& targets, std::vector<trial_batch> batches, const molecule& prepared) {
   co_return co_await targets.each(run_trials, batches, prepared);
 }
 
 /// Each round is planned before the one ahead of it has ended, so that no target waits for the last of a round.
-work<std::vector<conformer>> evolve(crew& targets, const molecule& prepared, search_settings settings,
+work<std::vector<conformer>> evolve(dispatcher& targets, const molecule& prepared, search_settings settings,
                                     random_stream random, double& progress) {
   const search_plan plan = plan_for(prepared, settings);
   const double window = std::max(settings.energy_window, least_window);
@@ -113,16 +113,16 @@ work<std::vector<conformer>> evolve(crew& targets, const molecule& prepared, sea
 
 }  // namespace
 
-work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+work<std::vector<conformer>> search(dispatcher& targets, const molecule& prepared, search_settings settings,
                                     random_stream random, double& progress) {
   const std::vector<conformer> pool = co_await evolve(targets, prepared, settings, random, progress);
-  std::vector<std::vector<structure>> rough = co_await targets.run(choose_to_polish, pool, prepared.symmetry, settings);
+  std::vector<std::vector<structure>> rough = co_await targets.run(choose_to_refine, pool, prepared.symmetry, settings);
   if (rough.empty()) rough.emplace_back();
   rough.back().push_back(prepared.positions);  // A structure that was given is never lost.
-  std::vector<conformer> polished;
-  append_all(polished, co_await targets.each(polish, rough, prepared));
-  if (polished.empty()) throw refusal("no minimum keeps its stereochemistry. Check that this isomer is possible");
-  co_return co_await targets.run(choose_final, polished, prepared.symmetry, settings);
+  std::vector<conformer> refined;
+  append_all(refined, co_await targets.each(refine, rough, prepared));
+  if (refined.empty()) throw refusal("no minimum keeps its stereochemistry. Check that this isomer is possible");
+  co_return co_await targets.run(choose_final, refined, prepared.symmetry, settings);
 }
 
 }  // namespace md

@@ -2,7 +2,7 @@
 
 #include "kernel/batches.hpp"
 #include "molecule.hpp"
-#include "run/crew.hpp"
+#include "run/dispatcher.hpp"
 
 namespace md {
 
@@ -14,7 +14,7 @@ struct search_settings {
 };
 
 /// Distinct minima by rising energy, and at least one. They depend on `random`, and not on the targets.
-work<std::vector<conformer>> search(crew& targets, const molecule& prepared, search_settings settings,
+work<std::vector<conformer>> search(dispatcher& targets, const molecule& prepared, search_settings settings,
                                     random_stream random, double& progress);
 
 }  // namespace md

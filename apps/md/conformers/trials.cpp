@@ -8,7 +8,7 @@ namespace {
 constexpr double rough_tolerance = 4e-3;
 
 /// Hot enough for a ring to flip within a picosecond. Half of the heat goes into the potential energy at once.
-constexpr flight_plan heating{masses::evened, 4000, 1.4, 300};
+constexpr trajectory_plan heating{masses::evened, 4000, 1.4, 300};
 
 class torsion_mover {
  public:
@@ -21,7 +21,7 @@ class torsion_mover {
   }
 
   /// Turning neighbours together lets the middle of a chain move while its ends stay about where they are.
-  void nudge(structure& positions) {
+  void turn_a_few(structure& positions) {
     const std::size_t count = prepared_.rotors.size();
     std::size_t chosen = random_.below(count);
     for (std::size_t left = 1 + random_.below(std::min<std::size_t>(count, 3)); left != 0; --left) {
@@ -78,7 +78,7 @@ void invert(const inversion& amine, structure& positions) {
 }
 
 /// A flat or a symmetric start could end on a saddle.
-void shake(structure& positions, random_stream& random) {
+void perturb(structure& positions, random_stream& random) {
   for (point& each : positions) {
     each = each + 0.05 * point{random.uniform() - 0.5, random.uniform() - 0.5, random.uniform() - 0.5};
   }
@@ -106,22 +106,23 @@ std::vector<conformer> run_trials(const trial_batch& batch, const molecule& prep
   random_stream random = batch.random;
   const std::size_t heated = count_to_heat(batch, prepared);
   std::vector<structure> starts = batch.parents;
-  const std::vector<structure> hot = fly(prepared.field, std::span(starts).first(heated), heating, random.branch(0));
+  const std::vector<structure> hot =
+      integrate(prepared.field, std::span(starts).first(heated), heating, random.branch(0));
   std::ranges::copy(hot, starts.begin());
 
   torsion_mover mover(prepared, random);
   for (std::size_t trial = 0; trial < starts.size(); ++trial) {
     if (batch.scrambles) mover.scramble(starts[trial]);
-    if (!batch.scrambles && trial >= heated && !prepared.rotors.empty()) mover.nudge(starts[trial]);
+    if (!batch.scrambles && trial >= heated && !prepared.rotors.empty()) mover.turn_a_few(starts[trial]);
     for (const inversion& amine : prepared.inversions) {
       if (random.below(batch.scrambles ? 2 : 8) == 0) invert(amine, starts[trial]);
     }
-    shake(starts[trial], random);
+    perturb(starts[trial], random);
   }
   return same_isomers(minimise<float>(prepared.field, starts, rough_tolerance, batch.ceiling), prepared);
 }
 
-std::vector<conformer> polish(const std::vector<structure>& rough, const molecule& prepared) {
+std::vector<conformer> refine(const std::vector<structure>& rough, const molecule& prepared) {
   return same_isomers(minimise_fully(prepared.field, rough), prepared);
 }
 

@@ -18,6 +18,6 @@ struct trial_batch {
 std::vector<conformer> run_trials(const trial_batch& batch, const molecule& prepared);
 
 /// Minimises in double precision.
-std::vector<conformer> polish(const std::vector<structure>& rough, const molecule& prepared);
+std::vector<conformer> refine(const std::vector<structure>& rough, const molecule& prepared);
 
 }  // namespace md

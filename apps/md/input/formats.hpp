@@ -8,10 +8,10 @@
 
 namespace md {
 
-using note_taker = std::function<void(const std::string&)>;
+using note_handler = std::function<void(const std::string&)>;
 
 /// How surely a column or a data field of that title names its molecule. 0 is not.
-int name_merit(const std::string& title);
+int name_score(const std::string& title);
 
 /// With "V2000" or "V3000", which no other line of numbers has.
 bool is_versioned_counts_line(std::string_view line);
@@ -21,6 +21,6 @@ inline constexpr std::string_view mol2_start = "@<TRIPOS>MOLECULE";
 std::unique_ptr<record_source> read_mol2(line_reader& lines);
 
 /// SMILES files and CSV. `extension` only breaks a tie between separators.
-std::unique_ptr<record_source> read_table(line_reader& lines, const std::string& extension, const note_taker& note);
+std::unique_ptr<record_source> read_table(line_reader& lines, const std::string& extension, const note_handler& note);
 
 }  // namespace md

@@ -9,7 +9,7 @@ namespace md {
 namespace {
 
 /// The content decides. An extension counts only where that says nothing.
-std::unique_ptr<record_source> source_for(const std::string& path, line_reader& lines, const note_taker& note) {
+std::unique_ptr<record_source> source_for(const std::string& path, line_reader& lines, const note_handler& note) {
   constexpr std::size_t sampled_lines = 200;
   for (std::size_t skipped = 0; skipped < sampled_lines && lines.peek(skipped) != nullptr; ++skipped) {
     const std::string& line = *lines.peek(skipped);
@@ -32,8 +32,8 @@ std::string name_for(const record& found) {
   std::string name = found.name;
   int best = name.empty() ? 0 : std::numeric_limits<int>::max();
   for (const property& field : found.properties) {
-    if (name_merit(field.name) <= best || trimmed(field.value).empty()) continue;
-    best = name_merit(field.name);
+    if (name_score(field.name) <= best || trimmed(field.value).empty()) continue;
+    best = name_score(field.name);
     name = trimmed(field.value);
   }
   std::ranges::replace_if(name, [](unsigned char each) { return each < ' ' || each == 0x7F; }, ' ');
@@ -42,7 +42,7 @@ std::string name_for(const record& found) {
 
 }  // namespace
 
-int name_merit(const std::string& title) {
+int name_score(const std::string& title) {
   const std::string lower = in_lower_case(title);
   const std::string last_word = lower.substr(lower.find_last_of(" _.-") + 1);
   if (lower == "name" || lower == "title") return 4;
@@ -53,7 +53,7 @@ int name_merit(const std::string& title) {
   return lower.ends_with("name") || lower == "label" ? 1 : 0;
 }
 
-molecule_file::molecule_file(const std::string& path, const note_taker& note)
+molecule_file::molecule_file(const std::string& path, const note_handler& note)
     : lines_(path), source_(source_for(path, lines_, note)) {}
 
 std::optional<record> molecule_file::next() {

@@ -8,7 +8,7 @@ namespace md {
 /// and the remedy, if the file or the rest of it cannot be read.
 class molecule_file {
  public:
-  molecule_file(const std::string& path, const note_taker& note);
+  molecule_file(const std::string& path, const note_handler& note);
 
   /// Numbered, and with a name of one line.
   std::optional<record> next();

@@ -17,7 +17,7 @@ bool is_empty_row(std::string_view line) { return trimmed(line).find_first_not_o
 
 class table_source final : public record_source {
  public:
-  table_source(line_reader& lines, const std::string& extension, const note_taker& note) : lines_(lines) {
+  table_source(line_reader& lines, const std::string& extension, const note_handler& note) : lines_(lines) {
     while (lines.peek() != nullptr && (is_empty_row(*lines.peek()) || lines.peek()->starts_with("sep="))) lines.take();
     std::vector<std::string> sample;
     for (std::size_t content = 0; content < sampled_lines && lines.peek(sample.size()) != nullptr;) {
@@ -31,7 +31,7 @@ class table_source final : public record_source {
       if (line == shape_.title_line || is_comment(text) || is_empty_row(text)) continue;
       note(fmt::format("line {} stands above the title row, and is left out: {:.80}", number, text));
     }
-    if (std::ranges::count_if(shape_.titles, smiles_merit) > 1) {
+    if (std::ranges::count_if(shape_.titles, smiles_score) > 1) {
       note(fmt::format("several columns hold SMILES. Taking '{}'", shape_.titles[shape_.smiles_column]));
     }
   }
@@ -92,7 +92,7 @@ class table_source final : public record_source {
 
 }  // namespace
 
-std::unique_ptr<record_source> read_table(line_reader& lines, const std::string& extension, const note_taker& note) {
+std::unique_ptr<record_source> read_table(line_reader& lines, const std::string& extension, const note_handler& note) {
   return std::make_unique<table_source>(lines, extension, note);
 }
 

@@ -10,9 +10,9 @@ namespace md {
 namespace {
 
 /// The first of the best, unless all have 0.
-std::optional<std::size_t> best_column(const std::vector<std::string>& titles, int (*merit)(const std::string&)) {
-  const auto best = std::ranges::max_element(titles, {}, merit);
-  if (best == titles.end() || merit(*best) == 0) return std::nullopt;
+std::optional<std::size_t> best_column(const std::vector<std::string>& titles, int (*score)(const std::string&)) {
+  const auto best = std::ranges::max_element(titles, {}, score);
+  if (best == titles.end() || score(*best) == 0) return std::nullopt;
   return static_cast<std::size_t>(best - titles.begin());
 }
 
@@ -22,7 +22,7 @@ bool is_title_row(const std::vector<std::string>& titles, const table_shape& sha
   const std::string title = in_lower_case(titles[shape.smiles_column]);
   const std::array words{"smiles", "smile", "smi", "structure", "molecule", "mol", "compound", "canonical", "isomeric"};
   const bool is_short = shape.separator != white_space || titles.size() <= 2 || shape.smiles_column == 0;
-  return std::ranges::find(words, title) != words.end() || (is_short && smiles_merit(title) != 0);
+  return std::ranges::find(words, title) != words.end() || (is_short && smiles_score(title) != 0);
 }
 
 /// By column: the lines that have a valid SMILES there.
@@ -39,8 +39,8 @@ std::map<std::size_t, std::vector<std::size_t>> find_smiles(const std::vector<st
 }
 
 /// A name or a formula may happen to be a SMILES. So a title outweighs the count, and the first column counts double.
-std::pair<int, std::size_t> merit_of_column(const table_shape& shape) {
-  const int by_title = shape.title_line != 0 ? smiles_merit(shape.titles[shape.smiles_column]) : 0;
+std::pair<int, std::size_t> score_of_column(const table_shape& shape) {
+  const int by_title = shape.title_line != 0 ? smiles_score(shape.titles[shape.smiles_column]) : 0;
   return {by_title, shape.smiles_count * (shape.smiles_column == 0 ? 2 : 1)};
 }
 
@@ -54,12 +54,12 @@ table_shape shape_with(char separator, const std::vector<std::string>& sample) {
       const bool is_prose = is_comment(sample[line]) && titles.size() > width;
       if (!is_prose && is_title_row(titles, candidate)) candidate = {separator, column, lines.size(), titles, line + 1};
     }
-    if (merit_of_column(candidate) > merit_of_column(best)) best = candidate;
+    if (score_of_column(candidate) > score_of_column(best)) best = candidate;
   }
   return best;
 }
 
-auto merit_of_separator(const table_shape& shape, const std::vector<std::string>& sample) {
+auto score_of_separator(const table_shape& shape, const std::vector<std::string>& sample) {
   const bool has_tabbed_titles = shape.separator == '\t' && shape.titles.size() > 1;
   const auto is_split = [&](const std::string& line) { return cells_of(line, shape.separator).size() > 1; };
   const bool keeps_names_whole = shape.separator != white_space || shape.smiles_column == 0;
@@ -71,7 +71,7 @@ auto merit_of_separator(const table_shape& shape, const std::vector<std::string>
 std::optional<table_shape> shape_from_titles(const std::string& line) {
   for (const char separator : {',', ';', '\t', white_space}) {
     const std::vector<std::string> titles = titles_in(line, separator);
-    const std::optional<std::size_t> column = best_column(titles, smiles_merit);
+    const std::optional<std::size_t> column = best_column(titles, smiles_score);
     if (column && (titles.size() > 1 || separator == white_space)) return table_shape{separator, *column, 0, titles, 1};
   }
   return std::nullopt;
@@ -86,13 +86,13 @@ table_shape shape_of(const std::vector<std::string>& sample, const std::string& 
   table_shape best{separators[0]};
   for (const char separator : separators) {
     const table_shape shape = shape_with(separator, sample);
-    if (merit_of_separator(shape, sample) > merit_of_separator(best, sample)) best = shape;
+    if (score_of_separator(shape, sample) > score_of_separator(best, sample)) best = shape;
   }
   if (best.smiles_count == 0 && !sample.empty()) best = shape_from_titles(sample[0]).value_or(best);
 
   std::vector<std::string> others = best.titles;
   if (!others.empty()) others[best.smiles_column].clear();
-  best.name_column = best_column(others, name_merit).value_or(best.smiles_column == 0 ? 1 : 0);
+  best.name_column = best_column(others, name_score).value_or(best.smiles_column == 0 ? 1 : 0);
   return best;
 }
 
@@ -106,7 +106,7 @@ std::vector<std::string> titles_in(std::string_view line, char separator) {
   return titles;
 }
 
-int smiles_merit(const std::string& title) {
+int smiles_score(const std::string& title) {
   const std::string lower = in_lower_case(title);
   if (lower.find("smiles") == std::string::npos) return 0;
   if (lower.starts_with("iso")) return 4;

@@ -23,6 +23,6 @@ bool is_comment(std::string_view line);
 std::vector<std::string> titles_in(std::string_view line, char separator);
 
 /// How surely a column holds the molecule itself, with its stereochemistry, and not a scaffold or the like. 0 is not.
-int smiles_merit(const std::string& title);
+int smiles_score(const std::string& title);
 
 }  // namespace md

@@ -46,7 +46,7 @@ std::vector<conformer> minimise(const force_field& field, std::span<const struct
   std::vector<T> coordinates = flattened<T>(starts);
   std::vector<T> energies(starts.size());
   const spring_model springs(field);
-  run_in_lanes(descent<T>{terms.view(), &springs, starts.size(), T(tolerance), T(ceiling), coordinates, energies});
+  run_in_lanes(minimisation<T>{terms.view(), &springs, starts.size(), T(tolerance), T(ceiling), coordinates, energies});
   std::vector<conformer> found;
   for (structure& positions : unflattened<T>(coordinates, field.atoms.size())) {
     found.push_back({energies[found.size()], centred(std::move(positions))});
@@ -72,8 +72,8 @@ std::vector<float> mobilities_of(const force_field& field, masses kind) {
   return mobilities;
 }
 
-std::vector<structure> fly(const force_field& field, std::span<const structure> starts, const flight_plan& plan,
-                           random_stream random) {
+std::vector<structure> integrate(const force_field& field, std::span<const structure> starts,
+                                 const trajectory_plan& plan, random_stream random) {
   const term_tables<float> terms(field);
   const std::vector<float> mobilities = mobilities_of(field, plan.kind);
   const auto thermal_energy = static_cast<float>(boltzmann * plan.temperature);
@@ -84,7 +84,8 @@ std::vector<structure> fly(const force_field& field, std::span<const structure> 
   }
   std::vector<float> energies(starts.size());
   const auto step = static_cast<float>(plan.step);
-  run_here(flight<float>{terms.view(), starts.size(), step, plan.steps, mobilities, coordinates, velocities, energies});
+  run_here(
+      trajectory<float>{terms.view(), starts.size(), step, plan.steps, mobilities, coordinates, velocities, energies});
   return unflattened<float>(coordinates, field.atoms.size());
 }
 

@@ -45,7 +45,7 @@ enum class masses {
 /// Each atom's acceleration under a unit force.
 std::vector<float> mobilities_of(const force_field& field, masses kind);
 
-struct flight_plan {
+struct trajectory_plan {
   masses kind;
   double temperature;  ///< Of the velocities at the start. The energy is then conserved.
   double step;
@@ -53,7 +53,7 @@ struct flight_plan {
 };
 
 /// Where each structure is at the end.
-std::vector<structure> fly(const force_field& field, std::span<const structure> starts, const flight_plan& plan,
-                           random_stream random);
+std::vector<structure> integrate(const force_field& field, std::span<const structure> starts,
+                                 const trajectory_plan& plan, random_stream random);
 
 }  // namespace md

@@ -20,7 +20,7 @@ inline std::array<point, 4> points_at(const structure& positions, const std::arr
 }
 
 inline double radians_of(const structure& positions, const std::array<unsigned, 4>& atoms) {
-  const bearing<double> angle = dihedral_bearing(points_at(positions, atoms));
+  const direction_2d<double> angle = dihedral_direction(points_at(positions, atoms));
   return std::atan2(angle.sine, angle.cosine);
 }
 

@@ -26,7 +26,7 @@ struct evaluation {
 
 /// Newton's equations, by velocity Verlet.
 template <class T>
-struct flight {
+struct trajectory {
   void for_each_span(auto& visit) {
     terms.for_each_span(visit);
     visit(mobilities, positions, velocities, energies);
@@ -44,7 +44,7 @@ struct flight {
 
 /// Minimisation. Only CPUs do this.
 template <class T>
-struct descent {
+struct minimisation {
   term_view<T> terms;
   const spring_model* springs;
   std::size_t replicas;
@@ -80,14 +80,14 @@ struct dihedral {
 /// One temperature of a ladder.
 struct rung_term {
   float thermal_energy;
-  unsigned flight_steps;
+  unsigned trajectory_steps;
 };
 
 /// What `tempering` counts for each replica, summed over the sweeps.
-enum tally : unsigned { potential_energy_sum, accepted_flights, accepted_swaps, tally_count };
+enum counter : unsigned { potential_energy_sum, accepted_trajectories, accepted_swaps, counter_count };
 
 /// Boltzmann sampling. A replica is a ladder of copies at rising temperatures, of which the first is observed.
-/// In one sweep each copy tries a flight and a jump about each rotor, and then neighbours try to swap.
+/// In one sweep each copy tries a trajectory and a jump about each rotor, and then neighbours try to swap.
 struct tempering {
   /// The number of replicas must be a multiple of this, which is the widest vector.
   static constexpr unsigned replica_multiple = 16;
@@ -95,7 +95,7 @@ struct tempering {
   void for_each_span(auto& visit) {
     terms.for_each_span(visit);
     visit(mobilities, rungs, rotors, turned_atoms, guards, dihedrals);
-    visit(positions, steps, streams, bins, snapshots, tallies);
+    visit(positions, steps, streams, bins, snapshots, counters);
   }
 
   term_view<float> terms;
@@ -116,15 +116,16 @@ struct tempering {
 
   std::span<std::uint8_t> bins;  ///< By sweep and dihedral.
   std::span<float> snapshots;
-  std::span<float> tallies;
+  std::span<float> counters;
 };
 
-using device_job = std::variant<evaluation<float>, evaluation<double>, flight<float>, flight<double>, tempering>;
-using descent_job = std::variant<descent<float>, descent<double>>;
+using device_job =
+    std::variant<evaluation<float>, evaluation<double>, trajectory<float>, trajectory<double>, tempering>;
+using minimisation_job = std::variant<minimisation<float>, minimisation<double>>;
 
 /// On this thread, with one replica in each lane of the CPU's widest vectors.
 void run_in_lanes(const device_job& job);
-void run_in_lanes(const descent_job& job);
+void run_in_lanes(const minimisation_job& job);
 
 /// The instruction set of those, or null in a build without Highway.
 const char* lane_instruction_set();

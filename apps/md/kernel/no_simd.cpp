@@ -6,7 +6,7 @@
 namespace md {
 
 void run_in_lanes(const device_job& job) { run_as_loop(job); }
-void run_in_lanes(const descent_job&) { throw std::logic_error("the minimiser needs Highway"); }
+void run_in_lanes(const minimisation_job&) { throw std::logic_error("the minimiser needs Highway"); }
 const char* lane_instruction_set() { return nullptr; }
 
 }  // namespace md

@@ -61,7 +61,7 @@ struct job_runner {
   }
 
   template <class T>
-  void operator()(const descent<T>& job) const {
+  void operator()(const minimisation<T>& job) const {
     if (job.replicas == 0) return;
     const zeroed_columns<T> memory(minimiser<T>::scratch_size(job));
     minimiser<T>(job, memory.all()).run();
@@ -69,7 +69,7 @@ struct job_runner {
 };
 
 void run_device_job(const device_job& job) { std::visit(job_runner(), job); }
-void run_descent_job(const descent_job& job) { std::visit(job_runner(), job); }
+void run_minimisation_job(const minimisation_job& job) { std::visit(job_runner(), job); }
 const char* name_of_target() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace md::HWY_NAMESPACE
@@ -79,11 +79,11 @@ HWY_AFTER_NAMESPACE();
 namespace md {
 
 HWY_EXPORT(run_device_job);
-HWY_EXPORT(run_descent_job);
+HWY_EXPORT(run_minimisation_job);
 HWY_EXPORT(name_of_target);
 
 void run_in_lanes(const device_job& job) { HWY_DYNAMIC_DISPATCH(run_device_job)(job); }
-void run_in_lanes(const descent_job& job) { HWY_DYNAMIC_DISPATCH(run_descent_job)(job); }
+void run_in_lanes(const minimisation_job& job) { HWY_DYNAMIC_DISPATCH(run_minimisation_job)(job); }
 const char* lane_instruction_set() { return HWY_DYNAMIC_DISPATCH(name_of_target)(); }
 
 }  // namespace md

@@ -14,27 +14,27 @@ constexpr double one_four_scale = 0.75;
 class bond_graph {
  public:
   /// A bond as one of its atoms sees it.
-  struct arm {
+  struct half_bond {
     unsigned end;
     unsigned bond;
     double sign;
   };
 
   explicit bond_graph(const force_field& field)
-      : field_(field), arms_(field.atoms.size()), angles_at_(field.atoms.size()) {
+      : field_(field), half_bonds_(field.atoms.size()), angles_at_(field.atoms.size()) {
     for (unsigned number = 0; number < field.bonds.size(); ++number) {
       const auto [from, to] = field.bonds[number].atoms;
-      arms_.at(from).push_back({to, number, 1});
-      arms_.at(to).push_back({from, number, -1});
+      half_bonds_.at(from).push_back({to, number, 1});
+      half_bonds_.at(to).push_back({from, number, -1});
     }
     for (unsigned number = 0; number < field.angles.size(); ++number) {
       angles_at_.at(field.angles[number].atoms[1]).push_back(number);
     }
   }
 
-  [[nodiscard]] arm arm_of(unsigned centre, unsigned end) const {
-    const auto found = std::ranges::find(arms_.at(centre), end, &arm::end);
-    if (found == arms_[centre].end()) throw std::invalid_argument("a term of the force field lacks its bond");
+  [[nodiscard]] half_bond half_bond_of(unsigned centre, unsigned end) const {
+    const auto found = std::ranges::find(half_bonds_.at(centre), end, &half_bond::end);
+    if (found == half_bonds_[centre].end()) throw std::invalid_argument("a term of the force field lacks its bond");
     return *found;
   }
 
@@ -48,7 +48,7 @@ class bond_graph {
 
   /// The bonds from `start` to each atom, or 4 if they are more than three.
   [[nodiscard]] std::vector<int> separations_from(unsigned start) const {
-    std::vector<int> separations(arms_.size(), 4);
+    std::vector<int> separations(half_bonds_.size(), 4);
     spread(start, 0, separations);
     return separations;
   }
@@ -57,18 +57,18 @@ class bond_graph {
   void spread(unsigned atom, int bonds, std::vector<int>& separations) const {
     if (bonds >= separations[atom]) return;
     separations[atom] = bonds;
-    for (const arm& each : arms_[atom]) spread(each.end, bonds + 1, separations);
+    for (const half_bond& each : half_bonds_[atom]) spread(each.end, bonds + 1, separations);
   }
 
   const force_field& field_;
-  std::vector<std::vector<arm>> arms_;
+  std::vector<std::vector<half_bond>> half_bonds_;
   std::vector<std::vector<unsigned>> angles_at_;
 };
 
 template <class T>
 angle_term<T> term_of(const force_field::angle& angle, const bond_graph& graph) {
-  const bond_graph::arm first = graph.arm_of(angle.atoms[1], angle.atoms[0]);
-  const bond_graph::arm last = graph.arm_of(angle.atoms[1], angle.atoms[2]);
+  const bond_graph::half_bond first = graph.half_bond_of(angle.atoms[1], angle.atoms[0]);
+  const bond_graph::half_bond last = graph.half_bond_of(angle.atoms[1], angle.atoms[2]);
   return {.bonds = {first.bond, last.bond},
           .sign = T(first.sign * last.sign),
           .stiffness = T(per_millidyne * angle.stiffness / (angle.is_linear ? 1 : 2)),
@@ -80,7 +80,8 @@ angle_term<T> term_of(const force_field::angle& angle, const bond_graph& graph) 
 template <class T>
 out_of_plane_term<T> term_of(const force_field::out_of_plane& bend, const bond_graph& graph) {
   const auto [centre, a, b, c] = bend.atoms;
-  return {.bonds = {graph.arm_of(centre, a).bond, graph.arm_of(centre, b).bond, graph.arm_of(centre, c).bond},
+  return {.bonds = {graph.half_bond_of(centre, a).bond, graph.half_bond_of(centre, b).bond,
+                    graph.half_bond_of(centre, c).bond},
           .angles = {graph.angle_of(a, centre, b), graph.angle_of(b, centre, c), graph.angle_of(c, centre, a)},
           .stiffness = T(per_millidyne * bend.stiffness / 2)};
 }
@@ -90,8 +91,8 @@ template <class T>
 torsion_term<T> term_of(const force_field::torsion& torsion, const bond_graph& graph) {
   const auto [a, b, c, d] = torsion.atoms;
   const auto [v1, v2, v3] = torsion.barriers;
-  const bond_graph::arm first = graph.arm_of(b, a);
-  const bond_graph::arm last = graph.arm_of(c, d);
+  const bond_graph::half_bond first = graph.half_bond_of(b, a);
+  const bond_graph::half_bond last = graph.half_bond_of(c, d);
   return {.outer_bonds = {first.bond, last.bond},
           .angles = {graph.angle_of(a, b, c), graph.angle_of(b, c, d)},
           .sign = T(first.sign * last.sign),

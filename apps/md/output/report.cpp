@@ -37,8 +37,8 @@ double degrees_of(const dihedral& measured, const structure& positions) {
 
 std::string verdict_on(const analysis& found, const sample_settings& settings) {
   std::string verdict;
-  for (const std::string& doubt : doubts_about(found, settings)) {
-    verdict += fmt::format("<p class=\"warning\"><b>Warning:</b> {}.</p>\n", html_text(doubt));
+  for (const std::string& warning : convergence_warnings(found, settings)) {
+    verdict += fmt::format("<p class=\"warning\"><b>Warning:</b> {}.</p>\n", html_text(warning));
   }
   if (!verdict.empty()) return verdict;
   return fmt::format(
@@ -82,7 +82,7 @@ std::string distribution_chart(std::size_t number, const molecule& prepared, con
   const auto degrees_at = [reach](double bin) { return reach * (2 * bin / dihedral::bin_count - 1); };
   const std::string label = fmt::format("φ{}: {}", number + 1, label_of(measured, prepared));
   chart plot(250, 140, {label, -reach, reach, {-reach, -reach / 3, reach / 3, reach}}, {"", 0, top, {}});
-  std::vector<chart::spot> curve;
+  std::vector<chart::point> curve;
   for (unsigned bin = 0; bin < dihedral::bin_count; bin += 2) {
     curve.push_back({degrees_at(bin + 1), (wells.density[bin] + wells.density[bin + 1]) / 2});
   }
@@ -135,24 +135,24 @@ std::string convergence(const molecule& prepared, const analysis& found, const s
   for (std::size_t state = shown; state-- != 0;) {
     const std::vector<double>& course = found.states[state].weight.course;
     const double stretch = static_cast<double>(found.sweeps - found.first_sweep) / static_cast<double>(course.size());
-    std::vector<chart::spot> spots;
-    spots.reserve(course.size());
+    std::vector<chart::point> points;
+    points.reserve(course.size());
     for (const double share : course) {
-      spots.push_back(
-          {static_cast<double>(found.first_sweep) + stretch * (static_cast<double>(spots.size()) + 0.5), share});
+      points.push_back(
+          {static_cast<double>(found.first_sweep) + stretch * (static_cast<double>(points.size()) + 0.5), share});
     }
-    plot.add_line(spots, colour_of(state));
+    plot.add_line(points, colour_of(state));
   }
   const std::vector<rung_term> ladder = ladder_for(prepared, settings.temperature);
   const double swaps =
-      2 * found.tallies[accepted_swaps] / static_cast<double>(std::max<std::size_t>(ladder.size(), 2) - 1);
+      2 * found.counters[accepted_swaps] / static_cast<double>(std::max<std::size_t>(ladder.size(), 2) - 1);
   return fmt::format(
       "<h3>Convergence</h3>\n{}<p class=\"aside\">The leading states in each tenth of the run, which should "
       "be level. {} replicas; temperatures in each: {}, up to {:.0f} K. Accepted: {:.0f}% of trajectories "
       "and {:.0f}% of swaps. Mean potential energy: {} kcal/mol.</p>\n",
       plot.as_svg("The populations in the course of the run"), settings.replicas, ladder.size(),
-      ladder.back().thermal_energy / boltzmann, 100 * found.tallies[accepted_flights], 100 * swaps,
-      fixed(found.tallies[potential_energy_sum], 2));
+      ladder.back().thermal_energy / boltzmann, 100 * found.counters[accepted_trajectories], 100 * swaps,
+      fixed(found.counters[potential_energy_sum], 2));
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ std::filesystem::path resumable_files::checkpoint_of(const record& input) const 
 }
 
 /// Nothing is synced while a run goes on, so each part is checked against the journal.
-std::optional<outcome> resumable_files::recall(const record& input) {
+std::optional<outcome> resumable_files::restore(const record& input) {
   const std::optional<std::string> entry = journal_.read();
   if (!entry) return std::nullopt;
   std::string_view rest = *entry;
@@ -99,13 +99,13 @@ std::optional<outcome> resumable_files::recall(const record& input) {
     const std::optional<std::string> bytes = part.read(unpack<std::uint64_t>(rest));
     if (!bytes || checksum_of(*bytes) != unpack<std::uint32_t>(rest)) return std::nullopt;
   }
-  outcome recalled;
-  recalled.refusal = unpack<std::string>(rest);
-  while (!rest.empty()) recalled.notes.push_back(unpack<std::string>(rest));
+  outcome restored;
+  restored.refusal = unpack<std::string>(rest);
+  while (!rest.empty()) restored.notes.push_back(unpack<std::string>(rest));
   for (resumable_file& part : parts_) part.accept();
   journal_.accept();
   has_records_ = true;
-  return recalled;
+  return restored;
 }
 
 void resumable_files::add(const record& input, const outcome& result) {

@@ -24,7 +24,7 @@ class destination {
   virtual ~destination() = default;
 
   /// The messages for the next record, if an earlier run has already added it. Not asked again after the first no.
-  virtual std::optional<outcome> recall(const record& /*input*/) { return std::nullopt; }
+  virtual std::optional<outcome> restore(const record& /*input*/) { return std::nullopt; }
 
   virtual void add(const record& input, const outcome& result) = 0;
 
@@ -55,7 +55,7 @@ class resumable_files final : public destination {
   /// `settings` is a line of text. An unfinished run with other settings is refused, since it would be lost.
   resumable_files(std::filesystem::path folder, std::vector<file> files, const std::string& settings);
 
-  std::optional<outcome> recall(const record& input) override;
+  std::optional<outcome> restore(const record& input) override;
   void add(const record& input, const outcome& result) override;
   void finish(bool has_results) override;
 

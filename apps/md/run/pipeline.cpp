@@ -43,11 +43,11 @@ void pipeline::report(const record& input, const outcome& result) {
   ++refused_;
 }
 
-void pipeline::skip_recalled(destination& output) {
+void pipeline::skip_finished(destination& output) {
   for (; next_; next_ = read_next()) {
-    const std::optional<outcome> recalled = output.recall(*next_);
-    if (!recalled) break;
-    report(*next_, *recalled);
+    const std::optional<outcome> restored = output.restore(*next_);
+    if (!restored) break;
+    report(*next_, *restored);
   }
   if (finished_ != 0) messages_.say(fmt::format("resuming an unfinished run after record {}", finished_));
 }
@@ -57,7 +57,7 @@ void pipeline::deliver(active_record& done, const procedure& command, destinatio
   try {
     result = done.result->take();
   } catch (const refusal& why) {
-    result = {command.excuse(done.input, why.what()), {}, why.what()};
+    result = {command.texts_for_refusal(done.input, why.what()), {}, why.what()};
   }
   output.add(done.input, result);
   report(done.input, result);
@@ -65,13 +65,13 @@ void pipeline::deliver(active_record& done, const procedure& command, destinatio
 
 bool pipeline::run(const std::vector<ferry::target>& targets, const procedure& command, destination& output) {
   const std::size_t most_active = 32 + 8 * targets.size();  // Those behind a slow one wait with their results.
-  skip_recalled(output);
-  crew workers(targets);
+  skip_finished(output);
+  dispatcher workers(targets);
   workers.on_loss = [this](const std::string& loss) { messages_.say("going on without a target: " + loss); };
   std::deque<active_record> active;
   try {
     while (next_ || !active.empty()) {
-      if (next_ && workers.is_hungry() && active.size() < most_active) {
+      if (next_ && workers.needs_work() && active.size() < most_active) {
         active.push_back({*std::exchange(next_, read_next())});
         active_record& added = active.back();
         added.result.emplace(command.run(workers, added.input, added.progress)).start();
@@ -86,7 +86,7 @@ bool pipeline::run(const std::vector<ferry::target>& targets, const procedure& c
       }
     }
   } catch (...) {
-    workers.wind_down();
+    workers.cancel_all();
     throw;
   }
   output.finish(finished_ != refused_);

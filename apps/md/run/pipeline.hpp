@@ -2,18 +2,18 @@
 
 #include "input/molecule_file.hpp"
 #include "run/console.hpp"
-#include "run/crew.hpp"
 #include "run/destination.hpp"
+#include "run/dispatcher.hpp"
 
 namespace md {
 
 /// What a command does with each record.
 struct procedure {
   /// Sets `progress` from 0 to 1 as it goes, and throws `refusal` if the record cannot be run.
-  std::function<work<outcome>(crew& targets, const record& input, double& progress)> run;
+  std::function<work<outcome>(dispatcher& targets, const record& input, double& progress)> run;
 
   /// The texts for a record that was refused, and why.
-  std::function<std::vector<std::string>(const record& input, const std::string& why)> excuse;
+  std::function<std::vector<std::string>(const record& input, const std::string& why)> texts_for_refusal;
 };
 
 class pipeline {
@@ -33,7 +33,7 @@ class pipeline {
   };
 
   std::optional<record> read_next();
-  void skip_recalled(destination& output);
+  void skip_finished(destination& output);
   void deliver(active_record& done, const procedure& command, destination& output);
   void report(const record& input, const outcome& result);
 

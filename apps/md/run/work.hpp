@@ -7,7 +7,7 @@
 
 namespace md {
 
-/// A coroutine on the host that hands its heavy parts to a `crew`. It begins when it is awaited or started.
+/// A coroutine on the host that hands its heavy parts to a `dispatcher`. It begins when it is awaited or started.
 template <class Result>
 class [[nodiscard]] work {
  public:

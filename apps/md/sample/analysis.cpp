@@ -27,9 +27,9 @@ std::vector<well_map> find_wells(const observations& seen, std::size_t dihedrals
   return wells;
 }
 
-class analyst {
+class state_analyser {
  public:
-  analyst(const observations& seen, const molecule& prepared)
+  state_analyser(const observations& seen, const molecule& prepared)
       : seen_(seen),
         prepared_(prepared),
         dihedrals_(prepared.dihedrals.size()),
@@ -62,7 +62,7 @@ class analyst {
     found.trajectories = snapshots_.size();
     found.first_sweep = first_sweep_;
     found.sweeps = seen_.sweeps;
-    found.tallies = seen_.tallies;
+    found.counters = seen_.counters;
     return found;
   }
 
@@ -79,8 +79,8 @@ class analyst {
   matrix count_transitions() {
     matrix counts(cells_.size(), std::vector<double>(cells_.size()));
     for (std::size_t i = 0; i < snapshots_.size(); ++i) {
-      const cell_map::bins landing = std::span(seen_.landings).subspan(i * dihedrals_, dihedrals_);
-      ++counts[cells_.place_of(snapshot_bins_[i]).cell][cells_.place_of(landing).cell];
+      const cell_map::bins lagged = std::span(seen_.lagged_bins).subspan(i * dihedrals_, dihedrals_);
+      ++counts[cells_.place_of(snapshot_bins_[i]).cell][cells_.place_of(lagged).cell];
     }
     return counts;
   }
@@ -179,7 +179,7 @@ class analyst {
 }  // namespace
 
 analysis analyse(const observations& seen, const molecule& prepared, const sample_settings& settings) {
-  return analyst(seen, prepared).run(settings.states);
+  return state_analyser(seen, prepared).run(settings.states);
 }
 
 bool may_miss_states(const analysis& found, const sample_settings& settings) {
@@ -187,30 +187,30 @@ bool may_miss_states(const analysis& found, const sample_settings& settings) {
   return found.sweeps < static_cast<std::size_t>(std::max(200.0, for_precision)) && !found.wells.empty();
 }
 
-std::vector<std::string> doubts_about(const analysis& found, const sample_settings& settings) {
-  std::vector<std::string> doubts;
+std::vector<std::string> convergence_warnings(const analysis& found, const sample_settings& settings) {
+  std::vector<std::string> warnings;
   if (may_miss_states(found, settings)) {
-    doubts.push_back(
+    warnings.push_back(
         fmt::format("the run was too short: {} sweeps may miss whole states. Raise --max-sweeps", found.sweeps));
   } else if (found.largest_error > settings.precision / 2) {
     const double needed =
         std::pow(found.largest_error / (settings.precision / 4), 2) * static_cast<double>(found.sweeps);
-    doubts.push_back(fmt::format(
+    warnings.push_back(fmt::format(
         "the run was too short: a population has a standard error of {:.3f}. Raise --max-sweeps to about {:.0f}",
         found.largest_error, 1000 * std::ceil(needed / 1000)));
   }
   if (found.largest_drift > settings.precision) {
-    doubts.push_back(
+    warnings.push_back(
         fmt::format("the run was too short: a population moved by {:.3f} between its halves. Raise --max-sweeps",
                     found.largest_drift));
   }
   if (found.rare_share > 5 * settings.precision) {
-    doubts.push_back(
+    warnings.push_back(
         fmt::format("it has too many states to list: {:.0f}% of the samples lie in rare ones, and count "
                     "towards the nearest that is listed. Go by the dihedrals' distributions",
                     100 * found.rare_share));
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace md

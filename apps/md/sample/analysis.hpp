@@ -13,10 +13,10 @@ struct observations {
   std::size_t sweeps = 0;                       ///< Of each replica, after its steps were adapted.
   std::vector<std::vector<std::uint8_t>> bins;  ///< For each replica: by sweep and dihedral.
 
-  // Of the latest leg.
-  std::array<double, tally_count> tallies{};  ///< For one replica and sweep.
+  // Of the latest segment.
+  std::array<double, counter_count> counters{};  ///< For one replica and sweep.
   std::vector<float> snapshots;
-  std::vector<std::uint8_t> landings;
+  std::vector<std::uint8_t> lagged_bins;
 
   std::vector<conformer> minima;  ///< From the search that the run started with.
 };
@@ -35,7 +35,7 @@ struct analysis {
   std::size_t first_sweep = 0;  ///< The earlier ones are left out.
   std::size_t sweeps = 0;
   std::size_t recalled_sweeps = 0;  ///< What an earlier run had done, with those that adapted the steps.
-  std::array<double, tally_count> tallies{};
+  std::array<double, counter_count> counters{};
 
   double largest_error = 0;
   double largest_drift = 0;  ///< Among those that noise cannot explain.
@@ -48,6 +48,6 @@ analysis analyse(const observations& seen, const molecule& prepared, const sampl
 bool may_miss_states(const analysis& found, const sample_settings& settings);
 
 /// Why the populations should not be trusted to the precision that was asked for, each with its remedy.
-std::vector<std::string> doubts_about(const analysis& found, const sample_settings& settings);
+std::vector<std::string> convergence_warnings(const analysis& found, const sample_settings& settings);
 
 }  // namespace md

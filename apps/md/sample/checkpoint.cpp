@@ -2,19 +2,19 @@
 
 namespace md {
 
-std::optional<leg> checkpoint::recall(const leg_plan& plan, const replica_group& before) {
+std::optional<segment> checkpoint::restore(const segment_plan& plan, const replica_group& before) {
   const std::optional<std::string> block = log_.read();
   if (!block) return std::nullopt;
   std::string_view rest = *block;
   if (unpack<unsigned>(rest) != plan.sweeps || unpack<unsigned>(rest) != plan.snapshot_count) return std::nullopt;
-  leg done;
+  segment done;
   for_each_vector([&rest]<class Part>(Part& part) { part = unpack<Part>(rest); }, done);
   if (done.group.positions.size() != before.positions.size()) return std::nullopt;
   log_.accept();
   return done;
 }
 
-void checkpoint::keep(const leg_plan& plan, const leg& done) {
+void checkpoint::keep(const segment_plan& plan, const segment& done) {
   std::string block;
   pack(block, plan.sweeps);
   pack(block, plan.snapshot_count);

@@ -10,31 +10,31 @@ constexpr double hottest_for_rings = 2200;
 /// Resolves the stretch of a bond to hydrogen.
 constexpr double longest_unbiased_step = 0.8;
 
-void add_landings(leg& done, const molecule& prepared, const leg_plan& plan) {
+void add_lagged_bins(segment& done, const molecule& prepared, const segment_plan& plan) {
   const auto steps = static_cast<unsigned>(std::ceil(plan.lag / longest_unbiased_step));
-  const flight_plan coasting{masses::real, plan.temperature, plan.lag / steps, steps};
+  const trajectory_plan unbiased{masses::real, plan.temperature, plan.lag / steps, steps};
   const std::vector<structure> starts = unflattened<float>(done.snapshots, prepared.positions.size());
-  const std::vector<structure> ends = fly(prepared.field, starts, coasting, done.group.streams.front().branch(0));
+  const std::vector<structure> ends = integrate(prepared.field, starts, unbiased, done.group.streams.front().branch(0));
   for (std::size_t i = 0; i < ends.size(); ++i) {
     const bool has_blown_up = !std::isfinite(length(ends[i].front()));
-    std::ranges::copy(bins_of(has_blown_up ? starts[i] : ends[i], prepared), std::back_inserter(done.landings));
+    std::ranges::copy(bins_of(has_blown_up ? starts[i] : ends[i], prepared), std::back_inserter(done.lagged_bins));
   }
 }
 
 }  // namespace
 
 std::vector<rung_term> ladder_for(const molecule& prepared, double lowest_temperature) {
-  constexpr unsigned short_flight = 20;
-  constexpr unsigned ring_flight = 100;
+  constexpr unsigned short_trajectory = 20;
+  constexpr unsigned ring_trajectory = 100;
   const bool can_pucker = prepared.pucker_count != 0;
   const double range = (can_pucker ? hottest_for_rings : hottest_for_chains) / lowest_temperature;
   const double heat_capacity = 1.5 * static_cast<double>(prepared.positions.size());
   const double gaps = prepared.dihedrals.empty() ? 0 : std::ceil(std::log(range) * std::sqrt(heat_capacity) / 1.6);
-  std::vector<rung_term> ladder{{static_cast<float>(boltzmann * lowest_temperature), short_flight}};
+  std::vector<rung_term> ladder{{static_cast<float>(boltzmann * lowest_temperature), short_trajectory}};
   for (int rung = 1; rung <= gaps; ++rung) {
-    ladder.push_back({ladder[0].thermal_energy * static_cast<float>(std::pow(range, rung / gaps)), short_flight});
+    ladder.push_back({ladder[0].thermal_energy * static_cast<float>(std::pow(range, rung / gaps)), short_trajectory});
   }
-  if (can_pucker) ladder.back().flight_steps = ring_flight;
+  if (can_pucker) ladder.back().trajectory_steps = ring_trajectory;
   return ladder;
 }
 
@@ -55,7 +55,7 @@ replica_group start_replicas(std::size_t count, std::size_t rungs, const std::ve
   return group;
 }
 
-leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan& plan) {
+segment run_segment(const replica_group& group, const molecule& prepared, const segment_plan& plan) {
   const term_tables<float> terms(prepared.field);
   const std::vector<float> mobilities = mobilities_of(prepared.field, masses::evened);
   const std::vector<rung_term> ladder = ladder_for(prepared, plan.temperature);
@@ -67,10 +67,10 @@ leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan
   }
 
   const std::size_t replicas = group.streams.size();
-  leg done;
+  segment done;
   done.group = group;
   done.bins.resize(replicas * plan.sweeps * prepared.dihedrals.size());
-  done.tallies.resize(replicas * tally_count);
+  done.counters.resize(replicas * counter_count);
   done.snapshots.resize(replicas * plan.snapshot_count * terms.view().coordinate_count());
   run_here(tempering{.terms = terms.view(),
                      .replicas = replicas,
@@ -88,8 +88,8 @@ leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan
                      .streams = done.group.streams,
                      .bins = done.bins,
                      .snapshots = done.snapshots,
-                     .tallies = done.tallies});
-  if (plan.snapshot_count != 0) add_landings(done, prepared, plan);
+                     .counters = done.counters});
+  if (plan.snapshot_count != 0) add_lagged_bins(done, prepared, plan);
   return done;
 }
 

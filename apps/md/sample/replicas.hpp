@@ -13,7 +13,7 @@ struct replica_group {
   std::vector<random_stream> streams;
 };
 
-struct leg_plan {
+struct segment_plan {
   double temperature = 0;
   double lag = 0;  ///< Of the unbiased trajectories, in fs.
   unsigned sweeps = 0;
@@ -21,24 +21,24 @@ struct leg_plan {
   bool adapts_steps = false;
 };
 
-/// What a group has seen in one leg of a run, and where it has got to.
-struct leg {
+/// What a group has seen in one segment of a run, and where it has got to.
+struct segment {
   replica_group group;
   std::vector<std::uint8_t> bins;  ///< By replica, sweep and dihedral.
-  std::vector<float> tallies;
+  std::vector<float> counters;
   std::vector<float> snapshots;
-  std::vector<std::uint8_t> landings;  ///< The bins of each snapshot one lag later.
+  std::vector<std::uint8_t> lagged_bins;  ///< The bins of each snapshot one lag later.
 };
 
-/// Calls `visit` with the same vector of each of the legs. Checkpoints store them in this order.
-void for_each_vector(const auto& visit, auto&... legs) {
-  visit(legs.group.positions...);
-  visit(legs.group.steps...);
-  visit(legs.group.streams...);
-  visit(legs.bins...);
-  visit(legs.tallies...);
-  visit(legs.snapshots...);
-  visit(legs.landings...);
+/// Calls `visit` with the same vector of each of the segments. Checkpoints store them in this order.
+void for_each_vector(const auto& visit, auto&... segments) {
+  visit(segments.group.positions...);
+  visit(segments.group.steps...);
+  visit(segments.group.streams...);
+  visit(segments.bins...);
+  visit(segments.counters...);
+  visit(segments.snapshots...);
+  visit(segments.lagged_bins...);
 }
 
 /// Its rungs are as far apart as lets about one swap in three succeed.
@@ -48,7 +48,7 @@ std::vector<rung_term> ladder_for(const molecule& prepared, double lowest_temper
 replica_group start_replicas(std::size_t count, std::size_t rungs, const std::vector<conformer>& minima,
                              random_stream random);
 
-leg run_leg(const replica_group& group, const molecule& prepared, const leg_plan& plan);
+segment run_segment(const replica_group& group, const molecule& prepared, const segment_plan& plan);
 
 std::vector<std::uint8_t> bins_of(const structure& positions, const molecule& prepared);
 

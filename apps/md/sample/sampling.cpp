@@ -6,8 +6,8 @@
 namespace md {
 namespace {
 
-constexpr std::size_t longest_leg = 200;
-constexpr std::size_t legs_of_first_stage = 4;
+constexpr std::size_t longest_segment = 200;
+constexpr std::size_t segments_of_first_stage = 4;
 constexpr std::size_t trajectory_count = 8192;
 
 /// The populations can only be as right as the replicas' starts are varied, so minima well above the lowest count.
@@ -18,10 +18,10 @@ std::size_t affordable_sweeps(const molecule& prepared, double temperature) {
   const auto atoms = static_cast<double>(prepared.positions.size());
   double evaluations = 0;
   for (const rung_term& rung : ladder_for(prepared, temperature)) {
-    evaluations += static_cast<double>(rung.flight_steps + prepared.rotors.size());
+    evaluations += static_cast<double>(rung.trajectory_steps + prepared.rotors.size());
   }
   const double sweeps = 2.5e9 / (evaluations * atoms * (atoms + 30));
-  return static_cast<std::size_t>(std::clamp(sweeps, 1.0 * longest_leg * legs_of_first_stage, 20'000.0));
+  return static_cast<std::size_t>(std::clamp(sweeps, 1.0 * longest_segment * segments_of_first_stage, 20'000.0));
 }
 
 /// Errors fall with the root of the length. Each stage at least doubles it, so that there are few.
@@ -37,9 +37,10 @@ void append(std::vector<T>& all, const std::vector<T>& more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
-leg joined(const std::vector<leg>& parts) {
-  leg whole;
-  for (const leg& part : parts) for_each_vector([](auto& all, const auto& more) { append(all, more); }, whole, part);
+segment joined(const std::vector<segment>& parts) {
+  segment whole;
+  for (const segment& part : parts)
+    for_each_vector([](auto& all, const auto& more) { append(all, more); }, whole, part);
   return whole;
 }
 
@@ -62,24 +63,24 @@ std::vector<replica_group> split(const replica_group& whole, std::size_t group_s
   return groups;
 }
 
-void take_note(observations& seen, leg done, std::size_t sweeps) {
+void add_observations(observations& seen, segment done, std::size_t sweeps) {
   const std::size_t replicas = seen.bins.size();
   seen.sweeps += sweeps;
-  seen.tallies = {};
+  seen.counters = {};
   for (std::size_t replica = 0; replica < replicas; ++replica) {
     append(seen.bins[replica], part_of(done.bins, replicas, replica, 1));
-    for (std::size_t each = 0; each < tally_count; ++each) {
-      seen.tallies[each] += done.tallies[replica * tally_count + each] / static_cast<double>(replicas * sweeps);
+    for (std::size_t each = 0; each < counter_count; ++each) {
+      seen.counters[each] += done.counters[replica * counter_count + each] / static_cast<double>(replicas * sweeps);
     }
   }
   seen.snapshots = std::move(done.snapshots);
-  seen.landings = std::move(done.landings);
+  seen.lagged_bins = std::move(done.lagged_bins);
 }
 
 /// All the replicas of one molecule.
 class ensemble {
  public:
-  ensemble(crew& targets, const molecule& prepared, const sampling_run& run, const std::vector<conformer>& minima)
+  ensemble(dispatcher& targets, const molecule& prepared, const sampling_run& run, const std::vector<conformer>& minima)
       : targets_(targets),
         prepared_(prepared),
         group_size_(run.group_size),
@@ -87,13 +88,13 @@ class ensemble {
         replicas_(start_replicas(run.settings.replicas, ladder_for(prepared, run.settings.temperature).size(), minima,
                                  run.random.branch(1))) {}
 
-  work<leg> carry_on(leg_plan plan) {
-    std::optional<leg> done = kept_.recall(plan, replicas_);
+  work<segment> run_next(segment_plan plan) {
+    std::optional<segment> done = kept_.restore(plan, replicas_);
     if (done) {
       recalled_sweeps_ += plan.sweeps;
     } else {
       const std::vector<replica_group> groups = split(replicas_, group_size_);
-      done = joined(co_await targets_.each(run_leg, groups, prepared_, plan));
+      done = joined(co_await targets_.each(run_segment, groups, prepared_, plan));
       kept_.keep(plan, *done);
     }
     replicas_ = done->group;
@@ -103,7 +104,7 @@ class ensemble {
   [[nodiscard]] std::size_t recalled_sweeps() const noexcept { return recalled_sweeps_; }
 
  private:
-  crew& targets_;
+  dispatcher& targets_;
   const molecule& prepared_;
   std::size_t group_size_;
   checkpoint kept_;
@@ -113,29 +114,29 @@ class ensemble {
 
 }  // namespace
 
-work<analysis> sample(crew& targets, const molecule& prepared, sampling_run run, double& progress) {
+work<analysis> sample(dispatcher& targets, const molecule& prepared, sampling_run run, double& progress) {
   const sample_settings& settings = run.settings;
   const std::size_t allowed =
       settings.most_sweeps != 0 ? settings.most_sweeps : affordable_sweeps(prepared, settings.temperature);
-  const std::size_t leg_length = std::min(allowed / legs_of_first_stage, longest_leg);
-  const std::size_t most_sweeps = allowed / leg_length * leg_length;
+  const std::size_t segment_length = std::min(allowed / segments_of_first_stage, longest_segment);
+  const std::size_t most_sweeps = allowed / segment_length * segment_length;
   const auto snapshots =
-      static_cast<unsigned>(std::clamp<std::size_t>(trajectory_count / settings.replicas, 1, leg_length));
+      static_cast<unsigned>(std::clamp<std::size_t>(trajectory_count / settings.replicas, 1, segment_length));
 
   observations seen;
   seen.bins.resize(settings.replicas);
   double search_progress = 0;
   seen.minima = co_await search(targets, prepared, for_starts, run.random.branch(0), search_progress);
   ensemble replicas(targets, prepared, run, seen.minima);
-  leg_plan plan{settings.temperature, settings.lag, static_cast<unsigned>(leg_length), 0, true};
-  co_await replicas.carry_on(plan);
+  segment_plan plan{settings.temperature, settings.lag, static_cast<unsigned>(segment_length), 0, true};
+  co_await replicas.run_next(plan);
   plan.adapts_steps = false;
 
-  for (std::size_t goal = legs_of_first_stage * leg_length;;) {
+  for (std::size_t goal = segments_of_first_stage * segment_length;;) {
     while (seen.sweeps < goal) {
-      plan.snapshot_count = seen.sweeps + leg_length >= goal ? snapshots : 0;
-      take_note(seen, co_await replicas.carry_on(plan), leg_length);
-      progress = static_cast<double>(seen.sweeps) / static_cast<double>(goal + leg_length);
+      plan.snapshot_count = seen.sweeps + segment_length >= goal ? snapshots : 0;
+      add_observations(seen, co_await replicas.run_next(plan), segment_length);
+      progress = static_cast<double>(seen.sweeps) / static_cast<double>(goal + segment_length);
     }
     analysis found = co_await targets.run(analyse, seen, prepared, settings);
     found.recalled_sweeps = replicas.recalled_sweeps();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/crew.hpp"
+#include "run/dispatcher.hpp"
 #include "sample/analysis.hpp"
 
 #include <filesystem>
@@ -16,6 +16,6 @@ struct sampling_run {
 
 /// Samples in stages, until the populations are precise enough or the sweeps are used up. The result does not depend
 /// on the number of targets, or on whether the run was resumed.
-work<analysis> sample(crew& targets, const molecule& prepared, sampling_run run, double& progress);
+work<analysis> sample(dispatcher& targets, const molecule& prepared, sampling_run run, double& progress);
 
 }  // namespace md

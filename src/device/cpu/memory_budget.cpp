@@ -13,7 +13,7 @@ namespace ferry::detail {
 
 std::ptrdiff_t memory_budget::room() const {
   // In this order, a page that is touched in between counts twice rather than not at all.
-  const auto untouched = static_cast<std::ptrdiff_t>(file_.untouched_promises());
+  const auto untouched = static_cast<std::ptrdiff_t>(file_.untouched_reservations());
   return static_cast<std::ptrdiff_t>(available_memory()) - untouched;
 }
 
@@ -37,14 +37,14 @@ bool memory_budget::retry_while_freeing(Attempt attempt) const {
 
 void memory_budget::reserve(std::size_t size, const char* purpose) {
   for (std::size_t credit = credit_; size <= credit;) {
-    if (credit_.compare_exchange_weak(credit, credit - size)) return file_.promise(size);
+    if (credit_.compare_exchange_weak(credit, credit - size)) return file_.reserve(size);
   }
 
-  // The promise comes first, so that two who ask at once cannot both be given the last room.
+  // The reservation comes first, so that two who ask at once cannot both be given the last room.
   const auto try_to_reserve = [&] {
-    file_.promise(size);
+    file_.reserve(size);
     const bool fits = room() >= 0;
-    if (!fits) file_.withdraw_promise(size);
+    if (!fits) file_.unreserve(size);
     return fits;
   };
   const bool is_possible = size <= most_credit || size <= total_memory();
@@ -52,7 +52,7 @@ void memory_budget::reserve(std::size_t size, const char* purpose) {
     credit_ = most_credit;
     return;
   }
-  const std::size_t untouched = file_.untouched_promises();
+  const std::size_t untouched = file_.untouched_reservations();
   throw make_error("cannot allocate ", purpose, " of ", describe_bytes(size), " on ", host_name(), ", which has ",
                    describe_bytes(available_memory()), " free",
                    untouched != 0 ? concat(", and has promised ", describe_bytes(untouched), " of that to others") : "",
@@ -60,7 +60,7 @@ void memory_budget::reserve(std::size_t size, const char* purpose) {
 }
 
 void memory_budget::give_back(std::size_t size) noexcept {
-  file_.withdraw_promise(size);
+  file_.unreserve(size);
   std::size_t credit = credit_;
   while (!credit_.compare_exchange_weak(credit, std::min(credit + size, most_credit))) {
   }

@@ -1,4 +1,4 @@
-// Finding a dataset, and what it is like. All of these need an `hdf5_turn`.
+// Finding a dataset, and what it is like. All of these need an `hdf5_lock`.
 #pragma once
 
 #include "io/hdf5/library.hpp"

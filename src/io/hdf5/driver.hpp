@@ -7,7 +7,7 @@
 
 namespace ferry::detail {
 
-/// Lets HDF5 work on a `file_edit`, as a virtual file driver. It takes no locks. Needs an `hdf5_turn`, and must outlive
+/// Lets HDF5 work on a `file_edit`, as a virtual file driver. It takes no locks. Needs an `hdf5_lock`, and must outlive
 /// what it opens.
 ///
 /// HDF5 cannot close a file once a write has failed. So it is never told, and `check` throws the failure.

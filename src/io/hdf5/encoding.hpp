@@ -23,7 +23,7 @@ struct value_encoding {
   std::vector<long double> missing{};  ///< From `_FillValue` and `missing_value`.
 };
 
-/// Needs an `hdf5_turn`. `type` is the dataset's.
+/// Needs an `hdf5_lock`. `type` is the dataset's.
 value_encoding encoding_of(hid_t dataset, number_type type);
 
 }  // namespace ferry::detail

@@ -47,12 +47,12 @@ hid_t hdf5_library::predefined(const std::string& variable) const {
   return *static_cast<hid_t*>(find_hdf5_symbol(handle, variable.c_str()));
 }
 
-hdf5_turn::hdf5_turn()
+hdf5_lock::hdf5_lock()
     : lock_(hdf5_mutex()), restores_printer_(hdf5().Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_) >= 0) {
   hdf5().Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
-hdf5_turn::~hdf5_turn() {
+hdf5_lock::~hdf5_lock() {
   if (restores_printer_) hdf5().Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
 }
 
@@ -73,7 +73,7 @@ void throw_hdf5_fault() {
 
 hdf5_handle::~hdf5_handle() {
   if (id_ < 0) return;
-  const hdf5_turn turn;
+  const hdf5_lock lock;
   hdf5().Idec_ref(id_);
 }
 

@@ -52,12 +52,12 @@ struct hdf5_library {
 const hdf5_library& hdf5();
 
 /// One thread at a time may be in the library. Meanwhile it prints no errors.
-class hdf5_turn {
+class hdf5_lock {
  public:
-  hdf5_turn();
-  hdf5_turn(const hdf5_turn&) = delete;
-  hdf5_turn& operator=(const hdf5_turn&) = delete;
-  ~hdf5_turn();
+  hdf5_lock();
+  hdf5_lock(const hdf5_lock&) = delete;
+  hdf5_lock& operator=(const hdf5_lock&) = delete;
+  ~hdf5_lock();
 
  private:
   std::unique_lock<std::recursive_mutex> lock_;

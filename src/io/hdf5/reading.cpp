@@ -57,7 +57,7 @@ class opened_dataset final : public hdf5_dataset {
   }
 
   [[nodiscard]] stored_array describe() const override {
-    const hdf5_turn turn;
+    const hdf5_lock lock;
     stored_array found{encoding_.loaded_type(wanted_), extents_of_dataset(dataset_), {}};
     const std::optional<std::uint64_t> offset = offset_of_elements(dataset_, native_type());
     found.storage.offset = offset.value_or(0);
@@ -67,7 +67,7 @@ class opened_dataset final : public hdf5_dataset {
   }
 
   void read(const box& elements, std::byte* into) const override {
-    const hdf5_turn turn;
+    const hdf5_lock lock;
     const hdf5_library& h5 = hdf5();
     const hdf5_handle type = native_type();
     if (h5.Tget_size(type) != encoding_.stored.size) {
@@ -105,7 +105,7 @@ class opened_dataset final : public hdf5_dataset {
 }  // namespace
 
 std::unique_ptr<hdf5_dataset> open_hdf5_dataset(const std::string& path, const std::string& name, number_type wanted) {
-  const hdf5_turn turn;
+  const hdf5_lock lock;
   return std::make_unique<opened_dataset>(path, name, wanted);
 }
 

@@ -1,4 +1,4 @@
-// What a save does to the dataset that has its name. All of these need an `hdf5_turn`.
+// What a save does to the dataset that has its name. All of these need an `hdf5_lock`.
 #pragma once
 
 #include "io/hdf5/hdf5.hpp"

@@ -129,7 +129,7 @@ class dataset_save final : public hdf5_save {
   [[nodiscard]] element_storage storage() const override { return storage_; }
 
   void write(const box& elements, const std::byte* from) override {
-    const hdf5_turn turn;
+    const hdf5_lock lock;
     const hdf5_selection chosen = select_box(*dataset_, elements);
     const herr_t outcome = hdf5().Dwrite(*dataset_, native_type(), chosen.in_memory, chosen.in_file, H5P_DEFAULT, from);
     driver_->check();
@@ -237,7 +237,7 @@ class dataset_save final : public hdf5_save {
   }
 
   void finish_structure() {
-    const hdf5_turn turn;
+    const hdf5_lock lock;
     close_file();
     if (!previous_.manages_space) {
       open_file();
@@ -268,7 +268,7 @@ class dataset_save final : public hdf5_save {
 }  // namespace
 
 std::unique_ptr<hdf5_save> start_hdf5_save(const draft& fresh, const new_dataset& wanted) {
-  const hdf5_turn turn;
+  const hdf5_lock lock;
   return std::make_unique<dataset_save>(fresh, wanted);
 }
 

@@ -203,7 +203,7 @@ fingerprint variable_reader::read() {
   return last_ = scan.found;
 }
 
-fingerprint variable_reader::read_within_allowance() {
+fingerprint variable_reader::read_within_budget() {
   constexpr std::size_t always_read = std::size_t{8} << 10U;
   constexpr std::size_t most_debt = std::size_t{64} << 20U;
   constexpr std::size_t paid_by_a_call = 256;

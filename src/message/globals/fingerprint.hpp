@@ -27,8 +27,8 @@ class variable_reader {
   /// Reads all of it.
   fingerprint read();
 
-  /// The same, unless the variable is large and has used up its allowance of reading. Then it looks only at its ends.
-  fingerprint read_within_allowance();
+  /// The same, unless the variable is large and has used up its budget for reading. Then it looks only at its ends.
+  fingerprint read_within_budget();
 
   /// By all readings so far.
   [[nodiscard]] std::size_t bytes_read() const noexcept { return bytes_read_; }

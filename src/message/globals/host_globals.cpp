@@ -111,7 +111,7 @@ class global_table {
     variable.is_counter |= (expected.use & is_counted) != 0;
     if (use_of(expected) == 0 || expected.version <= variable.accepted_version) return verdict::fine;
     if (variable.is_counter && use_of(expected) == variable_use::loads) return verdict::fine;  // Its count is 0.
-    if (accepts(variable, variable.reader.read_within_allowance(), expected)) return verdict::fine;
+    if (accepts(variable, variable.reader.read_within_budget(), expected)) return verdict::fine;
     const fingerprint present = variable.reader.read();
     if (accepts(variable, present, expected)) return verdict::fine;
     variable.before_call = present.exact;
@@ -166,7 +166,7 @@ class global_table {
   }
 
   static void notice_change(watched_variable& variable) {
-    const fingerprint present = variable.reader.read_within_allowance();
+    const fingerprint present = variable.reader.read_within_budget();
     if (present.exact == variable.reference) return;
     variable.reference = present.exact;
     variable.portable_hash = present.portable;

@@ -216,7 +216,7 @@ void mpi_transport::close() {
   for (flush(); needs() != attention::periodic; flush()) {
     if (!poll(no_peer)) std::this_thread::yield();
   }
-  if (!look_for_deaths()) take_leave();
+  if (!look_for_deaths()) close_links();
   for (posted_receive& receive : receives_) {
     mpi_.Cancel(&receive.request);
     mpi_.Wait(&receive.request, MPI_STATUS_IGNORE);
@@ -225,15 +225,16 @@ void mpi_transport::close() {
 
 /// No message may be left behind for a later communicator to match. A synchronous send ends each link, so a rank
 /// knows that all it sent was received; the barrier tells everyone that every rank knows.
-void mpi_transport::take_leave() {
-  std::vector<MPI_Request> farewells;
+void mpi_transport::close_links() {
+  std::vector<MPI_Request> closing_sends;
   for (std::size_t peer = 0; peer < links_.size(); ++peer) {
     if (links_[peer].last_burst == 0 || links_[peer].is_dead) continue;
-    MPI_Request farewell{};
-    const int code = mpi_.Issend(nullptr, 0, mpi_.byte, static_cast<int>(peer), batch_tag, communicator_, &farewell);
-    if (succeeded(code, "closing")) farewells.push_back(farewell);
+    MPI_Request closing_send{};
+    const int code =
+        mpi_.Issend(nullptr, 0, mpi_.byte, static_cast<int>(peer), batch_tag, communicator_, &closing_send);
+    if (succeeded(code, "closing")) closing_sends.push_back(closing_send);
   }
-  for (MPI_Request& farewell : farewells) drain_until_done(farewell);
+  for (MPI_Request& closing_send : closing_sends) drain_until_done(closing_send);
   MPI_Request barrier{};
   if (succeeded(mpi_.Ibarrier(communicator_, &barrier), "closing")) drain_until_done(barrier);
 }

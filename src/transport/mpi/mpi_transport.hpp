@@ -82,7 +82,7 @@ class mpi_transport final : public transport, private bulk_channel {
 
   /// Returns whether any rank is known to be dead.
   bool look_for_deaths();
-  void take_leave();
+  void close_links();
   void drain_until_done(MPI_Request& request);
 
   const mpi_library& mpi_;

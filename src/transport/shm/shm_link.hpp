@@ -7,7 +7,7 @@
 namespace ferry::detail {
 
 /// Where a process is told of frames. It lies in shared memory.
-struct station {
+struct signal_area {
   static constexpr std::size_t flags_per_word = 64;
   static constexpr std::size_t max_flags = flags_per_word * flags_per_word;
 
@@ -52,7 +52,7 @@ struct shm_link {
 
   ring_writer out;
   ring_reader in;
-  station& theirs;
+  signal_area& theirs;
   std::size_t own_place;
   int rank;
   mapping rings;

@@ -21,12 +21,12 @@ void for_each_set_bit(std::uint64_t bits, Visitor visit) {
 
 }  // namespace
 
-std::size_t shm_transport::stations_size(std::size_t members) {
-  return round_up(members * sizeof(station), shared_file::granule);
+std::size_t shm_transport::signal_areas_size(std::size_t members) {
+  return round_up(members * sizeof(signal_area), shared_file::granule);
 }
 
 std::size_t shm_transport::area_size(std::size_t members) {
-  return stations_size(members) + pair_count(members) * pair_size;
+  return signal_areas_size(members) + pair_count(members) * pair_size;
 }
 
 shm_transport::shm_transport(const shared_file& file, std::uint64_t area, std::vector<int> ranks, int own_rank,
@@ -35,17 +35,17 @@ shm_transport::shm_transport(const shared_file& file, std::uint64_t area, std::v
       area_(area),
       ranks_(std::move(ranks)),
       own_place_(place_of(ranks_, own_rank)),
-      stations_(file.map(area, stations_size(ranks_.size()))),
-      own_(stations_.as<station>() + own_place_),
+      signal_areas_(file.map(area, signal_areas_size(ranks_.size()))),
+      own_(signal_areas_.as<signal_area>() + own_place_),
       links_(index(job_size)) {}
 
 shm_link& shm_transport::connect(int peer) {
   const std::size_t place = place_of(ranks_, peer);
   const auto [low, high] = std::minmax(place, own_place_);
-  mapping rings = file_.map(area_ + stations_.size() + (pair_count(high) + low) * pair_size, pair_size);
+  mapping rings = file_.map(area_ + signal_areas_.size() + (pair_count(high) + low) * pair_size, pair_size);
   ring& out = rings.as<ring>()[own_place_ > place ? 1 : 0];
   ring& in = rings.as<ring>()[own_place_ < place ? 1 : 0];
-  station& theirs = stations_.as<station>()[place];
+  signal_area& theirs = signal_areas_.as<signal_area>()[place];
   links_[index(peer)] = std::make_unique<shm_link>(
       shm_link{ring_writer(out), ring_reader(in), theirs, own_place_, peer, std::move(rings)});
   return *links_[index(peer)];
@@ -81,7 +81,7 @@ bool shm_transport::poll(frame_sink& sink) {
 void shm_transport::watch_flagged_rings() {
   for_each_set_bit(own_->flagged_words.exchange(0), [this](std::size_t word) {
     for_each_set_bit(own_->flagged_rings[word].exchange(0), [this, word](std::size_t bit) {
-      const std::size_t place = word * station::flags_per_word + bit;
+      const std::size_t place = word * signal_area::flags_per_word + bit;
       if (place >= ranks_.size()) return;
       shm_link& from = link_to(ranks_[place]);
       from.busy_lately = true;

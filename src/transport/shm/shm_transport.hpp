@@ -14,10 +14,10 @@ namespace ferry::detail {
 /// Carries frames between the processes of a node, and from a process to itself, through one ring per pair and
 /// direction. No process holds anything that another needs, so one may die at any moment.
 ///
-/// A process polls only the rings that were busy lately. A writer to any other ring flags it at the reader's station.
+/// A process polls only the rings that were busy lately. A writer to another flags it in the reader's `signal_area`.
 class shm_transport final : public transport {
  public:
-  static constexpr int max_members = station::max_flags;
+  static constexpr int max_members = signal_area::max_flags;
 
   /// What one process must add to the shared file for a node of `members` processes.
   static std::size_t area_size(std::size_t members);
@@ -63,7 +63,7 @@ class shm_transport final : public transport {
  private:
   static constexpr unsigned polls_per_review = 1024;
 
-  static std::size_t stations_size(std::size_t members);
+  static std::size_t signal_areas_size(std::size_t members);
 
   void review() {
     if (own_->flagged_words.load() != 0) [[unlikely]] {
@@ -82,8 +82,8 @@ class shm_transport final : public transport {
   std::uint64_t area_;
   std::vector<int> ranks_;
   std::size_t own_place_;
-  mapping stations_;
-  station* own_;
+  mapping signal_areas_;
+  signal_area* own_;
   std::vector<std::unique_ptr<shm_link>> links_;  ///< By rank; made on first use.
   std::vector<shm_link*> watched_;
   unsigned polls_ = 0;

@@ -55,11 +55,11 @@ access_probes::access_probes(llvm::Function& copy, const llvm::DominatorTree& do
     : copy_(copy), loops_(loops), names_(names), description_(description), updates_(find_updates(copy, dominators)) {
   for (llvm::Argument& parameter : copy.args()) {
     if (parameter.hasByValAttr())
-      plan_access(copy.front().front(), &parameter, parameter.getParamByValType(), access_kind::birth);
+      plan_access(copy.front().front(), &parameter, parameter.getParamByValType(), access_kind::lifetime_start);
   }
   for (llvm::BasicBlock& block : copy) {
     for (llvm::Instruction& instruction : block) plan(instruction);
-    end_stretch_at(*block.getTerminator());
+    end_segment_at(*block.getTerminator());
   }
 }
 
@@ -122,7 +122,7 @@ void access_probes::plan_call(llvm::CallBase& call) {
   }
   if (call.isIndirectCall()) always_.emplace_back([&call] { hide_callee(call); });
   plan_allocation(call);
-  end_stretch_at(call);
+  end_segment_at(call);
 }
 
 void access_probes::plan_allocation(llvm::CallBase& call) {
@@ -154,7 +154,7 @@ void access_probes::plan_variable(llvm::Instruction& start, llvm::AllocaInst& va
   if (size && size->getFixedValue() < smallest_object) {
     plan_access(start, &variable,
                 llvm::ConstantInt::get(llvm::Type::getInt64Ty(start.getContext()), size->getFixedValue()),
-                access_kind::birth);
+                access_kind::lifetime_start);
     return;
   }
   const std::uint32_t site = description_.add_site("", start.getDebugLoc().get());
@@ -215,16 +215,16 @@ void access_probes::count_arithmetic(const llvm::Instruction& instruction) {
   }
 }
 
-void access_probes::end_stretch_at(llvm::Instruction& end) {
+void access_probes::end_segment_at(llvm::Instruction& end) {
   const bool follows_tail_call = end.getParent()->getTerminatingMustTailCall() != nullptr && end.isTerminator();
   const bool is_empty = current_.reports.empty() && current_.fp32 + current_.fp64 + current_.others == 0;
   current_.end = &end;
-  if (!is_empty && !follows_tail_call) stretches_.push_back(std::move(current_));
+  if (!is_empty && !follows_tail_call) segments_.push_back(std::move(current_));
   current_ = {};
 }
 
 void access_probes::insert() {
-  for (const stretch& each : stretches_) {
+  for (const segment& each : segments_) {
     link_builder emit(each.end);
     emit.go_on_if(emit.is_tracing());
     for (const report& emit_report : each.reports) emit_report(emit);

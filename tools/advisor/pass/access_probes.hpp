@@ -13,7 +13,7 @@
 
 namespace advisor {
 
-/// Plans while the function is as the analyses know it, and inserts later. The reports of a stretch of code with no
+/// Plans while the function is as the analyses know it, and inserts later. The reports of a segment of code with no
 /// call in it are made together at its end, so that between bursts it costs one test.
 class access_probes {
  public:
@@ -25,7 +25,7 @@ class access_probes {
  private:
   using report = std::function<void(link_builder&)>;
 
-  struct stretch {
+  struct segment {
     llvm::Instruction* end = nullptr;
     std::vector<report> reports{};
     std::uint32_t fp32 = 0;
@@ -43,15 +43,15 @@ class access_probes {
   void plan_variable(llvm::Instruction& start, llvm::AllocaInst& variable);
   void plan_allocation(llvm::CallBase& call);
   void count_arithmetic(const llvm::Instruction& instruction);
-  void end_stretch_at(llvm::Instruction& end);
+  void end_segment_at(llvm::Instruction& end);
 
   llvm::Function& copy_;
   const llvm::LoopInfo& loops_;
   const variable_names& names_;
   module_description& description_;
   memory_updates updates_;
-  stretch current_;
-  std::vector<stretch> stretches_;
+  segment current_;
+  std::vector<segment> segments_;
   std::vector<std::function<void()>> always_;  ///< They insert what runs between bursts too.
 };
 

@@ -74,9 +74,9 @@ void give_each_loop_one_latch(llvm::Function& function) {
   }
 }
 
-class copier {
+class function_cloner {
  public:
-  explicit copier(llvm::FunctionAnalysisManager& analyses) : analyses_(analyses) {}
+  explicit function_cloner(llvm::FunctionAnalysisManager& analyses) : analyses_(analyses) {}
 
   /// Callees are finished before their callers, but for recursion.
   llvm::Function* copy_of(llvm::Function& original) {
@@ -195,7 +195,7 @@ std::vector<llvm::Function*> make_copies(llvm::Module& module, llvm::FunctionAna
   for (llvm::Function& function : module) {
     if (can_be_copied(function) && is_entry(function)) entries.push_back(&function);
   }
-  copier copies(analyses);
+  function_cloner copies(analyses);
   llvm::SetVector<llvm::Function*> needed;
   for (llvm::Function* const entry : entries) needed.insert(copies.copy_of(*entry));
   return copies.keep_those_needed(std::move(needed));

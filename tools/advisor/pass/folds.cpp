@@ -78,7 +78,7 @@ struct choice {
 };
 
 /// All that hangs on a condition.
-struct consequences {
+struct control_dependents {
   llvm::SmallVector<choice, 2> choices;
   llvm::SmallVector<std::pair<const llvm::StoreInst*, bool>, 2> stores;  ///< With the outcome that runs each.
   bool are_all_known = true;
@@ -201,7 +201,7 @@ class fold_follower {
 
   /// `all = all && test` and `any = any || test`.
   bool accept_as_flag(const llvm::Value& flag, const Instruction& user) {
-    consequences of_flag;
+    control_dependents of_flag;
     if (const auto* const select = llvm::dyn_cast<llvm::SelectInst>(&user)) {
       of_flag.choices.push_back({select, select->getTrueValue(), select->getFalseValue()});
     } else {
@@ -223,17 +223,17 @@ class fold_follower {
 
   /// `if (value < least) least = value`, however it is written. Other variables may be set along with it.
   bool accept_as_extreme(const llvm::CmpInst& test, unsigned operand) {
-    const llvm::Value* const rival = test.getOperand(1 - operand);
-    const auto is_rival = [rival](const llvm::Value* value) {
-      return is_same_value(without_conversions(value), without_conversions(rival));
+    const llvm::Value* const candidate = test.getOperand(1 - operand);
+    const auto is_candidate = [candidate](const llvm::Value* value) {
+      return is_same_value(without_conversions(value), without_conversions(candidate));
     };
-    consequences of_test;
+    control_dependents of_test;
     of_test.add_uses_of(test);
     std::optional<bool> outcome_that_takes_it;
     llvm::SmallVector<choice, 2> companions;
     for (const choice& each : of_test.choices) {
-      const bool takes_if_true = is_rival(each.if_true) && is_held(each.if_false);
-      if (!takes_if_true && !(is_rival(each.if_false) && is_held(each.if_true))) {
+      const bool takes_if_true = is_candidate(each.if_true) && is_held(each.if_false);
+      if (!takes_if_true && !(is_candidate(each.if_false) && is_held(each.if_true))) {
         companions.push_back(each);
         continue;
       }
@@ -244,7 +244,8 @@ class fold_follower {
     for (const auto& [store, outcome] : of_test.stores) {
       const auto* const load = llvm::dyn_cast<llvm::LoadInst>(&first_);
       const llvm::Value* const address = store->getPointerOperand();
-      if (load != nullptr && is_rival(store->getValueOperand()) && is_same_value(address, load->getPointerOperand())) {
+      if (load != nullptr && is_candidate(store->getValueOperand()) &&
+          is_same_value(address, load->getPointerOperand())) {
         outcome_that_takes_it = outcome;
         found_.stores.push_back(store);
       } else if (!only_replaces(*store)) {
@@ -256,8 +257,8 @@ class fold_follower {
       if (!*outcome_that_takes_it) std::swap(each.if_true, each.if_false);
       if (!each.result->use_empty() && !is_only_replaced(each.if_true, each.if_false)) return false;
     }
-    const bool rival_is_less_if_true = is_less(test.getPredicate()) == (operand == 1);
-    return combine_by(rival_is_less_if_true == *outcome_that_takes_it ? operation::minimum : operation::maximum);
+    const bool candidate_is_less_if_true = is_less(test.getPredicate()) == (operand == 1);
+    return combine_by(candidate_is_less_if_true == *outcome_that_takes_it ? operation::minimum : operation::maximum);
   }
 
   [[nodiscard]] bool is_held(const llvm::Value* value) const {

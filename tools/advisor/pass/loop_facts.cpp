@@ -28,9 +28,9 @@ bool may_write_to(const llvm::Instruction& writer, const llvm::Value* address) {
 }
 
 /// Tells the values that are known for any iteration without running the earlier ones.
-class foresight {
+class induction_analysis {
  public:
-  foresight(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) : loop_(loop), evolution_(evolution) {}
+  induction_analysis(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) : loop_(loop), evolution_(evolution) {}
 
   /// Memory at a fixed address passes for fixed, since tracing shows if an earlier iteration wrote it.
   [[nodiscard]] bool is_fixed(const llvm::Value* value, unsigned depth = 0) const {
@@ -130,7 +130,7 @@ class foresight {
     const auto* const branch =
         exiting != nullptr ? llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator()) : nullptr;
     const auto* const test = branch != nullptr ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition()) : nullptr;
-    if (test == nullptr || !foresight(inner, evolution_).is_count(test)) return false;
+    if (test == nullptr || !induction_analysis(inner, evolution_).is_count(test)) return false;
     return llvm::any_of(test->operands(), [this](const llvm::Use& bound) { return is_steady(bound.get()); });
   }
 
@@ -209,7 +209,7 @@ std::vector<loop_exit> exits_of(const llvm::Loop& loop, llvm::ScalarEvolution& e
       const llvm::BasicBlock* const next = branch->getSuccessor(successor);
       if (loop.contains(next) || next->isEHPad()) continue;
       const bool is_counted = llvm::isa<llvm::BranchInst>(branch) && dominators.dominates(block, loop.getLoopLatch()) &&
-                              foresight(loop, evolution).is_count(branch->getOperand(0));
+                              induction_analysis(loop, evolution).is_count(branch->getOperand(0));
       exits.push_back({branch, successor, is_before_body(block, loop, dominators), !is_counted});
     }
   }
@@ -231,7 +231,7 @@ std::uint32_t describe_loop(const source_loop& written, const std::vector<loop_e
     const llvm::Value* const next = phi.getIncomingValueForBlock(loop.getLoopLatch());
     const llvm::StringRef role = role_of(folded, next, loop);
     const bool is_always_set = role == "last" && !folded.values.contains(next);
-    if (is_always_set || (role != "+" && foresight(loop, evolution).is_counter(phi))) continue;
+    if (is_always_set || (role != "+" && induction_analysis(loop, evolution).is_counter(phi))) continue;
     const std::string name = names.of_scalar(phi);
     const llvm::Instruction* const use = first_use(folded, loop);
     const llvm::Instruction* const assignment = last_assignment(phi, loop);

@@ -10,12 +10,12 @@ namespace advisor {
 namespace {
 
 /// In instructions.
-constexpr std::size_t largest_quiet_version = 3000;
+constexpr std::size_t largest_counting_version = 3000;
 
 /// An entry that the tracer has not asked for still calls it once it has got this far.
 constexpr std::uint64_t iterations_before_a_call = 256;
 
-bool can_be_quiet(const llvm::Loop& loop) {
+bool can_be_counting(const llvm::Loop& loop) {
   std::size_t size = 0;
   for (const llvm::BasicBlock* const block : loop.blocks()) {
     size += block->size();
@@ -25,7 +25,7 @@ bool can_be_quiet(const llvm::Loop& loop) {
       if (call->isTerminator() || !is_leaf(*call)) return false;
     }
   }
-  return size <= largest_quiet_version;
+  return size <= largest_counting_version;
 }
 
 /// Returns the end of a new block on that edge, which runs before those that were put on it earlier.
@@ -54,43 +54,43 @@ loop_probes::loop_probes(llvm::Function& copy, llvm::LoopInfo& loops, const llvm
     std::vector<loop_exit> exits = exits_of(loop, evolution, dominators);
     const std::uint32_t id = describe_loop(written, exits, evolution, names, description);
     planned_.push_back({{id, loop.getLoopPreheader()->getTerminator(), written.marker, std::move(exits)}, &loop});
-    if (can_be_quiet(loop)) planned_.back().blocks_to_copy = loop.getBlocks();
+    if (can_be_counting(loop)) planned_.back().blocks_to_copy = loop.getBlocks();
   }
   for (llvm::BasicBlock& block : copy) {
     if (!block.isLandingPad()) continue;
     landing_pads_.emplace_back(block.getLandingPadInst(), no_loop);
     for (const planned_loop& each : planned_) {
-      if (each.loop->contains(&block)) landing_pads_.back().second = each.watchful.id;
+      if (each.loop->contains(&block)) landing_pads_.back().second = each.traced.id;
     }
   }
 }
 
-void loop_probes::add_quiet_versions() {
+void loop_probes::add_counting_versions() {
   for (planned_loop& each : planned_) {
-    if (!each.blocks_to_copy.empty()) add_quiet_version(each);
+    if (!each.blocks_to_copy.empty()) add_counting_version(each);
   }
 }
 
 /// Values leave a loop only through the phis of its exit blocks, so those are all that needs mending.
-void loop_probes::add_quiet_version(planned_loop& outer) {
-  llvm::BasicBlock* const preheader = outer.watchful.entry->getParent();
-  auto* const quiet_preheader = llvm::BasicBlock::Create(copy_.getContext(), "", &copy_);
+void loop_probes::add_counting_version(planned_loop& outer) {
+  llvm::BasicBlock* const preheader = outer.traced.entry->getParent();
+  auto* const counting_preheader = llvm::BasicBlock::Create(copy_.getContext(), "", &copy_);
   llvm::ValueToValueMapTy copied;
-  copied[preheader] = quiet_preheader;
+  copied[preheader] = counting_preheader;
   llvm::SmallVector<llvm::BasicBlock*, 16> blocks;
   for (const llvm::BasicBlock* const block : outer.blocks_to_copy) {
     blocks.push_back(llvm::CloneBasicBlock(block, copied, "", &copy_));
     copied[block] = blocks.back();
   }
   llvm::remapInstructionsInBlocks(blocks, copied);
-  copied[outer.watchful.entry] = llvm::BranchInst::Create(blocks.front(), quiet_preheader);
+  copied[outer.traced.entry] = llvm::BranchInst::Create(blocks.front(), counting_preheader);
 
-  for (const loop_exit& exit : outer.watchful.exits) {
+  for (const loop_exit& exit : outer.traced.exits) {
     llvm::BasicBlock* const from = exit.branch->getParent();
     for (llvm::PHINode& phi : exit.branch->getSuccessor(exit.successor)->phis()) {
       llvm::Value* const value = phi.getIncomingValueForBlock(from);
-      llvm::Value* const quiet_value = copied.lookup(value);
-      phi.addIncoming(quiet_value != nullptr ? quiet_value : value, llvm::cast<llvm::BasicBlock>(copied[from]));
+      llvm::Value* const counting_value = copied.lookup(value);
+      phi.addIncoming(counting_value != nullptr ? counting_value : value, llvm::cast<llvm::BasicBlock>(copied[from]));
     }
   }
   const auto copy_of = [&copied](llvm::Instruction* original) {
@@ -98,7 +98,7 @@ void loop_probes::add_quiet_version(planned_loop& outer) {
   };
   for (const planned_loop& inner : planned_) {
     if (!outer.loop->contains(inner.loop)) continue;
-    loop_code& code = outer.quiet.emplace_back(inner.watchful);
+    loop_code& code = outer.counting.emplace_back(inner.traced);
     code.entry = copy_of(code.entry);
     code.marker = copy_of(code.marker);
     for (loop_exit& exit : code.exits) exit.branch = copy_of(exit.branch);
@@ -107,10 +107,10 @@ void loop_probes::add_quiet_version(planned_loop& outer) {
   // An exit from this loop may leave those around it too.
   for (planned_loop& around : planned_) {
     if (around.loop == outer.loop || !around.loop->contains(outer.loop)) continue;
-    for (loop_exit exit : std::vector(around.watchful.exits)) {
+    for (loop_exit exit : std::vector(around.traced.exits)) {
       if (copied.count(exit.branch) == 0) continue;
       exit.branch = copy_of(exit.branch);
-      around.watchful.exits.push_back(exit);
+      around.traced.exits.push_back(exit);
     }
   }
 }
@@ -120,8 +120,8 @@ llvm::AllocaInst* loop_probes::add_variable() {
   return variables_.emplace_back(builder.CreateAlloca(builder.getInt64Ty()));
 }
 
-void loop_probes::insert_watchful(const planned_loop& planned) {
-  const loop_code& code = planned.watchful;
+void loop_probes::insert_traced(const planned_loop& planned) {
+  const loop_code& code = planned.traced;
   llvm::Value* const started = add_variable();
   llvm::Value* const next_call = add_variable();
   llvm::Value* const has_called = add_variable();
@@ -130,15 +130,16 @@ void loop_probes::insert_watchful(const planned_loop& planned) {
   llvm::Type* const number = before.getInt64Ty();
   llvm::Value* const entries =
       before.add_to(before.counter_address(code.id, offsetof(loop_counters, entries)), before.getInt64(1));
-  llvm::Value* const next_look =
-      before.CreateLoad(number, before.counter_address(code.id, offsetof(loop_counters, next_look)));
-  llvm::Value* const is_wanted = before.CreateOr(before.CreateICmpUGE(entries, next_look), before.is_tracing());
+  llvm::Value* const next_reported_entry =
+      before.CreateLoad(number, before.counter_address(code.id, offsetof(loop_counters, next_reported_entry)));
+  llvm::Value* const is_wanted =
+      before.CreateOr(before.CreateICmpUGE(entries, next_reported_entry), before.is_tracing());
   before.CreateStore(before.getInt64(0), started);
   before.CreateStore(before.getInt64(0), has_called);
   before.CreateStore(before.CreateSelect(is_wanted, before.getInt64(0), before.getInt64(iterations_before_a_call)),
                      next_call);
-  if (!planned.quiet.empty()) {
-    before.CreateCondBr(is_wanted, code.entry->getSuccessor(0), planned.quiet.front().entry->getParent());
+  if (!planned.counting.empty()) {
+    before.CreateCondBr(is_wanted, code.entry->getSuccessor(0), planned.counting.front().entry->getParent());
     code.entry->eraseFromParent();
   }
 
@@ -164,7 +165,7 @@ void loop_probes::insert_watchful(const planned_loop& planned) {
 }
 
 /// It counts in registers until the nest is left, since a store to memory would keep the optimiser from moving loads.
-void loop_probes::insert_quiet(const std::vector<loop_code>& nest) {
+void loop_probes::insert_counting(const std::vector<loop_code>& nest) {
   struct pending_count {
     std::uint32_t loop;
     std::size_t counter;
@@ -203,8 +204,8 @@ void loop_probes::insert_quiet(const std::vector<loop_code>& nest) {
 
 void loop_probes::insert() {
   for (const planned_loop& each : planned_) {
-    insert_watchful(each);
-    if (!each.quiet.empty()) insert_quiet(each.quiet);
+    insert_traced(each);
+    if (!each.counting.empty()) insert_counting(each.counting);
   }
   for (const auto& [pad, loop] : landing_pads_) {
     link_builder emit(pad->getNextNode());

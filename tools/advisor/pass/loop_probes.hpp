@@ -6,14 +6,14 @@
 namespace advisor {
 
 /// Plans while the function is as the analyses know it, and inserts later. A nest of loops with no calls also gets a
-/// quiet version, which only counts and can be vectorised; it runs when the tracer has no interest in an entry.
+/// counting version, which only counts and can be vectorised; it runs when the tracer has no interest in an entry.
 class loop_probes {
  public:
   loop_probes(llvm::Function& copy, llvm::LoopInfo& loops, const llvm::DominatorTree& dominators,
               llvm::ScalarEvolution& evolution, const variable_names& names, module_description& description);
 
-  /// Before any other probes, which the quiet versions must not get.
-  void add_quiet_versions();
+  /// Before any other probes, which the counting versions must not get.
+  void add_counting_versions();
   void insert();
 
  private:
@@ -26,15 +26,15 @@ class loop_probes {
   };
 
   struct planned_loop {
-    loop_code watchful;
+    loop_code traced;
     const llvm::Loop* loop;
-    std::vector<llvm::BasicBlock*> blocks_to_copy{};  ///< None if it gets no quiet version.
-    std::vector<loop_code> quiet{};                   ///< It, and then the loops in it.
+    std::vector<llvm::BasicBlock*> blocks_to_copy{};  ///< None if it gets no counting version.
+    std::vector<loop_code> counting{};                ///< It, and then the loops in it.
   };
 
-  void add_quiet_version(planned_loop& outer);
-  void insert_watchful(const planned_loop& planned);
-  void insert_quiet(const std::vector<loop_code>& nest);
+  void add_counting_version(planned_loop& outer);
+  void insert_traced(const planned_loop& planned);
+  void insert_counting(const std::vector<loop_code>& nest);
   llvm::AllocaInst* add_variable();
 
   llvm::Function& copy_;

@@ -34,7 +34,7 @@ void add_probes(llvm::Function& copy, llvm::FunctionAnalysisManager& analyses, m
   access_probes of_accesses(copy, dominators, loops, names, description);
   llvm::stripDebugInfo(copy);
   drop_loop_pragmas(copy);
-  of_loops.add_quiet_versions();
+  of_loops.add_counting_versions();
   of_accesses.insert();
   of_loops.insert();
   analyses.invalidate(copy, llvm::PreservedAnalyses::none());

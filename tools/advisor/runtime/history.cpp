@@ -16,10 +16,11 @@ void for_each_level(std::uint32_t levels, const Action& action) {
 
 }  // namespace
 
-bool history_judge::apply(const traced_access& access, cell& history) {
-  const tick birth = access.object->birth;
-  if (history.write.time < birth && history.read.time < birth && history.update.time < birth) {
-    history = cell::born(stamp::of(birth, access.site));
+bool dependence_detector::apply(const traced_access& access, cell& history) {
+  const tick lifetime_start = access.object->lifetime_start;
+  if (history.write.time < lifetime_start && history.read.time < lifetime_start &&
+      history.update.time < lifetime_start) {
+    history = cell::at_lifetime_start(stamp::of(lifetime_start, access.site));
   }
   const bool is_shared = note_footprint(access, history);
   if (access.traits.kind == access_kind::read) {
@@ -32,9 +33,9 @@ bool history_judge::apply(const traced_access& access, cell& history) {
   return is_shared;
 }
 
-stamp history_judge::stamp_of(const traced_access& access) const { return stamp::of(loops_.now(), access.site); }
+stamp dependence_detector::stamp_of(const traced_access& access) const { return stamp::of(loops_.now(), access.site); }
 
-bool history_judge::note_footprint(const traced_access& access, const cell& history) {
+bool dependence_detector::note_footprint(const traced_access& access, const cell& history) {
   const access_kind kind = access.traits.kind;
   const bool reads = is_reading(kind);
   const bool writes = kind != access_kind::read;
@@ -44,7 +45,7 @@ bool history_judge::note_footprint(const traced_access& access, const cell& hist
   const unsigned untouched_from = loops_.relate(last_touch).entered();
   const unsigned unwritten_from = writes ? loops_.relate(last_write).entered() : depth;
 
-  // A small variable may have been born in the part of an iteration that was not traced.
+  // A small variable may have been created in the part of an iteration that was not traced.
   const unsigned known_from = access.object->key != 0 ? 0 : loops_.first_whole();
   for (unsigned level = std::max(std::min(untouched_from, unwritten_from), known_from); level < depth; ++level) {
     data_use_record& use = found_.use_of(*loops_[level].loop, access);
@@ -63,9 +64,9 @@ bool history_judge::note_footprint(const traced_access& access, const cell& hist
   return access.object->key != 0 || loops_.relate(history.write.time).entered() == 0;
 }
 
-void history_judge::note_traffic(const traced_access& access, tick last_touch, unsigned first_new_level) {
+void dependence_detector::note_traffic(const traced_access& access, tick last_touch, unsigned first_new_level) {
   if (last_touch < cached_since_ || last_touch == 0) {
-    first_new_level = std::min(first_new_level, loops_.relate(access.object->birth).entered());
+    first_new_level = std::min(first_new_level, loops_.relate(access.object->lifetime_start).entered());
     fetched_since_mark_ += access.size;
     if (fetched_since_mark_ > cache_size / 2) {
       cached_since_ = std::exchange(last_mark_, loops_.now());
@@ -77,21 +78,21 @@ void history_judge::note_traffic(const traced_access& access, tick last_touch, u
   }
 }
 
-std::uint32_t history_judge::read_earlier(const cell& history, relation last_read) const {
+std::uint32_t dependence_detector::read_earlier(const cell& history, relation last_read) const {
   const std::uint32_t levels = history.read_earlier & levels_below(last_read.entered());
   const bool was_exposed = last_read.is_carried && history.exposed_from <= last_read.shared;
   return was_exposed ? levels | 1U << last_read.shared : levels;
 }
 
-std::uint32_t history_judge::updated_earlier(const cell& history) const {
+std::uint32_t dependence_detector::updated_earlier(const cell& history) const {
   if (history.update.time == 0) return 0;
   const relation last_update = loops_.relate(history.update.time);
   const std::uint32_t levels = history.updated_earlier & levels_below(last_update.entered());
   return last_update.is_carried ? levels | 1U << last_update.shared : levels;
 }
 
-/// Such a variable may have been born anew while nothing was traced.
-bool history_judge::is_small_local(const traced_access& access) {
+/// Such a variable may have been created anew while nothing was traced.
+bool dependence_detector::is_small_local(const traced_access& access) {
   constexpr std::uint64_t largest_stack = 64 << 20;
   const auto top = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
   return access.object == nullptr && access.address - top < largest_stack;
@@ -99,7 +100,8 @@ bool history_judge::is_small_local(const traced_access& access) {
 
 /// The value that it reads was made by the last write and by the updates since, of which those at `updated_earlier`
 /// must have come first.
-void history_judge::check_reading_of(const traced_access& access, const cell& history, std::uint32_t updated_earlier) {
+void dependence_detector::check_reading_of(const traced_access& access, const cell& history,
+                                           std::uint32_t updated_earlier) {
   const auto depends_on = [&](stamp earlier, unsigned level) {
     const bool is_certain = level >= loops_.first_whole();
     if (!is_certain && is_small_local(access)) return;
@@ -112,13 +114,13 @@ void history_judge::check_reading_of(const traced_access& access, const cell& hi
 }
 
 /// An earlier iteration needed the value that it overwrites. After a gap the bytes may be another variable's by now.
-void history_judge::check_overwriting_of(const traced_access& access, stamp earlier, std::uint32_t levels) {
+void dependence_detector::check_overwriting_of(const traced_access& access, stamp earlier, std::uint32_t levels) {
   for_each_level(levels & ~levels_below(loops_.first_whole()), [&](unsigned level) {
     found_.add_dependence(loops_[level], dependence_kind::write_after_read, earlier, access);
   });
 }
 
-void history_judge::read(const traced_access& access, cell& history) {
+void dependence_detector::read(const traced_access& access, cell& history) {
   check_reading_of(access, history, updated_earlier(history));
 
   const relation last_read = loops_.relate(history.read.time);
@@ -132,7 +134,7 @@ void history_judge::read(const traced_access& access, cell& history) {
   if (last_read.entered() == loops_.depth()) history.read.site = before.site;
 }
 
-void history_judge::write(const traced_access& access, cell& history) {
+void dependence_detector::write(const traced_access& access, cell& history) {
   const relation last_write = loops_.relate(history.write.time);
   check_overwriting_of(access, history.read, read_earlier(history, loops_.relate(history.read.time)));
   check_overwriting_of(access, history.update, updated_earlier(history) & ~levels_below(last_write.entered()));
@@ -151,7 +153,7 @@ void history_judge::write(const traced_access& access, cell& history) {
   history.updated_earlier = 0;
 }
 
-void history_judge::update(const traced_access& access, cell& history) {
+void dependence_detector::update(const traced_access& access, cell& history) {
   const std::uint32_t levels = updated_earlier(history);
   const bool commutes = history.update_op == access.traits.op;
   check_reading_of(access, history, commutes ? 0 : levels);

@@ -5,9 +5,9 @@
 
 namespace advisor {
 
-class history_judge {
+class dependence_detector {
  public:
-  history_judge(loop_stack& loops, findings& found) : loops_(loops), found_(found) {}
+  dependence_detector(loop_stack& loops, findings& found) : loops_(loops), found_(found) {}
 
   /// Records what the access shows, and adds it to the history. Returns whether it is to shared data, rather than
   /// to a small variable that the running loops have set.

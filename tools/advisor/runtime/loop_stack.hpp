@@ -29,7 +29,7 @@ struct running_loop {
   loop_state* loop;
   const void* frame;
   std::uint64_t iteration;
-  tally work_before;
+  work_counts work_before;
   bool has_traced;
   bool follows_whole;
   std::uint64_t lockstep_count;
@@ -79,7 +79,7 @@ class loop_stack {
   [[nodiscard]] std::uint64_t gaps() const { return gaps_; }
 
   /// All that has been traced so far.
-  tally work{};
+  work_counts work{};
 
  private:
   [[nodiscard]] unsigned level_of(const loop_state* loop, const void* frame) const;

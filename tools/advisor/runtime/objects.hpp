@@ -11,7 +11,7 @@ struct memory_object {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t key = 0;  ///< The same for a block that the same code allocates again in the same place. 0 for a gap.
-  tick birth = 0;
+  tick lifetime_start = 0;
 
   [[nodiscard]] bool holds(std::uint64_t address) const { return begin <= address && address < end; }
 };

@@ -39,8 +39,8 @@ struct cell {
   operation update_op : 8;
   stamp update;
 
-  /// A variable's birth counts as a write, so that loops around it see nothing that outlasts an iteration.
-  static cell born(stamp when) {
+  /// A variable's creation counts as a write, so that loops around it see nothing that outlasts an iteration.
+  static cell at_lifetime_start(stamp when) {
     cell history{};
     history.write = when;
     return history;

@@ -58,7 +58,7 @@ void tracer::access(std::uint64_t address, std::uint64_t size, std::uint32_t sit
     state.object = objects_.at(address);
     state.generation = objects_.generation();
   }
-  if (traits.kind != access_kind::birth) loops_.work.bytes += size;
+  if (traits.kind != access_kind::lifetime_start) loops_.work.bytes += size;
 
   bool is_shared = false;
   for (std::uint64_t done = 0; done < size && is_tracing_;) {
@@ -73,8 +73,8 @@ void tracer::access(std::uint64_t address, std::uint64_t size, std::uint32_t sit
 /// Neighbouring cells with the same history are judged as one.
 bool tracer::access_within_page(traced_access part, site_state& state) {
   std::span<cell> cells = shadow_.cells_of(part.address, part.size, state.page);
-  if (part.traits.kind == access_kind::birth) {
-    std::ranges::fill(cells, cell::born(stamp::of(loops_.now(), part.site)));
+  if (part.traits.kind == access_kind::lifetime_start) {
+    std::ranges::fill(cells, cell::at_lifetime_start(stamp::of(loops_.now(), part.site)));
     return false;
   }
   bool is_shared = false;
@@ -82,7 +82,7 @@ bool tracer::access_within_page(traced_access part, site_state& state) {
     std::size_t alike = 1;
     while (alike < cells.size() && cells[alike] == cells.front()) ++alike;
     part.size = alike << state.page->cell_bits;
-    is_shared = judge_.apply(part, cells.front());
+    is_shared = detector_.apply(part, cells.front());
     std::ranges::fill(cells.subspan(1, alike - 1), cells.front());
     part.address += part.size;
     cells = cells.subspan(alike);
@@ -134,14 +134,14 @@ void tracer::allocate(std::uint64_t address, std::uint64_t size, std::uint32_t s
   if (size >= smallest_object) {
     objects_.add({address, address + size, key_of(address, size, site) | std::uint64_t{1} << 63U, loops_.advance()});
   } else {
-    access(address, size, site, access_traits{access_kind::birth, operation::none, 0});
+    access(address, size, site, access_traits{access_kind::lifetime_start, operation::none, 0});
   }
 }
 
 std::uint64_t tracer::iterate(std::uint32_t loop, std::uint64_t iteration, const void* frame) {
   loop_state& state = all_loops_[loop];
   const std::uint64_t entries = state.counters->entries;
-  state.counters->next_look = entries + std::clamp<std::uint64_t>(entries / 2, 1, longest_silence);
+  state.counters->next_reported_entry = entries + std::clamp<std::uint64_t>(entries / 2, 1, longest_silence);
   if (loops_.reach(state, iteration, frame)) {
     if (!is_tracing_ && bursts_.starts_at(state, iteration, loops_.depth() - 1)) set_tracing(true);
     loops_.start_iteration(iteration, is_tracing_);

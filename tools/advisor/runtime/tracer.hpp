@@ -54,7 +54,7 @@ class tracer {
   shadow_memory shadow_;
   object_table objects_;
   findings found_;
-  history_judge judge_{loops_, found_};
+  dependence_detector detector_{loops_, found_};
 };
 
 }  // namespace advisor

@@ -179,7 +179,7 @@ class adviser {
         const double copies = data.added_by(id);
         if (own_gain_of(id) - copies > least_seconds()) continue;
         data.move_to_host(id);
-        blame_copies(id, copies, own_gain_of(id), 0);
+        reject_for_copies(id, copies, own_gain_of(id), 0);
         has_dropped = true;
       }
     }
@@ -204,11 +204,11 @@ class adviser {
     const double copies = all.transfer_seconds - best.transfer_seconds;
     const double gain = all.saved_seconds() - best.saved_seconds() + copies;
     for (std::size_t i = 0; i < best.loops; ++i) data.move_to_device(members[i]);
-    for (std::size_t i = best.loops; i < all.loops; ++i) blame_copies(members[i], copies, gain, dropped - 1);
+    for (std::size_t i = best.loops; i < all.loops; ++i) reject_for_copies(members[i], copies, gain, dropped - 1);
   }
 
   /// The times are those of the loop and its `partners` together.
-  void blame_copies(loop_id id, double copy_seconds, double gain, std::size_t partners) {
+  void reject_for_copies(loop_id id, double copy_seconds, double gain, std::size_t partners) {
     if (own_gain_of(id) <= least_seconds()) return;
     const std::string others = partners > 0 ? fmt::format(", with {} more of its group,", partners) : "";
     loops_[id].why_not = fmt::format("copying its data{} would take {}, for a gain of {}", others,

@@ -146,7 +146,7 @@ class page_writer {
     const double peak = there.fp32_per_second / 1e9;
     const double bandwidth = there.memory_bytes_per_second / 1e9;
     std::vector<dot> dots;
-    chart::spot low{0.1, std::min(1.0, 0.1 * bandwidth)};
+    chart::point low{0.1, std::min(1.0, 0.1 * bandwidth)};
     double highest_intensity = 2 * peak / bandwidth;
     for (const auto& loops : {hot_rest_, recommended_}) {
       for (const loop_advice* const about : loops) {

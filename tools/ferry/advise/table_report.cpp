@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t most_rows = 8;
 constexpr std::size_t most_steps = 2;
-constexpr std::size_t most_names = 4;
+constexpr std::size_t most_names_in_table = 4;
 constexpr std::size_t most_groups = 3;
 
 class table_writer {
@@ -58,7 +58,7 @@ class table_writer {
     add_heading("Rank", "Saves");
     for (const loop_advice& about : std::span(all_.advised.loops).first(std::min(count, most_rows))) {
       add_row(about);
-      add_note(about_the_data(about, most_names));
+      add_note(about_the_data(about, most_names_in_table));
       const std::vector<std::string> steps = steps_for(about);
       for (const std::string& step : std::span(steps).first(std::min(steps.size(), most_steps))) add_note(step);
       add_how_many_more(steps.size(), most_steps, "such notes");

@@ -39,9 +39,9 @@ void add_stacks(const process_records& process, frames_by_binary& frames, std::m
   }
 }
 
-class time_keeper {
+class sample_attributor {
  public:
-  explicit time_keeper(program& whole) : whole_(whole) {
+  explicit sample_attributor(program& whole) : whole_(whole) {
     for (loop_id id = 0; id < whole.loops.size(); ++id) by_symbol_[whole.loops[id].symbol].push_back(id);
     const auto outer_first = [&whole](loop_id id) {
       return std::tuple(whole.loops[id].start, whole.loops[id].ordinal);
@@ -113,7 +113,7 @@ std::set<std::string> add_times(program& whole, const std::vector<std::filesyste
   for (auto& [binary, table] : frames) {
     if (!find_frames(binary, table)) stripped.insert(binary);
   }
-  time_keeper keeper(whole);
+  sample_attributor keeper(whole);
   for (const auto& [stack, time] : stacks) keeper.add(stack, time);
   return stripped;
 }

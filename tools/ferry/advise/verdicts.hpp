@@ -21,7 +21,7 @@ struct finding {
 
 struct judgement {
   verdict kind = verdict::parallel;
-  std::vector<finding> findings{};  ///< The gravest first.
+  std::vector<finding> findings{};  ///< The most severe first.
   std::set<object_id> private_objects{};
   double bytes_per_thread = 0;  ///< Of private copies, and of those that reductions need.
   double atomics_per_iteration = 0;

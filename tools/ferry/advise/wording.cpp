@@ -42,11 +42,11 @@ std::string about_group(const loop_group& group) {
 }
 
 std::string context_of(const program_loop& loop, const program& whole) {
-  const auto is_twin = [&loop](const program_loop& other) {
+  const auto is_namesake = [&loop](const program_loop& other) {
     return other.place.line == loop.place.line && other.has_run() && other.place == loop.place &&
            other.symbol != loop.symbol;
   };
-  if (loop.callers.empty() || std::ranges::none_of(whole.loops, is_twin)) return loop.function;
+  if (loop.callers.empty() || std::ranges::none_of(whole.loops, is_namesake)) return loop.function;
   const auto main_caller = std::ranges::max_element(loop.callers, {}, [](const auto& caller) { return caller.second; });
   return fmt::format("{} from {}", loop.function, as_place(main_caller->first));
 }

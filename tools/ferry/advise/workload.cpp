@@ -10,7 +10,7 @@ namespace {
 loop_work traced_work_of(const program_loop& loop) {
   const double scale = ratio(loop.counted.iterations, loop.traced.whole_iterations);
   const auto scaled = [scale](std::uint64_t count) { return scale * static_cast<double>(count); };
-  const tally& work = loop.traced.work;
+  const work_counts& work = loop.traced.work;
   const double traffic =
       ratio(loop.traced.traffic, loop.traced.traced_iterations) * static_cast<double>(loop.counted.iterations);
   return {scaled(work.fp32), scaled(work.fp64), scaled(work.others), scaled(work.bytes),
@@ -79,7 +79,7 @@ std::vector<loop_work> estimate_work(const program& whole) {
 }
 
 regularity regularity_of(const program_loop& loop) {
-  const tally& work = loop.traced.work;
+  const work_counts& work = loop.traced.work;
   const std::uint64_t accesses = work.adjacent + work.strided + work.scattered;
   const double lane_use =
       loop.traced.lockstep_operations > 0 ? ratio(work.operations(), loop.traced.lockstep_operations) : 1;

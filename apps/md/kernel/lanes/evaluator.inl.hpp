@@ -53,7 +53,7 @@ class evaluator {
       const real distance = length(span);
       const real inverse = T(1) / distance;
       const real stretch = distance - term.length;
-      const sloped<T> energy = bond_stretching<T>(term, stretch);
+      const value_and_slope<T> energy = bond_stretching<T>(term, stretch);
       sum += energy.value;
       directions_.set(i, inverse * span);
       direction_slopes_.set(i, {T(0), T(0), T(0)});
@@ -81,7 +81,7 @@ class evaluator {
       }
       const real bend = angle.radians - term.radians;
       const real coupling = term.stretch_bend[0] * stretches_[first] + term.stretch_bend[1] * stretches_[last];
-      const sloped<T> energy = angle_bending<T>(term, bend);
+      const value_and_slope<T> energy = angle_bending<T>(term, bend);
       bending += energy.value;
       coupled += coupling * bend;
       cosine_slopes_[i] = -(energy.slope + coupling) * angle.inverse_sine;
@@ -105,7 +105,7 @@ class evaluator {
       for (const unsigned angle : term.angles) {
         const real inverse_sine = inverse_sines_[angle];
         const real sine = volume * inverse_sine;
-        const sloped<T> energy = out_of_plane_bending<T>(term, within_one(sine));
+        const value_and_slope<T> energy = out_of_plane_bending<T>(term, within_one(sine));
         const real slope = energy.slope * inverse_sine;
         sum += energy.value;
         volume_slope += slope;
@@ -127,7 +127,7 @@ class evaluator {
       const vector last = directions_[term.outer_bonds[1]];
       const real scale = inverse_sines_[near] * inverse_sines_[far];
       const real cosine = within_one((term.sign * dot(first, last) + cosines_[near] * cosines_[far]) * scale);
-      const sloped<T> energy = twisting<T>(term, cosine);
+      const value_and_slope<T> energy = twisting<T>(term, cosine);
       sum += energy.value;
 
       const real slope = energy.slope * scale;

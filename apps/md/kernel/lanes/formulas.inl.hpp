@@ -1,7 +1,7 @@
 // MMFF94's functions of one variable, each with its derivative.
 
 template <class T>
-struct sloped {
+struct value_and_slope {
   lanes<T> value;
   lanes<T> slope;
 };
@@ -43,21 +43,21 @@ FERRY_KERNEL arc<T> arc_of(lanes<T> cosine) {
 }
 
 template <class T>
-FERRY_KERNEL sloped<T> bond_stretching(const bond_term<T>& term, lanes<T> stretch) {
+FERRY_KERNEL value_and_slope<T> bond_stretching(const bond_term<T>& term, lanes<T> stretch) {
   const lanes<T> harmonic = term.stiffness * stretch;
   return {harmonic * stretch * (T(1) + stretch * (T(7.0 / 3) * stretch - T(2))),
           harmonic * (T(2) + stretch * (T(28.0 / 3) * stretch - T(6)))};
 }
 
 template <class T>
-FERRY_KERNEL sloped<T> angle_bending(const angle_term<T>& term, lanes<T> bend) {
+FERRY_KERNEL value_and_slope<T> angle_bending(const angle_term<T>& term, lanes<T> bend) {
   const lanes<T> harmonic = term.stiffness * bend;
   return {harmonic * bend * (T(1) - T(0.4) * bend), harmonic * (T(2) - T(1.2) * bend)};
 }
 
 /// Of the sine of Wilson's angle.
 template <class T>
-FERRY_KERNEL sloped<T> out_of_plane_bending(const out_of_plane_term<T>& term, lanes<T> sine) {
+FERRY_KERNEL value_and_slope<T> out_of_plane_bending(const out_of_plane_term<T>& term, lanes<T> sine) {
   const arc<T> complement = arc_of<T>(sine);
   const lanes<T> radians = std::numbers::pi_v<T> / 2 - complement.radians;
   const lanes<T> harmonic = term.stiffness * radians;
@@ -65,7 +65,7 @@ FERRY_KERNEL sloped<T> out_of_plane_bending(const out_of_plane_term<T>& term, la
 }
 
 template <class T>
-FERRY_KERNEL sloped<T> twisting(const torsion_term<T>& term, lanes<T> cosine) {
+FERRY_KERNEL value_and_slope<T> twisting(const torsion_term<T>& term, lanes<T> cosine) {
   const lanes<T> cubic = term.polynomial[3] * cosine;
   const lanes<T> quadratic = cubic + term.polynomial[2];
   const lanes<T> linear = quadratic * cosine + term.polynomial[1];

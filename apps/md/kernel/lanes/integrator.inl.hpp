@@ -25,7 +25,7 @@ class integrator {
   }
 
   /// Returns the potential energy at the end.
-  [[nodiscard]] FERRY_KERNEL lanes<T> fly(lanes<T> step, unsigned steps) const {
+  [[nodiscard]] FERRY_KERNEL lanes<T> integrate(lanes<T> step, unsigned steps) const {
     lanes<T> energy = potential_energy();
     for (unsigned taken = 0; taken < steps; ++taken) {
       kick_and_drift(taken == 0 ? T(0.5) * step : step, step);
@@ -55,18 +55,18 @@ class integrator {
 };
 
 template <class T>
-std::size_t scratch_size(const flight<T>& job) {
+std::size_t scratch_size(const trajectory<T>& job) {
   return integrator<T>::scratch_size(job.terms) + 1;
 }
 
 template <class T>
-FERRY_KERNEL void run_group(const flight<T>& job, lane_group<T> group, scratch<T> memory) {
+FERRY_KERNEL void run_group(const trajectory<T>& job, lane_group<T> group, scratch<T> memory) {
   const std::size_t count = job.terms.coordinate_count();
   const integrator<T> motion(job.terms, job.mobilities, memory);
   const column<T> energy = memory.take(1);
   group.load(job.positions, motion.positions.values, count);
   group.load(job.velocities, motion.velocities.values, count);
-  energy[0] = motion.fly(job.step, job.steps);
+  energy[0] = motion.integrate(job.step, job.steps);
   energy[0] += motion.kinetic_energy();
   group.store(motion.positions.values, job.positions, count);
   group.store(motion.velocities.values, job.velocities, count);

@@ -5,7 +5,7 @@ class ladder {
  public:
   static std::size_t scratch_size(const tempering& job) {
     const std::size_t per_rung = job.terms.coordinate_count() + 2;
-    return integrator<float>::scratch_size(job.terms) + job.rungs.size() * per_rung + tally_count;
+    return integrator<float>::scratch_size(job.terms) + job.rungs.size() * per_rung + counter_count;
   }
 
   FERRY_KERNEL ladder(const tempering& job, lane_group<float> group, scratch<float> memory)
@@ -17,16 +17,16 @@ class ladder {
         positions_(memory.take(rungs_ * size_)),
         energies_(memory.take(rungs_)),
         steps_(memory.take(rungs_)),
-        tallies_(memory.take(tally_count)) {}
+        counters_(memory.take(counter_count)) {}
 
   FERRY_KERNEL void run() const {
     group_.load(job_.positions, positions_, rungs_ * size_);
     group_.load(job_.steps, steps_, rungs_);
-    for (unsigned each = 0; each < tally_count; ++each) tallies_[each] = 0.0F;
+    for (unsigned each = 0; each < counter_count; ++each) counters_[each] = 0.0F;
     for (std::size_t rung = 0; rung < rungs_; ++rung) settle(rung);
     for (unsigned sweep = 0; sweep < job_.sweeps; ++sweep) {
       for (std::size_t rung = 0; rung < rungs_; ++rung) {
-        try_flight(rung);
+        try_trajectory(rung);
         for (std::size_t rotor = 0; rotor < job_.rotors.size(); ++rotor) try_jump(rung, rotor);
       }
       // Even and odd pairs take turns, which carries a copy along the ladder instead of letting it diffuse.
@@ -35,7 +35,7 @@ class ladder {
     }
     group_.store(positions_, job_.positions, rungs_ * size_);
     group_.store(steps_, job_.steps, rungs_);
-    group_.store(tallies_, job_.tallies, tally_count);
+    group_.store(counters_, job_.counters, counter_count);
   }
 
  private:
@@ -82,14 +82,14 @@ class ladder {
     }
   }
 
-  FERRY_KERNEL void try_flight(std::size_t rung) const {
+  FERRY_KERNEL void try_trajectory(std::size_t rung) const {
     const float thermal_energy = job_.rungs[rung].thermal_energy;
     copy_column<float>(copy_at(rung), trial_.positions.values, size_);
     draw_velocities(thermal_energy);
     real jitter = 0.0F;  // A fixed length could match the period of a vibration, which would then never change.
     for (std::size_t lane = 0; lane < lane_count<float>; ++lane) set_lane(jitter, lane, stream(lane).uniform());
     const real before = energies_[rung] + trial_.kinetic_energy();
-    const real energy = trial_.fly(steps_[rung] * (0.7F + 0.3F * jitter), job_.rungs[rung].flight_steps);
+    const real energy = trial_.integrate(steps_[rung] * (0.7F + 0.3F * jitter), job_.rungs[rung].trajectory_steps);
 
     mask accepted = can_afford((energy + trial_.kinetic_energy() - before) / thermal_energy);
     if (job_.adapts_steps) {  // Towards three of four.
@@ -99,13 +99,13 @@ class ladder {
       accepted = accepted && 0.0F < margin_of(guard.demands, trial_.positions.at(guard.atoms));
     }
     adopt_trial(accepted, rung, energy);
-    if (rung == 0) tallies_[accepted_flights] += choose(accepted, real(1.0F), real(0.0F));
+    if (rung == 0) counters_[accepted_trajectories] += choose(accepted, real(1.0F), real(0.0F));
   }
 
   /// A turn is as likely as its opposite. Most lead to the next well of a twofold or a threefold barrier.
-  [[nodiscard]] FERRY_KERNEL bearing<real> draw_turn() const {
+  [[nodiscard]] FERRY_KERNEL direction_2d<real> draw_turn() const {
     constexpr float half_turn = std::numbers::pi_v<float>;
-    bearing<real> turn{0.0F, 0.0F};
+    direction_2d<real> turn{0.0F, 0.0F};
     for (std::size_t lane = 0; lane < lane_count<float>; ++lane) {
       const std::array<float, 5> choices{half_turn, half_turn * 2 / 3, -half_turn * 2 / 3, stream(lane).angle(),
                                          stream(lane).angle()};
@@ -123,7 +123,7 @@ class ladder {
     const vec3<real> pivot = trial[rotor.axis[0]];
     const vec3<real> bond = trial[rotor.axis[1]] - pivot;
     const vec3<real> axis = (1.0F / length(bond)) * bond;
-    const bearing<real> turn = draw_turn();
+    const direction_2d<real> turn = draw_turn();
     for (unsigned i = number == 0 ? 0 : job_.rotors[number - 1].turned_end; i < rotor.turned_end; ++i) {
       const unsigned atom = job_.turned_atoms[i];
       trial.set(atom, pivot + rotated(trial[atom] - pivot, axis, turn));
@@ -141,15 +141,15 @@ class ladder {
     copy_column_where<float>(accepted, copy_at(hot), copy_at(cold), size_);
     energies_[cold] = choose(accepted, energies_[hot], cold_energy);
     adopt_trial(accepted, hot, cold_energy);
-    tallies_[accepted_swaps] += choose(accepted, real(1.0F), real(0.0F));
+    counters_[accepted_swaps] += choose(accepted, real(1.0F), real(0.0F));
   }
 
   FERRY_KERNEL void observe(unsigned sweep) const {
-    tallies_[potential_energy_sum] += energies_[0];
+    counters_[potential_energy_sum] += energies_[0];
     const std::size_t dihedrals = job_.dihedrals.size();
     for (std::size_t number = 0; number < dihedrals; ++number) {
       const dihedral& measured = job_.dihedrals[number];
-      const bearing<real> angle = dihedral_bearing(vector_column<float>{positions_}.at(measured.atoms));
+      const direction_2d<real> angle = dihedral_direction(vector_column<float>{positions_}.at(measured.atoms));
       for (std::size_t lane = 0; lane < lane_count<float>; ++lane) {
         const float radians = std::atan2(get_lane(angle.sine, lane), get_lane(angle.cosine, lane));
         job_.bins[((group_.first + lane) * job_.sweeps + sweep) * dihedrals + number] = bin_of(measured, radians);
@@ -171,7 +171,7 @@ class ladder {
   column<float> positions_;
   column<float> energies_;
   column<float> steps_;
-  column<float> tallies_;
+  column<float> counters_;
 };
 
 inline std::size_t scratch_size(const tempering& job) { return ladder::scratch_size(job); }

@@ -4,13 +4,13 @@
 template <class T>
 class minimiser {
  public:
-  static std::size_t scratch_size(const descent<T>& job) {
+  static std::size_t scratch_size(const minimisation<T>& job) {
     return evaluator<T>::scratch_size(job.terms) + preconditioner<T>::scratch_size(*job.springs) +
            (5 + 2 * depth) * job.terms.coordinate_count() + 2 * depth;
   }
 
   /// `memory` is zeroed.
-  minimiser(const descent<T>& job, scratch<T> memory)
+  minimiser(const minimisation<T>& job, scratch<T> memory)
       : job_(job),
         size_(job.terms.coordinate_count()),
         evaluate_(job.terms, memory),
@@ -27,7 +27,7 @@ class minimiser {
         energy_(T(0)),
         squared_gradient_(T(0)),
         promised_drop_(T(0)),
-        boldness_(T(0)),
+        step_scale_(T(0)),
         rounds_(T(0)),
         is_busy_(T(0)) {}
 
@@ -67,7 +67,7 @@ class minimiser {
     for (std::size_t slot = 0; slot < depth; ++slot) set_lane(weights_[slot], lane, T(0));
     set_lane(energy_, lane, infinity);
     set_lane(squared_gradient_, lane, infinity);
-    set_lane(boldness_, lane, T(1));
+    set_lane(step_scale_, lane, T(1));
     set_lane(rounds_, lane, T(0));
     rounds_until_rebuild_ = 0;
   }
@@ -96,8 +96,8 @@ class minimiser {
     const real curvature = product<T>(move, change, size_);
     const mask is_convex = std::numeric_limits<T>::min() < curvature;
     weights_[newest_] = choose(is_convex, T(1) / curvature, real(T(0)));
-    const real over_a_ridge = choose(has_moved, T(3) * max(boldness_, real(T(1))), real(T(1)));
-    boldness_ = choose(accepted, choose(is_convex, real(T(1)), over_a_ridge), T(0.25) * boldness_);
+    const real over_a_ridge = choose(has_moved, T(3) * max(step_scale_, real(T(1))), real(T(1)));
+    step_scale_ = choose(accepted, choose(is_convex, real(T(1)), over_a_ridge), T(0.25) * step_scale_);
     energy_ = choose(accepted, energy, energy_);
     squared_gradient_ = choose(accepted, squared_gradient, squared_gradient_);
   }
@@ -121,8 +121,8 @@ class minimiser {
   void propose_trial() {
     real largest = std::numeric_limits<T>::min();
     for (std::size_t i = 0; i < size_; ++i) largest = max(largest, abs(direction_[i]));
-    boldness_ = min(boldness_, longest_move / largest);
-    const real step = is_busy_ * boldness_;
+    step_scale_ = min(step_scale_, longest_move / largest);
+    const real step = is_busy_ * step_scale_;
     promised_drop_ = choose(T(0) < is_busy_, -step * abs(product<T>(gradient_, direction_, size_)), real(T(0)));
     for (std::size_t i = 0; i < size_; ++i) trial_[i] = positions_[i] - step * direction_[i];
   }
@@ -132,7 +132,8 @@ class minimiser {
     rounds_ += T(1);
     const mask has_converged = squared_gradient_ < job_.tolerance * job_.tolerance * size;
     const mask is_too_high = job_.ceiling < energy_ && squared_gradient_ < level_gradient * level_gradient * size;
-    const mask is_stuck = boldness_ < T(1e-12) || 2000 + 10 * size < rounds_ || std::numeric_limits<T>::max() < energy_;
+    const mask is_stuck =
+        step_scale_ < T(1e-12) || 2000 + 10 * size < rounds_ || std::numeric_limits<T>::max() < energy_;
     const real is_done = choose(has_converged || is_too_high || is_stuck, is_busy_, real(T(0)));
     if (!any(T(0) < is_done)) return;
     const real result = choose(has_converged, energy_, real(infinity));
@@ -145,7 +146,7 @@ class minimiser {
     }
   }
 
-  const descent<T>& job_;
+  const minimisation<T>& job_;
   std::size_t size_;
   evaluator<T> evaluate_;
   preconditioner<T> model_;
@@ -165,7 +166,7 @@ class minimiser {
   real energy_;  ///< Infinity until a replica's first evaluation.
   real squared_gradient_;
   real promised_drop_;  ///< Negative: what the trial would gain if the slope held.
-  real boldness_;       ///< The share of the full step to take.
+  real step_scale_;     ///< The share of the full step to take.
   real rounds_;
   real is_busy_;  ///< 1 or 0.
   std::array<std::size_t, lane_count<T>> replicas_{};

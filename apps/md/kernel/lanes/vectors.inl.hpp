@@ -39,21 +39,21 @@ FERRY_KERNEL Real length(const vec3<Real>& a) {
 
 /// An angle, as a point of the plane that need not lie on the unit circle.
 template <class Real>
-struct bearing {
+struct direction_2d {
   Real cosine;
   Real sine;
 };
 
 /// `axis` has unit length, and `angle` lies on the unit circle.
 template <class Real>
-FERRY_KERNEL vec3<Real> rotated(const vec3<Real>& a, const vec3<Real>& axis, const bearing<Real>& angle) {
+FERRY_KERNEL vec3<Real> rotated(const vec3<Real>& a, const vec3<Real>& axis, const direction_2d<Real>& angle) {
   const vec3<Real> along = dot(a, axis) * axis;
   return along + angle.cosine * (a - along) + angle.sine * cross(axis, a);
 }
 
 /// With IUPAC's sign.
 template <class Real>
-FERRY_KERNEL bearing<Real> dihedral_bearing(const std::array<vec3<Real>, 4>& chain) {
+FERRY_KERNEL direction_2d<Real> dihedral_direction(const std::array<vec3<Real>, 4>& chain) {
   const vec3<Real> first = chain[1] - chain[0];
   const vec3<Real> axis = chain[2] - chain[1];
   const vec3<Real> far_normal = cross(axis, chain[3] - chain[2]);
@@ -66,6 +66,6 @@ FERRY_KERNEL Real margin_of(stereo_guard::rule demands, const std::array<vec3<Re
   if (demands == stereo_guard::rule::positive_volume) {
     return dot(cross(atoms[1] - atoms[0], atoms[2] - atoms[0]), atoms[3] - atoms[0]);
   }
-  const Real cosine = dihedral_bearing(atoms).cosine;
+  const Real cosine = dihedral_direction(atoms).cosine;
   return demands == stereo_guard::rule::cis ? cosine : -cosine;
 }

@@ -19,13 +19,13 @@ class refusal : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// Deals the calls of many molecules to whichever targets are free, and makes the calls of a lost target again.
+/// Sends the calls of many molecules to whichever targets are free, and makes the calls of a lost target again.
 /// With no target left, the host does the work. A call that throws, or sees two targets die, gives a `refusal`.
 ///
 /// The arguments are kept by reference, so await the result in the same statement.
-class crew {
+class dispatcher {
  public:
-  explicit crew(const std::vector<ferry::target>& targets);
+  explicit dispatcher(const std::vector<ferry::target>& targets);
 
   /// `function(input, shared...)` for each input, side by side. The results are in the order of the inputs.
   template <class Function, class Input, class... Shared>
@@ -54,13 +54,13 @@ class crew {
   }
 
   /// Whether targets would soon be idle without more work.
-  [[nodiscard]] bool is_hungry() const noexcept { return waiting_.size() < 2 * loads_.size(); }
+  [[nodiscard]] bool needs_work() const noexcept { return waiting_.size() < 2 * loads_.size(); }
 
   /// Sends what it can, waits for one call, and resumes the work that this completes. There must be a call.
   void advance();
 
   /// Waits for the calls that are running, and drops the others. Do this before their work is destroyed.
-  void wind_down() noexcept;
+  void cancel_all() noexcept;
 
   /// Told of each lost target.
   std::function<void(const std::string&)> on_loss = [](const std::string&) {};
@@ -88,9 +88,9 @@ class crew {
   };
 
   void enqueue(batch& owner, sender send);
-  void deal();
+  void dispatch();
   void recover(call lost, const ferry::target_lost& loss, bool was_running);
-  static void settle(const call& ended, const std::string& failure);
+  static void complete(const call& ended, const std::string& failure);
 
   std::map<ferry::target, std::size_t> loads_;  ///< The calls that each live target has.
   std::deque<call> waiting_;

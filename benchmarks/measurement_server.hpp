@@ -1,6 +1,6 @@
-// A contestant is a program that `run.py` starts once, and then asks for one short measurement at a time.
+// A benchmark is a program that `run.py` starts once, and then asks for one short measurement at a time.
 //
-// It prints the IDs of its processes. Each line of its input then holds orders, "measure count size". It carries them
+// It prints the IDs of its processes. Each line of its input then holds requests, "measure count size". It carries them
 // out back to back, and prints for each the seconds that one of the `count` repetitions took.
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace bench {
 
-struct order {
+struct request {
   std::string measure;
   std::size_t count = 0;
   std::size_t size = 0;
@@ -27,9 +27,9 @@ inline void announce(const std::vector<int>& process_ids) {
 template <class Measure>
 void serve(Measure take) {
   for (std::string line; std::getline(std::cin, line);) {
-    std::istringstream orders(line);
+    std::istringstream requests(line);
     std::ostringstream answers;
-    for (order next; orders >> next.measure >> next.count >> next.size;) answers << take(next) << ' ';
+    for (request next; requests >> next.measure >> next.count >> next.size;) answers << take(next) << ' ';
     std::cout << answers.str() << '\n' << std::flush;
   }
 }

@@ -1,4 +1,4 @@
-#include "run/crew.hpp"
+#include "run/dispatcher.hpp"
 
 #include <ferry/when.hpp>
 
@@ -6,17 +6,17 @@
 
 namespace md {
 
-crew::crew(const std::vector<ferry::target>& targets) {
+dispatcher::dispatcher(const std::vector<ferry::target>& targets) {
   for (const ferry::target each : targets) loads_[each] = 0;
 }
 
-void crew::enqueue(batch& owner, sender send) {
+void dispatcher::enqueue(batch& owner, sender send) {
   ++owner.calls_left;
   waiting_.push_back({&owner, std::move(send)});
 }
 
 /// A second call hides the way to the host and back, but must not wait where another target could have run it.
-void crew::deal() {
+void dispatcher::dispatch() {
   while (!waiting_.empty()) {
     const auto idlest = std::ranges::min_element(loads_, {}, [](const auto& each) { return each.second; });
     const std::size_t most = waiting_.size() > loads_.size() && waiting_.front().deaths == 0 ? 2 : 1;
@@ -34,8 +34,8 @@ void crew::deal() {
   }
 }
 
-void crew::advance() {
-  deal();
+void dispatcher::advance() {
+  dispatch();
   const auto place = static_cast<std::ptrdiff_t>(ferry::when_any(answers_).get());
   call ended = std::move(sent_[static_cast<std::size_t>(place)]);
   ferry::future<void> answer = std::move(answers_[static_cast<std::size_t>(place)]);
@@ -53,26 +53,26 @@ void crew::advance() {
   } catch (const std::exception& error) {
     failure = error.what();
   }
-  deal();
-  settle(ended, failure);
+  dispatch();
+  complete(ended, failure);
 }
 
-void crew::recover(call lost, const ferry::target_lost& loss, bool was_running) {
+void dispatcher::recover(call lost, const ferry::target_lost& loss, bool was_running) {
   if (loads_.erase(lost.where) != 0) on_loss(loss.what());
   if (loads_.empty()) loads_[ferry::host()] = 0;
   if (was_running && ++lost.deaths == 2) {
-    return settle(lost, std::string("two targets have died on it. Run it again alone. The second: ") + loss.what());
+    return complete(lost, std::string("two targets have died on it. Run it again alone. The second: ") + loss.what());
   }
   waiting_.push_front(std::move(lost));
 }
 
-void crew::settle(const call& ended, const std::string& failure) {
+void dispatcher::complete(const call& ended, const std::string& failure) {
   batch& owner = *ended.owner;
   if (owner.failure.empty()) owner.failure = failure;
   if (--owner.calls_left == 0) owner.waiter.resume();
 }
 
-void crew::wind_down() noexcept {
+void dispatcher::cancel_all() noexcept {
   for (const ferry::future<void>& answer : answers_) answer.cancel();
   for (ferry::future<void>& answer : answers_) {
     try {

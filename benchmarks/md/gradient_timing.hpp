@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../contestant.hpp"
+#include "../measurement_server.hpp"
 #include "kernel/batches.hpp"
 
 namespace bench {
@@ -15,7 +15,7 @@ double seconds_per_gradient(const md::force_field& field, const md::structure& s
   std::vector<T> positions = md::flattened<T>(std::vector(replicas, start));
   std::vector<T> velocities(positions.size());
   std::vector<T> energies(replicas);
-  const md::flight<T> job{terms.view(), replicas, T(0.1), steps - 1, mobilities, positions, velocities, energies};
+  const md::trajectory<T> job{terms.view(), replicas, T(0.1), steps - 1, mobilities, positions, velocities, energies};
   return seconds_each(1, [&] { md::run_here(job); }) / static_cast<double>(replicas * steps);
 }
 

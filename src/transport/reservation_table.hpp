@@ -11,12 +11,12 @@
 
 namespace ferry::detail {
 
-/// How many bytes of a shared file each process has promised to its users, touched or not. It lies in that file, and
+/// How many bytes of a shared file each process has reserved for its users, touched or not. It lies in that file, and
 /// starts zeroed.
 ///
 /// A process holds a record lock on the byte with the number of its row. The kernel drops that when the process dies,
 /// and the row then counts no more.
-class promise_table {
+class reservation_table {
  public:
   /// Returns the row of this process, which must keep every descriptor of the file open from now on.
   std::size_t join(int file) noexcept {
