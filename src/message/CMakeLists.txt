@@ -2,6 +2,7 @@ target_sources(
   ferry
   PRIVATE
   code_pointer.cpp
+  elf_file.cpp
   environment_hooks.cpp
   globals/aarch64.cpp
   globals/fingerprint.cpp

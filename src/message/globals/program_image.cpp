@@ -1,15 +1,12 @@
 #include "message/globals/program_image.hpp"
 
 #include "base/text.hpp"
+#include "message/elf_file.hpp"
 #include "message/globals/fingerprint.hpp"
 #include "message/globals/symbol_names.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -29,7 +26,7 @@ struct loaded_binary {
 
 namespace {
 
-/// What such a library keeps in its variables is its own affair, wherever it is installed.
+/// What such a library keeps in its variables is its own concern, wherever it is installed.
 bool is_system_library(std::string_view path) {
   constexpr std::array folders{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
   constexpr std::array names{"ld-",      "linux-",   "libc.",     "libm.",    "libpthread",  "libstdc++",  "libc++",
@@ -58,36 +55,6 @@ std::vector<loaded_binary> list_binaries() {
 
 }  // namespace
 
-/// A file's bytes. Empty if it cannot be read.
-class mapped_file {
- public:
-  explicit mapped_file(const char* path) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    struct stat status{};
-    const auto size = static_cast<std::size_t>(fstat(file, &status) == 0 ? status.st_size : 0);
-    void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (start != MAP_FAILED) bytes_ = {static_cast<char*>(start), size};
-  }
-  mapped_file(const mapped_file&) = delete;
-  mapped_file& operator=(const mapped_file&) = delete;
-  ~mapped_file() {
-    if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
-  }
-
-  /// Empty unless they lie in the file.
-  template <class Record>
-  [[nodiscard]] std::span<const Record> records(std::size_t offset, std::size_t count) const noexcept {
-    const bool fits = offset <= bytes_.size() && count <= (bytes_.size() - offset) / sizeof(Record);
-    if (!fits || offset % alignof(Record) != 0) return {};
-    return {reinterpret_cast<const Record*>(bytes_.data() + offset), count};
-  }
-
- private:
-  std::span<char> bytes_;
-};
-
 struct address_range {
   [[nodiscard]] bool holds(std::uintptr_t address) const noexcept { return address - start < size; }
 
@@ -104,20 +71,17 @@ static bool any_holds(const std::vector<address_range>& ranges, std::uintptr_t a
 
 class program_image::binary {
  public:
-  explicit binary(const loaded_binary& loaded)
-      : file_(loaded.path.empty() ? "/proc/self/exe" : loaded.path.c_str()), base_(loaded.base) {
-    const auto header = file_.records<Elf64_Ehdr>(0, 1);
-    if (header.empty()) return;
-    const auto segments = file_.records<Elf64_Phdr>(header[0].e_phoff, header[0].e_phnum);
+  explicit binary(const loaded_binary& loaded) : file_(loaded.path), base_(loaded.base) {
+    const std::span<const Elf64_Phdr> segments = file_.segments();
     if (!std::ranges::equal(std::as_bytes(segments), std::as_bytes(loaded.segments))) return;  // It is another file.
-    sections_ = file_.records<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
-    is_fixed = header[0].e_type == ET_EXEC;
+    sections_ = file_.sections();
+    is_fixed = file_.header().e_type == ET_EXEC;
     for (const Elf64_Phdr& segment : segments) {
       if (segment.p_type != PT_LOAD) continue;
       if (extent.size == 0) extent.start = base_ + segment.p_vaddr;
       extent.size = base_ + segment.p_vaddr + segment.p_memsz - extent.start;
     }
-    const std::span<const char> section_names = content<char>(header[0].e_shstrndx);
+    const std::span<const char> section_names = file_.content<char>(file_.header().e_shstrndx);
     for (std::size_t i = 0; i < sections_.size(); ++i) read_section(i, string_at(section_names, sections_[i].sh_name));
   }
 
@@ -170,33 +134,23 @@ class program_image::binary {
   std::vector<program_symbol> variables;
 
  private:
-  template <class Record>
-  [[nodiscard]] std::span<const Record> content(std::size_t section) const noexcept {
-    if (section >= sections_.size()) return {};
-    return file_.records<Record>(sections_[section].sh_offset, sections_[section].sh_size / sizeof(Record));
-  }
-
-  static const char* string_at(std::span<const char> strings, std::size_t offset) noexcept {
-    return offset < strings.size() && strings.back() == '\0' ? strings.data() + offset : "";
-  }
-
   void read_section(std::size_t number, std::string_view name) {
     const Elf64_Shdr& section = sections_[number];
     is_writable_.push_back((section.sh_flags & SHF_WRITE) != 0 && name.find(".rel.ro") == std::string_view::npos);
     if (name.starts_with(".got")) offset_tables.push_back({base_ + section.sh_addr, section.sh_size});
     if (name.starts_with(".plt")) stubs.push_back({base_ + section.sh_addr, section.sh_size});
     if (section.sh_type == SHT_SYMTAB) {
-      table_ = content<Elf64_Sym>(number);
-      names_ = content<char>(section.sh_link);
+      table_ = file_.content<Elf64_Sym>(number);
+      names_ = file_.content<char>(section.sh_link);
     }
     if (section.sh_type == SHT_RELA && (section.sh_flags & SHF_ALLOC) != 0 && section.sh_link < sections_.size()) {
-      read_relocations(content<Elf64_Rela>(number), section.sh_link);
+      read_relocations(file_.content<Elf64_Rela>(number), section.sh_link);
     }
   }
 
   void read_relocations(std::span<const Elf64_Rela> relocations, std::size_t table_section) {
-    const std::span<const Elf64_Sym> table = content<Elf64_Sym>(table_section);
-    const std::span<const char> names = content<char>(sections_[table_section].sh_link);
+    const std::span<const Elf64_Sym> table = file_.content<Elf64_Sym>(table_section);
+    const std::span<const char> names = file_.content<char>(sections_[table_section].sh_link);
     for (const Elf64_Rela& each : relocations) {
       const std::size_t symbol = ELF64_R_SYM(each.r_info);
       const std::size_t type = ELF64_R_TYPE(each.r_info);
@@ -219,7 +173,7 @@ class program_image::binary {
     return {base_ + entry.st_value, entry.st_size, string_at(names_, entry.st_name), what, is_zeros};
   }
 
-  mapped_file file_;
+  elf_file file_;
   std::uintptr_t base_;
   std::span<const Elf64_Shdr> sections_;
   std::vector<bool> is_writable_;  ///< By section.
