@@ -6,12 +6,12 @@ target_sources(
   error.cpp
   fiber.cpp
   file_replacement.cpp
-  idler.cpp
+  backoff.cpp
   library_threads.cpp
   machine.cpp
   own_memory.cpp
   point_text.cpp
-  quiet_thread.cpp
+  background_thread.cpp
   shared_handle.cpp
   shared_library.cpp
   signals.cpp
@@ -22,5 +22,5 @@ target_sources(
   text.cpp
   thread_context.cpp
   topology.cpp
-  worker.cpp
+  work_queue.cpp
 )

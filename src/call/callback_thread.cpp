@@ -1,6 +1,6 @@
 #include "call/callback_thread.hpp"
 
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 #include "base/text.hpp"
 #include "runtime/progress_engine.hpp"
 #include "runtime/errors/uncollected.hpp"
@@ -35,7 +35,7 @@ void callback_thread::call_when_done(completion& awaited, std::unique_ptr<ready_
 }
 
 void callback_thread::wake() {
-  if (!thread_.joinable()) thread_ = start_quiet_thread("ferry-callback_thread", [this] { run(); });
+  if (!thread_.joinable()) thread_ = start_background_thread("ferry-callbacks", [this] { run(); });
   bell_.ring();
 }
 
@@ -61,7 +61,7 @@ void callback_thread::run() {
     if (is_last_round) return;
     if (stopping_) continue;
     const bool has_watch = !polled_.empty() || callbacks_waiting_ != 0;
-    const duration nap = has_watch ? std::clamp<duration>((now() - last_worked) / 8, 10us, 1ms) : duration::max();
+    const duration nap = has_watch ? nap_policy{10us, 1ms}.after(now() - last_worked) : duration::max();
     const unlocked while_asleep(runtime_lock);
     bell_.sleep(ticket, nap);
     if (!has_watch) last_worked = now();

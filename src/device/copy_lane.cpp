@@ -2,7 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/machine.hpp"
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 #include "device/device_pacer.hpp"
 
 #include <algorithm>
@@ -45,7 +45,7 @@ struct host_move {
 void copy_lane::submit(order next) {
   {
     const std::lock_guard lock(mutex_);
-    if (!thread_.joinable()) thread_ = start_quiet_thread("ferry-copies", [this] { run(); });
+    if (!thread_.joinable()) thread_ = start_background_thread("ferry-gpu-copy", [this] { run(); });
     waiting_.push_back(std::move(next));
     has_waiting_ = true;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/doorbell.hpp"
-#include "base/idler.hpp"
+#include "base/backoff.hpp"
 #include "base/spin_lock.hpp"
 
 #include <algorithm>
@@ -23,10 +23,10 @@ class device_pacer {
     thread_context& thread = this_thread_context();
     if (pace_.keep_spinning(thread)) return cpu_relax();
     if (!pace_.time_to_sleep(thread) || (idle_for() < eager_time_ && now() >= thread.no_yield_until)) {
-      return idler::yield(thread);
+      return backoff::yield(thread);
     }
     const doorbell::ticket ticket = bell.arm();
-    if (!has_news()) bell.sleep(ticket, std::clamp<duration>(idle_for() / 64, 10us, 2ms));
+    if (!has_news()) bell.sleep(ticket, naps.after(idle_for()));
   }
 
   void pause() {
@@ -35,8 +35,10 @@ class device_pacer {
   }
 
  private:
+  static constexpr nap_policy naps{.shortest = 10us, .longest = 2ms, .share = 64};
+
   duration eager_time_;
-  idler pace_;
+  backoff pace_;
 };
 
 }  // namespace ferry::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "device/driver.hpp"
 
 #include <condition_variable>
@@ -47,7 +47,7 @@ class memory_pool {
   bool is_trimming_ = false;
   bool is_ending_ = false;
   std::condition_variable needs_trimming_;
-  worker trimmer_;
+  work_queue trimmer_{"ferry-pool-trim"};
 };
 
 }  // namespace ferry::detail

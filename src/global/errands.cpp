@@ -1,6 +1,6 @@
 #include "global/errands.hpp"
 
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 #include "global/array_state.hpp"
 #include "global/mover.hpp"
 #include "runtime/progress_engine.hpp"
@@ -79,7 +79,7 @@ void background::on_errand(int source, std::uint32_t request, reader& in) {
     engine_.wake_waiters();
   };
   try {
-    runner.thread = start_quiet_thread("ferry-errand", run);
+    runner.thread = start_background_thread("ferry-remote-op", run);
     ++active_;
   } catch (const std::system_error&) {
     errand_threads_.pop_back();
@@ -105,7 +105,7 @@ completion* background::start(lane where, std::initializer_list<const global_vie
     --active_;
     done->complete_locked();
   };
-  worker& runner = lanes_.at(static_cast<std::size_t>(where));
+  work_queue& runner = lanes_.at(static_cast<std::size_t>(where));
   hazard_tracker::when_clear(held, [this, held, &runner, done = finished.get(), run = std::move(run)]() mutable {
     done->error = engine_.hazards.failed_writers.error_of_reading(hazard_tracker::uses_of(held));
     runner.submit(std::move(run));
@@ -115,7 +115,7 @@ completion* background::start(lane where, std::initializer_list<const global_vie
 }
 
 void background::stop() {
-  for (worker& each : lanes_) each.stop();
+  for (work_queue& each : lanes_) each.stop();
   for (errand_thread& each : errand_threads_) each.thread.join();
 }
 

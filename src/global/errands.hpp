@@ -1,7 +1,7 @@
 // Work of ferry's own that takes long, and runs on threads of its own, so that no call of the program holds it up.
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "global/question.hpp"
 
 #include <ferry/detail/global/view.hpp>
@@ -79,7 +79,7 @@ class background {
 
   engine& engine_;
   std::list<errand_thread> errand_threads_;
-  std::array<worker, 2> lanes_;
+  std::array<work_queue, 2> lanes_{work_queue("ferry-array-op"), work_queue("ferry-file-op")};
   std::size_t active_ = 0;
 };
 

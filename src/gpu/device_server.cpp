@@ -1,6 +1,6 @@
 #include "gpu/device_server.hpp"
 
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 #include "base/text.hpp"
 #include "device/back_ends.hpp"
 #include "device/device_pacer.hpp"
@@ -36,7 +36,7 @@ device_server::device_server(engine& runtime, unit_number unit, std::size_t stac
         return held_count_ != 0;
       }),
       engine_(runtime),
-      thread_(start_quiet_thread("ferry-device", [this] { run(); })) {}
+      thread_(start_background_thread("ferry-gpu-calls", [this] { run(); })) {}
 
 device_server* device_server::current() noexcept { return own_server; }
 
@@ -61,7 +61,7 @@ void device_server::await_answer(const request& awaited, const thread_context& t
   awaited_request_ = awaited.number;
   {
     const unlocked while_spinning(runtime_lock);
-    for (idler pace; !own_answer_.is_full() && !awaited.is_done() && pace.keep_spinning(thread);) cpu_relax();
+    for (backoff pace; !own_answer_.is_full() && !awaited.is_done() && pace.keep_spinning(thread);) cpu_relax();
   }
   const std::uint32_t number = std::exchange(awaited_request_, no_request);
   if (own_answer_.is_full()) engine_.requests.on_result({awaited.answered_by, own_answer_.take(), nullptr}, number);
@@ -72,7 +72,7 @@ void device_server::stop() {
   bell_.ring();
   if (thread_.joinable()) thread_.join();
   poller_.stop();
-  chores.stop();
+  slow_work.stop();
   hardware.stop();
 }
 
@@ -160,7 +160,7 @@ void device_server::answer_in_turn(int source, std::uint32_t number, std::except
   next_mark_ = held_.front().mark;
   held_count_ = held_.size();
   jobs.wake();
-  chores.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
+  slow_work.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
 }
 
 bool device_server::send_finished_answers() {

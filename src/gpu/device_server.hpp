@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "device/accelerator.hpp"
 #include "gpu/completion_poller.hpp"
 #include "gpu/handoff_slot.hpp"
@@ -71,7 +71,7 @@ class device_server {
   const target self;
   accelerator hardware;
   scheduler jobs;
-  worker chores;
+  work_queue slow_work{"ferry-gpu-alloc"};
 
  private:
   struct held_answer {

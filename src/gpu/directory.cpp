@@ -96,7 +96,7 @@ void device_directory::survey_processes(device kind) {
 
 void device_directory::on_survey(int source, std::uint32_t number, device kind) {
   search_for(kind);
-  surveyor_.submit([=, this] {
+  discovery_.submit([=, this] {
     const device_survey found = survey_devices(kind);
     const runtime_guard lock(runtime_lock);
     requests_.answer(source, number, urgency::prompt, found);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "gpu/assignment.hpp"
 #include "runtime/request_table.hpp"
 #include "runtime/process_table.hpp"
@@ -35,7 +35,7 @@ class device_directory {
   void on_list(int source, std::uint32_t number, device kind);
 
   /// Without the lock.
-  void stop() { surveyor_.stop(); }
+  void stop() { discovery_.stop(); }
 
  private:
   using follower = std::function<void(const std::exception_ptr& error)>;
@@ -61,7 +61,7 @@ class device_directory {
   device_mapping_mode mode_;
   bool has_launcher_;
   std::array<search, 2> searches_;
-  worker surveyor_;
+  work_queue discovery_{"ferry-discovery"};
 };
 
 }  // namespace ferry::detail

@@ -31,7 +31,7 @@ local_device& buffer_allocator::memory_of(unit_number unit) {
 }
 
 /// Each device has its own, since its driver may wait for a long kernel.
-worker& buffer_allocator::worker_of(unit_number unit) { return unit == cpu_unit ? chores_ : devices_.at(unit).chores; }
+work_queue& buffer_allocator::queue_of(unit_number unit) { return unit == cpu_unit ? slow_work_ : devices_.at(unit).slow_work; }
 
 bool buffer_allocator::can_reach(target owner) const {
   const int rank = peers_.rank_of(owner);
@@ -78,7 +78,7 @@ void buffer_allocator::on_allocate(int source, const header& head, const allocat
   if (!std::has_single_bit(wanted.alignment) || wanted.alignment > max_buffer_alignment) {
     throw_corrupt("it asks for an impossible alignment");
   }
-  worker_of(head.unit).submit([this, source, number = head.request, wanted, &memory = memory_of(head.unit)] {
+  queue_of(head.unit).submit([this, source, number = head.request, wanted, &memory = memory_of(head.unit)] {
     try {
       const block_id block = allocate_in(memory, wanted);
       const runtime_guard lock(runtime_lock);
@@ -106,7 +106,7 @@ void buffer_allocator::release(const resource& buffer) {
     const urgency how = is_large(buffer) || is_on_device ? urgency::prompt : urgency::normal;
     send_message(net_, owner, how, {.kind = message_kind::release}, buffer);
   } else if (is_mapped) {
-    chores_.submit([this, buffer] { cpu_.discard_orphan(block_of(buffer)); });
+    slow_work_.submit([this, buffer] { cpu_.discard_orphan(block_of(buffer)); });
   }
 }
 
@@ -114,7 +114,7 @@ void buffer_allocator::on_release(const resource& buffer) {
   const unit_number unit = peers_.unit_of(buffer.owner);
   local_device& memory = memory_of(unit);
   memory.retire(block_of(buffer));
-  chores_.submit([&memory, buffer] { memory.release(block_of(buffer)); });
+  slow_work_.submit([&memory, buffer] { memory.release(block_of(buffer)); });
 }
 
 pinned_region buffer_allocator::pin(local_device& memory, const region& where) {
@@ -128,7 +128,7 @@ pinned_region buffer_allocator::pin(local_device& memory, const region& where) {
 }
 
 void buffer_allocator::stop() {
-  chores_.stop();
+  slow_work_.stop();
   cpu_.stop();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "memory/device_table.hpp"
 #include "runtime/request_table.hpp"
@@ -55,7 +55,7 @@ class buffer_allocator {
 
  private:
   local_device& memory_of(unit_number unit);
-  worker& worker_of(unit_number unit);
+  work_queue& queue_of(unit_number unit);
   block_id allocate_in(local_device& memory, const allocation& wanted);
 
   const process_table& peers_;
@@ -63,7 +63,7 @@ class buffer_allocator {
   request_table& requests_;
   device_table& devices_;
   cpu_device cpu_;
-  worker chores_;
+  work_queue slow_work_{"ferry-alloc"};
 };
 
 }  // namespace ferry::detail

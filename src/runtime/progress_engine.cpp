@@ -184,7 +184,7 @@ void engine::leave_stack(completion& awaited, time_point deadline, fiber& own_st
 
 void engine::poll_briefly_for(const completion& awaited) {
   const thread_context& thread = this_thread_context();
-  for (idler pace; !awaited.is_done() && jobs.queued() == 0 && pace.keep_spinning(thread);) {
+  for (backoff pace; !awaited.is_done() && jobs.queued() == 0 && pace.keep_spinning(thread);) {
     ++waiter_polls_;
     poll();
     runtime_lock.let_others_in();
@@ -220,7 +220,7 @@ void engine::slow_down(rest& state, thread_context& thread, time_point deadline)
   const bool must_keep_polling = needed == attention::constant && !thread.expects_long_wait;
   if (must_keep_polling || !state.pace.time_to_sleep(thread, globals_ && globals_->awaits_a_member())) {
     const unlocked while_yielding(runtime_lock);
-    idler::yield(thread);
+    backoff::yield(thread);
     if (must_keep_polling) state.pace.reset();
   } else if (!state.ticket) {
     state.ticket = arrivals_.arm();  // The caller looks once more before it comes back to sleep.

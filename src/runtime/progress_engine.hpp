@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/idler.hpp"
+#include "base/backoff.hpp"
 #include "device/cpu/core_share.hpp"
 #include "memory/buffer_allocator.hpp"
 #include "call/deadlock_watch.hpp"
@@ -188,7 +188,7 @@ class engine final : private message_sink {
   struct rest {
     duration nap_during_bulk() noexcept;
 
-    idler pace;
+    backoff pace;
     std::optional<doorbell::ticket> ticket;
     time_point woke_at{};
     time_point moves_bytes_until{};

@@ -1,6 +1,6 @@
 #include "runtime/progress_thread.hpp"
 
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 #include "base/text.hpp"
 #include "runtime/progress_engine.hpp"
 #include "runtime/sync/runtime_lock.hpp"
@@ -19,7 +19,7 @@ constexpr duration longest_nap_beside_waiter = 10ms;
 }  // namespace
 
 void progress_thread::start() {
-  thread_ = start_quiet_thread("ferry-helper", [this] { run(); });
+  thread_ = start_background_thread("ferry-progress", [this] { run(); });
 }
 
 void progress_thread::stop() {

@@ -67,14 +67,13 @@ void task_service::on_loss(int rank) {
 }
 
 duration task_service::progress() {
-  constexpr duration short_nap = 1ms;
-  constexpr duration longest_nap = 10ms;
+  constexpr nap_policy naps{1ms, 10ms};
   for (const auto& [number, graph] : graphs_) {
     if (graph->has_pending_steps()) graph->follow_reports(graph_state::clock());
   }
   if (std::exchange(has_had_news_, false)) last_news_ = now();
-  duration nap = std::clamp<duration>((now() - last_news_) / 8, short_nap, longest_nap);
-  helper_is_near_ = nap == short_nap;
+  duration nap = naps.after(now() - last_news_);
+  helper_is_near_ = nap == naps.shortest;
   if (!helper_is_near_ && !awaits_news()) nap = duration::max();
   return std::min(nap, steps_.progress());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "runtime/service.hpp"
 #include "task/own/order_book.hpp"
 #include "task/own/profile.hpp"
@@ -47,7 +47,7 @@ class task_service final : public upper_layer {
   order_book orders;
   step_counters counters;
   std::shared_ptr<const machine_profile> profile;  ///< Null until the first graph has read it.
-  worker late_writer;                              ///< For a `write` that had to wait for tasks.
+  work_queue late_writer{"ferry-write"};                             ///< For a `write` that had to wait for tasks.
 
  private:
   void wake_helper() noexcept;

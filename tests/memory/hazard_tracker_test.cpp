@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-namespace ledger_test {
+namespace hazard_tracker_test {
 namespace {
 
 using access_kind = ferry::detail::access;
@@ -68,4 +68,4 @@ TEST(hazard_tracker, nothing_on_a_global_array_overtakes_what_it_conflicts_with)
 }
 
 }  // namespace
-}  // namespace ledger_test
+}  // namespace hazard_tracker_test

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "device/cpu/block_allocator.hpp"
 #include "device/cpu/node_memory.hpp"
 #include "device/local_device.hpp"
@@ -51,7 +51,7 @@ class cpu_device final : public local_device {
   node_memory memory_;
   memory_budget budget_;
   block_allocator allocator_;
-  worker copier_;
+  work_queue copier_{"ferry-memcpy"};
 };
 
 }  // namespace ferry::detail

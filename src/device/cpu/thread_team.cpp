@@ -1,7 +1,7 @@
 #include "device/cpu/thread_team.hpp"
 
-#include "base/idler.hpp"
-#include "base/quiet_thread.hpp"
+#include "base/backoff.hpp"
+#include "base/background_thread.hpp"
 
 #include <exception>
 
@@ -61,7 +61,7 @@ void thread_team::finish(std::size_t end) noexcept {
   seat& member = seats_[part - 1];
   member.was_started = true;
   try {
-    member.thread = start_quiet_thread(name_, [this, part] { serve(part); }, least_stack_);
+    member.thread = start_background_thread(name_, [this, part] { serve(part); }, least_stack_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller takes over the empty seat.
   }
 }

@@ -67,7 +67,7 @@ void courier::start(local_step& ready) {
 
 void courier::allocate(local_step& order) {
   device_server& device = engine_.devices.at(order.head.unit);
-  device.chores.submit([this, &order, &device, view = order.views.at(0)] {
+  device.slow_work.submit([this, &order, &device, view = order.views.at(0)] {
     std::shared_ptr<std::byte> block;
     std::exception_ptr failure;
     try {

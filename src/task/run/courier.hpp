@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/worker.hpp"
+#include "base/work_queue.hpp"
 #include "task/run/local_step.hpp"
 
 #include <deque>
@@ -48,7 +48,7 @@ class courier {
 
   engine& engine_;
   step_observer& observer_;
-  worker packer_;
+  work_queue packer_{"ferry-pack"};
   std::map<int, inflow> inflows_;
   std::size_t landings_ = 0;
 };

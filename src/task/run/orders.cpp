@@ -12,7 +12,7 @@ local_step* find_step(const client& owner, std::uint64_t id) {
   return found != owner.steps.end() ? found->second : nullptr;
 }
 
-memory_view read_view(reader& in) {
+memory_view take_view(reader& in) {
   memory_view view;
   in.get(&view, memory_view::row_size);
   if ((view.memory & memory_view::has_rows) != 0) {
@@ -83,7 +83,7 @@ void executor::add_step(client& owner, reader& in) {
   local_step& added = make_step(owner, take_record<step_head>(in));
   const step_head& head = added.head;
   read_inputs(added, in);
-  for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(read_view(in));
+  for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(take_view(in));
   if ((head.flags & step_head::has_name) != 0) added.trace_name = engine_.trace.number_for(read_value<std::string>(in));
   if ((head.flags & step_head::is_checked) != 0) added.check = read_value<out_check_order>(in);
   added.arguments.assign({in.take(head.argument_size), head.argument_size});

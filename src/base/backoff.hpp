@@ -5,11 +5,23 @@
 #include "base/thread_context.hpp"
 #include "base/time.hpp"
 
+#include <algorithm>
+
 namespace ferry::detail {
+
+/// How long a thread that polls for something that rings no bell sleeps between polls. A nap is a share of the time that
+/// it has found nothing, so what it waits for is seen late by at most that share.
+struct nap_policy {
+  [[nodiscard]] constexpr duration after(duration idle) const { return std::clamp(idle / share, shortest, longest); }
+
+  duration shortest;
+  duration longest;
+  int share = 8;
+};
 
 /// Paces a thread that polls and finds nothing: it spins, then yields, then says that it is time to sleep.
 /// A thread that shares its core skips the spinning, which would only hold up the process that it waits for.
-class idler {
+class backoff {
  public:
   /// Call when a poll found work.
   void reset() noexcept {
@@ -72,11 +84,11 @@ template <class Ready>
 void spin_then_sleep(doorbell& bell, Ready is_ready) {
   if (is_ready()) return;
   thread_context& thread = this_thread_context();
-  for (idler pace; !is_ready();) {
+  for (backoff pace; !is_ready();) {
     if (pace.keep_spinning(thread)) {
       cpu_relax();
     } else if (!pace.time_to_sleep(thread)) {
-      idler::yield(thread);
+      backoff::yield(thread);
     } else if (const doorbell::ticket ticket = bell.arm(); !is_ready()) {
       bell.sleep(ticket, duration::max());
     }

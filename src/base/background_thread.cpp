@@ -1,4 +1,4 @@
-#include "base/quiet_thread.hpp"
+#include "base/background_thread.hpp"
 
 #include "base/library_threads.hpp"
 #include "base/signals.hpp"
@@ -40,7 +40,7 @@ class larger_thread_stacks {
 
 }  // namespace
 
-std::thread start_quiet_thread(const char* name, std::function<void()> body, std::size_t least_stack) {
+std::thread start_background_thread(const char* name, std::function<void()> body, std::size_t least_stack) {
   const signals_blocked inherited_by_the_thread;
   std::optional<larger_thread_stacks> stacks;
   if (least_stack != 0) stacks.emplace(least_stack);

@@ -1,4 +1,4 @@
-#include "base/idler.hpp"
+#include "base/backoff.hpp"
 
 #include <sched.h>
 
@@ -6,13 +6,13 @@
 
 namespace ferry::detail {
 
-void idler::read_clock() noexcept {
+void backoff::read_clock() noexcept {
   const time_point present = now();
   if (idle_for_ == 0ns) idle_since_ = present;
   idle_for_ = std::max<duration>(present - idle_since_, 1ns);
 }
 
-void idler::yield(thread_context& thread) noexcept {
+void backoff::yield(thread_context& thread) noexcept {
   constexpr duration two_context_switches = 1200ns;
   constexpr duration time_slice = 500us;
 
