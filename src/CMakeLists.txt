@@ -1,4 +1,4 @@
-add_library(ferry)
+add_library(ferry startup.cpp)
 foreach(layer base message transport device runtime memory call gpu task global io)
   add_subdirectory(${layer})
 endforeach()

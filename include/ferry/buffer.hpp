@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ferry/detail/message/values.hpp>
 #include <ferry/detail/memory/resource.hpp>
+#include <ferry/detail/message/values.hpp>
 #include <ferry/target.hpp>
 
 #include <cstddef>

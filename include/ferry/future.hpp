@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ferry/detail/call/future_states.hpp>
 #include <ferry/detail/call/callbacks.hpp>
+#include <ferry/detail/call/future_states.hpp>
 
 #include <coroutine>
 #include <type_traits>
@@ -61,7 +61,7 @@ class future {
   /// Asks that the call behind it be dropped, and returns at once. A call that has not started never will, and `get()`
   /// throws `ferry::cancelled`. A running one can see it in `cancellation_requested()`. It reaches through `then` and
   /// `when_all`, and does nothing to a copy.
-  void cancel() const { state().cancel(); }
+  void cancel() const { detail::cancel_work_behind(state()); }
 
   /// A future of `function(result)`, which runs in this process, in turn with its incoming calls. An error skips the
   /// function and passes on. If the function returns a future, this gives its value. Consumes the future.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <ferry/copy.hpp>
-#include <ferry/detail/global/copies.hpp>
 #include <ferry/detail/call/callables.hpp>
+#include <ferry/detail/global/copies.hpp>
 #include <ferry/global_span.hpp>
 #include <ferry/layout.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ferry/detail/global/view.hpp>
 #include <ferry/detail/call/pending_writes.hpp>
+#include <ferry/detail/global/view.hpp>
 #include <ferry/tile.hpp>
 
 #include <array>

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <ferry/detail/call/tree.hpp>
 #include <ferry/detail/global/collective.hpp>
 #include <ferry/detail/global/exchanges.hpp>
-#include <ferry/detail/call/tree.hpp>
 #include <ferry/future.hpp>
 #include <ferry/global_span.hpp>
 

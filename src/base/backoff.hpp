@@ -9,8 +9,8 @@
 
 namespace ferry::detail {
 
-/// How long a thread that polls for something that rings no bell sleeps between polls. A nap is a share of the time that
-/// it has found nothing, so what it waits for is seen late by at most that share.
+/// How long a thread that polls for something that rings no bell sleeps between polls. A nap is a share of the time
+/// that it has found nothing, so what it waits for is seen late by at most that share.
 struct nap_policy {
   [[nodiscard]] constexpr duration after(duration idle) const { return std::clamp(idle / share, shortest, longest); }
 

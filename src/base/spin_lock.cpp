@@ -7,8 +7,9 @@ namespace ferry::detail {
 void spin_lock::lock_contended() noexcept {
   constexpr int spins = 64;
   constexpr int yields = 64;
+  assert(!is_held_by_this_thread());
   contenders_.fetch_add(1, std::memory_order_relaxed);
-  for (int attempt = 0; held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire);) {
+  for (int attempt = 0; held_.load(std::memory_order_relaxed) || !try_lock();) {
     if (attempt == spins + yields) {
       std::this_thread::sleep_for(20us);
     } else if (attempt++ < spins) {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "base/thread_context.hpp"
-#include "message/identity.hpp"
-#include "memory/buffer_allocator.hpp"
+#include "call/call_target.hpp"
 #include "call/preconditions.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/trace/recorder.hpp"
+#include "memory/buffer_allocator.hpp"
+#include "message/identity.hpp"
 
 #include <ferry/detail/call/call_messages.hpp>
 
@@ -15,11 +14,6 @@
 
 namespace ferry::detail {
 
-class device_server;
-class engine;
-class inbox;
-struct shm_link;
-
 /// A callable that a peer has introduced. Only the running job touches it.
 struct known_callable {
   callable_identity identity;
@@ -27,9 +21,6 @@ struct known_callable {
   callable_ref traced{};    ///< The same while tracing. `resolved` then stays empty, so only its check is paid for.
   std::uint32_t trace_name = 0;
 };
-
-/// `callable` is null if it is not known.
-void report_failed_post(const known_callable* callable, target where, const std::exception_ptr& error);
 
 /// `count` may be null. A target's calls end one at a time.
 inline void count_finished_post(std::atomic<std::uint64_t>* count) noexcept {
@@ -51,7 +42,7 @@ class function_job : public job {
 /// A call that has arrived. The inbox reuses these.
 class call_job final : public function_job {
  public:
-  call_job(engine& of, inbox& owner, device_server* server) noexcept : runtime(of), device(server), owner_(owner) {}
+  call_job(const call_target& where, inbox& owner) noexcept : on(where), owner_(owner) {}
 
   bool admit() noexcept override;
   void run() noexcept override;
@@ -59,19 +50,23 @@ class call_job final : public function_job {
   void retire() noexcept override;
   [[nodiscard]] bool is_asked_to_stop() const noexcept override { return is_cancelled; }
 
+  [[nodiscard]] std::string describe() const override;
+
+  /// Calls its function. The result is held, if it is a device's.
+  void check_and_invoke();
+  [[nodiscard]] trace_event as_trace_event() const noexcept;
   std::span<std::byte> next_buffer(access how);
 
-  engine& runtime;
-  device_server* device;  ///< Null on a CPU.
+  const call_target on;
   int source = 0;
-  header head;
+  call_header head;
   byte_buffer message;
   known_callable* callable = nullptr;
   std::vector<buffer_use> uses;
-  std::vector<pinned_region> pins;       ///< Of the uses that have been handed out.
-  byte_buffer held_result;               ///< The reply of a device's call, which must wait for the device.
-  std::list<call_job*>::iterator place;  ///< Among the inbox's calls.
-  preconditions_check* doubts = nullptr;      ///< To be settled before it answers.
+  std::vector<pinned_region> pins;            ///< Of the uses that have been handed out.
+  byte_buffer held_result;                    ///< The reply of a device's call, which must wait for the device.
+  std::list<call_job*>::iterator place;       ///< Among the inbox's calls.
+  preconditions_check* open_check = nullptr;  ///< To be settled before it answers.
   std::atomic<std::uint64_t>* finished_posts = nullptr;
   std::uint32_t environment = 0;
   bool answered = false;      ///< Set under the runtime's lock.
@@ -84,12 +79,9 @@ class call_job final : public function_job {
   bool heads_lane = false;
 
  private:
-  void check_and_invoke(bool answers_at_once);
-  void resolve_and_invoke(bytes_view arguments, bool answers_at_once);
-  void invoke(const callable_ref& function, bytes_view arguments, bool answers_at_once);
-  [[nodiscard]] trace_event as_trace_event() const noexcept;
+  void resolve_and_invoke(bytes_view arguments);
+  void invoke(const callable_ref& function, bytes_view arguments);
   void execute() noexcept;
-  void execute_on_device() noexcept;
   void keep_behind_sender(const shm_link& from) noexcept;
   bool take_next(thread_context& thread) noexcept;
   void fail(const std::exception_ptr& error) noexcept;

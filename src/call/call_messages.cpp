@@ -1,8 +1,7 @@
 #include <ferry/detail/call/call_messages.hpp>
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
-#include "runtime/sync/runtime_lock.hpp"
+#include "call/service.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 void check_buffer_is_on(target where, const buffer_use& use) {
   const target owner = use.where.buffer.owner;
   if (owner == where) return;
-  static_cast<void>(engine::current().peers.rank_of(owner));  // Throws if it is no target at all.
+  static_cast<void>(runtime_context::current().peers.rank_of(owner));  // Throws if it is no target at all.
   throw make_error("a buffer on target ", owner.id(), " cannot fill a span in a call on target ", where.id(),
                    ". Call it on the buffer's target(), or copy the data to a buffer there");
 }
@@ -24,36 +23,38 @@ void throw_wrong_extent(std::size_t given, std::size_t extent) {
                    ". Pass a slice of that size");
 }
 
-void outgoing_message::borrow_room(bool may_borrow) {
+void outgoing_message::borrow_room(bool may_borrow, std::size_t header_size) {
   std::unique_lock lock(runtime_lock, std::adopt_lock);
-  const std::span<std::byte> room = may_borrow ? engine::running().net.reserve(peer_) : std::span<std::byte>();
+  const std::span<std::byte> room =
+      may_borrow ? runtime_context::running().messages.net().reserve(peer_) : std::span<std::byte>();
   if (room.empty()) {
-    extend(sizeof(header));
+    extend(header_size);
     return;
   }
-  borrow(room, sizeof(header));
+  borrow(room, header_size);
   lock.release();
 }
 
 void outgoing_message::commit_room() {
-  engine::running().net.commit(peer_, size());
+  runtime_context::running().messages.net().commit(peer_, size());
   borrowed_ = false;
 }
 
 void outgoing_message::give_back() noexcept {
-  engine::running().net.abandon(peer_);
+  runtime_context::running().messages.net().abandon(peer_);
   runtime_lock.unlock();
 }
 
 outgoing_call::outgoing_call(target where, const handler& entry, code_pointer code)
-    : outgoing_message(engine::current().peers.rank_of(where)), where_(where), callable_{&entry, code} {
+    : outgoing_message(runtime_context::current().peers.rank_of(where)), where_(where), callable_{&entry, code} {
   complete_writes(on_failed_write::keep_the_error);
   if (where.kind() != device::cpu) {
-    extend(sizeof(header));
+    extend(call_header::size);
     return;
   }
   runtime_lock.lock();
-  borrow_room(engine::running().calls_out.may_leave_at_once(peer_, callable_, callable_number_));
+  const outbox& calls = runtime_context::running().get<call_service>().calls_out;
+  borrow_room(calls.may_leave_at_once(peer_, callable_, callable_number_), call_header::size);
 }
 
 void outgoing_call::write_uses(std::span<const buffer_use> uses) {
@@ -78,10 +79,10 @@ void outgoing_call::add_use(const buffer_use& use) {
 }
 
 void outgoing_call::send(request* reply) {
-  engine& runtime = engine::running();
-  outbox& calls = runtime.calls_to(runtime.peers.unit_of(where_));
+  runtime_context& runtime = runtime_context::running();
+  outbox& calls = runtime.get<call_service>().calls_to(runtime.peers.unit_of(where_));
   if (borrowed_) {
-    write_header(data(), calls.note_departure(peer_, callable_number_, size(), reply, current_strand()));
+    calls.note_departure(peer_, callable_number_, size(), reply, current_strand()).write_at(data());
     commit_room();
   } else {
     calls.send_stored(*this, reply, current_strand());
@@ -89,7 +90,7 @@ void outgoing_call::send(request* reply) {
   }
   const runtime_guard lock(runtime_lock, std::adopt_lock);
   // A thread that only sends must still see its replies and its credit. Short calls too come this way now and then.
-  if (calls.has_sent_many(peer_)) runtime.drain();
+  if (calls.has_sent_many(peer_)) runtime.progress.drain();
 }
 
 std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_size, std::size_t alignment) {
@@ -102,19 +103,19 @@ std::span<std::byte> incoming_call::next_buffer(access how, std::size_t element_
 }
 
 outgoing_reply::outgoing_reply(incoming_call& call) : outgoing_message(call.job_->source), job_(*call.job_) {
-  if (job_.doubts != nullptr) job_.doubts->settle();
+  if (job_.open_check != nullptr) job_.open_check->settle();
   complete_writes();
-  if (job_.device != nullptr) {
-    extend(sizeof(header));
+  if (job_.on.device != nullptr) {
+    extend(result_header::size);
     return;
   }
   runtime_lock.lock();
-  borrow_room(true);
+  borrow_room(true, result_header::size);
 }
 
 void outgoing_reply::send() {
-  write_header(data(), {.kind = message_kind::result, .request = job_.head.request});
-  if (job_.device != nullptr) {
+  result_header{job_.head.request}.write_at(data());
+  if (job_.on.device != nullptr) {
     job_.held_result = take();
     return;
   }
@@ -124,7 +125,7 @@ void outgoing_reply::send() {
   if (is_in_place) {
     commit_room();
   } else {
-    engine::running().net.send(peer_, *this);
+    runtime_context::running().messages.net().send(peer_, *this);
   }
   job_.answered = true;
 }

@@ -2,7 +2,6 @@
 
 #include "base/background_thread.hpp"
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
 #include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {
@@ -27,7 +26,7 @@ void callback_thread::call_when_done(completion& awaited, std::unique_ptr<ready_
   wake();
   ++callbacks_waiting_;
   when_done(awaited, [this, waiting = std::shared_ptr(std::move(callback))]() mutable {
-    if (engine::if_running() == nullptr || &engine::running().outside != this) return;
+    if (service_if_running<callback_thread>() != this) return;
     --callbacks_waiting_;
     due_.push_back(std::move(waiting));
     bell_.ring();
@@ -72,8 +71,8 @@ void callback_thread::run() {
 bool callback_thread::do_round() {
   bool worked = !polled_.empty() && test_polled();
   if (callbacks_waiting_ != 0) {
-    engine_.flush();
-    engine_.drain();
+    progress_.flush();
+    progress_.drain();
   }
   std::vector<std::shared_ptr<ready_callback>> due = std::exchange(due_, {});
   worked |= !due.empty();
@@ -106,16 +105,18 @@ bool callback_thread::test_polled() {
 }
 
 void poll_until_done(polled_completion& pending) {
-  engine& runtime = engine::current();
+  auto& poller = service_of<callback_thread>();
   const runtime_guard lock(runtime_lock);
-  runtime.outside.poll_until_done(pending);
+  poller.poll_until_done(pending);
 }
 
 void call_when_done(completion& awaited, ready_callback* callback) {
   std::unique_ptr<ready_callback> owned(callback);
-  std::unique_lock lock(runtime_lock);
-  if (!awaited.is_done()) return engine::current().outside.call_when_done(awaited, std::move(owned));
-  lock.unlock();
+  if (!awaited.is_done()) {
+    auto& caller = service_of<callback_thread>();
+    const runtime_guard lock(runtime_lock);
+    if (!awaited.is_done()) return caller.call_when_done(awaited, std::move(owned));
+  }
   call_and_report(*owned);
 }
 

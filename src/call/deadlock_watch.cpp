@@ -1,8 +1,6 @@
 #include "call/deadlock_watch.hpp"
 
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -13,23 +11,15 @@ constexpr duration time_between_looks = 500ms;
 constexpr duration time_for_known_lock = 900ms;
 constexpr duration time_for_other_wait = 10s;
 
-struct running_target {
-  target self;
-  const scheduler* jobs;
-  const inbox* calls;
-  int thread;
-};
-
-/// Those where a job runs while something else waits that could hold a lock. Needs the runtime's lock.
-std::vector<running_target> find_running_targets(engine& runtime) {
-  std::vector<running_target> found;
-  const auto consider = [&found](target self, const scheduler& jobs, const inbox& calls, bool runs_on_waiting_thread) {
-    if (jobs.running_job() == nullptr || (jobs.suspended_jobs() == 0 && !runs_on_waiting_thread)) return;
-    found.push_back({self, &jobs, &calls, jobs.running_thread()});
-  };
-  const target cpu = runtime.peers.target_of(runtime.peers.own_rank());
-  consider(cpu, runtime.jobs, runtime.calls_in, runtime.part() == role::host);
-  runtime.devices.for_each([&](device_server& server) { consider(server.self, server.jobs, server.calls(), false); });
+/// The inboxes, by thread, where a job runs while something else waits that could hold a lock.
+std::map<int, const inbox*> find_suspects(const std::vector<const inbox*>& inboxes, role part) {
+  std::map<int, const inbox*> found;
+  for (const inbox* calls : inboxes) {
+    const scheduler& jobs = calls->jobs();
+    const bool runs_on_waiting_thread = part == role::host && jobs.self.kind() == device::cpu;
+    if (jobs.running_job() == nullptr || (jobs.suspended_jobs() == 0 && !runs_on_waiting_thread)) continue;
+    found.emplace(jobs.running_thread(), calls);
+  }
   return found;
 }
 
@@ -45,19 +35,19 @@ const char* describe_blockage(thread_blockage::kind what) {
 }
 
 /// Empty if there is nothing to tell. Needs the runtime's lock.
-std::string describe_deadlock(const running_target& where, thread_blockage::kind what, role part) {
-  const job* const blocked = where.jobs->running_job();
-  if (blocked == nullptr || (what == thread_blockage::kind::other && where.jobs->suspended_jobs() == 0)) return {};
+std::string describe_deadlock(const inbox& calls, int thread, thread_blockage::kind what, role part) {
+  const scheduler& jobs = calls.jobs();
+  const job* const blocked = jobs.running_job();
+  if (blocked == nullptr || (what == thread_blockage::kind::other && jobs.suspended_jobs() == 0)) return {};
   std::vector<std::string> waiters;
-  for (const call_job* call : where.calls->started_calls()) {
-    if (call != blocked) waiters.push_back(describe_job(call) + " waits in ferry");
+  for (const call_job* call : calls.started_calls()) {
+    if (call != blocked) waiters.push_back(call->describe() + " waits in ferry");
   }
-  if (waiters.size() < where.jobs->suspended_jobs()) waiters.push_back(describe_job(nullptr) + " waits in ferry");
-  if (part == role::host && where.self.kind() == device::cpu) {
-    waiters.push_back(concat("thread ", where.thread, " waits in ferry, and runs that call meanwhile"));
+  if (waiters.size() < jobs.suspended_jobs()) waiters.emplace_back("a task or a continuation waits in ferry");
+  if (part == role::host && jobs.self.kind() == device::cpu) {
+    waiters.push_back(concat("thread ", thread, " waits in ferry, and runs that call meanwhile"));
   }
-  std::string text =
-      concat("on target ", where.self.id(), ", ", describe_job(blocked), " ", describe_blockage(what), ":");
+  std::string text = concat("on target ", jobs.self.id(), ", ", blocked->describe(), " ", describe_blockage(what), ":");
   append_lines(text, waiters);
   return text +
          "\n  They share one thread. Release locks before get, call or copy, and initialise no static with one of "
@@ -66,25 +56,25 @@ std::string describe_deadlock(const running_target& where, thread_blockage::kind
 
 }  // namespace
 
-void deadlock_watch::look(engine& runtime) {
+void deadlock_watch::look(const std::function<std::vector<const inbox*>()>& list_inboxes) {
   const time_point present = now();
   if (present < next_look_) return;
   next_look_ = present + time_between_looks;
   std::unique_lock lock(runtime_lock);
-  const std::vector<running_target> running = find_running_targets(runtime);
+  const std::map<int, const inbox*> suspects = find_suspects(list_inboxes(), part_);
   lock.unlock();
 
-  const std::map<int, sighting> before = std::exchange(blocked_threads_, {});
-  for (const running_target& each : running) {
-    const std::optional<thread_blockage> blockage = find_blockage(each.thread);
+  const std::map<int, observation> before = std::exchange(blocked_threads_, {});
+  for (const auto& [thread, calls] : suspects) {
+    const std::optional<thread_blockage> blockage = find_blockage(thread);
     if (!blockage) continue;
-    const auto earlier = before.find(each.thread);
+    const auto earlier = before.find(thread);
     const bool is_same = earlier != before.end() && earlier->second.blockage == *blockage;
-    sighting& seen = blocked_threads_[each.thread] = is_same ? earlier->second : sighting{*blockage, present};
+    observation& seen = blocked_threads_[thread] = is_same ? earlier->second : observation{*blockage, present};
     const duration limit = blockage->what == thread_blockage::kind::other ? time_for_other_wait : time_for_known_lock;
     if (present - seen.since < limit || std::exchange(seen.is_reported, true)) continue;
     lock.lock();
-    const std::string text = describe_deadlock(each, blockage->what, runtime.part());
+    const std::string text = describe_deadlock(*calls, thread, blockage->what, part_);
     lock.unlock();
     if (!text.empty()) report(text);
   }

@@ -1,29 +1,30 @@
 #pragma once
 
 #include "base/blocked_thread.hpp"
-#include "base/time.hpp"
+#include "call/inbox.hpp"
 
 #include <map>
 
 namespace ferry::detail {
 
-class engine;
-
 /// Reports a call that blocks on a lock which was held across a wait in ferry. The holder shares its thread, and so can
 /// never go on. Only the progress thread uses it.
 class deadlock_watch {
  public:
-  /// Takes the runtime's lock itself.
-  void look(engine& runtime);
+  explicit deadlock_watch(role part) : part_(part) {}
+
+  /// Takes the runtime's lock itself, under which it asks for the inboxes of this process.
+  void look(const std::function<std::vector<const inbox*>()>& list_inboxes);
 
  private:
-  struct sighting {
+  struct observation {
     thread_blockage blockage;
     time_point since;
     bool is_reported = false;
   };
 
-  std::map<int, sighting> blocked_threads_;
+  role part_;
+  std::map<int, observation> blocked_threads_;
   time_point next_look_{};
 };
 

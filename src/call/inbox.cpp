@@ -1,8 +1,6 @@
 #include "call/inbox.hpp"
 
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
 #include "memory/hazard_tracker.hpp"
 #include "runtime/errors/uncollected.hpp"
 
@@ -21,8 +19,8 @@ std::uint64_t strand_group(const call_job& call) noexcept { return index(call.so
 
 }  // namespace
 
-inbox::inbox(engine& runtime, int job_size, network& net, scheduler& jobs, unit_number unit, device_server* device)
-    : engine_(runtime), net_(net), jobs_(jobs), unit_(unit), device_(device), links_(index(job_size)) {}
+inbox::inbox(const call_target& served)
+    : on_(served), unit_(on_.messages.peers.unit_of(on_.jobs.self)), links_(index(on_.messages.peers.size())) {}
 
 /// Calls from one strand share a strand here, and a call back never shares one with the call that waits for it.
 std::uint32_t inbox::strand_for(int source, std::uint32_t senders_strand) noexcept {
@@ -33,39 +31,39 @@ inbox::link& inbox::link_from(int source) {
   std::unique_ptr<link>& from = links_[index(source)];
   if (!from) [[unlikely]] {
     from = std::make_unique<link>();
-    shm_link* const near = unit_ == cpu_unit ? net_.near_link(source) : nullptr;
+    shm_link* const near = unit_ == cpu_unit ? on_.messages.net().near_link(source) : nullptr;
     if (near != nullptr) from->finished_posts = &near->in.shared().finished_posts;
   }
   return *from;
 }
 
 std::unique_ptr<call_job> inbox::spare_job() {
-  if (spare_jobs_.empty()) return std::make_unique<call_job>(engine_, *this, device_);
+  if (spare_jobs_.empty()) return std::make_unique<call_job>(on_, *this);
   std::unique_ptr<call_job> spare = std::move(spare_jobs_.back());
   spare_jobs_.pop_back();
   return spare;
 }
 
-void inbox::on_introduce(int source, std::uint32_t number, reader& in) {
+void inbox::on_message(int source, const introduce_callable& news) {
   link& from = link_from(source);
-  if (number != from.callables.size()) throw_corrupt("it numbers a callable out of turn");
-  from.callables.push_back(std::make_unique<known_callable>(known_callable{read_value<callable_identity>(in)}));
+  if (news.number != from.callables.size()) throw_corrupt("it numbers a callable out of turn");
+  from.callables.push_back(std::make_unique<known_callable>(known_callable{news.identity}));
 }
 
-void inbox::on_environment(int source, std::uint32_t number, reader& in) {
-  learn_environment(number, read_value<host_environment>(in));
-  link_from(source).environment = number;
+void inbox::on_message(int source, const set_environment& news) {
+  learn_environment(news.number, news.environment);
+  link_from(source).environment = news.number;
 }
 
-void inbox::on_call(const arrival& message, const header& head) {
+void inbox::on_call(const arrival& message, const call_header& head) {
   link& from = link_from(message.source);
   if (head.callable >= from.callables.size()) throw_corrupt("it calls a callable that was never introduced");
   std::unique_ptr<call_job> call = spare_job();
   message.move_to(call->message);
-  const bool is_gated = (head.flags & header::gated) != 0;
+  const bool is_gated = head.has(call_header::gated);
   call->is_plain = head.use_count == 0 && !is_gated;
   if (!call->is_plain) [[unlikely]] {
-    reader in(call->message.view().subspan(sizeof head));
+    reader in(call->message.view().subspan(call_header::size));
     for (std::size_t i = 0; i < head.use_count; ++i) call->uses.push_back(read_value<buffer_use>(in));
     if (is_gated && !closed_gates_.emplace(key{message.source, head.request}, head.strand).second) {
       throw_corrupt("it reuses a request that is still open");
@@ -82,10 +80,11 @@ void inbox::on_call(const arrival& message, const header& head) {
   call->place = spare_places_.begin();
   *call->place = call.get();
   calls_.splice(calls_.end(), spare_places_, call->place);
-  jobs_.enqueue(*call.release());
+  on_.jobs.enqueue(*call.release());
 }
 
-void inbox::refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why) {
+void inbox::refuse(int source, const call_header& head, reader& start, std::size_t size,
+                   const std::exception_ptr& why) {
   link& from = link_from(source);
   ++from.calls_received;
   return_credit(source, from, size);
@@ -93,35 +92,35 @@ void inbox::refuse(int source, const header& head, reader& start, std::size_t si
   for (buffer_use& use : uses) use = read_value<buffer_use>(start);
   const known_callable* callable =
       head.callable < from.callables.size() ? from.callables[head.callable].get() : nullptr;
-  fail(source, head, callable, engine_.poison.note_failure(uses, why));
+  fail(source, head, callable, on_.poison.note_failure(uses, why));
 }
 
-void inbox::fail(int source, const header& head, const known_callable* callable, std::exception_ptr error) {
-  const bool wants_result = (head.flags & header::wants_result) != 0;
-  const bool writes_array = (head.flags & header::writes_array) != 0;
-  if (writes_array && !mark_of(error)) error = with_mark(error, new_mark(engine_.peers.own_rank()));
+void inbox::fail(int source, const call_header& head, const known_callable* callable, std::exception_ptr error) {
+  const bool wants_result = head.has(call_header::wants_result);
+  const bool writes_array = head.has(call_header::writes_array);
+  if (writes_array && !mark_of(error)) error = with_mark(error, new_mark(on_.messages.peers.own_rank()));
   if (!wants_result) {
-    report_failed_post(callable, engine_.peers.target_of(engine_.peers.own_rank(), unit_), error);
-    engine_.ending.forward_errors();
-    if (head.kind == message_kind::call) count_finished_post(link_from(source).finished_posts);
+    report_post(callable, error);
+    count_finished_post(link_from(source).finished_posts);
   }
   answer(source, head.request, wants_result || writes_array ? error : nullptr);
 }
 
-void inbox::answer(int source, std::uint32_t number, const std::exception_ptr& error) {
-  if (number == no_request) return;
-  if (device_ != nullptr) return device_->answer_in_turn(source, number, error);
-  engine_.requests.answer_with(source, number, error);
+void inbox::report_post(const known_callable* callable, const std::exception_ptr& error) {
+  const std::string of_what = callable != nullptr ? " of " + display_name(callable->identity) : "";
+  report_uncollected(concat("a post", of_what, " to target ", on_.jobs.self.id()), error);
+  on_.ending.forward_errors();
 }
 
-void inbox::tell(int source, urgency how, header head) {
-  head.unit = unit_;
-  send_message(net_, source, how, head);
+void inbox::answer(int source, std::uint32_t number, const std::exception_ptr& error) {
+  if (number == no_request) return;
+  if (on_.device != nullptr) return on_.device->answer_in_turn(source, number, error);
+  on_.messages.answer_with(source, number, error);
 }
 
 void inbox::send_credit(int source, std::uint64_t amount) {
-  send_message(net_, source, urgency::normal, {.kind = message_kind::credit, .unit = unit_}, amount);
-  net_.flush();  // The call may run for long.
+  on_.messages.send(source, returned_credit{unit_, amount});
+  on_.messages.net().flush();  // The call may run for long.
 }
 
 bool inbox::admit_in_order(call_job& call) {
@@ -140,7 +139,7 @@ bool inbox::admit_in_order(call_job& call) {
     retire(call);
     return false;
   }
-  if (const std::exception_ptr poison = engine_.poison.refuse(call.uses)) {
+  if (const std::exception_ptr poison = on_.poison.refuse(call.uses)) {
     call.answered = true;
     fail(call.source, call.head, call.callable, poison);
     retire(call);
@@ -151,7 +150,7 @@ bool inbox::admit_in_order(call_job& call) {
 }
 
 bool inbox::is_behind_gate(const call_job& call) const {
-  return (call.head.flags & header::gated) != 0 && closed_gates_.contains({call.source, call.head.request});
+  return call.head.has(call_header::gated) && closed_gates_.contains({call.source, call.head.request});
 }
 
 bool inbox::is_blocked(const call_job& call) {
@@ -167,7 +166,7 @@ void inbox::join_lane(lane_map::iterator place, call_job& call) {
   joined.calls.push_back(&call);
   joined.cost += credit_cost(call.message.size());
   if (joined.cost < credit_window || std::exchange(joined.sender_paused, true)) return;
-  tell(call.source, urgency::prompt, {.kind = message_kind::pause, .strand = call.head.strand});
+  on_.messages.send(call.source, pause_strand{unit_, call.head.strand, true}, urgency::prompt);
 }
 
 void inbox::leave_lane(lane_map::iterator place) {
@@ -176,7 +175,7 @@ void inbox::leave_lane(lane_map::iterator place) {
   left.cost -= credit_cost(left.calls.front()->message.size());
   left.calls.pop_front();
   if (left.cost < credit_window / 2 && std::exchange(left.sender_paused, false)) {
-    tell(source, urgency::normal, {.kind = message_kind::resume, .strand = strand});
+    on_.messages.send(source, pause_strand{unit_, strand, false});
   }
   if (left.calls.empty()) {
     lanes_.erase(place);
@@ -189,11 +188,11 @@ void inbox::queue_lane_head(lane_map::iterator place) {
   if (place == lanes_.end() || std::exchange(place->second.head_is_queued, true)) return;
   call_job& head = *place->second.calls.front();
   head.heads_lane = true;
-  jobs_.enqueue(head);
+  on_.jobs.enqueue(head);
 }
 
-void inbox::on_open_gate(int source, std::uint32_t number) {
-  const auto gate = closed_gates_.extract({source, number});
+void inbox::on_message(int source, const open_gate& news) {
+  const auto gate = closed_gates_.extract({source, news.call});
   if (!gate.empty()) queue_lane_head(lanes_.find({source, gate.mapped()}));
 }
 
@@ -208,12 +207,12 @@ void inbox::index_for_cancelling() {
   });
 }
 
-void inbox::on_cancel(int source, std::uint32_t number, cancel_scope scope) {
+void inbox::on_message(int source, const cancel_call& order) {
   index_for_cancelling();
-  const auto found = by_request_.find({source, number});
-  if (number == no_request || found == by_request_.end()) return;
+  const auto found = by_request_.find({source, order.call});
+  if (order.call == no_request || found == by_request_.end()) return;
   call_job& call = *found->second;
-  if (call.answered || (call.has_started && scope == cancel_scope::only_if_queued)) return;
+  if (call.answered || (call.has_started && order.scope == cancel_scope::only_if_queued)) return;
   call.is_cancelled = true;
   if (!call.has_started && !follows_unfinished_work(call)) answer_as_cancelled(call);
 }
@@ -234,7 +233,7 @@ void inbox::answer_as_cancelled(call_job& call) {
 void inbox::on_loss(int peer) {
   // Nobody is left to want its results. The copies behind its gates died with it, so those posts must not run either.
   for (call_job* call : calls_) {
-    const bool wants_result = (call->head.flags & header::wants_result) != 0;
+    const bool wants_result = call->head.has(call_header::wants_result);
     if (call->source != peer || !(wants_result || is_behind_gate(*call))) continue;
     call->is_cancelled = true;
     call->is_plain = false;

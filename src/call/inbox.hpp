@@ -1,8 +1,6 @@
 #pragma once
 
 #include "call/call_job.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/sync/scheduler.hpp"
 #include "call/use_index.hpp"
 
 #include <deque>
@@ -19,15 +17,15 @@ namespace ferry::detail {
 /// conflicts with is waiting. It then heads a lane, in which the strand's later calls queue. Other strands pass.
 class inbox {
  public:
-  /// `device` is null for the CPU.
-  inbox(engine& runtime, int job_size, network& net, scheduler& jobs, unit_number unit, device_server* device);
+  explicit inbox(const call_target& served);
 
-  void on_introduce(int source, std::uint32_t number, reader& in);
-  void on_environment(int source, std::uint32_t number, reader& in);
-  void on_call(const arrival& message, const header& head);
-  void refuse(int source, const header& head, reader& start, std::size_t size, const std::exception_ptr& why);
-  void on_open_gate(int source, std::uint32_t number);
-  void on_cancel(int source, std::uint32_t number, cancel_scope scope);
+  void on_call(const arrival& message, const call_header& head);
+  /// For a call that there is no memory for.
+  void refuse(int source, const call_header& head, reader& start, std::size_t size, const std::exception_ptr& why);
+  void on_message(int source, const introduce_callable& news);
+  void on_message(int source, const set_environment& news);
+  void on_message(int source, const open_gate& news);
+  void on_message(int source, const cancel_call& order);
   void on_loss(int peer);
 
   bool admit(call_job& call) {
@@ -42,11 +40,11 @@ class inbox {
   /// Makes a finished job the next call from its source, if `message` is that, fills no more than a line of a ring,
   /// and has nothing to wait for. Returns whether it did.
   bool try_load_short_call(call_job& call, bytes_view message) {
-    if (message.size() < sizeof(header)) return false;
-    const header head = read_header(message.data());
+    if (message.size() < call_header::size || message[0] != std::byte{call_header::type.kind}) return false;
+    const call_header head = call_header::read_at(message.data());
     link& from = *links_[index(call.source)];
-    if (head.kind != message_kind::call || head.use_count != 0 || (head.flags & header::gated) != 0 ||
-        head.unit != cpu_unit || head.callable >= from.callables.size()) {
+    if (head.use_count != 0 || head.has(call_header::gated) || head.unit != cpu_unit ||
+        head.callable >= from.callables.size()) {
       return false;
     }
     static_assert(byte_buffer::least_capacity >= ring::max_short_frame);
@@ -61,12 +59,15 @@ class inbox {
   void retire(call_job& call);
 
   /// Answers a call that has left no work on a device. If nobody will collect the error, it is printed.
-  void fail(int source, const header& head, const known_callable* callable, std::exception_ptr error);
+  void fail(int source, const call_header& head, const known_callable* callable, std::exception_ptr error);
+  /// Prints an error that nobody will collect. `callable` is null if it is not known.
+  void report_post(const known_callable* callable, const std::exception_ptr& error);
 
   [[nodiscard]] std::uint64_t calls_received_from(int peer) const noexcept;
   /// Those that have started and not ended, oldest first.
   [[nodiscard]] std::vector<const call_job*> started_calls() const;
 
+  [[nodiscard]] const scheduler& jobs() const noexcept { return on_.jobs; }
   [[nodiscard]] bool idle() const noexcept { return lanes_.empty(); }
 
  private:
@@ -94,7 +95,7 @@ class inbox {
 
   static std::uint32_t strand_for(int source, std::uint32_t senders_strand) noexcept;
 
-  static void load(call_job& call, link& from, const header& head) noexcept {
+  static void load(call_job& call, link& from, const call_header& head) noexcept {
     call.head = head;
     call.callable = from.callables[head.callable].get();
     call.environment = from.environment;
@@ -111,7 +112,6 @@ class inbox {
     }
   }
 
-  void tell(int source, urgency how, header head);
   void answer(int source, std::uint32_t number, const std::exception_ptr& error);
   void send_credit(int source, std::uint64_t amount);
   void index_for_cancelling();
@@ -124,11 +124,8 @@ class inbox {
   void leave_lane(lane_map::iterator place);
   void queue_lane_head(lane_map::iterator place);
 
-  engine& engine_;
-  network& net_;
-  scheduler& jobs_;
+  const call_target on_;
   unit_number unit_;
-  device_server* device_;
   std::vector<std::unique_ptr<link>> links_;
   std::vector<std::unique_ptr<call_job>> spare_jobs_;
   std::list<call_job*> calls_;  ///< All that are not retired, oldest first.

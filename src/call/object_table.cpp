@@ -1,8 +1,8 @@
 #include "call/object_table.hpp"
 
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "message/code_pointer.hpp"
-#include "runtime/progress_engine.hpp"
 
 #include <ferry/detail/call/object_calls.hpp>
 
@@ -58,18 +58,19 @@ void object_table::release_all(bool also_those_made_by_calls) {
 }
 
 resource adopt_object(void* object, void (*destroy)(void*), const std::type_info& type) {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
-  scheduler& jobs = runtime.own_jobs();
+  scheduler& jobs = runtime.progress.own_jobs();
   const auto* maker = dynamic_cast<const call_job*>(jobs.running_job());
   const bool by_a_call = maker != nullptr && (maker->head.strand & strand_of_a_call) != 0;
-  const std::uint64_t slot = runtime.objects.add({object, destroy, &type, &jobs, by_a_call});
-  return {this_target(), slot, 0, resource::object};
+  const std::uint64_t slot = runtime.get<call_service>().objects.add({object, destroy, &type, &jobs, by_a_call});
+  return {jobs.self, slot, 0, resource::object};
 }
 
 void* find_object(const resource& name, const std::type_info& type) {
+  const object_table& objects = service_of<call_service>().objects;
   const runtime_guard lock(runtime_lock);
-  const object_table::entry* found = engine::current().objects.find(name.slot);
+  const object_table::entry* found = objects.find(name.slot);
   if (found == nullptr)
     throw make_error("the remote ", demangle(type.name()), " has been destroyed, as the runtime is ending");
   if (*found->type != type) throw_corrupt("it takes a remote object for another type");

@@ -1,10 +1,9 @@
 #include "call/outbox.hpp"
 
 #include "base/text.hpp"
-#include "runtime/sync/exit_gate.hpp"
 #include "call/preconditions.hpp"
-#include "runtime/sync/runtime_lock.hpp"
 #include "runtime/errors/uncollected.hpp"
+#include "runtime/sync/exit_gate.hpp"
 
 #include <algorithm>
 
@@ -41,26 +40,24 @@ bool has_credit(std::uint64_t in_flight, std::size_t message_size) {
 
 }  // namespace
 
-outbox::outbox(const process_table& peers, network& net, request_table& requests, hazard_tracker& buffers, unit_number unit)
-    : peers_(peers), net_(net), requests_(requests), hazards_(buffers), unit_(unit), links_(index(peers.size())) {}
+outbox::outbox(messenger& messages, hazard_tracker& hazards, unit_number unit)
+    : messages_(messages), hazards_(hazards), unit_(unit), links_(index(messages.peers.size())) {}
 
-template <class... Fields>
-void outbox::tell(int peer, urgency how, header head, const Fields&... fields) {
-  head.unit = unit_;
-  memory_writer message;
-  write_value(message, head);
-  (write_value(message, fields), ...);
-  transmit(peer, message, how);
+template <class Message>
+void outbox::tell(int peer, const Message& message) {
+  memory_writer bytes;
+  write_message(bytes, message);
+  transmit(peer, bytes, Message::type.how);
 }
 
 /// A device's calls must not wait until the CPU of its process has time for them.
 void outbox::transmit(int peer, writer& message, urgency how) {
   if (unit_ == cpu_unit) {
-    net_.send(peer, message, how);
-  } else if (peer == peers_.own_rank()) {
-    net_.deliver(peer, message);
+    messages_.net().send(peer, message, how);
+  } else if (peer == messages_.peers.own_rank()) {
+    messages_.net().deliver(peer, message);
   } else {
-    net_.send(peer, message, urgency::prompt);
+    messages_.net().send(peer, message, urgency::prompt);
   }
 }
 
@@ -68,7 +65,7 @@ outbox::link& outbox::link_to(int peer) {
   std::unique_ptr<link>& to = links_[index(peer)];
   if (to) return *to;
   to = std::make_unique<link>();
-  to->is_open = has_short_cuts_;
+  to->is_open = has_fast_paths_;
   return *to;
 }
 
@@ -78,17 +75,19 @@ void outbox::send_stored(outgoing_call& call, request* reply, std::uint32_t stra
     const runtime_guard lock(runtime_lock);
     stop_here_if_exiting();
     learn_identity(call.callable_);
-    if (call.peer_ != process_table::host_rank && (call.codes != nullptr || reaching_globals_.contains(call.callable_))) {
+    if (call.peer_ != process_table::host_rank &&
+        (call.codes != nullptr || reaching_globals_.contains(call.callable_))) {
       const unlocked while_reading_globals(runtime_lock);
       stored.has_preconditions = append_call_preconditions(call, call.callable_);
     }
     for (const buffer_use& use : stored.uses) hazards_.check_live(use.where.buffer);
     link& to = link_to(call.peer_);
-    if (to.is_open && !peers_.loss(call.peer_) && has_credit(to.in_flight, call.size())) {
+    if (to.is_open && !messages_.peers.loss(call.peer_) && has_credit(to.in_flight, call.size())) {
       depart(stored);
       return;
     }
-    if (!stored.uses.empty()) stored.while_held = hazards_.enter(hazard_tracker::activity::call, strand, as_holds(stored.uses));
+    if (!stored.uses.empty())
+      stored.while_held = hazards_.enter(hazard_tracker::activity::call, strand, as_holds(stored.uses));
     to.held.push_back(&stored);
     release_held(call.peer_);
   }
@@ -114,7 +113,7 @@ void outbox::learn_identity(const callable_ref& callable) {
 
 void outbox::release_held(int peer) {
   link& to = link_to(peer);
-  const std::exception_ptr loss = peers_.loss(peers_.target_of(peer, unit_));
+  const std::exception_ptr loss = messages_.peers.loss(messages_.peers.target_of(peer, unit_));
   for (auto next = to.held.begin(); next != to.held.end();) {
     stored_call& stored = **next;
     if (loss) {
@@ -132,44 +131,42 @@ void outbox::release_held(int peer) {
     next = to.held.erase(next);
     stored.left.complete_locked();
   }
-  to.is_open = has_short_cuts_ && to.held.empty() && to.paused_strands.empty();
+  to.is_open = has_fast_paths_ && to.held.empty() && to.paused_strands.empty();
 }
 
 void outbox::depart(stored_call& stored) {
   outgoing_call& call = stored.call;
-  requests_.reserve();
+  messages_.requests().reserve();
   send_environment(call.peer_);
-  header head =
+  call_header head =
       note_departure(call.peer_, number_for(call.peer_, call.callable_), call.size(), stored.reply, stored.strand);
   head.use_count = call.written_uses_;
   head.unit = unit_;
-  if (stored.has_preconditions) head.flags |= header::has_preconditions;
+  if (stored.has_preconditions) head.flags |= call_header::has_preconditions;
   if (stored.reply != nullptr) stored.reply->unit = unit_;
   if (!stored.uses.empty()) track_buffers(stored, head);
-  write_header(call.data(), head);
+  head.write_at(call.data());
   transmit(call.peer_, call, urgency::normal);
 }
 
-void outbox::track_buffers(stored_call& stored, header& head) {
+void outbox::track_buffers(stored_call& stored, call_header& head) {
   const int peer = stored.call.peer_;
   const auto what = stored.call.is_collective ? hazard_tracker::activity::collective : hazard_tracker::activity::call;
   const hazard_tracker::entry entered = hazards_.enter(what, stored.strand, std::move(stored.uses));
   if (stored.reply != nullptr) {
     when_done(*stored.reply, [this, entered, number = head.request] { on_answer(entered, number); });
   } else {  // A post is answered too, to tell when its buffers are free.
-    head.request = requests_.open(peer, [this, entered](const request& receipt) {
+    head.request = messages_.requests().open(peer, [this, entered](const request& receipt) {
       if (receipt.error) report_uncollected("a post", receipt.error);
       on_answer(entered, receipt.number);
     });
   }
   if (!stored.call.is_collective && hazards_.failed_writers.watch(head.request, hazard_tracker::uses_of(entered))) {
-    head.flags |= header::writes_array;
+    head.flags |= call_header::writes_array;
   }
   if (!hazard_tracker::is_blocked(entered)) return;
-  head.flags |= header::gated;
-  hazard_tracker::when_clear(entered, [this, peer, number = head.request] {
-    tell(peer, urgency::normal, {.kind = message_kind::open_gate, .request = number});
-  });
+  head.flags |= call_header::gated;
+  hazard_tracker::when_clear(entered, [this, peer, number = head.request] { tell(peer, open_gate{unit_, number}); });
 }
 
 void outbox::on_answer(const hazard_tracker::entry& entered, std::uint32_t number) {
@@ -181,7 +178,7 @@ std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {
   link& to = link_to(peer);
   const auto [found, is_new] = to.numbers.try_emplace(callable, static_cast<std::uint32_t>(to.numbers.size()));
   if (is_new) {
-    tell(peer, urgency::normal, {.kind = message_kind::introduce, .callable = found->second}, identities_.at(callable));
+    tell(peer, introduce_callable{unit_, found->second, identities_.at(callable)});
   }
   if (peer == process_table::host_rank || !reaching_globals_.contains(callable)) {
     to.recent.at(recent_place(callable)) = {callable, found->second};
@@ -192,13 +189,12 @@ std::uint32_t outbox::number_for(int peer, const callable_ref& callable) {
 void outbox::send_environment(int peer) {
   const std::uint32_t number = current_environment();
   if (std::exchange(link_to(peer).environment, number) == number || peer == process_table::host_rank) return;
-  tell(peer, urgency::normal, {.kind = message_kind::environment, .request = number}, environment_numbered(number));
+  tell(peer, set_environment{unit_, number, environment_numbered(number)});
 }
 
 void outbox::cancel(completion& reply, cancel_scope scope) {
   if (reply.is_done()) return;
-  const header head{.kind = message_kind::cancel, .request = static_cast<request&>(reply).number};
-  tell(reply.answered_by, urgency::prompt, head, scope);
+  tell(reply.answered_by, cancel_call{unit_, static_cast<request&>(reply).number, scope});
 }
 
 bool outbox::confirm_posts(int peer) noexcept {
@@ -209,10 +205,10 @@ bool outbox::confirm_posts(int peer) noexcept {
 bool outbox::may_have_unfinished_posts(int peer) const {
   const link* to = links_[index(peer)].get();
   if (to == nullptr || to->last_post == 0) return false;
-  const shm_link* const near = unit_ == cpu_unit ? net_.near_link(peer) : nullptr;
+  const shm_link* const near = unit_ == cpu_unit ? messages_.net().near_link(peer) : nullptr;
   if (near != nullptr) return near->out.shared().finished_posts != to->posts_sent;
   std::uint64_t unanswered = 0;
-  requests_.for_each_open([&](const request& pending, std::uint32_t callable) {
+  messages_.requests().for_each_open([&](const request& pending, std::uint32_t callable) {
     if (pending.answered_by == peer && pending.unit == unit_ && callable != request_table::not_a_call) ++unanswered;
   });
   return unanswered >= to->calls_sent - to->last_post;
@@ -223,22 +219,21 @@ bool outbox::last_sent_a_post(int peer) const noexcept {
   return to != nullptr && to->last_post != 0 && to->last_post == to->calls_sent;
 }
 
-void outbox::close_short_cuts() noexcept {
-  has_short_cuts_ = false;
+void outbox::close_fast_paths() noexcept {
+  has_fast_paths_ = false;
   for (const std::unique_ptr<link>& to : links_) {
     if (to) to->is_open = false;
   }
 }
 
-std::vector<std::string> outbox::describe_pending() const {
-  std::vector<std::string> lines;
+void outbox::describe_pending(std::vector<std::string>& lines) const {
   for (const std::unique_ptr<link>& to : links_) {
     if (!to || to->held.empty()) continue;
     const outgoing_call& call = to->held.front()->call;
     lines.push_back(
         concat("for credit to send ", display_name(identities_.at(call.callable_)), " to target ", call.where_.id()));
   }
-  requests_.for_each_open([&](const request& pending, std::uint32_t callable) {
+  messages_.requests().for_each_open([&](const request& pending, std::uint32_t callable) {
     if (pending.unit != unit_) return;
     const int peer = pending.answered_by;
     std::string what = "an answer";
@@ -247,25 +242,21 @@ std::vector<std::string> outbox::describe_pending() const {
         if (number == callable) what = display_name(identities_.at(known));
       }
     }
-    lines.push_back(concat("for ", what, " on target ", peers_.target_of(peer, unit_).id()));
+    lines.push_back(concat("for ", what, " on target ", messages_.peers.target_of(peer, unit_).id()));
   });
-  return lines;
 }
 
-void outbox::on_credit(int source, std::uint64_t amount) {
+void outbox::on_message(int source, const returned_credit& credit) {
   link& to = link_to(source);
-  if (amount > to.in_flight) throw_corrupt("it returns credit that was never taken");
-  to.in_flight -= amount;
+  if (credit.amount > to.in_flight) throw_corrupt("it returns credit that was never taken");
+  to.in_flight -= credit.amount;
   release_held(source);
 }
 
-void outbox::on_pause(int source, std::uint32_t strand) {
-  link_to(source).paused_strands.push_back(strand);
-  release_held(source);
-}
-
-void outbox::on_resume(int source, std::uint32_t strand) {
-  std::erase(link_to(source).paused_strands, strand);
+void outbox::on_message(int source, const pause_strand& order) {
+  std::vector<std::uint32_t>& paused = link_to(source).paused_strands;
+  std::erase(paused, order.strand);
+  if (order.is_paused) paused.push_back(order.strand);
   release_held(source);
 }
 

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "message/host_environment.hpp"
-#include "message/identity.hpp"
+#include "call/messages.hpp"
 #include "memory/hazard_tracker.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/request_table.hpp"
-#include "runtime/process_table.hpp"
+#include "runtime/messenger.hpp"
 
 #include <ferry/detail/call/call_messages.hpp>
 
@@ -22,7 +19,7 @@ namespace ferry::detail {
 /// receiver is behind. Needs the runtime's lock, except where noted.
 class outbox {
  public:
-  outbox(const process_table& peers, network& net, request_table& requests, hazard_tracker& buffers, unit_number unit);
+  outbox(messenger& messages, hazard_tracker& hazards, unit_number unit);
 
   /// Whether a call of one frame needs no more than `note_departure`. If so, sets the number of its callable.
   bool may_leave_at_once(int peer, const callable_ref& callable, std::uint32_t& number) const noexcept {
@@ -31,26 +28,21 @@ class outbox {
     if (to->environment != outgoing_environment.load(std::memory_order_relaxed)) return false;
     const numbered_callable& recent = to->recent[recent_place(callable)];
     number = recent.number;
-    return recent.callable == callable && requests_.has_reserve();
+    return recent.callable == callable && messages_.requests().has_reserve();
   }
 
   /// Counts a call as sent, and returns its header as for a CPU. The request table must have a reserve.
-  header note_departure(int peer, std::uint32_t callable, std::size_t size, request* reply, std::uint32_t strand) {
+  call_header note_departure(int peer, std::uint32_t callable, std::size_t size, request* reply, std::uint32_t strand) {
     link& to = *links_[index(peer)];
     to.in_flight += credit_cost(size);
     ++to.calls_sent;
     if (reply == nullptr) {
       to.last_post = to.calls_sent;
       ++to.posts_sent;
-      return {message_kind::call, 0, 0, cpu_unit, no_request, callable, strand};
+      return {.callable = callable, .strand = strand};
     }
-    return {message_kind::call,
-            header::wants_result,
-            0,
-            cpu_unit,
-            requests_.open_reserved(*reply, peer, callable),
-            callable,
-            strand};
+    const request_number number = messages_.requests().open_reserved(*reply, peer, callable);
+    return {.flags = call_header::wants_result, .request = number, .callable = callable, .strand = strand};
   }
 
   /// Takes the lock itself, and may wait for credit.
@@ -69,16 +61,15 @@ class outbox {
   [[nodiscard]] bool last_sent_a_post(int peer) const noexcept;
 
   /// Makes every later call pass `send_stored`.
-  void close_short_cuts() noexcept;
+  void close_fast_paths() noexcept;
 
   [[nodiscard]] unit_number unit() const noexcept { return unit_; }
 
-  /// One line for each call that is unanswered or held.
-  [[nodiscard]] std::vector<std::string> describe_pending() const;
+  /// Adds a line for each call that is unanswered or held.
+  void describe_pending(std::vector<std::string>& lines) const;
 
-  void on_credit(int source, std::uint64_t amount);
-  void on_pause(int source, std::uint32_t strand);
-  void on_resume(int source, std::uint32_t strand);
+  void on_message(int source, const returned_credit& credit);
+  void on_message(int source, const pause_strand& order);
   void on_loss(int peer);
 
   /// True once in so many calls to `peer`.
@@ -110,7 +101,7 @@ class outbox {
     std::uint64_t last_post = 0;  ///< Its place among the calls, from 1.
     std::uint64_t last_confirmed_post = 0;
     std::uint32_t environment = 0;
-    bool is_open = true;  ///< Nothing is held or paused, so calls may take the short cuts.
+    bool is_open = true;  ///< Nothing is held or paused, so calls may take the fast paths.
     std::array<numbered_callable, recent_count> recent;
     std::unordered_map<callable_ref, std::uint32_t, callable_hash> numbers;
     std::list<stored_call*> held;
@@ -122,8 +113,8 @@ class outbox {
     return bits / 16 % recent_count;  // Functions start at multiples of 16.
   }
 
-  template <class... Fields>
-  void tell(int peer, urgency how, header head, const Fields&... fields);
+  template <class Message>
+  void tell(int peer, const Message& message);
   void transmit(int peer, writer& message, urgency how);
   link& link_to(int peer);
   void learn_identity(const callable_ref& callable);
@@ -131,15 +122,13 @@ class outbox {
   void send_environment(int peer);
   void release_held(int peer);
   void depart(stored_call& stored);
-  void track_buffers(stored_call& stored, header& head);
+  void track_buffers(stored_call& stored, call_header& head);
   void on_answer(const hazard_tracker::entry& entered, std::uint32_t number);
 
-  const process_table& peers_;
-  network& net_;
-  request_table& requests_;
+  messenger& messages_;
   hazard_tracker& hazards_;
   unit_number unit_;
-  bool has_short_cuts_ = true;
+  bool has_fast_paths_ = true;
   std::vector<std::unique_ptr<link>> links_;
   std::unordered_map<callable_ref, callable_identity, callable_hash> identities_;
   std::unordered_set<callable_ref, callable_hash> reaching_globals_;  ///< Their calls never leave at once.

@@ -1,20 +1,14 @@
 #include "call/preconditions.hpp"
 
-#include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/messages.hpp"
+#include "runtime/messenger.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 #include <vector>
 
 namespace ferry::detail {
 namespace {
-
-std::map<int, std::string>& doubts_by_rank() {
-  static auto& doubts = *new std::map<int, std::string>;  // Never destroyed: a call may run while the process exits.
-  return doubts;
-}
 
 bool append_preconditions(writer& message, const std::vector<expected_value>& expected, std::uint32_t environment) {
   if (expected.empty() && environment == 0) return false;
@@ -47,7 +41,6 @@ host_state_scope::host_state_scope(bool is_host) {
 host_state_scope::~host_state_scope() {
   stop_following_environment();
   stop_watching_globals();
-  doubts_by_rank().clear();
 }
 
 bool append_call_preconditions(writer& message, const callable_ref& callable) {
@@ -65,9 +58,9 @@ byte_buffer task_preconditions(std::span<const callable_ref> callables, const co
   return append_preconditions(preconditions, expected, current_environment()) ? preconditions.take() : byte_buffer();
 }
 
-preconditions_check::preconditions_check(engine& runtime, int target_id, bytes_view& message, bool has_preconditions,
-                               std::uint32_t environment)
-    : runtime_(runtime) {
+preconditions_check::preconditions_check(messenger& messages, int target_id, bytes_view& message,
+                                         bool has_preconditions, std::uint32_t environment)
+    : messages_(messages) {
   std::vector<expected_value> expected;
   if (has_preconditions) {
     byte_buffer aligned;
@@ -92,16 +85,8 @@ void preconditions_check::settle() {
 
 void preconditions_check::tell_host(const std::string& doubts) const {
   const runtime_guard lock(runtime_lock);
-  send_message(runtime_.net, process_table::host_rank, urgency::normal, {.kind = message_kind::doubts}, doubts);
-  runtime_.net.flush();
-}
-
-void on_doubts(int source, std::string doubts) { doubts_by_rank()[source] = std::move(doubts); }
-
-std::string doubts_about(int rank) {
-  const auto found = doubts_by_rank().find(rank);
-  if (found == doubts_by_rank().end() || found->second.empty()) return {};
-  return concat(" in a call that uses ", found->second);
+  messages_.send(process_table::host_rank, missing_globals{doubts});
+  messages_.net().flush();
 }
 
 }  // namespace ferry::detail

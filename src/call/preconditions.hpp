@@ -14,7 +14,7 @@
 
 namespace ferry::detail {
 
-class engine;
+class messenger;
 
 /// Has the process follow the host's state while it lives. Not for a rank that runs a `main` of its own.
 class host_state_scope {
@@ -45,7 +45,8 @@ inline bool append_task_preconditions(byte_buffer& arguments, const byte_buffer&
 class preconditions_check {
  public:
   /// Takes the preconditions off `message`, if it has any. Throws `ferry::error` if the call must not start.
-  preconditions_check(engine& runtime, int target_id, bytes_view& message, bool has_preconditions, std::uint32_t environment);
+  preconditions_check(messenger& messages, int target_id, bytes_view& message, bool has_preconditions,
+                      std::uint32_t environment);
 
   /// Runs the call. If that has used a global that it lacks, the error takes the place of any other.
   template <class Call>
@@ -67,15 +68,8 @@ class preconditions_check {
  private:
   void tell_host(const std::string& doubts) const;
 
-  engine& runtime_;
+  messenger& messages_;
   std::optional<globals_check> globals_;
 };
-
-// A call that lacks a global may well crash, so the host is told beforehand. These need the runtime's lock.
-
-void on_doubts(int source, std::string doubts);
-
-/// To be appended to what became of the process. Mostly empty.
-std::string doubts_about(int rank);
 
 }  // namespace ferry::detail

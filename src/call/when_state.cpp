@@ -2,7 +2,6 @@
 #include "base/text.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 
-#include <ferry/detail/runtime/completion.hpp>
 #include <ferry/when.hpp>
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "device/copy_lane.hpp"
 
+#include "base/background_thread.hpp"
 #include "base/bits.hpp"
 #include "base/machine.hpp"
-#include "base/background_thread.hpp"
 #include "device/device_pacer.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/doorbell.hpp"
 #include "base/backoff.hpp"
+#include "base/doorbell.hpp"
 #include "base/spin_lock.hpp"
 
 #include <algorithm>

@@ -79,7 +79,7 @@ void access_list::add(const resource& part, element_access how, std::size_t elem
                       const void* operands) {
   if (empty() || group_.part != part || group_.how != how) {
     if (empty()) {
-      bytes_.resize(sizeof(header));
+      bytes_.resize(encoded_size<access_elements>);
     } else {
       end_group();
     }
@@ -97,7 +97,7 @@ void access_list::add(const resource& part, element_access how, std::size_t elem
 
 void access_list::send(network& net, int peer, std::uint32_t request) {
   end_group();
-  write_header(bytes_.data(), global_header(global_message::elements, request));
+  write_message_at(bytes_.data(), access_elements{request});
   net.send_copy(peer, bytes_.view(), urgency::prompt);
   group_.count = 0;
   bytes_.resize_within_capacity(0);

@@ -1,7 +1,7 @@
 // Accesses to single elements: as a message, and carried out.
 #pragma once
 
-#include "global/protocol.hpp"
+#include "global/messages.hpp"
 
 namespace ferry::detail {
 

@@ -45,7 +45,7 @@ std::size_t next_stagger(std::size_t part_size) noexcept {
 std::uint64_t stamp_of(const resource& block) noexcept { return mix(mix(0, block.slot), block.generation) | 1U; }
 
 void check_cpu_targets(std::span<const target> chosen, const char* whole) {
-  const process_table& peers = engine::current().peers;
+  const process_table& peers = runtime_context::current().peers;
   if (chosen.empty()) throw make_error(whole, " needs at least one target. Pass ferry::targets()");
   std::set<target> seen;
   const runtime_guard lock(runtime_lock);
@@ -71,7 +71,7 @@ global_view allocate_global(std::span<const target> owners, const point& extents
     return allocation{shape.storage_of(part).size, max_global_alignment};
   };
   for (std::size_t part = 0; part < owners.size(); ++part) {
-    engine::current().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
+    runtime_context::current().get<memory_service>().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
   }
   std::vector<resource> blocks;
   std::exception_ptr failure;
@@ -102,7 +102,7 @@ void free_global(const global_view& whole) noexcept {
   const auto& array = static_cast<global_state&>(whole.parts());
   if (has_pending_writes) {
     const runtime_guard writes_arrive_first(runtime_lock);
-    if (engine* runtime = engine::if_running()) runtime->flush();
+    if (runtime_context* runtime = runtime_context::if_running()) runtime->progress.flush();
   }
   for (const resource& block : array.blocks) release_resource(block);
   for (part_access& part : array.parts) part.checked_in = 0;

@@ -1,8 +1,9 @@
 #include "global/array_state.hpp"
 
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "global/allocation.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 
@@ -27,12 +28,12 @@ global_state& global_state::of(const global_view& view) {
 
 std::byte* global_state::reach(std::size_t part) {
   if (parts[part].is_direct()) return parts[part].block;
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
   return reach_locked(runtime, part);
 }
 
-std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
+std::byte* global_state::reach_locked(runtime_context& runtime, std::size_t part) {
   const resource& block = blocks[part];
   const int rank = runtime.peers.rank_of(block.owner);
   if (runtime.peers.loss(rank)) rethrow_collected(runtime.peers.loss(rank));
@@ -40,12 +41,11 @@ std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
     throw make_error("a long double has another layout on target ", rank, " than on target ", runtime.peers.own_rank(),
                      ", and a global array holds bytes. Use double");
   }
-  if (runtime.net.bulk(rank) != nullptr) return nullptr;
+  if (!runtime.messages.shares_memory_with(rank)) return nullptr;
 
-  const pinned_region pinned = runtime.buffers.cpu().pin({block.slot, block.generation});
+  const pinned_region pinned = runtime.get<memory_service>().buffers.cpu().pin({block.slot, block.generation});
   if (pinned.bytes.data() == nullptr) throw freed_array(block.owner);
   if (pinned.bytes.size() < shape.storage_of(part).size) throw_corrupt("a part is smaller than its array says");
-  runtime.globals();  // Its end and its news of deaths raise the epoch.
   if (!mappings_[part]) {
     mappings_[part] = pinned.shared_block.segment();
     parts[part].block = pinned.bytes.data();
@@ -57,7 +57,7 @@ std::byte* global_state::reach_locked(engine& runtime, std::size_t part) {
 }
 
 std::optional<std::size_t> global_state::own_part() const {
-  const process_table& peers = engine::current().peers;
+  const process_table& peers = runtime_context::current().peers;
   for (std::size_t part = 0; part < blocks.size(); ++part) {
     if (peers.rank_of(blocks[part].owner) == peers.own_rank()) return part;
   }

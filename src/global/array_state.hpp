@@ -11,7 +11,7 @@
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// A global array, as one process has come to know it: by making it, or from a message.
 ///
@@ -28,7 +28,7 @@ class global_state final : public global_parts {
   std::byte* reach(std::size_t part);
 
   /// The same under the lock.
-  std::byte* reach_locked(engine& runtime, std::size_t part);
+  std::byte* reach_locked(runtime_context& runtime, std::size_t part);
 
   /// That of this process.
   [[nodiscard]] std::optional<std::size_t> own_part() const;

@@ -1,8 +1,9 @@
 #include <ferry/detail/global/collective.hpp>
 
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "global/team_state.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -44,7 +45,7 @@ collective::collective(const shared_handle& team, collective_kind kind, std::siz
 
 void collective::send(int to, letter& message) {
   const runtime_guard lock(runtime_lock);
-  team_.send(engine::running(), team_.members[index(to)].id(), {sequence_, signature_}, message);
+  team_.send(runtime_context::running(), team_.members[index(to)].id(), {sequence_, signature_}, message);
 }
 
 reader collective::receive(int from) {
@@ -54,7 +55,7 @@ reader collective::receive(int from) {
   {
     const runtime_guard lock(runtime_lock);
     team_.expect(awaited);
-    engine::running().poll_briefly_for(awaited.done);
+    runtime_context::running().progress.poll_briefly_for(awaited.done);
   }
   awaited.done.collect();
   return reader(team_.received.view());

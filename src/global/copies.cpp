@@ -6,8 +6,8 @@
 #include "global/mover.hpp"
 #include "global/service.hpp"
 
-#include <ferry/detail/global/copies.hpp>
 #include <ferry/detail/call/device_memory.hpp>
+#include <ferry/detail/global/copies.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -84,12 +84,13 @@ void fill_all_parts(const global_view& from, const global_view& to) {
 }
 
 void await_earlier_uses(std::span<const buffer_use> uses) {
-  hazard_tracker& order = engine::current().hazards;
+  hazard_tracker& order = runtime_context::current().get<memory_service>().hazards;
   const auto is_in_use = [&order](const buffer_use& use) { return order.is_in_use(use.where.buffer); };
   std::unique_lock lock(runtime_lock);
   if (std::any_of(uses.begin(), uses.end(), is_in_use)) {
     completion clear;
-    const hazard_tracker::entry waiting = order.enter(hazard_tracker::activity::copy, current_strand(), {uses.begin(), uses.end()});
+    const hazard_tracker::entry waiting =
+        order.enter(hazard_tracker::activity::copy, current_strand(), {uses.begin(), uses.end()});
     hazard_tracker::when_clear(waiting, [&clear] { clear.complete_locked(); });
     if (!clear.is_done()) {
       const unlocked while_waiting(runtime_lock);
@@ -108,7 +109,7 @@ void copy_global(const copy_side& from, const copy_side& to) {
 
 completion* start_global_copy(const copy_side& from, const copy_side& to) {
   check_sides(from, to);
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
   completion* const copied = service_of(runtime).behind.start(
       background::lane::copies, {&from.global, &to.global}, [from, to] { carry_out_copy(from, to); },

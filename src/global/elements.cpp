@@ -10,11 +10,11 @@ namespace ferry::detail {
 namespace {
 
 /// Under the runtime's lock.
-question ask_owner(engine& runtime, int rank, access_list& accesses) {
+question ask_owner(runtime_context& runtime, int rank, access_list& accesses) {
   service_of(runtime).writes.send_all();
   question asked(runtime, rank);
-  accesses.send(runtime.net, rank, asked.number());
-  runtime.net.flush();
+  accesses.send(runtime.messages.net(), rank, asked.number());
+  runtime.messages.net().flush();
   return asked;
 }
 
@@ -50,7 +50,7 @@ class far_gatherer {
     constexpr std::size_t most_in_flight = 32;
     if (in_flight_.size() == most_in_flight) take_oldest();
     std::unique_lock lock(runtime_lock);
-    question asked = ask_owner(engine::current(), array_.rank_of(part), to_part.accesses);
+    question asked = ask_owner(runtime_context::current(), array_.rank_of(part), to_part.accesses);
     lock.unlock();
     in_flight_.emplace_back(std::move(asked), std::exchange(to_part.results, {}));
   }
@@ -74,7 +74,7 @@ void access_element(const global_view& view, element_place place, element_access
                     void* result) {
   global_state& array = global_state::of(view);
   const std::size_t size = array.shape.element_size;
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   std::unique_lock lock(runtime_lock);
   if (std::byte* const block = array.reach_locked(runtime, place.part)) {
     actor_for(how, size)(block + place.offset, size, static_cast<const std::byte*>(operands),

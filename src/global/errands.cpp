@@ -1,9 +1,10 @@
 #include "global/errands.hpp"
 
 #include "base/background_thread.hpp"
+#include "call/service.hpp"
 #include "global/array_state.hpp"
 #include "global/mover.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 void run_errand(int sender, reader& in) {
   const auto what = read_value<errand>(in);
   if (what == errand::check_room) {
-    return engine::current().buffers.cpu().require_room(read_value<std::size_t>(in), "a global array's parts");
+    return runtime_context::current().get<memory_service>().buffers.cpu().require_room(read_value<std::size_t>(in),
+                                                                                       "a global array's parts");
   }
   if (what != errand::fill_part) return run_file_errand(what, sender, in);
   const global_view from = read_view(in);
@@ -33,7 +35,7 @@ std::exception_ptr try_in_background(const std::function<void()>& work) noexcept
 }  // namespace
 
 void errand_group::send_message(target runner, writer& message) {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   questions_.reserve(questions_.size() + 1);  // A question is not destroyed under the lock.
   const runtime_guard lock(runtime_lock);
   if (const std::exception_ptr loss = runtime.peers.loss(runner)) {
@@ -41,9 +43,9 @@ void errand_group::send_message(target runner, writer& message) {
     return;
   }
   const question& asked = questions_.emplace_back(runtime, runner.id());
-  write_header(message.data(), global_header(global_message::errand, asked.number()));
-  runtime.net.send(runner.id(), message, urgency::prompt);
-  runtime.net.flush();
+  write_message_at(message.data(), run_errand_message{asked.number()});
+  runtime.messages.net().send(runner.id(), message, urgency::prompt);
+  runtime.messages.net().flush();
 }
 
 void errand_group::await() {
@@ -72,18 +74,18 @@ void background::on_errand(int source, std::uint32_t request, reader& in) {
       run_errand(source, from_start);
     });
     const runtime_guard lock(runtime_lock);
-    engine_.requests.answer_with(source, request, error);
-    engine_.net.flush();
+    runtime_.messages.answer_with(source, request, error);
+    runtime_.messages.net().flush();
     runner.is_done = true;
     --active_;
-    engine_.wake_waiters();
+    runtime_.messages.wake_waiters();
   };
   try {
     runner.thread = start_background_thread("ferry-remote-op", run);
     ++active_;
   } catch (const std::system_error&) {
     errand_threads_.pop_back();
-    engine_.requests.answer_with(source, request, std::current_exception());
+    runtime_.messages.answer_with(source, request, std::current_exception());
   }
 }
 
@@ -95,19 +97,20 @@ completion* background::start(lane where, std::initializer_list<const global_vie
     for (const resource& block : global_state::of(*view).blocks) uses.push_back({{block, 0, 0}, access::hold});
   }
   auto finished = std::make_unique<completion>();
-  const hazard_tracker::entry held = engine_.hazards.enter(hazard_tracker::activity::copy, current_strand(), std::move(uses));
+  const hazard_tracker::entry held =
+      runtime_.get<memory_service>().hazards.enter(hazard_tracker::activity::copy, current_strand(), std::move(uses));
   auto run = [this, held, done = finished.get(), work = std::move(work)]() mutable {
     if (!done->error) done->error = try_in_background(work);
     work = nullptr;
     const runtime_guard lock(runtime_lock);
-    engine_.hazards.leave(held);
-    engine_.net.flush();
+    runtime_.get<memory_service>().hazards.leave(held);
+    runtime_.messages.net().flush();
     --active_;
     done->complete_locked();
   };
   work_queue& runner = lanes_.at(static_cast<std::size_t>(where));
   hazard_tracker::when_clear(held, [this, held, &runner, done = finished.get(), run = std::move(run)]() mutable {
-    done->error = engine_.hazards.failed_writers.error_of_reading(hazard_tracker::uses_of(held));
+    done->error = runtime_.get<memory_service>().hazards.failed_writers.error_of_reading(hazard_tracker::uses_of(held));
     runner.submit(std::move(run));
   });
   ++active_;

@@ -30,7 +30,7 @@ class errand_group {
   template <class... Arguments>
   void send(target runner, errand what, const Arguments&... arguments) {
     memory_writer message;
-    message.extend(sizeof(header));
+    message.extend(encoded_size<run_errand_message>);
     write_value(message, what);
     (write_argument(message, arguments), ...);
     send_message(runner, message);
@@ -56,7 +56,7 @@ class background {
   /// Work in one lane is done in order.
   enum class lane : std::uint8_t { copies, files };
 
-  explicit background(engine& runtime) : engine_(runtime) {}
+  explicit background(runtime_context& runtime) : runtime_(runtime) {}
 
   /// Each gets a thread, since those of different senders may wait for each other's runners.
   void on_errand(int source, std::uint32_t request, reader& in);
@@ -77,7 +77,7 @@ class background {
     bool is_done = false;
   };
 
-  engine& engine_;
+  runtime_context& runtime_;
   std::list<errand_thread> errand_threads_;
   std::array<work_queue, 2> lanes_{work_queue("ferry-array-op"), work_queue("ferry-file-op")};
   std::size_t active_ = 0;

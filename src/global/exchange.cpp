@@ -1,10 +1,11 @@
 #include "global/exchange.hpp"
 
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "global/copies.hpp"
 #include "global/mover.hpp"
 #include "global/team_state.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -1,7 +1,8 @@
 // Which elements fill the halo of a part.
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "global/exchange.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -47,12 +47,12 @@ class moved_side {
 /// One side of each piece must be on this node.
 class mover {
  public:
-  mover(const moved_side& from, const moved_side& to) : from_(from), to_(to), engine_(engine::current()) {}
+  mover(const moved_side& from, const moved_side& to) : from_(from), to_(to), runtime_(runtime_context::current()) {}
 
   void move(std::optional<std::size_t> only_to_part) {
     if (has_pending_writes) {
       const runtime_guard writes_arrive_first(runtime_lock);
-      service_of(engine_).writes.send_all();
+      service_of(runtime_).writes.send_all();
     }
     const std::size_t most_elements = std::min(piece_size / from_.element_size(), piece_size / sizeof(double));
     for_each_piece(from_.elements(), to_.elements(), only_to_part, most_elements,
@@ -78,21 +78,21 @@ class mover {
     }
     if (in_flight_.size() == most_pieces_in_flight) finish_oldest();
     memory_writer message;
-    message.extend(sizeof(header));
+    message.extend(encoded_size<access_pattern>);
     const resource& block = from == nullptr ? from_.block(next.from_part) : to_.block(next.to_part);
     write_value(message, block);
     write_value(message, from == nullptr ? source : destination);
     if (from != nullptr) copy_elements(from, source, message.extend(source.size()), source.packed());
-    question asked = ask(block.owner.id(), from == nullptr ? global_message::read : global_message::write, message);
+    question asked = ask(block.owner.id(), from == nullptr ? false : true, message);
     in_flight_.push_back({std::move(asked), to, std::move(destination)});
   }
 
-  question ask(int rank, global_message kind, writer& message) {
+  question ask(int rank, bool is_write, writer& message) {
     const runtime_guard lock(runtime_lock);
-    question asked(engine_, rank);
-    write_header(message.data(), global_header(kind, asked.number()));
-    engine_.net.send(rank, message, urgency::prompt);
-    engine_.net.flush();
+    question asked(runtime_, rank);
+    write_message_at(message.data(), access_pattern{asked.number(), is_write});
+    runtime_.messages.net().send(rank, message, urgency::prompt);
+    runtime_.messages.net().flush();
     return asked;
   }
 
@@ -109,14 +109,14 @@ class mover {
 
   /// Processes of other nodes may be doing the same, and asking this one.
   void serve_others() {
-    if (engine_.mpi() == nullptr) return;
+    if (runtime_.job.mpi == nullptr) return;
     const runtime_guard lock(runtime_lock);
-    engine_.look_for_news();
+    runtime_.progress.look_for_news();
   }
 
   const moved_side& from_;
   const moved_side& to_;
-  engine& engine_;
+  runtime_context& runtime_;
   std::deque<far_piece> in_flight_;
 };
 

@@ -1,9 +1,10 @@
 #include "global/owner_side.hpp"
 
+#include "call/service.hpp"
 #include "global/access_list.hpp"
 #include "global/array_state.hpp"
 #include "global/pattern.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 #include <algorithm>
 
@@ -13,15 +14,15 @@ namespace {
 /// The parts that one message uses, pinned until it is done.
 class pinned_parts {
  public:
-  explicit pinned_parts(engine& runtime) : engine_(runtime) {}
+  explicit pinned_parts(runtime_context& runtime) : runtime_(runtime) {}
 
   /// Empty if the part is gone, which is then the message's error.
   std::span<std::byte> bytes_of(const resource& part) {
     const auto known = std::find_if(pins_.begin(), pins_.end(), [&](const auto& each) { return each.first == part; });
     if (known != pins_.end()) return known->second.bytes;
-    if (part.owner != engine_.peers.target_of(engine_.peers.own_rank())) throw_corrupt("it names another's part");
+    if (part.owner != runtime_.peers.target_of(runtime_.peers.own_rank())) throw_corrupt("it names another's part");
     const pinned_region& pinned =
-        pins_.emplace_back(part, engine_.buffers.cpu().pin({part.slot, part.generation})).second;
+        pins_.emplace_back(part, runtime_.get<memory_service>().buffers.cpu().pin({part.slot, part.generation})).second;
     if (pinned.bytes.empty()) error = std::make_exception_ptr(freed_array(part.owner));
     return pinned.bytes;
   }
@@ -29,7 +30,7 @@ class pinned_parts {
   std::exception_ptr error;
 
  private:
-  engine& engine_;
+  runtime_context& runtime_;
   std::vector<std::pair<resource, pinned_region>> pins_;
 };
 
@@ -63,24 +64,34 @@ void serve_pattern(bool is_write, pinned_parts& parts, reader& in, writer& resul
   }
 }
 
-}  // namespace
-
-void serve_access(engine& runtime, int source, const header& head, reader& in) {
+template <class Serve>
+void serve_and_answer(runtime_context& runtime, int source, request_number number, Serve serve) {
   pinned_parts parts(runtime);
   memory_writer reply;
-  write_value(reply, header{.kind = message_kind::result, .request = head.request});
-  const auto kind = static_cast<global_message>(head.flags);
-  if (kind != global_message::elements) serve_pattern(kind == global_message::write, parts, in, reply);
-  while (kind == global_message::elements && in.remaining() != 0) {
-    const auto group = from_bytes<access_group>(in.take(sizeof(access_group)));
-    serve_group(group, parts.bytes_of(group.part), in, reply);
-  }
+  write_message(reply, result_header{number});
+  serve(parts, reply);
   if (parts.error) {
-    runtime.requests.answer_with(source, head.request, parts.error);
+    runtime.messages.answer_with(source, number, parts.error);
   } else {
-    runtime.net.send(source, reply);
+    runtime.messages.net().send(source, reply);
   }
-  runtime.net.flush();
+  runtime.messages.net().flush();
+}
+
+}  // namespace
+
+void serve_elements(runtime_context& runtime, int source, access_elements head, reader& in) {
+  serve_and_answer(runtime, source, head.request, [&in](pinned_parts& parts, writer& reply) {
+    while (in.remaining() != 0) {
+      const auto group = from_bytes<access_group>(in.take(sizeof(access_group)));
+      serve_group(group, parts.bytes_of(group.part), in, reply);
+    }
+  });
+}
+
+void serve_access(runtime_context& runtime, int source, access_pattern head, reader& in) {
+  serve_and_answer(runtime, source, head.request,
+                   [&](pinned_parts& parts, writer& reply) { serve_pattern(head.is_write != 0, parts, in, reply); });
 }
 
 }  // namespace ferry::detail

@@ -1,15 +1,16 @@
 #include "global/question.hpp"
 
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 
-question::question(engine& runtime, int peer) {
+question::question(runtime_context& runtime, int peer) {
   runtime.peers.check_alive(runtime.peers.target_of(peer));
-  runtime.requests.reserve();
+  runtime.messages.requests().reserve();
   reply_.reset(new request);
   reply_->error_is_reported = true;
-  runtime.requests.open(*reply_, peer);
+  runtime.messages.requests().open(peer, *reply_);
 }
 
 bytes_view question::answer(std::size_t expected_size) {

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "global/protocol.hpp"
+#include "global/messages.hpp"
 
 #include <memory>
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// A request to another process whose answer may be dropped, as when an earlier one has failed.
 class question {
  public:
   /// Under the runtime's lock. Throws `target_lost`. The caller then sends a message with its `number()`.
-  question(engine& runtime, int peer);
+  question(runtime_context& runtime, int peer);
 
   [[nodiscard]] std::uint32_t number() const noexcept { return reply_->number; }
 

@@ -4,19 +4,18 @@
 
 namespace ferry::detail {
 
-std::unique_ptr<global_layer> start_global_layer(engine& runtime) { return std::make_unique<global_service>(runtime); }
+global_service::global_service(runtime_context& runtime) : writes(runtime), behind(runtime), teams(runtime) {
+  runtime.services.on<access_elements>(serve_elements, std::ref(runtime));
+  runtime.services.on<access_pattern>(serve_access, std::ref(runtime));
+  runtime.services.on<run_errand_message>(
+      [this](int source, run_errand_message head, reader& in) { behind.on_errand(source, head.request, in); });
+  teams.register_messages(runtime.services);
+  runtime.get<call_service>().await_writes = std::bind_front(&write_batches::await_all, &writes);
+}
 
-void global_service::on_message(int source, const header& head, reader& in) {
-  switch (static_cast<global_message>(head.flags)) {
-    case global_message::elements:
-    case global_message::read:
-    case global_message::write:
-      return serve_access(engine_, source, head, in);
-    case global_message::errand:
-      return behind.on_errand(source, head.request, in);
-    default:
-      return teams.on_message(source, head, in);
-  }
+void global_service::on_runtime_end() {
+  ++access_epoch;
+  writes.on_runtime_end();
 }
 
 void global_service::on_loss(int rank) {
@@ -32,10 +31,9 @@ duration global_service::progress() {
   return duration::max();
 }
 
-std::vector<std::string> global_service::describe_pending() const {
-  std::vector<std::string> lines = teams.describe_pending();
+void global_service::describe_pending(std::vector<std::string>& lines) const {
+  teams.describe_pending(lines);
   if (!behind.idle()) lines.emplace_back("for a copy, a save or a load of a global array");
-  return lines;
 }
 
 }  // namespace ferry::detail

@@ -25,11 +25,11 @@ std::exception_ptr failure_of_member(std::size_t rank, target member, const std:
 team_launch::team_launch(std::span<const target> members) : members_(members) {
   check_cpu_targets(members, "a team");
   const std::vector listed(members.begin(), members.end());
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
   name_ = {static_cast<std::uint32_t>(runtime.peers.own_rank()), service_of(runtime).teams.next_serial()};
   for (const target member : members) {
-    send_message(runtime.net, member.id(), urgency::normal, team_header(global_message::found_team, name_), listed);
+    runtime.messages.send(member.id(), found_team{name_, listed});
   }
 }
 
@@ -40,16 +40,16 @@ team_launch::~team_launch() {
 }
 
 void team_launch::break_up(const std::exception_ptr& error) {
-  network& net = engine::running().net;
+  network& net = runtime_context::running().messages.net();
   memory_writer message;
-  write_value(message, team_header(global_message::break_team, name_));
+  write_message(message, break_team{name_});
   write_exception(message, error);
   for (const target member : members_) net.send_copy(member.id(), message.view(), urgency::prompt);
   net.flush();
 }
 
 void team_launch::await(const std::vector<completion*>& replies) {
-  engine& runtime = engine::running();
+  runtime_context& runtime = runtime_context::running();
   const auto progress = std::make_shared<launch_progress>();
   progress->replies_left = replies.size();
   const auto on_reply = [this, progress, &runtime, &replies](std::size_t rank) {
@@ -59,7 +59,7 @@ void team_launch::await(const std::vector<completion*>& replies) {
     if (error && !progress->over.error) {
       progress->over.error = error;
       break_up(is_lost ? error : failure_of_member(rank, members_[rank], error));
-      for (completion* reply : replies) runtime.cancel(*reply, cancel_scope::also_if_running);
+      for (completion* reply : replies) runtime.get<call_service>().cancel(*reply, cancel_scope::also_if_running);
     }
     progress->is_over = --progress->replies_left == 0 || is_lost;
     if (progress->is_over) progress->over.complete_locked();
@@ -80,7 +80,7 @@ void team_launch::await(const std::vector<completion*>& replies) {
 
 team_seat::team_seat(team_name name) {
   const runtime_guard lock(runtime_lock);
-  state_ = service_of(engine::running()).teams.join(name);
+  state_ = service_of(runtime_context::running()).teams.join(name);
   rank_ = team_state::of(state_).rank;
 }
 
@@ -88,13 +88,13 @@ team_seat::~team_seat() {
   team_state& team = team_state::of(state_);
   const runtime_guard lock(runtime_lock);
   if (team.stage == team_state::phase::running)
-    service_of(engine::running()).teams.end(team, team_state::phase::failed);
+    service_of(runtime_context::running()).teams.end(team, team_state::phase::failed);
 }
 
 void team_seat::leave() {
   complete_writes();
   const runtime_guard lock(runtime_lock);
-  service_of(engine::running()).teams.end(team_state::of(state_), team_state::phase::left);
+  service_of(runtime_context::running()).teams.end(team_state::of(state_), team_state::phase::left);
 }
 
 const std::vector<target>& members_of(const shared_handle& team) noexcept { return team_state::of(team).members; }

@@ -1,7 +1,8 @@
 #include "global/team_state.hpp"
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 
 #include <algorithm>
 
@@ -44,10 +45,10 @@ letter_mark team_state::begin(std::uint16_t signature) {
   return {next_sequence_++, signature};
 }
 
-void team_state::send(engine& runtime, int process, letter_mark mark, letter& message) {
-  write_header(message.data(), mark.as_header(global_message::letter, name));
-  runtime.net.send_copy(process, message.view(), urgency::normal);
-  runtime.net.flush();
+void team_state::send(runtime_context& runtime, int process, letter_mark mark, letter& message) {
+  letter_header{name, mark}.write_at(message.data());
+  runtime.messages.net().send_copy(process, message.view(), urgency::normal);
+  runtime.messages.net().flush();
 }
 
 void team_state::expect(expected_letter& awaited) {
@@ -96,12 +97,12 @@ void team_state::deliver(expected_letter& awaited, letter_mark mark, bytes_view 
 }
 
 /// An operation has sent all its letters before the next begins. A broken team's founder tells the others why.
-void team_state::on_overdue(engine& runtime, int process, letter_mark mark) {
+void team_state::on_overdue(runtime_context& runtime, int process, letter_mark mark) {
   sender_at(process).asks_for_leaving = true;
   const auto begun_since = static_cast<std::int32_t>(next_sequence_ - mark.sequence);
   const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != mark.signature);
   if (!went_on || broken) return;
-  send_message(runtime.net, process, urgency::normal, mark.as_header(global_message::went_on, name));
+  runtime.messages.send(process, member_went_on{name, mark});
 }
 
 void team_state::on_going_on(int process, letter_mark mark) {
@@ -129,21 +130,21 @@ void team_state::break_up(const std::exception_ptr& why) {
 }
 
 /// A member that has thrown says nothing: the founder tells the others, with the cause.
-void team_state::end(engine& runtime, phase how) {
+void team_state::end(runtime_context& runtime, phase how) {
   stage = how;
   if (!expected_.empty()) {
     break_up(std::make_exception_ptr(make_error("a member has ended before its exchange. Wait for the future")));
   }
   for (const auto& [process, from] : std::exchange(senders_, {})) {
     if (how != phase::left || !from.asks_for_leaving) continue;
-    send_message(runtime.net, process, urgency::normal, team_header(global_message::has_left, name));
+    runtime.messages.send(process, member_left{name});
   }
 }
 
-void team_state::ask_after_the_overdue(engine& runtime) {
+void team_state::ask_after_the_overdue(runtime_context& runtime) {
   for (expected_letter* each : expected_) {
     if (!std::has_single_bit(each->reviews++)) continue;
-    send_message(runtime.net, each->source, urgency::normal, each->mark.as_header(global_message::overdue, name));
+    runtime.messages.send(each->source, letter_overdue{name, each->mark});
   }
 }
 

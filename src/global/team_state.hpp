@@ -1,6 +1,6 @@
 #pragma once
 
-#include "global/protocol.hpp"
+#include "global/messages.hpp"
 
 #include <deque>
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// A letter that a member waits for. Exactly one of its functions is called, under the runtime's lock.
 class expected_letter {
@@ -43,11 +43,11 @@ class team_state final : public shared_state {
   letter_mark begin(std::uint16_t signature);
 
   /// `process` is a rank of the job, here and below.
-  void send(engine& runtime, int process, letter_mark mark, letter& message);
+  void send(runtime_context& runtime, int process, letter_mark mark, letter& message);
   void expect(expected_letter& awaited);
 
   void on_letter(int process, letter_mark mark, bytes_view content);
-  void on_overdue(engine& runtime, int process, letter_mark mark);
+  void on_overdue(runtime_context& runtime, int process, letter_mark mark);
   void on_going_on(int process, letter_mark mark);
   void on_leaving(int process);
 
@@ -55,10 +55,10 @@ class team_state final : public shared_state {
   void break_up(const std::exception_ptr& why);
 
   /// After the member's function has returned or thrown.
-  void end(engine& runtime, phase how);
+  void end(runtime_context& runtime, phase how);
 
   /// Asks those who have been awaited since the last call, ever more rarely, whether their letter is still to come.
-  void ask_after_the_overdue(engine& runtime);
+  void ask_after_the_overdue(runtime_context& runtime);
 
   [[nodiscard]] bool awaits_a_member() const noexcept { return !expected_.empty(); }
 

@@ -1,7 +1,8 @@
 #include "global/team_table.hpp"
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/errors/exceptions.hpp"
 
 #include <ferry/cancellation.hpp>
@@ -26,43 +27,39 @@ shared_handle team_table::join(team_name name) {
 
 /// One that has failed stays until the founder breaks it up, so that nobody takes it to have returned.
 void team_table::end(team_state& team, team_state::phase how) {
-  team.end(engine_, how);
+  team.end(runtime_, how);
   if (how == team_state::phase::left || team.is_dismissed) teams_.erase(team.name);
 }
 
-void team_table::on_message(int source, const header& head, reader& in) {
-  const auto kind = static_cast<global_message>(head.flags);
-  team_state* const team = find_or_expect(team_of(head));
-  if (team == nullptr && kind == global_message::overdue) {
-    send_message(engine_.net, source, urgency::normal, team_header(global_message::has_left, team_of(head)));
-  }
-  if (team == nullptr) return;
-  switch (kind) {
-    case global_message::letter: {
-      ++engine_.unhurried_arrivals;
-      const std::size_t size = in.remaining();
-      return team->on_letter(source, letter_mark::of(head), {in.take(size), size});
-    }
-    case global_message::found_team:
-      return on_founding(*team, in);
-    case global_message::break_team:
-      return dismiss(*team, read_exception(in));
-    case global_message::overdue:
-      return team->on_overdue(engine_, source, letter_mark::of(head));
-    case global_message::went_on:
-      return team->on_going_on(source, letter_mark::of(head));
-    case global_message::has_left:
-      return team->on_leaving(source);
-    default:
-      throw_corrupt("it is of no known kind");
-  }
+void team_table::register_messages(service_table& table) {
+  table.on<letter_header>([this](int source, const letter_header& head, reader& in) {
+    ++runtime_.messages.unhurried_arrivals;
+    const std::size_t size = in.remaining();
+    if (team_state* team = find_or_expect(head.team)) team->on_letter(source, head.mark, {in.take(size), size});
+  });
+  table.on<found_team>([this](int /*founder*/, const found_team& news) {
+    if (team_state* team = find_or_expect(news.team)) on_founding(*team, news);
+  });
+  table.on<break_team>([this](int /*founder*/, const break_team& news, reader& in) {
+    if (team_state* team = find_or_expect(news.team)) dismiss(*team, read_exception(in));
+  });
+  table.on<letter_overdue>([this](int source, const letter_overdue& asked) {
+    if (team_state* team = find_or_expect(asked.team)) return team->on_overdue(runtime_, source, asked.mark);
+    runtime_.messages.send(source, member_left{asked.team});
+  });
+  table.on<member_went_on>([this](int source, const member_went_on& news) {
+    if (team_state* team = find_or_expect(news.team)) team->on_going_on(source, news.mark);
+  });
+  table.on<member_left>([this](int source, const member_left& news) {
+    if (team_state* team = find_or_expect(news.team)) team->on_leaving(source);
+  });
 }
 
-void team_table::on_founding(team_state& team, reader& in) {
+void team_table::on_founding(team_state& team, const found_team& news) {
   last_founded_[team.name.founder] = team.name.serial;
-  team.found(read_value<std::vector<target>>(in), engine_.peers.target_of(engine_.peers.own_rank()));
+  team.found(news.members, runtime_.peers.target_of(runtime_.peers.own_rank()));
   for (const target member : team.members) {
-    if (const std::exception_ptr loss = engine_.peers.loss(member)) team.break_up(loss);
+    if (const std::exception_ptr loss = runtime_.peers.loss(member)) team.break_up(loss);
   }
 }
 
@@ -73,7 +70,7 @@ void team_table::dismiss(team_state& team, const std::exception_ptr& why) {
 }
 
 void team_table::on_loss(int rank) {
-  const std::exception_ptr& loss = engine_.peers.loss(rank);
+  const std::exception_ptr& loss = runtime_.peers.loss(rank);
   for (const auto& [name, handle] : std::map(teams_)) {
     team_state& team = team_state::of(handle);
     if (name.founder == index(rank)) {
@@ -87,17 +84,15 @@ void team_table::on_loss(int rank) {
 void team_table::progress() {
   if (teams_.empty() || now() < next_review_) return;
   next_review_ = now() + 100ms;
-  for (const auto& [name, handle] : teams_) team_state::of(handle).ask_after_the_overdue(engine_);
+  for (const auto& [name, handle] : teams_) team_state::of(handle).ask_after_the_overdue(runtime_);
 }
 
 bool team_table::awaits_a_member() const noexcept {
   return std::ranges::any_of(teams_, [](const auto& each) { return team_state::of(each.second).awaits_a_member(); });
 }
 
-std::vector<std::string> team_table::describe_pending() const {
-  std::vector<std::string> lines;
+void team_table::describe_pending(std::vector<std::string>& lines) const {
   for (const auto& [name, handle] : teams_) team_state::of(handle).describe_pending(lines);
-  return lines;
 }
 
 }  // namespace ferry::detail

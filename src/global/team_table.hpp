@@ -7,12 +7,14 @@
 
 namespace ferry::detail {
 
+class service_table;
+
 /// The teams that this process is a member of. Needs the runtime's lock.
 ///
 /// A team that is not here has ended if its founder has founded a later one, or that very one.
 class team_table {
  public:
-  explicit team_table(engine& runtime) : engine_(runtime) {}
+  explicit team_table(runtime_context& runtime) : runtime_(runtime) {}
 
   /// For a team that this process founds.
   std::uint32_t next_serial() noexcept { return ++last_serial_; }
@@ -21,22 +23,22 @@ class team_table {
   shared_handle join(team_name name);
   void end(team_state& team, team_state::phase how);
 
-  void on_message(int source, const header& head, reader& in);
+  void register_messages(service_table& table);
   void on_loss(int rank);
 
   /// Finds out, in time, when a member waits for one that has returned.
   void progress();
 
   [[nodiscard]] bool awaits_a_member() const noexcept;
-  [[nodiscard]] std::vector<std::string> describe_pending() const;
+  void describe_pending(std::vector<std::string>& lines) const;
 
  private:
   /// Null if it has ended.
   team_state* find_or_expect(team_name name);
-  void on_founding(team_state& team, reader& in);
+  void on_founding(team_state& team, const found_team& news);
   void dismiss(team_state& team, const std::exception_ptr& why);
 
-  engine& engine_;
+  runtime_context& runtime_;
   std::map<team_name, shared_handle> teams_;
   std::unordered_map<std::uint32_t, std::uint32_t> last_founded_;  ///< The serial, by founder.
   std::uint32_t last_serial_ = 0;

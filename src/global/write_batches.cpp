@@ -1,7 +1,8 @@
 #include "global/write_batches.hpp"
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {
@@ -11,7 +12,7 @@ constexpr std::uint64_t max_write_batches_in_flight = 16;
 
 }  // namespace
 
-write_batches::~write_batches() {
+void write_batches::on_runtime_end() {
   if (failure_) report_uncollected("a put or an add", failure_);
   has_pending_writes = false;
 }
@@ -30,8 +31,8 @@ void write_batches::add(const resource& part, element_access how, std::size_t el
 
   std::erase(unsent_, peer);
   send(peer);
-  engine_.net.flush();
-  engine_.look_for_news();  // The others' batches would otherwise wait for the progress thread.
+  runtime_.messages.net().flush();
+  runtime_.progress.look_for_news();  // The others' batches would otherwise wait for the progress thread.
   if (to.sent > max_write_batches_in_flight) await(to, to.sent - max_write_batches_in_flight);
 }
 
@@ -39,12 +40,12 @@ void write_batches::send(int peer) {
   link& to = links_[peer];
   ++to.sent;
   ++in_flight_;
-  if (const std::exception_ptr& loss = engine_.peers.loss(peer)) {
+  if (const std::exception_ptr& loss = runtime_.peers.loss(peer)) {
     to.filling = {};
     return on_answer(to, loss);
   }
   const auto answered = [this, &to](const request& reply) { on_answer(to, reply.error); };
-  to.filling.send(engine_.net, peer, engine_.requests.open(peer, answered));
+  to.filling.send(runtime_.messages.net(), peer, runtime_.messages.requests().open(peer, answered));
 }
 
 void write_batches::send_all() {
@@ -77,7 +78,7 @@ void write_batches::await(const link& to, std::uint64_t needed) {
 
 std::exception_ptr write_batches::await_all(on_failed_write then) {
   send_all();
-  engine_.net.flush();
+  runtime_.messages.net().flush();
   std::vector<std::pair<const link*, std::uint64_t>> goals;  // Other threads may go on writing.
   for (const auto& [peer, to] : links_) {
     if (to.done != to.sent) goals.emplace_back(&to, to.sent);

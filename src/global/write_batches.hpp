@@ -9,19 +9,19 @@
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// Packs the `put`s and `add`s for each process of another node, and knows which have taken effect. A batch leaves when
 /// it is full, when any thread waits, or when the progress thread next looks.
 /// Needs the runtime's lock, which its functions release while they wait.
 class write_batches {
  public:
-  explicit write_batches(engine& runtime) : engine_(runtime) {}
+  explicit write_batches(runtime_context& runtime) : runtime_(runtime) {}
   write_batches(const write_batches&) = delete;
   write_batches& operator=(const write_batches&) = delete;
 
   /// Prints an error that nobody has collected.
-  ~write_batches();
+  void on_runtime_end();
 
   /// Waits if the owner is far behind.
   void add(const resource& part, element_access how, std::size_t element_size, std::size_t offset,
@@ -53,7 +53,7 @@ class write_batches {
   void on_answer(link& to, const std::exception_ptr& error);
   void publish_state() const noexcept;
 
-  engine& engine_;
+  runtime_context& runtime_;
   std::unordered_map<int, link> links_;  ///< By rank.
   std::vector<int> unsent_;
   std::size_t in_flight_ = 0;

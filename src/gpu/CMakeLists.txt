@@ -1,9 +1,2 @@
-target_sources(
-  ferry
-  PRIVATE
-  assignment.cpp
-  completion_poller.cpp
-  device_server.cpp
-  directory.cpp
-  targets.cpp
-)
+target_sources(ferry PRIVATE assignment.cpp completion_poller.cpp device_server.cpp directory.cpp service.cpp
+                             targets.cpp)

@@ -8,15 +8,15 @@ namespace ferry::detail {
 namespace {
 
 struct candidate {
-  const device_sighting* process;
+  const visible_devices* process;
   std::size_t ordinal;
 };
 
 /// For each device, the processes that see it. Those that few see come first, so that the others leave room for them.
-std::vector<std::vector<candidate>> group_by_device(std::span<const device_sighting> sightings) {
+std::vector<std::vector<candidate>> group_by_device(std::span<const visible_devices> processes) {
   std::map<std::pair<std::string, std::string>, std::size_t> places;
   std::vector<std::vector<candidate>> devices;
-  for (const device_sighting& process : sightings) {
+  for (const visible_devices& process : processes) {
     for (std::size_t ordinal = 0; ordinal < process.devices.size(); ++ordinal) {
       const auto [place, is_new] =
           places.try_emplace({process.node, process.devices[ordinal].identity}, devices.size());
@@ -30,14 +30,14 @@ std::vector<std::vector<candidate>> group_by_device(std::span<const device_sight
 
 }  // namespace
 
-std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, device_mapping_mode mode) {
+std::vector<assigned_device> assign_devices(std::span<const visible_devices> processes, device_mapping_mode mode) {
   std::map<int, int> loads;
   const auto is_less_loaded = [&loads](const candidate& one, const candidate& other) {
     return std::tuple(loads[one.process->rank], !one.process->is_target) <
            std::tuple(loads[other.process->rank], !other.process->is_target);
   };
   std::vector<assigned_device> assigned;
-  for (const std::vector<candidate>& candidates : group_by_device(sightings)) {
+  for (const std::vector<candidate>& candidates : group_by_device(processes)) {
     const auto [process, ordinal] = mode == device_mapping_mode::node
                                         ? candidates.front()
                                         : *std::min_element(candidates.begin(), candidates.end(), is_less_loaded);

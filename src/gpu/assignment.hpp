@@ -11,7 +11,7 @@
 
 namespace ferry::detail {
 
-struct device_sighting {
+struct visible_devices {
   int rank = 0;
   std::string node;
   bool is_target = true;  ///< False for a host that has targets.
@@ -24,8 +24,8 @@ struct assigned_device {
   device_description description;
 };
 
-/// Gives each device to one of the processes that see it, ordered by rank and ordinal. The sightings are by rank.
+/// Gives each device to one of the processes that see it, ordered by rank and ordinal. The processes are by rank.
 /// `mode` is not `automatic`.
-std::vector<assigned_device> assign_devices(std::span<const device_sighting> sightings, device_mapping_mode mode);
+std::vector<assigned_device> assign_devices(std::span<const visible_devices> processes, device_mapping_mode mode);
 
 }  // namespace ferry::detail

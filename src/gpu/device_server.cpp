@@ -1,10 +1,7 @@
 #include "gpu/device_server.hpp"
 
 #include "base/background_thread.hpp"
-#include "base/text.hpp"
-#include "device/back_ends.hpp"
 #include "device/device_pacer.hpp"
-#include "runtime/progress_engine.hpp"
 
 #include <limits>
 
@@ -14,46 +11,34 @@ namespace {
 /// No more calls start while this many wait for the device, so that their senders run out of credit.
 constexpr std::size_t max_held_answers = 1024;
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local device_server* own_server = nullptr;
-
-device_label label_for(const process_table& peers, target self) {
-  std::string name =
-      concat("target ", self.id(), " (", title_of(self.kind()), ", on ", peers.info(peers.own_rank()).host_name, ")");
-  return {name, [self, name](const std::string& fate) {
-            return std::make_exception_ptr(target_lost(self, concat("ferry: ", name, " ", fate)));
-          }};
-}
-
 }  // namespace
 
-device_server::device_server(engine& runtime, unit_number unit, std::size_t stack_size)
-    : self(runtime.peers.target_of(runtime.peers.own_rank(), unit)),
-      hardware(kind_of(unit), ordinal_of(unit), label_for(runtime.peers, self)),
-      jobs(stack_size, bell_, queued_),
-      inbox_(runtime, runtime.peers.size(), runtime.net, jobs, unit, this),
+device_server::device_server(target self, own_device& served, std::size_t stack_size, const parts& shared)
+    : hardware(served.hardware),
+      jobs(self, stack_size, bell_, queued_),
+      shared_(shared),
+      slow_work_(served.slow_work),
+      inbox_({shared.messages, shared.progress, shared.ending, shared.trace, shared.poison, jobs, hardware, this}),
       poller_([this] {
         send_finished_answers();
         return held_count_ != 0;
       }),
-      engine_(runtime),
-      thread_(start_background_thread("ferry-gpu-calls", [this] { run(); })) {}
-
-device_server* device_server::current() noexcept { return own_server; }
+      thread_(start_background_thread("ferry-gpu-calls", [this] { serve(); })) {}
 
 inbox& device_server::calls() {
   if (own_call_.is_full()) {
     const bytes_view message = own_call_.take();
-    inbox_.on_call({engine_.peers.own_rank(), message, nullptr}, read_header(message.data()));
+    inbox_.on_call({shared_.messages.peers.own_rank(), message, nullptr}, call_header::read_at(message.data()));
   }
   return inbox_;
 }
 
-void device_server::on_call(const arrival& message, const header& head) {
-  if (message.source != engine_.peers.own_rank() || !own_call_.try_fill(message.bytes)) {
+void device_server::on_call(const arrival& message, const call_header& head) {
+  if (message.source != shared_.messages.peers.own_rank() || !own_call_.try_fill(message.bytes)) {
     return calls().on_call(message, head);
   }
   bell_.ring();
-  engine_.wake_waiters();  // Its thread may be one of them.
+  shared_.messages.wake_waiters();  // Its thread may be one of them.
 }
 
 void device_server::await_answer(const request& awaited, const thread_context& thread) {
@@ -63,8 +48,9 @@ void device_server::await_answer(const request& awaited, const thread_context& t
     const unlocked while_spinning(runtime_lock);
     for (backoff pace; !own_answer_.is_full() && !awaited.is_done() && pace.keep_spinning(thread);) cpu_relax();
   }
-  const std::uint32_t number = std::exchange(awaited_request_, no_request);
-  if (own_answer_.is_full()) engine_.requests.on_result({awaited.answered_by, own_answer_.take(), nullptr}, number);
+  const request_number number = std::exchange(awaited_request_, no_request);
+  if (own_answer_.is_full())
+    shared_.messages.requests().on_result({awaited.answered_by, own_answer_.take(), nullptr}, {number});
 }
 
 void device_server::stop() {
@@ -72,12 +58,10 @@ void device_server::stop() {
   bell_.ring();
   if (thread_.joinable()) thread_.join();
   poller_.stop();
-  slow_work.stop();
-  hardware.stop();
 }
 
-void device_server::run() {
-  own_server = this;
+void device_server::serve() {
+  jobs.serve_on_this_thread();
   this_thread_context().runs_no_cpu_calls = true;
   hardware.serve_on_this_thread([this] { send_finished_answers(); });
   const auto can_start_job = [this] { return has_new_job() && held_count_ < max_held_answers; };
@@ -103,18 +87,18 @@ bool device_server::run_job() {
   const runtime_guard lock(runtime_lock);
   calls();
   // What a job waits for may have come, and no other thread need be looking.
-  const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && engine_.drain());
+  const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && shared_.progress.drain());
   poller_.hand_back();
   has_waiting_jobs_ = !jobs.idle() && queued_ == 0;
-  engine_.net.flush();
-  if (idle()) engine_.wake_waiters();  // The job may be ending.
+  shared_.messages.net().flush();
+  if (idle()) shared_.messages.wake_waiters();  // The job may be ending.
   return worked;
 }
 
 void device_server::wait_for_network() {
   const runtime_guard lock(runtime_lock);
-  jobs.wake_through(engine_.arrival_bell());
-  engine_.drive_until([this] { return has_new_job() || held_count_ != 0; }, jobs.next_deadline());
+  jobs.wake_through(shared_.messages.arrival_bell);
+  shared_.progress.drive_until([this] { return has_new_job() || held_count_ != 0; }, jobs.next_deadline());
   jobs.wake_through(bell_);
 }
 
@@ -138,29 +122,41 @@ void device_server::follow_work(function_job& finished, std::exception_ptr error
   send_answers_up_to(reached_);
 }
 
-void device_server::answer_when_done(call_job& call, std::exception_ptr error, time_point start,
-                                     work_callback then) noexcept {
-  const bool is_post = (call.head.flags & header::wants_result) == 0;
-  held_answer answer{call.source, call.head.request, std::move(error), is_post ? call.callable : nullptr};
+void device_server::run(call_job& call) noexcept {
+  held_answer answer{call.source, call.head.request, nullptr};
+  if (!call.head.has(call_header::wants_result)) answer.post_of = call.callable;
+  if (shared_.trace.is_on()) answer.start = now();
+  try {
+    hardware.driver().make_current();
+    call.check_and_invoke();
+  } catch (...) {
+    call.open_check = nullptr;
+    answer.error = std::current_exception();
+  }
+  if (answer.start != time_point()) {
+    answer.then = [this, event = call.as_trace_event()](const finished_work& work) mutable {
+      event.begin = trace_time(work.begin);
+      event.end = trace_time(work.end);
+      shared_.trace.add(event);
+    };
+  }
   answer.result = std::move(call.held_result);
   answer.memory = std::exchange(call.pins, {});
-  answer.start = start;
-  answer.then = std::move(then);
   mark_end_of_work(answer, call);
 
   const runtime_guard lock(runtime_lock);
   call.answered = true;
-  if (answer.error) answer.error = engine_.poison.note_failure(call.uses, answer.error);
+  if (answer.error) answer.error = shared_.poison.note_failure(call.uses, answer.error);
   held_.push_back(std::move(answer));
   send_answers_up_to(reached_);
 }
 
-void device_server::answer_in_turn(int source, std::uint32_t number, std::exception_ptr error) {
+void device_server::answer_in_turn(int source, request_number number, std::exception_ptr error) {
   held_.push_back({source, number, std::move(error)});
   next_mark_ = held_.front().mark;
   held_count_ = held_.size();
   jobs.wake();
-  slow_work.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
+  slow_work_.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
 }
 
 bool device_server::send_finished_answers() {
@@ -191,13 +187,13 @@ void device_server::send_answers_up_to(device_queue::mark_number reached) {
   }
   if (!held_.empty()) next_mark_ = held_.front().mark;
   held_count_ = held_.size();
-  engine_.net.flush();
-  if (held_.empty()) engine_.wake_waiters();
+  shared_.messages.net().flush();
+  if (held_.empty()) shared_.messages.wake_waiters();
 }
 
 bool device_server::try_hand_over(const held_answer& answer) {
   if (answer.request != awaited_request_ || answer.error) return false;
-  static constexpr std::array<std::byte, sizeof(header)> no_value{};
+  static constexpr std::array<std::byte, result_header::size> no_value{};
   return own_answer_.try_fill(answer.result.size() != 0 ? answer.result.view() : no_value);
 }
 
@@ -207,22 +203,21 @@ void device_server::send(held_answer& answer) {
     last_work_ended_ = now();
     answer.then({begin, last_work_ended_, answer.error});
   }
-  if (answer.error && answer.post_of != nullptr) {
-    report_failed_post(answer.post_of, self, std::exchange(answer.error, nullptr));
-    engine_.ending.forward_errors();
-  }
+  if (answer.error && answer.post_of != nullptr)
+    inbox_.report_post(answer.post_of, std::exchange(answer.error, nullptr));
   if (answer.request == no_request) return;
-  if (answer.source == engine_.peers.own_rank()) {
+  if (answer.source == shared_.messages.peers.own_rank()) {
     // As over a link, what the call has posted back must arrive before its answer.
-    if (engine_.calls_out.calls_sent_to(answer.source) != engine_.calls_in.calls_received_from(answer.source)) {
-      engine_.drain();
+    if (shared_.calls_to_cpus.calls_sent_to(answer.source) !=
+        shared_.calls_for_cpu.calls_received_from(answer.source)) {
+      shared_.progress.drain();
     }
     if (try_hand_over(answer)) return;
-    engine_.requests.answer_self(answer.source, answer.request, answer.error, answer.result);
+    shared_.messages.requests().answer_self(answer.source, answer.request, answer.error, answer.result);
   } else if (answer.error || answer.result.size() == 0) {
-    engine_.requests.answer_with(answer.source, answer.request, answer.error);
+    shared_.messages.answer_with(answer.source, answer.request, answer.error);
   } else {
-    engine_.net.send(answer.source, std::move(answer.result));
+    shared_.messages.net().send(answer.source, std::move(answer.result));
   }
 }
 

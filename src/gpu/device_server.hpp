@@ -1,12 +1,10 @@
 #pragma once
 
-#include "base/work_queue.hpp"
-#include "device/accelerator.hpp"
+#include "call/inbox.hpp"
+#include "call/outbox.hpp"
 #include "gpu/completion_poller.hpp"
 #include "gpu/handoff_slot.hpp"
-#include "device/unit.hpp"
-#include "call/inbox.hpp"
-#include "runtime/sync/scheduler.hpp"
+#include "memory/device_table.hpp"
 
 #include <atomic>
 #include <deque>
@@ -14,30 +12,36 @@
 
 namespace ferry::detail {
 
-class engine;
-
 /// Runs the calls of one of this process's devices, on a thread of its own. Needs the runtime's lock, except where
 /// noted.
 ///
 /// A call's function only queues work, so the next starts as soon as it returns. Its answer is held, with the memory
 /// that it uses, until the device has passed that point. Answers leave in order.
-class device_server {
+class device_server final : public device_target {
   doorbell bell_;  // First: `jobs` refers to these two.
   alignas(64) std::atomic<std::size_t> queued_{0};
 
  public:
-  device_server(engine& runtime, unit_number unit, std::size_t stack_size);
+  /// What it shares with the rest of the process.
+  struct parts {
+    messenger& messages;
+    progress_engine& progress;
+    termination& ending;
+    trace_recorder& trace;
+    poison_table& poison;
+    const outbox& calls_to_cpus;
+    const inbox& calls_for_cpu;
+  };
+
+  device_server(target self, own_device& served, std::size_t stack_size, const parts& shared);
   device_server(const device_server&) = delete;
   device_server& operator=(const device_server&) = delete;
   ~device_server() { stop(); }
 
-  /// The one whose thread this is, or null. Needs no lock.
-  static device_server* current() noexcept;
-
-  /// Its inbox, with every earlier message in it.
-  inbox& calls();
-
-  void on_call(const arrival& message, const header& head);
+  inbox& calls() override;
+  void on_call(const arrival& message, const call_header& head) override;
+  void run(call_job& call) noexcept override;
+  void answer_in_turn(int source, request_number number, std::exception_ptr error) override;
 
   /// Spins for a moment, with the lock released, for the answer to a call from this process.
   void await_answer(const request& awaited, const thread_context& thread);
@@ -50,16 +54,9 @@ class device_server {
   };
   using work_callback = std::function<void(const finished_work&)>;
 
-  // Without the lock, for a job whose function started at `start`, and has returned or thrown. `then` runs under the
-  // lock once the device has done its work.
-
+  /// Without the lock, for a job whose function started at `start`, and has returned or thrown. `then` runs under the
+  /// lock once the device has done its work.
   void follow_work(function_job& finished, std::exception_ptr error, time_point start, work_callback then) noexcept;
-
-  /// `then` may be empty.
-  void answer_when_done(call_job& call, std::exception_ptr error, time_point start, work_callback then) noexcept;
-
-  /// For a call that never ran.
-  void answer_in_turn(int source, std::uint32_t number, std::exception_ptr error);
 
   [[nodiscard]] bool idle() const noexcept {
     return !own_call_.is_full() && jobs.idle() && inbox_.idle() && held_.empty();
@@ -68,10 +65,8 @@ class device_server {
   /// Without the lock.
   void stop();
 
-  const target self;
-  accelerator hardware;
+  accelerator& hardware;
   scheduler jobs;
-  work_queue slow_work{"ferry-gpu-alloc"};
 
  private:
   struct held_answer {
@@ -86,7 +81,7 @@ class device_server {
     work_callback then{};
   };
 
-  void run();
+  void serve();
   void mark_end_of_work(held_answer& answer, function_job& finished) noexcept;
   [[nodiscard]] bool has_new_job() const noexcept { return own_call_.is_full() || queued_ != 0; }
   bool run_job();
@@ -96,6 +91,8 @@ class device_server {
   void send(held_answer& answer);
   bool try_hand_over(const held_answer& answer);
 
+  const parts shared_;
+  work_queue& slow_work_;
   inbox inbox_;
   std::deque<held_answer> held_;
   std::atomic<std::size_t> held_count_{0};
@@ -109,9 +106,8 @@ class device_server {
   // Callers in this process use these too.
   handoff_slot own_call_;
   handoff_slot own_answer_;
-  alignas(64) std::uint32_t awaited_request_ = no_request;  ///< Whose answer may go into the handoff_slot.
-  alignas(64) engine& engine_;
-  std::thread thread_;
+  alignas(64) std::uint32_t awaited_request_ = no_request;  ///< Whose answer may go into the slot.
+  alignas(64) std::thread thread_;
 };
 
 }  // namespace ferry::detail

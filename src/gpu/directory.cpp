@@ -1,28 +1,14 @@
 #include "gpu/directory.hpp"
 
 #include "base/text.hpp"
-#include "runtime/sync/runtime_lock.hpp"
-
-#include <ferry/detail/call/future_states.hpp>
 
 #include <set>
 
 namespace ferry::detail {
-namespace {
 
-device_mapping_mode resolve_mapping(device_mapping_mode mode, bool has_launcher) {
-  if (mode != device_mapping_mode::automatic) return mode;
-  return has_launcher ? device_mapping_mode::rank : device_mapping_mode::node;
-}
-
-}  // namespace
-
-device_directory::device_directory(const process_table& peers, network& net, request_table& requests, device_mapping_mode mode,
-                                   bool has_launcher)
-    : peers_(peers),
-      net_(net),
-      requests_(requests),
-      mode_(resolve_mapping(mode, has_launcher)),
+device_directory::device_directory(messenger& messages, bool spreads_devices, bool has_launcher)
+    : messages_(messages),
+      mode_(spreads_devices ? device_mapping_mode::rank : device_mapping_mode::node),
       has_launcher_(has_launcher) {}
 
 device_directory::search& device_directory::search_for(device kind) {
@@ -49,12 +35,12 @@ void device_directory::when_listed(device kind, follower then) {
   if (wanted.result) return then(nullptr);
   wanted.followers.push_back(std::move(then));
   if (wanted.followers.size() > 1) return;
-  if (peers_.own_rank() == process_table::host_rank) {
+  if (messages_.peers.is_host()) {
     survey_processes(kind);
   } else {
     ask_host(kind);
   }
-  net_.hurry();
+  messages_.net().hurry();
 }
 
 void device_directory::conclude(search& done, const std::exception_ptr& error) {
@@ -62,7 +48,7 @@ void device_directory::conclude(search& done, const std::exception_ptr& error) {
 }
 
 void device_directory::ask_host(device kind) {
-  const std::uint32_t number = requests_.open(process_table::host_rank, [this, kind](const request& reply) {
+  messages_.ask(process_table::host_rank, list_devices{kind}, [this, kind](const request& reply) {
     try {
       if (reply.error) std::rethrow_exception(reply.error);
       search_for(kind).result = read_reply<device_listing>(reply);
@@ -71,36 +57,33 @@ void device_directory::ask_host(device kind) {
     }
     conclude(search_for(kind), nullptr);
   });
-  send_message(net_, process_table::host_rank, urgency::prompt, {.kind = message_kind::list_devices, .request = number}, kind);
 }
 
-void device_directory::on_list(int source, std::uint32_t number, device kind) {
-  if (peers_.own_rank() != process_table::host_rank) throw_corrupt("it asks a target for the host's list of devices");
-  when_listed(kind, [=, this](const std::exception_ptr& /*error*/) {
-    requests_.answer(source, number, urgency::prompt, *search_for(kind).result);
+void device_directory::on_list(int source, const list_devices& asked) {
+  if (!messages_.peers.is_host()) throw_corrupt("it asks a target for the host's list of devices");
+  when_listed(asked.kind, [=, this](const std::exception_ptr& /*error*/) {
+    messages_.answer(source, asked.request, *search_for(asked.kind).result, urgency::prompt);
   });
 }
 
 void device_directory::survey_processes(device kind) {
   search& started = search_for(kind);
-  const int count = has_launcher_ || spreads_devices() ? peers_.size() : 1;
+  const int count = has_launcher_ || mode_ == device_mapping_mode::rank ? messages_.peers.size() : 1;
   started.surveys.resize(index(count));
   for (int rank = 0; rank < count; ++rank) {
-    if (peers_.loss(rank)) continue;
+    if (messages_.peers.loss(rank)) continue;
     ++started.surveys_left;
-    const std::uint32_t number =
-        requests_.open(rank, [=, this](const request& reply) { note_survey(kind, rank, reply); });
-    send_message(net_, rank, urgency::prompt, {.kind = message_kind::survey_devices, .request = number}, kind);
+    messages_.ask(rank, survey_process{kind}, [=, this](const request& reply) { note_survey(kind, rank, reply); });
   }
 }
 
-void device_directory::on_survey(int source, std::uint32_t number, device kind) {
-  search_for(kind);
+void device_directory::on_survey(int source, const survey_process& asked) {
+  search_for(asked.kind);
   discovery_.submit([=, this] {
-    const device_survey found = survey_devices(kind);
+    const device_survey found = survey_devices(asked.kind);
     const runtime_guard lock(runtime_lock);
-    requests_.answer(source, number, urgency::prompt, found);
-    net_.flush();
+    messages_.answer(source, asked.request, found, urgency::prompt);
+    messages_.net().flush();
   });
 }
 
@@ -118,17 +101,17 @@ void device_directory::note_survey(device kind, int rank, const request& reply) 
 }
 
 device_listing device_directory::make_listing(const std::vector<device_survey>& surveys) const {
-  std::vector<device_sighting> sightings;
+  std::vector<visible_devices> processes;
   device_listing listing;
   std::set<std::pair<std::string, std::string>> noted;
   for (int rank = 0; index(rank) < surveys.size(); ++rank) {
     const device_survey& survey = surveys[index(rank)];
-    const std::string node = peers_.info(rank).host_name;
-    sightings.push_back({rank, node, peers_.is_target(rank), survey.devices});
+    const std::string node = messages_.peers.info(rank).host_name;
+    processes.push_back({rank, node, messages_.peers.is_target(rank), survey.devices});
     const bool is_news = !survey.obstacle.empty() && noted.emplace(node, survey.obstacle).second;
     if (is_news) listing.obstacles.push_back(concat(node, ": ", survey.obstacle));
   }
-  listing.devices = assign_devices(sightings, mode_);
+  listing.devices = assign_devices(processes, mode_);
   return listing;
 }
 

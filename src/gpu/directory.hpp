@@ -2,8 +2,8 @@
 
 #include "base/work_queue.hpp"
 #include "gpu/assignment.hpp"
-#include "runtime/request_table.hpp"
-#include "runtime/process_table.hpp"
+#include "gpu/messages.hpp"
+#include "runtime/messenger.hpp"
 
 #include <array>
 #include <functional>
@@ -22,17 +22,13 @@ struct device_listing {
 class device_directory {
  public:
   /// With no launcher, all processes see what the host sees.
-  device_directory(const process_table& peers, network& net, request_table& requests, device_mapping_mode mode,
-                   bool has_launcher);
+  device_directory(messenger& messages, bool spreads_devices, bool has_launcher);
 
   /// Takes the lock itself, and may wait. The result lasts as long as the runtime.
   const device_listing& list(device kind);
 
-  /// Whether each device has a process to itself, as far as there are enough.
-  [[nodiscard]] bool spreads_devices() const noexcept { return mode_ == device_mapping_mode::rank; }
-
-  void on_survey(int source, std::uint32_t number, device kind);
-  void on_list(int source, std::uint32_t number, device kind);
+  void on_survey(int source, const survey_process& asked);
+  void on_list(int source, const list_devices& asked);
 
   /// Without the lock.
   void stop() { discovery_.stop(); }
@@ -55,9 +51,7 @@ class device_directory {
   [[nodiscard]] device_listing make_listing(const std::vector<device_survey>& surveys) const;
   static void conclude(search& done, const std::exception_ptr& error);
 
-  const process_table& peers_;
-  network& net_;
-  request_table& requests_;
+  messenger& messages_;
   device_mapping_mode mode_;
   bool has_launcher_;
   std::array<search, 2> searches_;

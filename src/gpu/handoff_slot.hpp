@@ -11,7 +11,7 @@ namespace ferry::detail {
 /// One short message on its way between two threads of a process. Filling and emptying it need the runtime's lock.
 ///
 /// If one thread handled both ends of a call to its own device, the queues and tables of both ends would move between
-/// two cores and back, which takes several times as long as the work itself. Through a handoff_slot only the message moves.
+/// two cores and back, which takes several times as long as the work itself. Through a slot only the message moves.
 class alignas(64) handoff_slot {
  public:
   /// Needs no lock.

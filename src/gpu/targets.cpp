@@ -1,17 +1,18 @@
 #include <ferry/target.hpp>
 
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
+#include "gpu/service.hpp"
 
 #include <algorithm>
 
 namespace ferry {
 namespace {
 
-const detail::process_table& peers() { return detail::engine::current().peers; }
+const detail::process_table& peers() { return detail::runtime_context::current().peers; }
 
-const detail::device_listing& listing_of(device kind) { return detail::engine::current().directory.list(kind); }
+const detail::device_listing& listing_of(device kind) {
+  return detail::service_of<detail::gpu_service>().directory.list(kind);
+}
 
 target as_target(const detail::assigned_device& found, device kind) {
   return peers().target_of(found.rank, detail::unit_for(kind, found.ordinal));
@@ -49,13 +50,6 @@ std::vector<target> all_targets() {
 
 std::vector<std::string> why_missing(device kind) {
   return kind == device::cpu ? std::vector<std::string>() : listing_of(kind).obstacles;
-}
-
-target host() { return peers().target_of(detail::process_table::host_rank); }
-
-target this_target() {
-  const detail::device_server* server = detail::device_server::current();
-  return server != nullptr ? server->self : peers().target_of(peers().own_rank());
 }
 
 }  // namespace ferry

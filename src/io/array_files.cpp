@@ -53,7 +53,7 @@ void ask_all_targets(errand what, const file_job& job, const global_view& array)
 
 void move_elements(errand what, file_job job, const global_view& array) {
   if (array.chosen.size() == 0) return;
-  const mpi_job* const mpi = engine::current().mpi();
+  const mpi_job* const mpi = runtime_context::current().job.mpi;
   job.is_collective = mpi != nullptr && !job.storage.needs_hdf5 && mpi->can_open_file(job.path);
   if (job.is_collective) ask_all_targets(errand::check_file, job, array);  // MPI may hang if only some can open it.
   ask_all_targets(what, job, array);
@@ -152,7 +152,7 @@ global_view carry_out_load(file_job job, std::span<const target> owners, const a
 
 /// After this process's earlier saves and loads.
 completion* start_in_turn(const file_job& job, const global_view& array, std::function<void()> work) {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
   return service_of(runtime).behind.start(background::lane::files, {&array},
                                           [task = job.task, work = std::move(work)] { naming_the_task(task, work); });

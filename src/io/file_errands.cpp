@@ -1,5 +1,6 @@
 // A target's part in a save or a load.
 #include "base/machine.hpp"
+#include "call/service.hpp"
 #include "global/array_state.hpp"
 #include "global/errands.hpp"
 #include "global/mover.hpp"
@@ -7,7 +8,7 @@
 #include "io/file_locks.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/shares.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 #include "transport/mpi/mpi_job.hpp"
 
 #include <fcntl.h>
@@ -20,7 +21,7 @@ posix_file open_as_the_sender_saw_it(const file_job& job) {
   if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
     return std::move(*file);
   }
-  throw file_fault("target ", engine::current().peers.own_rank(), " on ", host_name(), " sees ",
+  throw file_fault("target ", runtime_context::current().peers.own_rank(), " on ", host_name(), " sees ",
                    file ? "another file" : "no file",
                    " there. Use a file system that all the targets share, and let nothing else change the file");
 }
@@ -78,7 +79,7 @@ class share_mover {
       wanted.ranks.push_back(global_state::of(array_).rank_of(part));
       wanted.rounds = std::max(wanted.rounds, share_of(part).box_count());
     }
-    return engine::current().mpi()->open_file(wanted);
+    return runtime_context::current().job.mpi->open_file(wanted);
   }
 
   template <class Move>

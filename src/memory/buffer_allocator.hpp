@@ -3,24 +3,17 @@
 #include "base/work_queue.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "memory/device_table.hpp"
-#include "runtime/request_table.hpp"
-#include "runtime/process_table.hpp"
+#include "memory/messages.hpp"
+#include "runtime/messenger.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
 
 namespace ferry::detail {
 
-struct allocation {
-  std::uint64_t size = 0;
-  std::uint64_t alignment = 1;
-  bool is_sparse = false;      ///< On a CPU: it takes memory only where it is touched.
-  std::uint64_t reserved = 0;  ///< How much of a sparse one the node must have room for.
-};
-
 /// Allocates and frees buffers, here and on other targets. Needs the runtime's lock, except where noted.
 class buffer_allocator {
  public:
-  buffer_allocator(shared_file& file, const process_table& peers, network& net, request_table& requests, device_table& devices);
+  buffer_allocator(shared_file& file, messenger& messages, device_table& devices);
 
   /// Takes the lock itself, and waits.
   resource allocate(target owner, const allocation& wanted);
@@ -39,7 +32,7 @@ class buffer_allocator {
   [[nodiscard]] bool can_reach(target owner) const;
 
   /// Of a buffer that can be reached. Throws `ferry::error` if it is stale.
-  pinned_region pin(const region& where) { return pin(memory_of(peers_.unit_of(where.buffer.owner)), where); }
+  pinned_region pin(const region& where) { return pin(memory_of(messages_.peers.unit_of(where.buffer.owner)), where); }
 
   /// Needs no lock.
   static pinned_region pin(local_device& memory, const region& where);
@@ -47,20 +40,17 @@ class buffer_allocator {
   /// Needs no lock.
   [[nodiscard]] cpu_device& cpu() noexcept { return cpu_; }
 
-  void on_allocate(int source, const header& head, const allocation& wanted);
-  void on_release(const resource& buffer);
+  void on_allocate(int source, const allocate_block& asked);
+  void free_own(const resource& buffer);
 
   /// Without the lock.
   void stop();
 
  private:
   local_device& memory_of(unit_number unit);
-  work_queue& queue_of(unit_number unit);
   block_id allocate_in(local_device& memory, const allocation& wanted);
 
-  const process_table& peers_;
-  network& net_;
-  request_table& requests_;
+  messenger& messages_;
   device_table& devices_;
   cpu_device cpu_;
   work_queue slow_work_{"ferry-alloc"};

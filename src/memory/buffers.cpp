@@ -1,7 +1,6 @@
 // The untyped side of <ferry/buffer.hpp> and <ferry/copy.hpp>.
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
+#include "memory/service.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
 
@@ -12,22 +11,22 @@ namespace {
 
 /// A copy in a call on a device comes after the work that the call has queued.
 void follow_own_kernels() {
-  if (device_server* server = device_server::current()) server->hardware.wait_for_kernels();
+  if (accelerator* served = accelerator::current()) served->wait_for_kernels();
 }
 
 /// A copy within the node asks no owner, so it must not overtake the news that a buffer is poisoned.
 transfers& informed_copies() {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
-  runtime.catch_up_with_node();
-  return runtime.copies;
+  runtime.progress.catch_up_with_node();
+  return runtime.get<memory_service>().copies;
 }
 
 /// In a call on a device, a local range may be a span of the device's memory.
 endpoint with_owner(endpoint side) {
-  device_server* const server = device_server::current();
-  if (side.is_local && server != nullptr && server->hardware.holds({side.local, side.where.size})) {
-    side.where.buffer.owner = server->self;
+  accelerator* const served = accelerator::current();
+  if (side.is_local && served != nullptr && served->holds({side.local, side.where.size})) {
+    side.where.buffer.owner = this_target();
   }
   return side;
 }
@@ -36,12 +35,12 @@ endpoint with_owner(endpoint side) {
 
 resource allocate_buffer(target owner, std::size_t count, std::size_t element_size, std::size_t alignment,
                          bool isa_dependent) {
-  engine& runtime = engine::current();
+  auto& memory = service_of<memory_service>();
   if (count > std::numeric_limits<std::size_t>::max() / element_size) {
     throw make_error("cannot allocate a buffer of ", count, " elements of ", describe_bytes(element_size),
                      ": no machine has that much memory. Check the count for a negative number");
   }
-  resource buffer = runtime.buffers.allocate(owner, {count * element_size, alignment});
+  resource buffer = memory.buffers.allocate(owner, {count * element_size, alignment});
   if (isa_dependent) buffer.flags |= resource::isa_dependent;
   return buffer;
 }
@@ -49,8 +48,8 @@ resource allocate_buffer(target owner, std::size_t count, std::size_t element_si
 void release_resource(const resource& what) noexcept {
   if (what.slot == 0) return;
   const runtime_guard lock(runtime_lock);
-  engine* runtime = engine::if_running();
-  if (runtime != nullptr && runtime->peers.knows(what.owner)) runtime->hazards.drop(what);
+  runtime_context* runtime = runtime_context::if_running();
+  if (runtime != nullptr && runtime->peers.knows(what.owner)) runtime->get<memory_service>().hazards.drop(what);
 }
 
 void throw_bad_slice(std::size_t offset, std::size_t count, std::size_t size) {

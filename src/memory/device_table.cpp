@@ -1,34 +1,44 @@
 #include "memory/device_table.hpp"
 
-#include "gpu/device_server.hpp"
+#include "base/text.hpp"
+#include "device/back_ends.hpp"
 
-#include <algorithm>
+#include <ferry/detail/message/stream.hpp>
 
 namespace ferry::detail {
+namespace {
 
-device_table::device_table(engine& runtime, std::size_t stack_size) : engine_(runtime), stack_size_(stack_size) {}
+device_label label_for(const process_table& peers, target self) {
+  std::string name =
+      concat("target ", self.id(), " (", title_of(self.kind()), ", on ", peers.info(peers.own_rank()).host_name, ")");
+  return {name, [self, name](const std::string& fate) {
+            return std::make_exception_ptr(target_lost(self, concat("ferry: ", name, " ", fate)));
+          }};
+}
 
-device_table::~device_table() = default;
+}  // namespace
 
-device_server& device_table::at(unit_number unit) {
+own_device::own_device(const process_table& peers, unit_number unit)
+    : hardware(kind_of(unit), ordinal_of(unit), label_for(peers, peers.own_target(unit))) {}
+
+own_device& device_table::at(unit_number unit) {
+  runtime_lock.assert_held();
   if (unit == cpu_unit || unit > last_unit) throw_corrupt("it names no device");
-  if (const auto found = servers_.find(unit); found != servers_.end()) return *found->second;
-  return *servers_.emplace(unit, std::make_unique<device_server>(engine_, unit, stack_size_)).first->second;
+  return devices_.try_emplace(unit, peers_, unit).first->second;
 }
 
-bool device_table::idle() const noexcept {
-  return std::all_of(servers_.begin(), servers_.end(), [](const auto& entry) { return entry.second->idle(); });
-}
-
-device_driver* device_table::open_cuda_device() const {
-  for (const auto& [unit, server] : servers_) {
-    if (kind_of(unit) == device::cuda && server->hardware.is_open()) return &server->hardware.driver();
+device_driver* device_table::open_cuda_device() {
+  for (auto& [unit, each] : devices_) {
+    if (kind_of(unit) == device::cuda && each.hardware.is_open()) return &each.hardware.driver();
   }
   return nullptr;
 }
 
 void device_table::stop() {
-  for_each([](device_server& server) { server.stop(); });
+  for (auto& [unit, each] : devices_) {
+    each.slow_work.stop();
+    each.hardware.stop();
+  }
 }
 
 }  // namespace ferry::detail

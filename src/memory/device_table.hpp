@@ -1,45 +1,38 @@
 #pragma once
 
-#include "device/unit.hpp"
+#include "base/work_queue.hpp"
+#include "device/accelerator.hpp"
+#include "runtime/process_table.hpp"
 
 #include <map>
-#include <memory>
 
 namespace ferry::detail {
 
-class device_server;
-class engine;
+/// One of this process's devices. Thread-safe.
+struct own_device {
+  own_device(const process_table& peers, unit_number unit);
+
+  accelerator hardware;
+  work_queue slow_work{"ferry-gpu-alloc"};  ///< Each has its own, since its driver may wait for a long kernel.
+};
 
 /// The devices of this process that the job has used. Needs the runtime's lock, except where noted.
 class device_table {
  public:
-  device_table(engine& runtime, std::size_t stack_size);
-  device_table(const device_table&) = delete;
-  device_table& operator=(const device_table&) = delete;
-  ~device_table();
+  explicit device_table(const process_table& peers) : peers_(peers) {}
 
-  /// Starts it if it is new. The result lasts as long as the runtime.
-  device_server& at(unit_number unit);
-
-  /// Calls `visit(server)` for each.
-  template <class Visitor>
-  void for_each(Visitor visit) const {
-    for (const auto& [unit, server] : servers_) visit(*server);
-  }
-
-  [[nodiscard]] bool empty() const noexcept { return servers_.empty(); }
-  [[nodiscard]] bool idle() const noexcept;
-
+  /// Adds it if it is new. The result lasts as long as the runtime.
+  own_device& at(unit_number unit);
+  [[nodiscard]] bool empty() const noexcept { return devices_.empty(); }
   /// The first CUDA device that is open, or null.
-  [[nodiscard]] device_driver* open_cuda_device() const;
+  [[nodiscard]] device_driver* open_cuda_device();
 
   /// Without the lock, once the job has ended.
   void stop();
 
  private:
-  engine& engine_;
-  std::size_t stack_size_;
-  std::map<unit_number, std::unique_ptr<device_server>> servers_;
+  const process_table& peers_;
+  std::map<unit_number, own_device> devices_;
 };
 
 }  // namespace ferry::detail

@@ -29,7 +29,8 @@ bool is_ordered_here(const buffer_use& use) noexcept {
   return use.how != access::hold && use.where.size != 0 && !is_of_object(use);
 }
 
-std::uint64_t claim_group(const resource& what, std::uint32_t strand, hazard_tracker::activity by, bool is_write) noexcept {
+std::uint64_t claim_group(const resource& what, std::uint32_t strand, hazard_tracker::activity by,
+                          bool is_write) noexcept {
   return mix(mix(resource_hash()(what), strand), static_cast<std::uint64_t>(by) * 2 + (is_write ? 1 : 0));
 }
 

@@ -27,7 +27,7 @@ std::exception_ptr poison_table::refuse(std::span<const buffer_use> uses) {
 
 std::exception_ptr poison_table::note_failure(std::span<const buffer_use> uses, const std::exception_ptr& error) {
   if (std::none_of(uses.begin(), uses.end(), writes_a_buffer)) return mark_of(error) ? with_mark(error, {}) : error;
-  const error_mark mark = new_mark(peers_.own_rank());
+  const error_mark mark = new_mark(messages_.peers.own_rank());
   std::exception_ptr marked = with_mark(error, mark);
   cause why{marked, mark};
   if (is_cancellation(error)) {  // Nobody has cancelled the later calls.
@@ -48,49 +48,44 @@ void poison_table::forget(const resource& freed) {
 }
 
 void poison_table::check(const region& source, callback then) {
-  const int owner = peers_.rank_of(source.buffer.owner);
-  if (peers_.loss(owner)) return then(peers_.loss(source.buffer.owner));
-  const std::uint32_t number =
-      requests_.open(owner, [then = std::move(then)](const request& reply) { then(reply.error); });
-  send_message(net_, owner, urgency::prompt, {.kind = message_kind::check_poison, .request = number}, source);
-  net_.hurry();
+  const int owner = messages_.peers.rank_of(source.buffer.owner);
+  messages_.ask(owner, check_poison{source}, [then = std::move(then)](const request& reply) { then(reply.error); });
+  messages_.net().hurry();
 }
 
 void poison_table::note_copy(const region& destination, std::exception_ptr error, callback then) {
-  const int owner = peers_.rank_of(destination.buffer.owner);
-  if (peers_.loss(owner)) return then(error);
-  if (error && !mark_of(error)) error = with_mark(error, new_mark(peers_.own_rank()));
-  const std::uint32_t number =
-      requests_.open(owner, [error, then = std::move(then)](const request& /*reply*/) { then(error); });
+  const int owner = messages_.peers.rank_of(destination.buffer.owner);
+  if (messages_.peers.loss(owner)) return then(error);
+  if (error && !mark_of(error)) error = with_mark(error, new_mark(messages_.peers.own_rank()));
+  const request_number number =
+      messages_.requests().open(owner, [error, then = std::move(then)](const request& /*reply*/) { then(error); });
   memory_writer message;
-  write_value(message, header{.kind = message_kind::set_poison, .flags = error != nullptr, .request = number});
-  write_value(message, destination);
+  write_message(message, set_poison{destination, number});
   if (error) write_exception(message, error);
-  net_.send(owner, message, urgency::prompt);
-  net_.hurry();
+  messages_.net().send(owner, message, urgency::prompt);
+  messages_.net().hurry();
 }
 
-void poison_table::on_suspect(const resource& buffer, bool is_poisoned) {
-  if (is_poisoned) {
-    suspects_.insert(buffer);
+void poison_table::on_news(int /*source*/, const poison_news& news) {
+  if (news.is_poisoned) {
+    suspects_.insert(news.buffer);
   } else {
-    suspects_.erase(buffer);
+    suspects_.erase(news.buffer);
   }
 }
 
-void poison_table::on_check(int source, std::uint32_t number, const region& read) {
-  requests_.answer_with(source, number, error_of_reading(read));
+void poison_table::on_check(int source, const check_poison& asked) {
+  messages_.answer_with(source, asked.request, error_of_reading(asked.where));
 }
 
-void poison_table::on_set(int source, const header& head, reader& in) {
-  const auto written = read_value<region>(in);
+void poison_table::on_set(int source, const set_poison& order, reader& rest) {
   std::shared_ptr<cause> why;
-  if (head.flags != 0) {
-    const std::exception_ptr error = read_exception(in);
+  if (rest.remaining() != 0) {
+    const std::exception_ptr error = read_exception(rest);
     why = std::make_shared<cause>(cause{error, mark_of(error)});
   }
-  assign(written, why);
-  requests_.answer_with(source, head.request, nullptr);
+  assign(order.where, why);
+  messages_.answer_with(source, order.request, nullptr);
 }
 
 std::shared_ptr<poison_table::cause> poison_table::find(const region& where) const {
@@ -138,12 +133,10 @@ void poison_table::cut_at(range_map& ranges, std::uint64_t offset) {
 
 /// It leaves before the failure's own answer, so whoever on this node hears of that knows of this.
 void poison_table::announce(const resource& buffer, bool is_poisoned) {
-  on_suspect(buffer, is_poisoned);
-  for (int rank = 0; rank < peers_.size(); ++rank) {
-    if (rank == peers_.own_rank() || peers_.loss(rank)) continue;
-    send_message(net_, rank, urgency::prompt, {.kind = message_kind::suspect, .flags = is_poisoned}, buffer);
-  }
-  net_.flush();
+  const poison_news news{buffer, is_poisoned};
+  on_news(messages_.peers.own_rank(), news);
+  for (const int rank : messages_.peers.live_others()) messages_.send(rank, news);
+  messages_.net().flush();
 }
 
 }  // namespace ferry::detail

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "runtime/errors/exceptions.hpp"
 #include "memory/hazard_tracker.hpp"
-#include "runtime/request_table.hpp"
-#include "runtime/process_table.hpp"
+#include "memory/messages.hpp"
+#include "runtime/errors/exceptions.hpp"
+#include "runtime/messenger.hpp"
 
 #include <functional>
 #include <map>
@@ -24,8 +24,7 @@ class poison_table {
  public:
   using callback = std::function<void(const std::exception_ptr&)>;
 
-  poison_table(const process_table& peers, network& net, request_table& requests)
-      : peers_(peers), net_(net), requests_(requests) {}
+  explicit poison_table(messenger& messages) : messages_(messages) {}
 
   // On the buffers of this process.
 
@@ -52,9 +51,9 @@ class poison_table {
   /// Poisons what a copy has failed to write or, if `error` is null, heals it. `then` gets the copy's error.
   void note_copy(const region& destination, std::exception_ptr error, callback then);
 
-  void on_suspect(const resource& buffer, bool is_poisoned);
-  void on_check(int source, std::uint32_t number, const region& read);
-  void on_set(int source, const header& head, reader& in);
+  void on_news(int source, const poison_news& news);
+  void on_check(int source, const check_poison& asked);
+  void on_set(int source, const set_poison& order, reader& rest);
 
  private:
   struct cause {
@@ -79,9 +78,7 @@ class poison_table {
   static void cut_at(range_map& ranges, std::uint64_t offset);
   void announce(const resource& buffer, bool is_poisoned);
 
-  const process_table& peers_;
-  network& net_;
-  request_table& requests_;
+  messenger& messages_;
   std::unordered_map<resource, range_map, resource_hash> poisoned_;  ///< This process's buffers. No map is empty.
   std::unordered_set<resource, resource_hash> suspects_;             ///< Those of the whole job.
 };

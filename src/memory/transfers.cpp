@@ -1,9 +1,7 @@
 #include "memory/transfers.hpp"
 
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
 #include "runtime/sync/exit_gate.hpp"
-#include "runtime/sync/runtime_lock.hpp"
 #include "runtime/sync/scheduler.hpp"
 
 namespace ferry::detail {
@@ -21,11 +19,9 @@ void move_bytes(const pinned_region& from, const pinned_region& to) noexcept {
 
 }  // namespace
 
-transfers::transfers(const process_table& peers, network& net, request_table& requests, hazard_tracker& order, poison_table& poison,
-                     buffer_allocator& buffers, device_table& devices, trace_recorder& trace, bool sends_cuda_memory)
-    : peers_(peers),
-      net_(net),
-      requests_(requests),
+transfers::transfers(messenger& messages, hazard_tracker& order, poison_table& poison, buffer_allocator& buffers,
+                     device_table& devices, trace_recorder& trace, bool sends_cuda_memory)
+    : messages_(messages),
       hazards_(order),
       poison_(poison),
       buffers_(buffers),
@@ -47,8 +43,8 @@ void transfers::copy(const endpoint& from, const endpoint& to) {
   copy->caller_waits = true;
   copy->holds_up_traced_job = paused.holds_up_a_job();
   start_in_order(copy, std::move(uses));
-  // While a job waits, this thread may run another, and then only the helper moves the copy on.
-  if (!finished.is_done() && this_thread_context().running_fiber != nullptr) net_.hurry();
+  // While a job waits, this thread may run another, and then only the progress thread moves the copy on.
+  if (!finished.is_done() && this_thread_context().running_fiber != nullptr) messages_.net().hurry();
   lock.unlock();
 
   finished.collect();
@@ -74,7 +70,7 @@ completion* transfers::copy_async(const endpoint& from, const endpoint& to) {
     state->complete_locked();
   };
   start_in_order(make_transfer(from, to, done), std::move(uses));
-  if (!finished->is_done()) net_.hurry();
+  if (!finished->is_done()) messages_.net().hurry();
   return finished.release();
 }
 
@@ -85,11 +81,11 @@ transfers::shared_transfer transfers::make_transfer(const endpoint& from, const 
 }
 
 int transfers::rank_of(const endpoint& side) const {
-  return side.is_local ? peers_.own_rank() : peers_.rank_of(side.where.buffer.owner);
+  return side.is_local ? messages_.peers.own_rank() : messages_.peers.rank_of(side.where.buffer.owner);
 }
 
 std::vector<buffer_use> transfers::checked_uses(const endpoint& from, const endpoint& to) const {
-  const bool same_isa = peers_.same_isa(rank_of(from), rank_of(to));
+  const bool same_isa = messages_.peers.same_isa(rank_of(from), rank_of(to));
   if (!same_isa && ((from.where.buffer.flags | to.where.buffer.flags) & resource::isa_dependent) != 0) {
     throw make_error("a long double has another layout on target ", rank_of(from), " than on target ", rank_of(to),
                      ", and a copy moves bytes. Use double, or pass the values as arguments, which are converted");
@@ -131,7 +127,7 @@ void transfers::start_relay_leg(const endpoint& from, const endpoint& to, callba
   const shared_transfer leg = make_transfer(from, to, std::move(done));
   leg->is_relay_leg = true;
   start(leg);
-  net_.hurry();
+  messages_.net().hurry();
 }
 
 bool transfers::can_reach(const endpoint& side) const {
@@ -145,7 +141,7 @@ bool transfers::suits_mpi(const endpoint& side) const {
 
 void transfers::choose_route(const shared_transfer& copy) {
   for (const endpoint& side : {copy->from, copy->to}) {
-    const std::exception_ptr loss = side.is_local ? nullptr : peers_.loss(side.where.buffer.owner);
+    const std::exception_ptr loss = side.is_local ? nullptr : messages_.peers.loss(side.where.buffer.owner);
     if (loss) return finish_step(copy, loss);
   }
   if (kind_of_side(copy->from) != device::cpu || kind_of_side(copy->to) != device::cpu) {
@@ -153,13 +149,13 @@ void transfers::choose_route(const shared_transfer& copy) {
   }
   const int from = rank_of(copy->from);
   const bool reaches_both = can_reach(copy->from) && can_reach(copy->to);
-  const bool is_for_others = from != peers_.own_rank() && rank_of(copy->to) != peers_.own_rank();
+  const bool is_for_others = from != messages_.peers.own_rank() && rank_of(copy->to) != messages_.peers.own_rank();
 
   if (is_for_others && (!reaches_both || copy->size() > longest_copy_for_others)) {
     delegate(copy, from);
   } else if (reaches_both) {
     move_here(copy);
-  } else if (from == peers_.own_rank()) {
+  } else if (from == messages_.peers.own_rank()) {
     push(copy);
   } else {
     pull(copy);
@@ -176,7 +172,8 @@ void transfers::choose_device_route(const shared_transfer& copy) {
   }
   const endpoint& other_side = starts_here ? copy->to : copy->from;
   if (can_reach(other_side)) return move_here(copy);
-  const bool goes_by_mpi = net_.bulk(rank_of(other_side)) != nullptr && suits_mpi(copy->from) && suits_mpi(copy->to);
+  const bool goes_by_mpi =
+      messages_.net().bulk(rank_of(other_side)) != nullptr && suits_mpi(copy->from) && suits_mpi(copy->to);
   if (!goes_by_mpi) return send_through_relay(copy);
   return starts_here ? push(copy) : pull(copy);
 }
@@ -184,7 +181,7 @@ void transfers::choose_device_route(const shared_transfer& copy) {
 pinned_region transfers::pin(const endpoint& side) {
   if (!side.is_local) return buffers_.pin(side.where);
   if (kind_of_side(side) == device::cpu) return {{side.local, side.where.size}};
-  return {{side.local, side.where.size}, &devices_.at(peers_.unit_of(side.where.buffer.owner)).hardware};
+  return {{side.local, side.where.size}, &devices_.at(messages_.peers.unit_of(side.where.buffer.owner)).hardware};
 }
 
 void transfers::move_here(const shared_transfer& copy) {
@@ -213,7 +210,7 @@ void transfers::move_on(local_device& mover, const shared_transfer& copy) {
   mover.copy(copy->source, copy->destination, [this, copy](const std::exception_ptr& error) {
     const runtime_guard lock(runtime_lock);
     finish_step(copy, error);
-    net_.flush();
+    messages_.net().flush();
   });
 }
 
@@ -223,33 +220,30 @@ void transfers::send_through_relay(const shared_transfer& copy) {
 }
 
 void transfers::delegate(const shared_transfer& copy, int peer) {
-  const header head{.kind = message_kind::copy,
-                    .flags = copy->is_relay_leg ? header::relay_leg : std::uint8_t{0},
-                    .request = open_step(copy, peer)};
-  send_message(net_, peer, urgency::prompt, head, copy->from.where, copy->to.where);
+  messages_.send(peer, delegate_copy{copy->from.where, copy->to.where, copy->is_relay_leg, open_step(copy, peer)});
 }
 
-void transfers::on_copy(int source, const header& head, reader& in) {
-  const endpoint from{false, nullptr, read_value<region>(in)};
-  const endpoint to{false, nullptr, read_value<region>(in)};
-  const bool involves_this = rank_of(from) == peers_.own_rank() || rank_of(to) == peers_.own_rank();
+void transfers::on_copy(int source, const delegate_copy& order) {
+  const endpoint from{false, nullptr, order.from};
+  const endpoint to{false, nullptr, order.to};
+  const bool involves_this = rank_of(from) == messages_.peers.own_rank() || rank_of(to) == messages_.peers.own_rank();
   if (from.where.size != to.where.size || !involves_this) throw_corrupt("it asks for a wrong copy");
-  const shared_transfer copy = make_transfer(from, to, [this, source, number = head.request](const auto& error) {
-    requests_.answer_with(source, number, error);
+  const shared_transfer copy = make_transfer(from, to, [this, source, number = order.request](const auto& error) {
+    messages_.answer_with(source, number, error);
   });
-  copy->is_relay_leg = (head.flags & header::relay_leg) != 0;
+  copy->is_relay_leg = order.is_relay_leg;
   start(copy);
-  net_.hurry();
+  messages_.net().hurry();
 }
 
 std::uint32_t transfers::open_step(const shared_transfer& copy, int peer) {
-  return requests_.open(peer, [this, copy](const request& reply) { finish_step(copy, reply.error); });
+  return messages_.requests().open(peer, [this, copy](const request& reply) { finish_step(copy, reply.error); });
 }
 
 void transfers::record(const transfer& copy) {
   const auto target_of = [this](const endpoint& side) {
     const int id = side.where.buffer.owner.id();
-    return id >= 0 ? id : peers_.own_rank();
+    return id >= 0 ? id : messages_.peers.own_rank();
   };
   trace_.add({.kind = copy.holds_up_traced_job ? trace_event::sort::blocking_transfer : trace_event::sort::transfer,
               .name = trace_.number_for("copy"),

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "memory/buffer_allocator.hpp"
-#include "memory/relay.hpp"
 #include "memory/hazard_tracker.hpp"
 #include "memory/poison_table.hpp"
+#include "memory/relay.hpp"
 #include "runtime/trace/recorder.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
@@ -22,21 +22,18 @@ namespace ferry::detail {
 /// takes the device's memory. Any other copy with a device goes through a relay.
 class transfers {
  public:
-  transfers(const process_table& peers, network& net, request_table& requests, hazard_tracker& order, poison_table& poison,
-            buffer_allocator& buffers, device_table& devices, trace_recorder& trace, bool sends_cuda_memory);
+  transfers(messenger& messages, hazard_tracker& order, poison_table& poison, buffer_allocator& buffers,
+            device_table& devices, trace_recorder& trace, bool sends_cuda_memory);
 
   // These two take the lock themselves.
   void copy(const endpoint& from, const endpoint& to);
   completion* copy_async(const endpoint& from, const endpoint& to);
 
-  void on_read(int source, std::uint32_t number, reader& in);
-  void on_write(int source, std::uint32_t number, reader& in);
-  void on_copy(int source, const header& head, reader& in);
+  void on_read(int source, const read_bytes& asked);
+  void on_write(int source, const write_bytes& order, reader& rest);
+  void on_copy(int source, const delegate_copy& order);
 
   [[nodiscard]] bool idle() const noexcept { return active_ == 0; }
-
-  /// Whether MPI is handed CUDA memory. It then needs a CUDA device to be current in the thread that polls it.
-  [[nodiscard]] bool sends_cuda_memory() const noexcept { return sends_cuda_memory_; }
 
  private:
   /// Up to this many bytes travel inside a message, or are copied under the lock.
@@ -91,9 +88,7 @@ class transfers {
   pinned_region pin(const endpoint& side);
   pinned_region pin_own(const region& where);
 
-  const process_table& peers_;
-  network& net_;
-  request_table& requests_;
+  messenger& messages_;
   hazard_tracker& hazards_;
   poison_table& poison_;
   buffer_allocator& buffers_;

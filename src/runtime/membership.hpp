@@ -6,6 +6,8 @@
 #include "transport/shared_file.hpp"
 #include "transport/shm/shm_transport.hpp"
 
+#include <ferry/options.hpp>
+
 #include <memory>
 #include <span>
 #include <string>
@@ -52,10 +54,21 @@ class supervisor {
   /// Ends this process, and with it the job unless the others can do without it.
   virtual void abort() noexcept = 0;
 
-  [[nodiscard]] virtual std::span<const process_info> cards() const noexcept = 0;
+  [[nodiscard]] virtual std::span<const process_info> infos() const noexcept = 0;
 };
 
 struct membership {
+  /// For one that is never destroyed: waits for the local targets to end, or finalises MPI.
+  void leave() {
+    far.reset();
+    processes.reset();
+  }
+
+  /// Whether each device gets a process to itself, as far as there are enough.
+  [[nodiscard]] bool spreads_devices(device_mapping_mode mode) const noexcept {
+    return mode == device_mapping_mode::automatic ? mpi != nullptr : mode == device_mapping_mode::rank;
+  }
+
   int rank = 0;
   std::uint16_t session = 0;
   role part = role::host;

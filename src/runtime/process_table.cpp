@@ -2,8 +2,8 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "runtime/messages.hpp"
 #include "runtime/errors/uncollected.hpp"
+#include "runtime/message_type.hpp"
 
 #include <cstring>
 
@@ -35,8 +35,9 @@ void check_protocol(std::uint32_t version, int rank) {
                    protocol_version, ". Build all binaries of a job with the same ferry");
 }
 
-process_table::process_table(std::span<const process_info> cards, int own_rank, std::uint16_t session, bool host_is_target)
-    : cards_(cards), own_rank_(own_rank), session_(session), host_is_target_(host_is_target), losses_(cards.size()) {}
+process_table::process_table(std::span<const process_info> infos, int own_rank, std::uint16_t session,
+                             bool host_is_target)
+    : infos_(infos), own_rank_(own_rank), session_(session), host_is_target_(host_is_target), losses_(infos.size()) {}
 
 std::vector<target> process_table::cpu_targets() const {
   std::vector<target> found;
@@ -45,8 +46,8 @@ std::vector<target> process_table::cpu_targets() const {
 }
 
 target_info process_table::info(int rank) const {
-  const process_info& card = cards_[index(rank)];
-  return {from_field(card.host_name), card.cores, card.memory, from_field(card.isa), "CPU", rank};
+  const process_info& about = infos_[index(rank)];
+  return {from_field(about.host_name), about.cores, about.memory, from_field(about.isa), "CPU", rank};
 }
 
 std::exception_ptr process_table::loss(target where) const {
@@ -61,6 +62,14 @@ std::exception_ptr process_table::make_loss(target where, const std::string& wha
 
 void process_table::check_alive(target where) const {
   if (const std::exception_ptr lost = loss(where)) rethrow_collected(lost);
+}
+
+std::vector<int> process_table::live_others() const {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < size(); ++rank) {
+    if (rank != own_rank_ && !loss(rank)) ranks.push_back(rank);
+  }
+  return ranks;
 }
 
 void process_table::mark_lost(int rank, const std::string& fate) {

@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "device/unit.hpp"
+#include "runtime/sync/runtime_lock.hpp"
 
 #include <ferry/target.hpp>
 
@@ -34,10 +35,12 @@ class process_table {
  public:
   static constexpr int host_rank = 0;
 
-  process_table(std::span<const process_info> cards, int own_rank, std::uint16_t session, bool host_is_target);
+  process_table(std::span<const process_info> infos, int own_rank, std::uint16_t session, bool host_is_target);
 
-  [[nodiscard]] int size() const noexcept { return static_cast<int>(cards_.size()); }
+  [[nodiscard]] int size() const noexcept { return static_cast<int>(infos_.size()); }
   [[nodiscard]] int own_rank() const noexcept { return own_rank_; }
+  [[nodiscard]] bool is_host() const noexcept { return own_rank_ == host_rank; }
+  [[nodiscard]] target own_target(unit_number unit = cpu_unit) const noexcept { return target_of(own_rank_, unit); }
   [[nodiscard]] target target_of(int rank) const noexcept { return {rank, device::cpu, session_}; }
 
   /// The IDs of devices follow those of the processes, with room for all that each might drive.
@@ -51,17 +54,17 @@ class process_table {
   }
 
   /// Equal for processes that share memory.
-  [[nodiscard]] int node_of(int rank) const noexcept { return cards_[index(rank)].node; }
+  [[nodiscard]] int node_of(int rank) const noexcept { return infos_[index(rank)].node; }
 
   [[nodiscard]] bool is_target(int rank) const noexcept { return rank != host_rank || host_is_target_; }
   [[nodiscard]] std::vector<target> cpu_targets() const;
   [[nodiscard]] target_info info(int rank) const;
   [[nodiscard]] bool same_isa(int one, int other) const noexcept {
-    return cards_[index(one)].isa == cards_[index(other)].isa;
+    return infos_[index(one)].isa == infos_[index(other)].isa;
   }
 
   [[nodiscard]] bool knows_cpu(target where) const noexcept {
-    return where.session_ == session_ && index(where.id_) < cards_.size();
+    return where.session_ == session_ && index(where.id_) < infos_.size();
   }
   [[nodiscard]] bool knows(target where) const noexcept { return knows_cpu(where) || knows_device(where); }
 
@@ -74,11 +77,16 @@ class process_table {
   }
 
   /// A `target_lost`, or null while the process lives.
-  [[nodiscard]] const std::exception_ptr& loss(int rank) const noexcept { return losses_[index(rank)]; }
+  [[nodiscard]] const std::exception_ptr& loss(int rank) const noexcept {
+    runtime_lock.assert_held();
+    return losses_[index(rank)];
+  }
 
   /// The same for any target of that process.
   [[nodiscard]] std::exception_ptr loss(target where) const;
   void check_alive(target where) const;
+  /// The ranks of the other processes that are not lost.
+  [[nodiscard]] std::vector<int> live_others() const;
 
   /// A `target_lost` that the death of its process has caused.
   [[nodiscard]] std::exception_ptr make_loss(target where, const std::string& what) const;
@@ -90,7 +98,7 @@ class process_table {
   [[nodiscard]] bool knows_device(target where) const noexcept;
   [[nodiscard]] int device_place(target where) const;
 
-  std::span<const process_info> cards_;
+  std::span<const process_info> infos_;
   int own_rank_;
   std::uint16_t session_;
   bool host_is_target_;

@@ -27,10 +27,10 @@ void when_done(completion& pending, std::function<void()> action) {
   pending.add_listener(*new one_time_action(std::move(action)));
 }
 
-std::uint32_t request_table::open(int peer, std::function<void(const request&)> then) {
-  const auto errand = std::make_shared<request>();
-  when_done(*errand, [errand, then = std::move(then)] { then(*errand); });
-  return open(*errand, peer);
+request_number request_table::open(int peer, std::function<void(const request&)> then) {
+  const auto reply = std::make_shared<request>();
+  when_done(*reply, [reply, then = std::move(then)] { then(*reply); });
+  return open(peer, *reply);
 }
 
 void request_table::reserve() {
@@ -42,55 +42,51 @@ void request_table::reserve() {
   }
 }
 
-request& request_table::close_checked(int source, std::uint32_t number) {
+request& request_table::close_checked(int source, request_number number) {
   if (!is_open(source, number)) throw_corrupt("it answers no request");
   return close(number);
 }
 
-void request_table::on_result(const arrival& message, std::uint32_t number) {
-  request& pending = close_checked(message.source, number);
-  pending.payload_size_ = message.bytes.size() - sizeof(header);
+void request_table::on_result(const arrival& message, result_header head) {
+  request& pending = close_checked(message.source, head.request);
+  pending.payload_size_ = message.bytes.size() - result_header::size;
   if (pending.payload_size_ <= sizeof pending.small_) [[likely]] {
-    std::memcpy(pending.small_, message.bytes.data() + sizeof(header), pending.payload_size_);
+    std::memcpy(pending.small_, message.bytes.data() + result_header::size, pending.payload_size_);
   } else {
     message.move_to(pending.large_);
   }
   pending.complete_locked();
 }
 
-void request_table::fail(int source, std::uint32_t number, std::exception_ptr error) {
+void request_table::fail(int source, request_number number, std::exception_ptr error) {
   request& pending = close_checked(source, number);
   pending.error = std::move(error);
   pending.complete_locked();
 }
 
-void request_table::fail_all(int peer, const std::function<std::exception_ptr(unit_number)>& why) {
-  for (std::uint32_t number = 0; number < slots_.size(); ++number) {
-    if (!is_open(peer, number)) continue;
-    request& pending = close(number);
-    pending.error = why(pending.unit);
-    if (pending.error_is_reported) note_collected(mark_of_loss(peer, loss_extent::process));
-    pending.complete_locked();
+void request_table::fail_with_loss(request_number number, const process_table& peers) {
+  request& pending = close(number);
+  pending.error = peers.loss(peers.target_of(pending.answered_by, pending.unit));
+  if (pending.error_is_reported) note_collected(mark_of_loss(pending.answered_by, loss_extent::process));
+  pending.complete_locked();
+}
+
+void request_table::fail_all(int peer, const process_table& peers) {
+  for (request_number number = 0; number < slots_.size(); ++number) {
+    if (is_open(peer, number)) fail_with_loss(number, peers);
   }
 }
 
 /// An error takes the form that it would have after a trip, so that no target differs.
-void request_table::answer_self(int own_rank, std::uint32_t number, const std::exception_ptr& error,
+void request_table::answer_self(int own_rank, request_number number, const std::exception_ptr& error,
                                 byte_buffer& result) {
   if (error) {
     fail(own_rank, number, with_mark(error, mark_of(error)));
   } else if (result.size() == 0) {
     close_checked(own_rank, number).complete_locked();
   } else {
-    on_result({own_rank, result.view(), &result}, number);
+    on_result({own_rank, result.view(), &result}, {number});
   }
-}
-
-void request_table::answer_with(int peer, std::uint32_t number, const std::exception_ptr& error) {
-  memory_writer message;
-  write_value(message, header{.kind = error ? message_kind::failure : message_kind::result, .request = number});
-  if (error) write_exception(message, error);
-  net_.send(peer, message);
 }
 
 }  // namespace ferry::detail

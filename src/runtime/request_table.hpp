@@ -3,22 +3,20 @@
 #include "runtime/messages.hpp"
 #include "transport/network.hpp"
 
-#include <ferry/detail/runtime/completion.hpp>
+#include <ferry/detail/runtime/request.hpp>
 
 #include <functional>
 #include <vector>
 
 namespace ferry::detail {
 
-/// Matches replies to the requests of this process, and sends its own replies. Needs the runtime's lock.
+/// Matches replies to the requests of this process. Needs the runtime's lock.
 class request_table {
  public:
   static constexpr std::uint32_t not_a_call = ~std::uint32_t{0};
 
-  explicit request_table(network& net) : net_(net), slots_(1) {}
-
   /// The number for the message's header.
-  std::uint32_t open(request& pending, int peer) {
+  request_number open(int peer, request& pending) {
     reserve();
     return open_reserved(pending, peer, not_a_call);
   }
@@ -26,7 +24,7 @@ class request_table {
   [[nodiscard]] bool has_reserve() const noexcept { return first_free_ != no_request; }
   void reserve();
 
-  std::uint32_t open_reserved(request& pending, int peer, std::uint32_t callable) noexcept {
+  request_number open_reserved(request& pending, int peer, std::uint32_t callable) noexcept {
     slot& taken = slots_[first_free_];
     taken.pending = &pending;
     pending.answered_by = peer;
@@ -37,37 +35,31 @@ class request_table {
   }
 
   /// Opens a request of the runtime's own. `then` runs under the lock.
-  std::uint32_t open(int peer, std::function<void(const request&)> then);
+  request_number open(int peer, std::function<void(const request&)> then);
 
-  void on_result(const arrival& message, std::uint32_t number);
+  void on_result(const arrival& message, result_header head);
 
   /// Takes a message that fills no more than a line of a ring, if it is a result. Returns whether it did.
   /// The caller wakes the waiting threads.
   bool try_short_result(int source, bytes_view message) noexcept {
-    if (message.size() < sizeof(header)) return false;
-    const header head = read_header(message.data());
-    if (head.kind != message_kind::result || !is_open(source, head.request)) return false;
-    request& pending = close(head.request);
-    static_assert(sizeof pending.small_ == ring::max_short_frame - sizeof head);
-    copy_short_frame<sizeof head>(pending.small_, message);
-    pending.payload_size_ = message.size() - sizeof head;
+    if (message.size() < result_header::size || message[0] != std::byte{result_header::type.kind}) return false;
+    const request_number number = result_header::read_at(message.data()).request;
+    if (!is_open(source, number)) return false;
+    request& pending = close(number);
+    static_assert(sizeof pending.small_ == ring::max_short_frame - result_header::size);
+    copy_short_frame<result_header::size>(pending.small_, message);
+    pending.payload_size_ = message.size() - result_header::size;
     if (!pending.try_complete_quietly()) pending.complete_locked();
     return true;
   }
 
-  void fail(int source, std::uint32_t number, std::exception_ptr error);
-  void fail_all(int peer, const std::function<std::exception_ptr(unit_number)>& why);
-
-  template <class... Fields>
-  void answer(int peer, std::uint32_t number, urgency how, const Fields&... fields) {
-    send_message(net_, peer, how, {.kind = message_kind::result, .request = number}, fields...);
-  }
-
-  /// With a failure, or with no value if `error` is null.
-  void answer_with(int peer, std::uint32_t number, const std::exception_ptr& error);
+  void fail(int source, request_number number, std::exception_ptr error);
+  // With the loss of the target that each went to.
+  void fail_with_loss(request_number number, const process_table& peers);
+  void fail_all(int peer, const process_table& peers);
 
   /// Answers a request of this process with no message. `result` is one, or empty for no value.
-  void answer_self(int own_rank, std::uint32_t number, const std::exception_ptr& error, byte_buffer& result);
+  void answer_self(int own_rank, request_number number, const std::exception_ptr& error, byte_buffer& result);
 
   /// Calls `visit(request, callable)` for each open request.
   template <class Visitor>
@@ -86,25 +78,24 @@ class request_table {
  private:
   struct slot {
     request* pending = nullptr;
-    std::uint32_t next_free = no_request;
+    request_number next_free = no_request;
     std::uint32_t callable = not_a_call;
   };
 
-  [[nodiscard]] bool is_open(int source, std::uint32_t number) const noexcept {
+  [[nodiscard]] bool is_open(int source, request_number number) const noexcept {
     return number < slots_.size() && slots_[number].pending != nullptr && slots_[number].pending->answered_by == source;
   }
 
-  request& close(std::uint32_t number) noexcept {
+  request& close(request_number number) noexcept {
     slots_[number].next_free = std::exchange(first_free_, number);
     --open_count_;
     return *std::exchange(slots_[number].pending, nullptr);
   }
 
-  request& close_checked(int source, std::uint32_t number);
+  request& close_checked(int source, request_number number);
 
-  network& net_;
-  std::vector<slot> slots_;
-  std::uint32_t first_free_ = no_request;
+  std::vector<slot> slots_ = std::vector<slot>(1);  ///< The first stands for `no_request`.
+  request_number first_free_ = no_request;
   std::size_t open_count_ = 0;
 };
 

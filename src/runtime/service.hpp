@@ -1,53 +1,59 @@
 #pragma once
 
 #include "base/time.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/membership.hpp"
 
-#include <ferry/detail/call/pending_writes.hpp>
-
-#include <memory>
+#include <cstdint>
+#include <string>
+#include <vector>
 
 namespace ferry::detail {
 
-class engine;
+/// What a process has sent, received and kept, for finding the end of the job.
+struct work_counts {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+  std::uint64_t objects = 0;
+  bool operator==(const work_counts&) const = default;
+};
 
-/// What the engine needs of a layer above it, whose messages it carries. Needs the runtime's lock.
-class upper_layer {
+/// A layer's state in one process, and all that the runtime asks of it. Its constructor registers its messages.
+/// These are called under the runtime's lock, except where noted.
+class service {
  public:
-  upper_layer() = default;
-  upper_layer(const upper_layer&) = delete;
-  upper_layer& operator=(const upper_layer&) = delete;
-  virtual ~upper_layer() = default;
-
-  virtual void on_message(int source, const header& head, reader& in) = 0;
-  virtual void on_loss(int rank) = 0;
+  service() = default;
+  service(const service&) = delete;
+  service& operator=(const service&) = delete;
+  virtual ~service() = default;
 
   /// On the progress thread: does what is due, and returns how long that thread may sleep at most.
-  virtual duration progress() = 0;
+  virtual duration progress() { return duration::max(); }
+  /// On the progress thread, a few times a second, without the lock.
+  virtual void supervise() {}
+  /// Before any thread waits: sends what it has kept back to be packed with more.
+  virtual void flush() {}
+  /// Whether it has work that only moves on while some thread polls.
+  [[nodiscard]] virtual bool needs_polling() const noexcept { return false; }
+  /// Whether it waits for a process that works in step with this one, so that sleeping would hold up both.
+  [[nodiscard]] virtual bool waits_in_step() const noexcept { return false; }
+  /// Adds a line for each thing that it waits for, to the report of a long wait.
+  virtual void describe_pending(std::vector<std::string>& /*lines*/) const {}
 
-  /// Sends what it has kept back, to be packed with more.
-  virtual void flush() = 0;
+  /// What it knows of how that process came to die, to be appended to its fate.
+  [[nodiscard]] virtual std::string explain_loss(int /*rank*/) const { return {}; }
+  /// The requests to that process are about to fail. Returns whether it has reported work that went with it.
+  virtual bool report_lost_work(int /*rank*/) { return false; }
+  /// They have failed.
+  virtual void on_loss(int /*rank*/) {}
 
-  [[nodiscard]] virtual bool idle() const noexcept = 0;
-
-  /// One line for each thing that is pending, for a report of a long wait.
-  [[nodiscard]] virtual std::vector<std::string> describe_pending() const = 0;
-
-  /// Without the lock, once the job has ended.
-  virtual void stop() = 0;
+  /// The job does not end before this is true.
+  [[nodiscard]] virtual bool idle() const noexcept { return true; }
+  virtual void add_counts(work_counts& /*counts*/) const {}
+  virtual void release_objects(bool /*also_those_made_by_calls*/) {}
+  /// Once the job has ended, without the lock, upper layers first: joins its threads.
+  virtual void stop() {}
+  /// After that. It may never be destroyed, so this is when handles that outlive the runtime are told.
+  virtual void on_runtime_end() {}
 };
-
-class global_layer : public upper_layer {
- public:
-  /// Whether a member here waits for another, which works in step with it.
-  [[nodiscard]] virtual bool awaits_a_member() const noexcept = 0;
-
-  /// Releases the lock while it waits. Returns the error to throw, if any.
-  virtual std::exception_ptr await_writes(on_failed_write then) = 0;
-};
-
-// Defined by those layers.
-std::unique_ptr<upper_layer> start_task_layer(engine& runtime);
-std::unique_ptr<global_layer> start_global_layer(engine& runtime);
 
 }  // namespace ferry::detail

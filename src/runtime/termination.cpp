@@ -1,66 +1,70 @@
 #include "runtime/termination.hpp"
 
-#include "runtime/progress_engine.hpp"
-#include "runtime/sync/runtime_lock.hpp"
-#include "runtime/errors/uncollected.hpp"
-
-#include <ferry/detail/call/future_states.hpp>
+#include <utility>
 
 namespace ferry::detail {
 
-termination::call_counts termination::own_counts() const {
-  call_counts counts{.objects = engine_.objects.size()};
-  for (int rank = 0; rank < engine_.peers.size(); ++rank) {
-    if (engine_.peers.loss(rank)) continue;
-    engine_.for_each_outbox([&](const outbox& calls) { counts.sent += calls.calls_sent_to(rank); });
-    engine_.for_each_inbox([&](const inbox& calls) { counts.received += calls.calls_received_from(rank); });
-  }
+termination::termination(membership& job, messenger& messages, progress_engine& progress, service_table& services)
+    : job_(job), messages_(messages), progress_(progress), services_(services) {
+  services.on<count_work>([this](int /*host*/, const count_work& asked) {
+    unanswered_count_ = asked.request;
+    messages_.wake_waiters();
+  });
+  services.on<destroy_objects>(
+      [this](int /*host*/, const destroy_objects& order) { release_objects(order.also_those_made_by_calls); });
+  services.on<collect_errors>(
+      [this](int host, const collect_errors& asked) { messages_.answer(host, asked.request, take_error_summary()); });
+  services.on<uncollected_errors>(
+      [](int /*source*/, const uncollected_errors& news) { merge_error_summary(news.errors); });
+  services.on<stop_serving>([this](int /*host*/, stop_serving /*order*/) {
+    stopped_ = true;
+    messages_.wake_waiters();
+  });
+}
+
+work_counts termination::own_counts() const {
+  work_counts counts;
+  for (const auto& each : services_.all()) each->add_counts(counts);
   return counts;
 }
 
-termination::call_counts termination::count_everywhere() {
-  call_counts total;
-  const auto add = [&total](const call_counts& part) {
+work_counts termination::count_everywhere() {
+  work_counts total;
+  const auto add = [&total](const work_counts& part) {
     total.sent += part.sent;
     total.received += part.received;
     total.objects += part.objects;
   };
   const runtime_guard lock(runtime_lock);
-  for (int rank = process_table::host_rank + 1; rank < engine_.peers.size(); ++rank) {
-    if (engine_.peers.loss(rank)) continue;
-    const std::uint32_t number = engine_.requests.open(rank, [&add](const request& reply) {
-      call_counts part;
-      if (!reply.error && reply.payload().size() == sizeof part)
-        std::memcpy(&part, reply.payload().data(), sizeof part);
-      add(part);
+  for (const int rank : messages_.peers.live_others()) {
+    messages_.ask(rank, count_work{}, [&add](const request& reply) {
+      const std::byte* const counts = reply.short_payload(sizeof(work_counts));
+      if (counts != nullptr) add(from_bytes<work_counts>(counts));
     });
-    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::count, .request = number});
   }
-  const wait_watch::scope noted(engine_);
-  engine_.drive_until([this] { return engine_.idle(); });
+  const wait_watch::scope noted = progress_.note_wait();
+  progress_.drive_until([this] { return progress_.idle(); });
   add(own_counts());
   return total;
 }
 
-termination::call_counts termination::await_quiet() {
-  call_counts before;
-  call_counts counts = count_everywhere();
+work_counts termination::await_end_of_calls() {
+  work_counts before;
+  work_counts counts = count_everywhere();
   while (counts != before || counts.sent != counts.received) before = std::exchange(counts, count_everywhere());
   return counts;
 }
 
-void termination::tell_others(const header& order) {
-  for (int rank = process_table::host_rank + 1; rank < engine_.peers.size(); ++rank) {
-    send_message(engine_.net, rank, urgency::normal, order);
-  }
+void termination::release_objects(bool also_those_made_by_calls) {
+  for (const auto& each : services_.all()) each->release_objects(also_those_made_by_calls);
 }
 
 void termination::await_end_of_work() {
   // An object that another owns must outlast its owner's destructor.
-  for (bool all = false; await_quiet().objects != 0; all = true) {
+  for (bool all = false; await_end_of_calls().objects != 0; all = true) {
     const runtime_guard lock(runtime_lock);
-    engine_.objects.release_all(all);
-    tell_others({.kind = message_kind::clear, .flags = static_cast<std::uint8_t>(all)});
+    release_objects(all);
+    for (const int rank : messages_.peers.live_others()) messages_.send(rank, destroy_objects{all});
   }
   gather_errors();
 }
@@ -68,10 +72,9 @@ void termination::await_end_of_work() {
 void termination::gather_errors() {
   const runtime_guard lock(runtime_lock);
   int awaited = 0;
-  for (int rank = process_table::host_rank + 1; rank < engine_.peers.size(); ++rank) {
-    if (engine_.peers.loss(rank)) continue;
+  for (const int rank : messages_.peers.live_others()) {
     ++awaited;
-    const std::uint32_t number = engine_.requests.open(rank, [&awaited](const request& reply) {
+    messages_.ask(rank, collect_errors{}, [&awaited](const request& reply) {
       --awaited;
       try {
         if (!reply.error) merge_error_summary(read_reply<error_summary>(reply));
@@ -79,46 +82,33 @@ void termination::gather_errors() {
         report_uncollected("", std::current_exception());
       }
     });
-    send_message(engine_.net, rank, urgency::normal, {.kind = message_kind::errors, .request = number});
   }
-  engine_.drive_until([&awaited] { return awaited == 0; });
+  progress_.drive_until([&awaited] { return awaited == 0; });
 }
 
-void termination::dismiss_all() {
+void termination::stop_all() {
   const runtime_guard lock(runtime_lock);
-  const auto all_sent = [this] { return !engine_.net.has_backlog(); };
-  engine_.drive_until(all_sent);
-  engine_.processes().expect_ends();
-  tell_others({.kind = message_kind::stop});
-  engine_.drive_until(all_sent);
+  const auto all_sent = [this] { return !messages_.net().has_backlog(); };
+  progress_.drive_until(all_sent);
+  job_.processes->expect_ends();
+  for (const int rank : messages_.peers.live_others()) messages_.send(rank, stop_serving{});
+  progress_.drive_until(all_sent);
 }
 
-void termination::follow() {
+void termination::serve_until_stopped() {
   const runtime_guard lock(runtime_lock);
-  engine_.drive_until([this] {
-    if (unanswered_count_ != no_request && engine_.idle()) [[unlikely]] {
-      engine_.requests.answer(process_table::host_rank, std::exchange(unanswered_count_, no_request), urgency::normal,
-                              own_counts());
+  progress_.drive_until([this] {
+    if (unanswered_count_ != no_request && progress_.idle()) [[unlikely]] {
+      messages_.answer(process_table::host_rank, std::exchange(unanswered_count_, no_request), own_counts());
     }
     return stopped_;
   });
 }
 
-void termination::on_count(std::uint32_t number) noexcept {
-  unanswered_count_ = number;
-  engine_.wake_waiters();
-}
-
 void termination::forward_errors() {
-  if (engine_.peers.own_rank() == process_table::host_rank || stopped_ || !has_dropped_errors()) return;
-  send_message(engine_.net, process_table::host_rank, urgency::normal, {.kind = message_kind::uncollected},
-               take_error_summary());
-  engine_.net.flush();
-}
-
-void termination::on_stop() noexcept {
-  stopped_ = true;
-  engine_.wake_waiters();
+  if (messages_.peers.is_host() || stopped_ || !has_dropped_errors()) return;
+  messages_.send(process_table::host_rank, uncollected_errors{take_error_summary()});
+  messages_.net().flush();
 }
 
 }  // namespace ferry::detail

@@ -1,59 +1,39 @@
 #include "runtime/trace_collector.hpp"
 
-#include "base/file_replacement.hpp"
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
-
-#include <ferry/detail/call/future_states.hpp>
 
 #include <filesystem>
 #include <map>
 
 namespace ferry::detail {
-namespace {
 
-error cannot_write_trace(const std::string& path, int error_number) {
-  return make_error("cannot write the trace to ", path, ": ", describe_errno(error_number),
-                    ". Set FERRY_TRACE to another file");
-}
+trace_collector::trace_collector(messenger& messages, trace_recorder& recorder, const std::string& path)
+    : messages_(messages),
+      recorder_(recorder),
+      path_(std::filesystem::absolute(path)),
+      origin_(trace_time()),
+      clocks_at_start_(compare_clocks()) {}
 
-void write_trace_file(const timeline& whole, const std::string& path) {
-  const int failure = replace_file(path, [&whole](std::FILE* file) { write_timeline(whole, file); });
-  if (failure != 0) throw cannot_write_trace(path, failure);
-}
-
-}  // namespace
-
-void check_trace_path(const std::string& path) {
-  if (const int failure = check_can_replace(path)) throw cannot_write_trace(path, failure);
-}
-
-trace_collector::trace_collector(engine& runtime, const std::string& path)
-    : engine_(runtime), path_(std::filesystem::absolute(path)) {
-  engine_.trace.start();
-  origin_ = trace_time();
-  clocks_at_start_ = compare_clocks();
-}
-
-void trace_collector::ask(int rank, message_kind question, request& reply) {
+template <class Answer, class Message>
+Answer trace_collector::ask(int rank, const Message& message) {
+  request reply;
   {
     const runtime_guard lock(runtime_lock);
-    engine_.peers.check_alive(engine_.peers.target_of(rank));
-    send_message(engine_.net, rank, urgency::normal, {.kind = question, .request = engine_.requests.open(reply, rank)});
+    messages_.ask(rank, message, reply);
   }
   reply.collect();
+  return read_reply<Answer>(reply);
 }
 
 /// The processes of a node share a clock. Each is asked all the same, since that starts its recording.
 std::vector<trace_collector::clock_pair> trace_collector::compare_clocks() {
-  const process_table& peers = engine_.peers;
+  const process_table& peers = messages_.peers;
   const std::int64_t present = trace_time();
   std::map<int, clock_pair> of_node{{peers.node_of(process_table::host_rank), {present, present}}};
   std::vector<clock_pair> of_process(index(peers.size()), {present, present});
   for (int rank = process_table::host_rank + 1; rank < peers.size(); ++rank) {
     try {
-      request greeting;
-      ask(rank, message_kind::trace_clock, greeting);
+      ask<std::int64_t>(rank, read_trace_clock{});
       if (!of_node.contains(peers.node_of(rank))) of_node.emplace(peers.node_of(rank), compare_clock_of(rank));
       of_process[index(rank)] = of_node.at(peers.node_of(rank));
     } catch (const target_lost&) {  // NOLINT(bugprone-empty-catch): it has no events to place.
@@ -68,13 +48,11 @@ trace_collector::clock_pair trace_collector::compare_clock_of(int rank) {
   clock_pair best{};
   std::int64_t quickest = std::numeric_limits<std::int64_t>::max();
   for (int i = 0; i < tries; ++i) {
-    request reply;
     const std::int64_t asked = trace_time();
-    ask(rank, message_kind::trace_clock, reply);
+    const auto theirs = ask<std::int64_t>(rank, read_trace_clock{});
     const std::int64_t answered = trace_time();
     if (answered - asked >= quickest) continue;
     quickest = answered - asked;
-    const auto theirs = take_reply<std::int64_t>(reply);
     const bool may_be_our_clock = asked <= theirs && theirs <= answered;
     best = {theirs, may_be_our_clock ? theirs : asked + quickest / 2};
   }
@@ -82,18 +60,16 @@ trace_collector::clock_pair trace_collector::compare_clock_of(int rank) {
 }
 
 std::optional<trace_log> trace_collector::fetch_log(int rank) {
-  if (rank == process_table::host_rank) return engine_.trace.take();
+  if (rank == process_table::host_rank) return recorder_.take();
   try {
-    request reply;
-    ask(rank, message_kind::trace_log, reply);
-    return take_reply<trace_log>(reply);
+    return ask<trace_log>(rank, collect_trace{});
   } catch (const target_lost&) {
     return std::nullopt;
   }
 }
 
 timeline trace_collector::gather() {
-  const process_table& peers = engine_.peers;
+  const process_table& peers = messages_.peers;
   const std::vector<clock_pair> clocks_at_end = compare_clocks();
   timeline whole;
   for (int rank = 0; rank < peers.size(); ++rank) {

@@ -1,23 +1,18 @@
 #pragma once
 
-#include "runtime/messages.hpp"
+#include "runtime/messenger.hpp"
 #include "runtime/trace/timeline.hpp"
 
 #include <optional>
 
 namespace ferry::detail {
 
-class engine;
-
-/// Throws `ferry::error` unless a trace could be written there. It changes no file.
-void check_trace_path(const std::string& path);
-
 /// The host's part of tracing: it has every process record, compares their clocks with its own, and merges their
 /// events into the file. Takes the runtime's lock itself.
 class trace_collector {
  public:
   /// Returns when every process records.
-  trace_collector(engine& runtime, const std::string& path);
+  trace_collector(messenger& messages, trace_recorder& recorder, const std::string& path);
 
   /// Once the job is quiet. A failure is printed.
   void finish();
@@ -32,10 +27,12 @@ class trace_collector {
   std::vector<clock_pair> compare_clocks();
   clock_pair compare_clock_of(int rank);
   std::optional<trace_log> fetch_log(int rank);
-  void ask(int rank, message_kind question, request& reply);
+  template <class Answer, class Message>
+  Answer ask(int rank, const Message& message);
   timeline gather();
 
-  engine& engine_;
+  messenger& messages_;
+  trace_recorder& recorder_;
   std::string path_;
   std::int64_t origin_;
   std::vector<clock_pair> clocks_at_start_;

@@ -1,18 +1,14 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "runtime/service_table.hpp"
+#include "runtime/sync/scheduler.hpp"
 
 #include <list>
 #include <string>
 #include <vector>
 
 namespace ferry::detail {
-
-class engine;
-class job;
-
-/// As in "the call of solve(double) from target 0". Null stands for any job that is no call.
-std::string describe_job(const job* which);
 
 /// Each on a line of its own, indented. Past the first few they are only counted.
 void append_lines(std::string& text, const std::vector<std::string>& lines);
@@ -29,7 +25,8 @@ class wait_watch {
   /// Notes the calling thread or job as waiting, for a scope. It costs nothing unless reports are on.
   class scope {
    public:
-    explicit scope(engine& runtime);
+    /// `jobs` are those of the calling thread.
+    scope(wait_watch& watch, const scheduler& jobs);
     scope(const scope&) = delete;
     scope& operator=(const scope&) = delete;
     ~scope();
@@ -45,7 +42,7 @@ class wait_watch {
   [[nodiscard]] bool is_on() const noexcept { return threshold_ != 0ns; }
 
   /// Empty unless a report is due.
-  std::string make_report(engine& runtime);
+  std::string make_report(const process_table& peers, const service_table& services);
 
  private:
   duration threshold_;

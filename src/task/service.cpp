@@ -1,18 +1,33 @@
 #include "task/service.hpp"
 
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/errors/uncollected.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
 
-std::unique_ptr<upper_layer> start_task_layer(engine& runtime) { return std::make_unique<task_service>(runtime); }
+task_service::task_service(runtime_context& of) : runtime(of), orders(of), steps_(of) {
+  const auto checked = [this](int owner) {
+    if (index(owner) >= index(runtime.peers.size())) throw_corrupt("it names no process");
+    return owner;
+  };
+  runtime.services.on<task_orders>(
+      [this](int source, task_orders /*head*/, reader& in) { steps_.on_orders(source, in); });
+  runtime.services.on<task_reports>(&task_service::on_reports, this);
+  runtime.services.on<task_signals>([=, this](int /*source*/, task_signals head, reader& in) {
+    while (in.remaining() != 0) steps_.on_signal(checked(head.owner), take_record<edge>(in));
+  });
+  runtime.services.on<task_parcel>(
+      [=, this](int source, task_parcel head, reader& in) { steps_.on_parcel(source, checked(head.owner), in); });
+}
 
-task_service::~task_service() {
+void task_service::on_runtime_end() {
   for (const auto& [number, graph] : graphs_) graph->outlive_runtime();
 }
 
 std::uint32_t task_service::enrol(graph_state& graph) {
+  runtime.get<call_service>().has_sent_tasks = true;
   graphs_.emplace(++last_graph_, &graph);
   return last_graph_;
 }
@@ -23,27 +38,9 @@ void task_service::send_or_keep_orders(bool is_short, double present) {
   if (!is_short || !continues_burst || !orders.may_keep_back()) orders.send_all();
 }
 
-void task_service::wake_helper() noexcept { runtime.alert(); }
+void task_service::wake_helper() noexcept { runtime.messages.wake_progress_thread(); }
 
-void task_service::on_message(int source, const header& head, reader& in) {
-  const auto owner = static_cast<int>(head.request);
-  if (head.request >= index(runtime.peers.size())) throw_corrupt("it names no process");
-  switch (static_cast<task_message>(head.flags)) {
-    case task_message::orders:
-      return steps_.on_orders(source, in);
-    case task_message::reports:
-      return on_reports(source, in);
-    case task_message::signals:
-      while (in.remaining() != 0) steps_.on_signal(owner, take_record<edge>(in));
-      return;
-    case task_message::parcel:
-      return steps_.on_parcel(source, owner, in);
-    default:
-      throw_corrupt("it is of no known kind");
-  }
-}
-
-void task_service::on_reports(int source, reader& in) {
+void task_service::on_reports(int source, task_reports /*head*/, reader& in) {
   const double present = graph_state::clock();
   has_had_news_ = true;
   graph_state* graph = nullptr;
@@ -83,10 +80,8 @@ bool task_service::awaits_news() const noexcept {
                      [](const auto& entry) { return entry.second->has_pending_steps(); });
 }
 
-std::vector<std::string> task_service::describe_pending() const {
-  std::vector<std::string> lines;
+void task_service::describe_pending(std::vector<std::string>& lines) const {
   for (const auto& [number, graph] : graphs_) graph->describe_pending(lines);
-  return lines;
 }
 
 void task_service::stop() {

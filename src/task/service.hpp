@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/work_queue.hpp"
-#include "runtime/service.hpp"
+#include "runtime/context.hpp"
 #include "task/own/order_book.hpp"
 #include "task/own/profile.hpp"
 #include "task/plan/step_table.hpp"
@@ -16,10 +16,9 @@ class graph_state;
 
 /// A process's part in graphs: it owns some (`own/`), whose planners (`plan/`) send steps to any process, and it runs
 /// the steps that it is sent (`run/`). Needs the runtime's lock.
-class task_service final : public upper_layer {
+class task_service final : public service {
  public:
-  explicit task_service(engine& of) : runtime(of), orders(of), steps_(of) {}
-  ~task_service() override;
+  explicit task_service(runtime_context& of);
 
   /// Returns the graph's number.
   std::uint32_t enrol(graph_state& graph);
@@ -35,24 +34,24 @@ class task_service final : public upper_layer {
     if (!std::exchange(helper_is_near_, true)) wake_helper();
   }
 
-  void on_message(int source, const header& head, reader& in) override;
   void on_loss(int rank) override;
   duration progress() override;
   void flush() override { orders.send_all(); }
   [[nodiscard]] bool idle() const noexcept override { return !awaits_news() && steps_.idle(); }
-  [[nodiscard]] std::vector<std::string> describe_pending() const override;
+  void describe_pending(std::vector<std::string>& lines) const override;
   void stop() override;
+  void on_runtime_end() override;
 
-  engine& runtime;
+  runtime_context& runtime;
   order_book orders;
   step_counters counters;
   std::shared_ptr<const machine_profile> profile;  ///< Null until the first graph has read it.
-  work_queue late_writer{"ferry-write"};                             ///< For a `write` that had to wait for tasks.
+  work_queue late_writer{"ferry-write"};           ///< For a `write` that had to wait for tasks.
 
  private:
   void wake_helper() noexcept;
   [[nodiscard]] bool awaits_news() const noexcept;
-  void on_reports(int source, reader& in);
+  void on_reports(int source, task_reports head, reader& in);
 
   executor steps_;
   std::map<std::uint32_t, graph_state*> graphs_;

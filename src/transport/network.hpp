@@ -68,7 +68,7 @@ class network final : private frame_sink {
   /// The rings to a process of this node, whatever their state and though it be lost. Null for any other.
   shm_link* near_link(int peer) { return routes_[index(peer)].via == &near_ ? &near_.link_to(peer) : nullptr; }
 
-  [[nodiscard]] const shm_transport& near() const noexcept { return near_; }
+  [[nodiscard]] shm_transport& near() const noexcept { return near_; }
 
   /// Room to build a small message in place, or none. Follow it with `commit` or `abandon`.
   std::span<std::byte> reserve(int peer);

@@ -5,19 +5,19 @@
 namespace {
 
 using ferry::device_mapping_mode;
-using ferry::detail::device_sighting;
+using ferry::detail::visible_devices;
 
 /// Each letter of `sees` is a device. Rank 0 is a host that has targets.
-device_sighting process(int rank, const std::string& node, const std::string& sees) {
-  device_sighting sighting{rank, node, rank != 0, {}};
-  for (const char device : sees) sighting.devices.push_back({std::string(1, device), "", "", 1, 1});
-  return sighting;
+visible_devices process(int rank, const std::string& node, const std::string& sees) {
+  visible_devices seen{rank, node, rank != 0, {}};
+  for (const char device : sees) seen.devices.push_back({std::string(1, device), "", "", 1, 1});
+  return seen;
 }
 
 /// As "rank:ordinal=device", apart by spaces.
-std::string assign(const std::vector<device_sighting>& sightings, device_mapping_mode mode) {
+std::string assign(const std::vector<visible_devices>& processes, device_mapping_mode mode) {
   std::string text;
-  for (const auto& each : ferry::detail::assign_devices(sightings, mode)) {
+  for (const auto& each : ferry::detail::assign_devices(processes, mode)) {
     text += std::to_string(each.rank) + ":" + std::to_string(each.ordinal) + "=" + each.description.identity + " ";
   }
   return text;

@@ -61,7 +61,8 @@ TEST(hazard_tracker, nothing_on_a_global_array_overtakes_what_it_conflicts_with)
     const access_kind writing = is_copy ? access_kind::write : access_kind::shared_write;
     const access_kind how = random() % (is_copy ? 8 : 2) == 0 ? writing : access_kind::read;
     const buffer_use use = random() % 2 == 0 ? use_of(0, 16, how) : use_of(random() % 14, 2, how);
-    all.push_back({is_copy, use, order.enter(is_copy ? hazard_tracker::activity::copy : hazard_tracker::activity::call, 1, {use})});
+    all.push_back({is_copy, use,
+                   order.enter(is_copy ? hazard_tracker::activity::copy : hazard_tracker::activity::call, 1, {use})});
     if (all.size() > 60) end_one(order, all, random);
   }
   while (!all.empty() && !testing::Test::HasFatalFailure()) end_one(order, all, random);

@@ -1,4 +1,4 @@
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
 #include "support/scenario.hpp"
 
 #include <unistd.h>
@@ -200,10 +200,11 @@ SCENARIO(object_outlives_the_runtime) {
 }
 
 std::uint64_t calls_sent() {
-  const ferry::detail::engine& runtime = ferry::detail::engine::current();
+  const auto& runtime = ferry::detail::runtime_context::current();
+  const ferry::detail::outbox& calls = runtime.get<ferry::detail::call_service>().calls_out;
   const ferry::detail::runtime_guard lock(ferry::detail::runtime_lock);
   std::uint64_t sent = 0;
-  for (int rank = 0; rank < runtime.peers.size(); ++rank) sent += runtime.calls_out.calls_sent_to(rank);
+  for (int rank = 0; rank < runtime.peers.size(); ++rank) sent += calls.calls_sent_to(rank);
   return sent;
 }
 

@@ -83,6 +83,8 @@ const std::map<std::string, action>& actions() {
        [](auto& /*data*/) {
          ferry::post(first(), [] { throw ferry::cancelled(); });
          ferry::async(first(), [] {}).cancel();
+         struct own_cancellation : ferry::cancelled {};
+         ferry::async(first(), [] {}).then([] { throw own_cancellation(); });
        }},
       {"death_in_a_post", [](auto& /*data*/) { ferry::post(first(), die); }},
       {"death_in_its_own_post", [](auto& /*data*/) { ferry::post(last(), [] { ferry::post(last(), die); }); }},

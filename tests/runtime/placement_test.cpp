@@ -8,14 +8,15 @@ using namespace ferry::detail;
 
 std::vector<cpu_list> masks(const core_pool& pool, ferry::bind_mode mode) {
   std::vector<cpu_list> found;
-  for (const seat& each : plan_placement(pool, mode)) found.push_back(each.cpus);
+  for (const core_assignment& each : plan_placement(pool, mode)) found.push_back(each.cpus);
   return found;
 }
 
 TEST(placement, auto_pins_nothing_and_shares_out_every_core) {
-  const std::vector<seat> seats = plan_placement({{0, 1, 2, 3, 4}, 5, true, 2}, ferry::bind_mode::automatic);
-  EXPECT_TRUE(seats[0].cpus.empty() && seats[1].cpus.empty() && seats[2].cpus.empty());
-  EXPECT_EQ(seats[1].cores + seats[2].cores, 5);
+  const std::vector<core_assignment> assignments =
+      plan_placement({{0, 1, 2, 3, 4}, 5, true, 2}, ferry::bind_mode::automatic);
+  EXPECT_TRUE(assignments[0].cpus.empty() && assignments[1].cpus.empty() && assignments[2].cpus.empty());
+  EXPECT_EQ(assignments[1].cores + assignments[2].cores, 5);
 }
 
 const std::vector<cpu_list> interleaved_nodes{{0, 2, 4, 6}, {1, 3, 5, 7}};

@@ -1,9 +1,9 @@
 #include <ferry/detail/call/map.hpp>
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
-#include "call/posts.hpp"
 #include "call/collective/map_plan.hpp"
+#include "call/posts.hpp"
+#include "call/service.hpp"
 #include "runtime/errors/uncollected.hpp"
 
 #include <ferry/cancellation.hpp>
@@ -64,7 +64,7 @@ class map_driver {
     for (const target where : targets) {
       if (!seen.insert(where).second) continue;
       follow_posts(where);  // So that a death in a batch is not taken for one in a post.
-      hungry_.push_back(workers_.size());
+      idle_workers_.push_back(workers_.size());
       workers_.push_back({where});
     }
     alive_ = workers_.size();
@@ -72,7 +72,7 @@ class map_driver {
   }
 
   void run() {
-    for (feed(); in_flight_ != 0; feed()) {
+    for (send_batches(); in_flight_ != 0; send_batches()) {
       collect(answers_->wait_for_next());
       if (cancellation_requested()) throw cancelled();
     }
@@ -82,9 +82,9 @@ class map_driver {
   }
 
   /// After an error: nothing of the map runs on once it has thrown.
-  void wind_down() noexcept {
+  void cancel_and_wait() noexcept {
     for (worker& each : workers_) {
-      for (batch& sent : each.batches) future_access::state_of(sent.reply).cancel();
+      for (batch& sent : each.batches) sent.reply.cancel();
     }
     for (worker& each : workers_) {
       for (batch& sent : each.batches) sent.reply.wait();
@@ -115,16 +115,16 @@ class map_driver {
     throw make_error("map has inputs but no targets. Pass at least one");
   }
 
-  void feed() {
-    while (!hungry_.empty() && (drop_if_lost(workers_[hungry_.front()]) || try_send(hungry_.front())))
-      hungry_.pop_front();
-    if (!hungry_.empty() && plan_.has_nothing_to_send()) withdraw_queued_batches();
-    if (answered_last_ && hungry_.empty()) send_ahead(*answered_last_);
+  void send_batches() {
+    while (!idle_workers_.empty() && (drop_if_lost(workers_[idle_workers_.front()]) || try_send(idle_workers_.front())))
+      idle_workers_.pop_front();
+    if (!idle_workers_.empty() && plan_.has_nothing_to_send()) withdraw_queued_batches();
+    if (answered_last_ && idle_workers_.empty()) send_ahead(*answered_last_);
   }
 
   /// A target that died while idle must not get an input, which would then be blamed for it.
   bool drop_if_lost(const worker& idle) {
-    const process_table& peers = engine::current().peers;
+    const process_table& peers = runtime_context::current().peers;
     const runtime_guard lock(runtime_lock);
     const std::exception_ptr loss = peers.loss(idle.where);
     if (loss) note_loss(loss);
@@ -139,7 +139,7 @@ class map_driver {
 
   void send_ahead(std::size_t number) {
     const worker& to = workers_[number];
-    if (to.batches.size() == 1 && to.speed.is_brisk() && !to.batches[0].inputs.is_suspect) try_send(number);
+    if (to.batches.size() == 1 && to.speed.has_short_batches() && !to.batches[0].inputs.is_suspect) try_send(number);
   }
 
   bool try_send(std::size_t number) {
@@ -169,7 +169,7 @@ class map_driver {
     const runtime_guard lock(runtime_lock);
     for (worker& each : workers_) {
       if (each.batches.size() < 2 || std::exchange(each.batches[1].is_withdrawn, true)) continue;
-      engine::running().cancel(future_access::state_of(each.batches[1].reply), cancel_scope::only_if_queued);
+      service_of<call_service>().cancel(future_access::state_of(each.batches[1].reply), cancel_scope::only_if_queued);
     }
   }
 
@@ -186,7 +186,7 @@ class map_driver {
       recover(from, lost);
       return;
     }
-    if (from.batches.empty()) hungry_.push_back(number);
+    if (from.batches.empty()) idle_workers_.push_back(number);
     deliver();
   }
 
@@ -247,7 +247,7 @@ class map_driver {
   map_work& work_;
   map_plan plan_;
   std::vector<worker> workers_;
-  std::deque<std::size_t> hungry_;  ///< The live workers that have no batch.
+  std::deque<std::size_t> idle_workers_;  ///< The live workers that have no batch.
   std::optional<std::size_t> answered_last_;
   std::shared_ptr<answer_queue> answers_ = std::make_shared<answer_queue>();
   std::map<std::size_t, finished_batch> finished_;  ///< Waiting for earlier results, by their first input.
@@ -281,7 +281,7 @@ void run_map(std::span<const target> targets, map_work& work) {
   try {
     driver.run();
   } catch (...) {
-    driver.wind_down();
+    driver.cancel_and_wait();
     throw;
   }
 }

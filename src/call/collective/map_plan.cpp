@@ -15,11 +15,11 @@ void map_plan::pace::note(std::size_t count, duration took) noexcept {
   const double fitting = static_cast<double>(count) * (batch_time / std::chrono::duration<double>(took + 1ns));
   const double largest = fastest_growth * static_cast<double>(std::max(count, batch_size_ / 8));
   batch_size_ = static_cast<std::size_t>(std::clamp(fitting, 1.0, std::max(largest, 1.0)));
-  is_brisk_ = took < 20 * batch_time;
+  has_short_batches_ = took < 20 * batch_time;
 }
 
 std::optional<map_plan::portion> map_plan::propose(const pace& speed, std::size_t targets,
-                                                       std::optional<std::size_t> only_from) const {
+                                                   std::optional<std::size_t> only_from) const {
   std::size_t count = speed.batch_size();
   if (total_) {  // Batches shrink towards the end, so that the targets finish together.
     const std::size_t left = *total_ - next_fresh_ + again_count_;

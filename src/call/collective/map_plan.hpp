@@ -26,11 +26,11 @@ class map_plan {
     [[nodiscard]] std::size_t batch_size() const noexcept { return batch_size_; }
 
     /// Whether the gap between two batches would matter, so that the next should be sent ahead.
-    [[nodiscard]] bool is_brisk() const noexcept { return is_brisk_; }
+    [[nodiscard]] bool has_short_batches() const noexcept { return has_short_batches_; }
 
    private:
     std::size_t batch_size_ = 1;
-    bool is_brisk_ = false;
+    bool has_short_batches_ = false;
   };
 
   explicit map_plan(std::optional<std::size_t> total) : total_(total) {}

@@ -1,7 +1,7 @@
 #include <ferry/detail/call/tree.hpp>
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
 
 #include <algorithm>
 #include <unordered_set>
@@ -10,21 +10,22 @@ namespace ferry::detail {
 namespace {
 
 void check_alive(std::span<const target> group) {
-  const process_table& peers = engine::current().peers;
+  const process_table& peers = runtime_context::current().peers;
   const runtime_guard lock(runtime_lock);
   for (const target member : group) peers.check_alive(member);
 }
 
 /// Those that may not have started every call from this process. Needs the runtime's lock.
 std::unordered_set<target> find_members_behind(std::span<const target> group) {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const process_table& peers = runtime.peers;
   std::unordered_set<target> behind;
-  runtime.requests.for_each_open([&](const request& pending, std::uint32_t /*callable*/) {
+  runtime.messages.requests().for_each_open([&](const request& pending, std::uint32_t /*callable*/) {
     behind.insert(peers.target_of(pending.answered_by, pending.unit));
   });
   for (const target member : group) {
-    if (runtime.calls_to(peers.unit_of(member)).confirm_posts(peers.rank_of(member))) behind.insert(member);
+    outbox& calls = runtime.get<call_service>().calls_to(peers.unit_of(member));
+    if (calls.confirm_posts(peers.rank_of(member))) behind.insert(member);
   }
   return behind;
 }
@@ -65,7 +66,7 @@ void await_subtrees(const std::vector<completion*>& replies, std::span<const tar
   silence(replies);
   {
     const runtime_guard lock(runtime_lock);
-    const wait_watch::scope one_long_wait(engine::current());
+    const wait_watch::scope one_long_wait = runtime_context::running().progress.note_wait();
     const unlocked while_waiting(runtime_lock);
     for (completion* reply : replies) {
       while (!reply->wait_for(seconds_between_checks)) check_alive(group);

@@ -1,7 +1,7 @@
 #include "device/cpu/thread_team.hpp"
 
-#include "base/backoff.hpp"
 #include "base/background_thread.hpp"
+#include "base/backoff.hpp"
 
 #include <exception>
 

@@ -3,8 +3,6 @@
 #include "base/text.hpp"
 #include "base/thread_context.hpp"
 
-#include <ferry/detail/runtime/completion.hpp>
-
 #include <unistd.h>
 
 #include <algorithm>

@@ -4,6 +4,8 @@
 
 #include "runtime/errors/exceptions.hpp"
 
+#include <ferry/detail/runtime/completion.hpp>
+
 #include <map>
 #include <string>
 #include <string_view>

@@ -6,9 +6,8 @@
 #include "runtime/launch/job_signals.hpp"
 #include "runtime/launch/launch.hpp"
 #include "runtime/launch/placement.hpp"
-#include "runtime/launch/random_seeds.hpp"
 #include "runtime/launch/settings.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/message_type.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -19,7 +18,7 @@ namespace ferry::detail {
 namespace {
 
 /// What each rank tells the others first.
-struct greeting {
+struct handshake {
   std::uint64_t node;  ///< Equal for ranks that may share memory.
   std::uint64_t cpus;  ///< Equal for ranks with the same affinity mask.
   shared_file::address file;
@@ -30,8 +29,8 @@ struct greeting {
 };
 
 /// What each says once it has tried to reach the memory of its node's first rank.
-struct arrival_note {
-  process_info card;
+struct rank_report {
+  process_info info;
   std::uint64_t transport_area;  ///< In the memory of this rank, if it is the first of its node.
 };
 
@@ -58,10 +57,10 @@ class cluster final : public supervisor {
   void note_loss() noexcept override { mpi_->never_finalise(); }
   bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { mpi_->abort(); }
-  [[nodiscard]] std::span<const process_info> cards() const noexcept override { return cards_; }
+  [[nodiscard]] std::span<const process_info> infos() const noexcept override { return infos_; }
 
   void watch(int rank, int process) { neighbours_.push_back({rank, process}); }
-  void add_card(const process_info& card) { cards_.push_back(card); }
+  void add_info(const process_info& about) { infos_.push_back(about); }
 
  private:
   struct neighbour {
@@ -73,10 +72,10 @@ class cluster final : public supervisor {
   std::vector<neighbour> neighbours_;
   std::atomic<bool> ending_{false};
   std::unique_ptr<scoped_binding> binding_;
-  std::vector<process_info> cards_;
+  std::vector<process_info> infos_;
 };
 
-greeting greet(shared_file& file, const mpi_job& mpi, const options& settings) {
+handshake make_handshake(shared_file& file, const mpi_job& mpi, const options& settings) {
   const std::string node = host_name() + read_file("/proc/sys/kernel/random/boot_id");
   const cpu_list cpus = allowed_cpus();
   return {hash_bytes(0, std::as_bytes(std::span(node))),
@@ -98,10 +97,10 @@ std::vector<int> ranks_where(int job_size, Predicate matches) {
 }
 
 /// Ranks that the launcher has bound apart are each alone in their pool, and stay where they are.
-seat find_seat(const std::vector<greeting>& greetings, int own_rank, role part, bind_mode mode) {
-  const greeting& own = greetings[index(own_rank)];
-  const std::vector<int> sharers = ranks_where(static_cast<int>(greetings.size()), [&](std::size_t rank) {
-    return greetings[rank].node == own.node && greetings[rank].cpus == own.cpus;
+core_assignment find_own_cores(const std::vector<handshake>& handshakes, int own_rank, role part, bind_mode mode) {
+  const handshake& own = handshakes[index(own_rank)];
+  const std::vector<int> sharers = ranks_where(static_cast<int>(handshakes.size()), [&](std::size_t rank) {
+    return handshakes[rank].node == own.node && handshakes[rank].cpus == own.cpus;
   });
   core_pool pool = own_core_pool(mode);
   pool.has_host = part != role::peer && sharers.front() == process_table::host_rank;
@@ -111,10 +110,10 @@ seat find_seat(const std::vector<greeting>& greetings, int own_rank, role part, 
 }
 
 /// Cores are the machine's, so the table is shared even where all messages go through MPI.
-void share_cores(const std::vector<greeting>& greetings, int own_rank, int share) {
-  const auto is_here = [&](const greeting& each) { return each.node == greetings[index(own_rank)].node; };
-  const greeting& first = *std::find_if(greetings.begin(), greetings.end(), is_here);
-  const auto processes = static_cast<int>(greetings.size());
+void share_cores(const std::vector<handshake>& handshakes, int own_rank, int share) {
+  const auto is_here = [&](const handshake& each) { return each.node == handshakes[index(own_rank)].node; };
+  const handshake& first = *std::find_if(handshakes.begin(), handshakes.end(), is_here);
+  const auto processes = static_cast<int>(handshakes.size());
   if (const std::unique_ptr<shared_file> file = shared_file::open(first.file)) {
     join_core_table(file->map(first.core_table, core_table_size(processes)), processes, own_rank, share);
   }
@@ -135,51 +134,50 @@ membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const opt
   const std::vector<std::uint32_t> protocols = mpi.gather(protocol_version);
   for (int rank = 0; rank < mpi.size(); ++rank) check_protocol(protocols[index(rank)], rank);
 
-  const std::vector<greeting> greetings = mpi.gather(greet(*job.file, mpi, settings));
-  const seat own_seat = find_seat(greetings, job.rank, part, settings.bind);
+  const std::vector<handshake> handshakes = mpi.gather(make_handshake(*job.file, mpi, settings));
+  const core_assignment own_cores = find_own_cores(handshakes, job.rank, part, settings.bind);
   // A target prepares before the last collective, so that it is ready when the host goes on.
   if (part == role::target) {
     leave_job_signals_to_host();
-    seed_apart(job.rank);
-    limit_library_threads(own_seat.cores);
+    limit_library_threads(own_cores.cores);
   }
-  if (part == role::peer) set_openmp_limit(own_seat.cores);
-  auto binding = std::make_unique<scoped_binding>(own_seat);
-  if (part == role::target) share_cores(greetings, job.rank, own_seat.cores);
-  job.session = static_cast<std::uint16_t>(greetings[process_table::host_rank].session);
+  if (part == role::peer) set_openmp_limit(own_cores.cores);
+  auto binding = std::make_unique<scoped_binding>(own_cores);
+  if (part == role::target) share_cores(handshakes, job.rank, own_cores.cores);
+  job.session = static_cast<std::uint16_t>(handshakes[process_table::host_rank].session);
   job.mpi_is_cuda_aware =
-      std::all_of(greetings.begin(), greetings.end(), [](const greeting& each) { return each.is_cuda_aware != 0; });
+      std::all_of(handshakes.begin(), handshakes.end(), [](const handshake& each) { return each.is_cuda_aware != 0; });
   std::vector<int> node = ranks_where(mpi.size(), [&](std::size_t rank) {
-    if (greetings[process_table::host_rank].only_mpi != 0) return rank == index(job.rank);
-    return greetings[rank].node == greetings[index(job.rank)].node;
+    if (handshakes[process_table::host_rank].only_mpi != 0) return rank == index(job.rank);
+    return handshakes[rank].node == handshakes[index(job.rank)].node;
   });
 
   std::unique_ptr<shared_file> first_ranks_file;
-  if (node.front() != job.rank) first_ranks_file = shared_file::open(greetings[index(node.front())].file);
+  if (node.front() != job.rank) first_ranks_file = shared_file::open(handshakes[index(node.front())].file);
   if (node.front() != job.rank && !first_ranks_file) node = {job.rank};
   const std::uint64_t own_area = first_ranks_file ? 0 : job.file->extend(shm_transport::area_size(node.size()));
   if (first_ranks_file) job.file = std::move(first_ranks_file);
 
-  const std::vector<arrival_note> notes =
-      mpi.gather(arrival_note{process_info::make(own_seat.cores, total_memory(), node.front()), own_area});
+  const std::vector<rank_report> reports =
+      mpi.gather(rank_report{process_info::make(own_cores.cores, total_memory(), node.front()), own_area});
   for (int rank = 0; rank < mpi.size(); ++rank) {
-    const bool has_another_file = notes[index(rank)].card.node == rank && rank != node.front();
-    const greeting& other = greetings[index(rank)];
-    if (has_another_file && other.node == greetings[index(job.rank)].node) job.file->add_neighbour(other.file);
+    const bool has_another_file = reports[index(rank)].info.node == rank && rank != node.front();
+    const handshake& other = handshakes[index(rank)];
+    if (has_another_file && other.node == handshakes[index(job.rank)].node) job.file->add_neighbour(other.file);
   }
-  job.near =
-      std::make_unique<shm_transport>(*job.file, notes[index(node.front())].transport_area, node, job.rank, mpi.size());
-  const auto is_near = [&](const arrival_note& note) { return note.card.node == node.front(); };
-  if (!std::all_of(notes.begin(), notes.end(), is_near)) job.far = mpi.make_transport();
+  job.near = std::make_unique<shm_transport>(*job.file, reports[index(node.front())].transport_area, node, job.rank,
+                                             mpi.size());
+  const auto is_near = [&](const rank_report& each) { return each.info.node == node.front(); };
+  if (!std::all_of(reports.begin(), reports.end(), is_near)) job.far = mpi.make_transport();
 
   auto processes = std::make_unique<cluster>(std::move(mpi_owner), std::move(binding));
-  for (const arrival_note& note : notes) {
-    processes->add_card(note.card);
-    job.routes.push_back(is_near(note) ? job.near.get() : job.far.get());
+  for (const rank_report& each : reports) {
+    processes->add_info(each.info);
+    job.routes.push_back(is_near(each) ? job.near.get() : job.far.get());
   }
   for (const int rank : node) {
     const bool involves_host = (rank == process_table::host_rank) != (job.rank == process_table::host_rank);
-    if (involves_host && is_near(notes[index(rank)])) processes->watch(rank, greetings[index(rank)].file.process);
+    if (involves_host && is_near(reports[index(rank)])) processes->watch(rank, handshakes[index(rank)].file.process);
   }
   job.processes = std::move(processes);
   return job;

@@ -1,14 +1,14 @@
 #include "base/library_threads.hpp"
 #include "base/text.hpp"
 #include "device/cpu/core_share.hpp"
+#include "runtime/errors/uncollected.hpp"
 #include "runtime/launch/child_process.hpp"
 #include "runtime/launch/launch.hpp"
 #include "runtime/launch/local.hpp"
 #include "runtime/launch/local_job.hpp"
 #include "runtime/launch/placement.hpp"
 #include "runtime/launch/settings.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/errors/uncollected.hpp"
+#include "runtime/message_type.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -26,15 +26,15 @@ namespace {
 constexpr duration start_notice = 20s;
 constexpr duration start_limit = 10min;
 
-class lifeline {
+class host_pipe {
  public:
-  lifeline() {
+  host_pipe() {
     if (pipe2(ends_.data(), O_CLOEXEC) != 0) throw make_error("cannot make a pipe: ", describe_errno(errno));
     for (int& end : ends_) end = above_standard_streams(end);
   }
-  lifeline(const lifeline&) = delete;
-  lifeline& operator=(const lifeline&) = delete;
-  ~lifeline() {
+  host_pipe(const host_pipe&) = delete;
+  host_pipe& operator=(const host_pipe&) = delete;
+  ~host_pipe() {
     for (const int end : ends_) close(end);
   }
 
@@ -46,30 +46,30 @@ class lifeline {
 
 class local_targets final : public supervisor {
  public:
-  local_targets(shared_file& file, const command_line& command, const std::vector<seat>& seats) {
-    const auto processes = static_cast<int>(seats.size());
-    const std::uint64_t roll_offset = file.extend(roll_call::size_for(processes));
-    roll_memory_ = file.map(roll_offset, roll_call::size_for(processes));
-    roll().processes = processes;
-    roll().session = next_session();
-    roll().transport_area = file.extend(shm_transport::area_size(seats.size()));
-    roll().core_table = file.extend(core_table_size(processes));
-    const process_info own_card = process_info::make(0, total_memory());
+  local_targets(shared_file& file, const command_line& command, const std::vector<core_assignment>& assignments) {
+    const auto processes = static_cast<int>(assignments.size());
+    const std::uint64_t table_offset = file.extend(startup_table::size_for(processes));
+    table_memory_ = file.map(table_offset, startup_table::size_for(processes));
+    table().processes = processes;
+    table().session = next_session();
+    table().transport_area = file.extend(shm_transport::area_size(assignments.size()));
+    table().core_table = file.extend(core_table_size(processes));
+    const process_info own_info = process_info::make(0, total_memory());
     for (int rank = 0; rank < processes; ++rank) {
-      roll().cards()[index(rank)] = own_card;
-      roll().cards()[index(rank)].cores = seats[index(rank)].cores;
+      table().infos()[index(rank)] = own_info;
+      table().infos()[index(rank)].cores = assignments[index(rank)].cores;
     }
 
     for (int rank = process_table::host_rank + 1; rank < processes; ++rank) {
-      const std::string ticket = concat(start_variable, "=", protocol_version, " ", rank, " ", processes, " ",
-                                        file.descriptor(), " ", lifeline_.reading_end(), " ", roll_offset);
-      const seat& own_seat = seats[index(rank)];
-      child_process::setup with{{ticket}, {file.descriptor(), lifeline_.reading_end()}, own_seat.cpus};
-      if (const auto limit = thread_limit_variable(own_seat.cores)) with.variables.push_back(*limit);
+      const std::string arguments = concat(start_variable, "=", protocol_version, " ", rank, " ", processes, " ",
+                                           file.descriptor(), " ", host_pipe_.reading_end(), " ", table_offset);
+      const core_assignment& own_cores = assignments[index(rank)];
+      child_process::setup with{{arguments}, {file.descriptor(), host_pipe_.reading_end()}, own_cores.cpus};
+      if (const auto limit = thread_limit_variable(own_cores.cores)) with.variables.push_back(*limit);
       children_.emplace_back(command, with);
     }
-    wait_for_roll_call(command);
-    binding_.emplace(seats[process_table::host_rank]);
+    wait_for_targets(command);
+    binding_.emplace(assignments[process_table::host_rank]);
   }
 
   ~local_targets() override {
@@ -80,7 +80,7 @@ class local_targets final : public supervisor {
     }
   }
 
-  [[nodiscard]] roll_call& roll() const noexcept { return *roll_memory_.as<roll_call>(); }
+  [[nodiscard]] startup_table& table() const noexcept { return *table_memory_.as<startup_table>(); }
 
   [[nodiscard]] duration interval() const noexcept override { return children_.size() <= 64 ? 50ms : 200ms; }
 
@@ -108,19 +108,19 @@ class local_targets final : public supervisor {
 
   void abort() noexcept override { std::abort(); }
 
-  [[nodiscard]] std::span<const process_info> cards() const noexcept override { return roll().cards(); }
+  [[nodiscard]] std::span<const process_info> infos() const noexcept override { return table().infos(); }
 
  private:
-  void wait_for_roll_call(const command_line& command) {
+  void wait_for_targets(const command_line& command) {
     constexpr const char* remedy = "It must be a ferry program that reaches its ferry::runtime with the same arguments";
     time_point last_arrival = now();
     bool noticed = false;
     for (int present = 0;;) {
-      const doorbell::ticket ticket = roll().all_present.arm();
-      const int before = std::exchange(present, roll().targets_present);
+      const doorbell::ticket ticket = table().all_present.arm();
+      const int before = std::exchange(present, table().targets_present);
       if (present != before) last_arrival = now();
       if (index(present) == children_.size()) return;
-      roll().all_present.sleep(ticket, interval());
+      table().all_present.sleep(ticket, interval());
       for (const loss& lost : find_losses()) {
         throw make_error("target ", lost.rank, " did not start: `", command.display, "` ", lost.fate, ". ", remedy);
       }
@@ -133,8 +133,8 @@ class local_targets final : public supervisor {
     }
   }
 
-  mapping roll_memory_;
-  lifeline lifeline_;
+  mapping table_memory_;
+  host_pipe host_pipe_;
   std::mutex mutex_;
   std::deque<child_process> children_;
   bool told_to_stop_ = false;
@@ -153,7 +153,7 @@ membership start_local_targets(int argc, char** argv, const options& settings) {
   job.file = shared_file::create();
   auto targets = std::make_unique<local_targets>(*job.file, target_command_line(argc, argv, settings.target_command),
                                                  plan_placement(pool, settings.bind));
-  connect_locally(job, targets->roll());
+  connect_locally(job, targets->table());
   job.processes = std::move(targets);
   return job;
 }

@@ -4,9 +4,8 @@
 #include "runtime/launch/job_signals.hpp"
 #include "runtime/launch/local.hpp"
 #include "runtime/launch/local_job.hpp"
-#include "runtime/launch/random_seeds.hpp"
 #include "runtime/launch/settings.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/message_type.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -21,8 +20,8 @@ namespace {
 
 class host_watch final : public supervisor {
  public:
-  host_watch(mapping roll_memory, int lifeline) : roll_memory_(std::move(roll_memory)), lifeline_(lifeline) {
-    fcntl(lifeline_, F_SETFD, FD_CLOEXEC);
+  host_watch(mapping table_memory, int host_pipe) : table_memory_(std::move(table_memory)), host_pipe_(host_pipe) {
+    fcntl(host_pipe_, F_SETFD, FD_CLOEXEC);
   }
 
   [[nodiscard]] duration interval() const noexcept override { return 250ms; }
@@ -30,7 +29,7 @@ class host_watch final : public supervisor {
   /// The kernel kills a direct child of a dead host. This is for a target behind a wrapper.
   std::vector<loss> find_losses() override {
     time_loops_anew();
-    pollfd watched{lifeline_, POLLIN, 0};
+    pollfd watched{host_pipe_, POLLIN, 0};
     if (poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0) std::_Exit(EXIT_FAILURE);
     return {};
   }
@@ -39,31 +38,31 @@ class host_watch final : public supervisor {
   bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { std::_Exit(EXIT_FAILURE); }
 
-  [[nodiscard]] std::span<const process_info> cards() const noexcept override {
-    return roll_memory_.as<roll_call>()->cards();
+  [[nodiscard]] std::span<const process_info> infos() const noexcept override {
+    return table_memory_.as<startup_table>()->infos();
   }
 
  private:
-  mapping roll_memory_;
-  int lifeline_;
+  mapping table_memory_;
+  int host_pipe_;
 };
 
 /// Takes it out of the environment, so that a ferry program started from here is a host.
-start_ticket take_ticket() {
-  start_ticket ticket;
+start_arguments take_start_arguments() {
+  start_arguments start;
   const char* text = std::getenv(start_variable);
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the host wrote it.
-  const int fields = std::sscanf(text, "%" SCNu32 " %d %d %d %d %" SCNu64, &ticket.protocol, &ticket.rank,
-                                 &ticket.processes, &ticket.file, &ticket.lifeline, &ticket.roll_offset);
+  const int fields = std::sscanf(text, "%" SCNu32 " %d %d %d %d %" SCNu64, &start.protocol, &start.rank,
+                                 &start.processes, &start.file, &start.host_pipe, &start.table_offset);
   unsetenv(start_variable);
-  if (fields >= 1) check_protocol(ticket.protocol, process_table::host_rank);
-  if (fields != 6 || ticket.rank <= 0 || ticket.rank >= ticket.processes || fcntl(ticket.file, F_GETFD) < 0) {
+  if (fields >= 1) check_protocol(start.protocol, process_table::host_rank);
+  if (fields != 6 || start.rank <= 0 || start.rank >= start.processes || fcntl(start.file, F_GETFD) < 0) {
     throw make_error(
         "this target cannot reach its host. FERRY_TARGET_COMMAND must start it on the same machine, "
         "with its open files, and ",
         start_variable, " is not for users to set");
   }
-  return ticket;
+  return start;
 }
 
 }  // namespace
@@ -71,23 +70,22 @@ start_ticket take_ticket() {
 bool is_local_target() { return std::getenv(start_variable) != nullptr; }
 
 membership join_local_host() {
-  const start_ticket ticket = take_ticket();
+  const start_arguments start = take_start_arguments();
   leave_job_signals_to_host();
-  seed_apart(ticket.rank);
   membership job;
-  job.rank = ticket.rank;
+  job.rank = start.rank;
   job.part = role::target;
-  job.file = shared_file::inherit(ticket.file);
-  mapping roll_memory = job.file->map(ticket.roll_offset, roll_call::size_for(ticket.processes));
-  roll_call& roll = *roll_memory.as<roll_call>();
-  job.processes = std::make_unique<host_watch>(std::move(roll_memory), ticket.lifeline);
-  connect_locally(job, roll);
+  job.file = shared_file::inherit(start.file);
+  mapping table_memory = job.file->map(start.table_offset, startup_table::size_for(start.processes));
+  startup_table& table = *table_memory.as<startup_table>();
+  job.processes = std::make_unique<host_watch>(std::move(table_memory), start.host_pipe);
+  connect_locally(job, table);
 
-  process_info& card = roll.cards()[index(job.rank)];
-  card = process_info::make(card.cores, card.memory);
-  join_core_table(job.file->map(roll.core_table, core_table_size(roll.processes)), roll.processes, job.rank,
-                  card.cores);
-  if (++roll.targets_present == roll.processes - 1) roll.all_present.ring();
+  process_info& about = table.infos()[index(job.rank)];
+  about = process_info::make(about.cores, about.memory);
+  join_core_table(job.file->map(table.core_table, core_table_size(table.processes)), table.processes, job.rank,
+                  about.cores);
+  if (++table.targets_present == table.processes - 1) table.all_present.ring();
   return job;
 }
 

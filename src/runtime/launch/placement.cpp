@@ -34,29 +34,29 @@ cpu_list joined(std::span<const cpu_list> nodes) {
   return cpus;
 }
 
-void pin_to_cores(const core_pool& pool, std::span<seat> seats) {
+void pin_to_cores(const core_pool& pool, std::span<core_assignment> assignments) {
   const cpu_list in_order = joined(usable_nodes(pool));
   cpu_list cpus;
   for (std::size_t i = 0; i < index(pool.usable_cores); ++i)
     cpus.push_back(part_of(in_order, i, index(pool.usable_cores))[0]);
 
-  if (seats.size() > cpus.size()) {
-    for (std::size_t i = 0; i < seats.size(); ++i) seats[i] = {{cpus[i % cpus.size()]}, 1};
+  if (assignments.size() > cpus.size()) {
+    for (std::size_t i = 0; i < assignments.size(); ++i) assignments[i] = {{cpus[i % cpus.size()]}, 1};
     return;
   }
   if (pool.has_host && pool.targets != 0) {
-    seats[0] = {{cpus[0]}, 1};
-    seats = seats.subspan(1);
+    assignments[0] = {{cpus[0]}, 1};
+    assignments = assignments.subspan(1);
     cpus.erase(cpus.begin());
   }
-  for (std::size_t i = 0; i < seats.size(); ++i) {
-    const std::span<const int> own = part_of(cpus, i, seats.size());
-    seats[i] = {{own.begin(), own.end()}, static_cast<int>(own.size())};
+  for (std::size_t i = 0; i < assignments.size(); ++i) {
+    const std::span<const int> own = part_of(cpus, i, assignments.size());
+    assignments[i] = {{own.begin(), own.end()}, static_cast<int>(own.size())};
   }
 }
 
 /// Each target gets whole nodes, in proportion to their CPUs, and the kernel places it within them.
-void spread_over_nodes(const core_pool& pool, std::span<seat> targets) {
+void spread_over_nodes(const core_pool& pool, std::span<core_assignment> targets) {
   const std::vector<cpu_list> nodes = usable_nodes(pool);
   if (nodes.size() < 2 || targets.size() < 2) return;
   std::vector<std::size_t> node_of_cpu;
@@ -78,19 +78,19 @@ core_pool own_core_pool(bind_mode mode) {
   return pool;
 }
 
-std::vector<seat> plan_placement(const core_pool& pool, bind_mode mode) {
-  std::vector<seat> seats;
-  if (pool.has_host) seats.push_back({{}, pool.usable_cores});
+std::vector<core_assignment> plan_placement(const core_pool& pool, bind_mode mode) {
+  std::vector<core_assignment> assignments;
+  if (pool.has_host) assignments.push_back({{}, pool.usable_cores});
   for (int i = 0; i < pool.targets; ++i) {
     const int share = (i + 1) * pool.usable_cores / pool.targets - i * pool.usable_cores / pool.targets;
-    seats.push_back({{}, std::max(share, 1)});
+    assignments.push_back({{}, std::max(share, 1)});
   }
-  if (mode == bind_mode::cores) pin_to_cores(pool, seats);
-  if (mode == bind_mode::automatic) spread_over_nodes(pool, std::span(seats).last(index(pool.targets)));
-  return seats;
+  if (mode == bind_mode::cores) pin_to_cores(pool, assignments);
+  if (mode == bind_mode::automatic) spread_over_nodes(pool, std::span(assignments).last(index(pool.targets)));
+  return assignments;
 }
 
-scoped_binding::scoped_binding(const seat& where) {
+scoped_binding::scoped_binding(const core_assignment& where) {
   if (where.cpus.empty()) return;
   before_ = allowed_cpus();
   bind_to(where.cpus);

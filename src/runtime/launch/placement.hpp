@@ -20,18 +20,18 @@ struct core_pool {
 /// The calling thread's cores, with no processes yet.
 core_pool own_core_pool(bind_mode mode);
 
-struct seat {
+struct core_assignment {
   cpu_list cpus;  ///< Empty to leave the process unbound.
   int cores = 1;  ///< Its share.
 };
 
-/// One seat per process of the pool: the host's first, if it is in the pool.
-std::vector<seat> plan_placement(const core_pool& pool, bind_mode mode);
+/// One per process of the pool: the host's first, if it is in the pool.
+std::vector<core_assignment> plan_placement(const core_pool& pool, bind_mode mode);
 
-/// Binds the calling thread for a scope, or not at all if the seat is unbound.
+/// Binds the calling thread for a scope, or not at all if it is given no CPUs.
 class scoped_binding {
  public:
-  explicit scoped_binding(const seat& where);
+  explicit scoped_binding(const core_assignment& where);
   scoped_binding(const scoped_binding&) = delete;
   scoped_binding& operator=(const scoped_binding&) = delete;
   ~scoped_binding();

@@ -1,7 +1,7 @@
 #include "runtime/launch/settings.hpp"
 
 #include "base/text.hpp"
-#include "runtime/trace_collector.hpp"
+#include "runtime/trace/timeline.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Keeps the states of finished futures for reuse, so that a small call allocates nothing.
-#include <ferry/detail/runtime/completion.hpp>
+#include <ferry/detail/runtime/request.hpp>
 
 #include <new>
 #include <utility>

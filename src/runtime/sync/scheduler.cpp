@@ -1,7 +1,6 @@
 #include "runtime/sync/scheduler.hpp"
 
 #include "base/text.hpp"
-#include "runtime/sync/runtime_lock.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -15,9 +14,13 @@ constexpr duration stall_time = 1ms;
 /// How long they wait if no more can be made.
 constexpr duration patience = 2s;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local scheduler* device_scheduler = nullptr;
+
 }  // namespace
 
 constinit std::atomic<std::size_t> queued_jobs{0};
+
+std::string job::describe() const { return "a task or a continuation"; }
 
 /// Lies on the stack of the job that waits.
 struct scheduler::suspension final : listener {
@@ -52,8 +55,12 @@ job& job_backlog::pop() noexcept {
   return next;
 }
 
-scheduler::scheduler(std::size_t stack_size, doorbell& bell, std::atomic<std::size_t>& queued)
-    : stacks_(stack_size), bell_(&bell), queued_(queued) {}
+scheduler::scheduler(target of, std::size_t stack_size, doorbell& bell, std::atomic<std::size_t>& queued)
+    : self(of), stacks_(stack_size), bell_(&bell), queued_(queued) {}
+
+void scheduler::serve_on_this_thread() noexcept { device_scheduler = this; }
+
+scheduler* scheduler::of_this_device() noexcept { return device_scheduler; }
 
 job& scheduler::take_ready() noexcept {
   queued_.store(queued() - 1, std::memory_order_relaxed);

@@ -5,9 +5,11 @@
 #include "base/thread_context.hpp"
 #include "base/time.hpp"
 #include "runtime/sync/exit_gate.hpp"
+#include "runtime/sync/runtime_lock.hpp"
 #include "runtime/sync/stack_pool.hpp"
 
 #include <ferry/detail/runtime/completion.hpp>
+#include <ferry/target.hpp>
 
 #include <atomic>
 #include <map>
@@ -52,12 +54,19 @@ class job_backlog {
 class scheduler {
  public:
   /// `bell` wakes the threads that may lend themselves. They can read the number of ready jobs in `queued`.
-  scheduler(std::size_t stack_size, doorbell& bell, std::atomic<std::size_t>& queued);
+  scheduler(target of, std::size_t stack_size, doorbell& bell, std::atomic<std::size_t>& queued);
+
+  // These need no lock.
+  /// Makes it the scheduler of the calling thread, which serves a device.
+  void serve_on_this_thread() noexcept;
+  /// Null unless the calling thread serves a device.
+  static scheduler* of_this_device() noexcept;
 
   void wake_through(doorbell& bell) noexcept { bell_ = &bell; }
   void wake() noexcept { bell_->ring(); }
 
   void enqueue(job& added) noexcept {
+    runtime_lock.assert_held();
     ready_.push_back(added);
     ++queued_;
     wake();
@@ -68,6 +77,7 @@ class scheduler {
 
   /// Runs a job until it ends or waits, with the lock released. Returns false if none can run now.
   bool run_next(thread_context& thread) {
+    runtime_lock.assert_held();
     if (running_ != nullptr || (ready_.empty() && next_deadline_ == no_deadline)) return false;
     return take_turn(thread);
   }
@@ -94,6 +104,8 @@ class scheduler {
   [[nodiscard]] bool idle() const noexcept {
     return queued() == 0 && stacks_.in_use() == 0 && running_ == nullptr && backlog_.empty();
   }
+
+  const target self;
 
  private:
   struct suspension;

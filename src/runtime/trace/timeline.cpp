@@ -1,5 +1,6 @@
 #include "runtime/trace/timeline.hpp"
 
+#include "base/file_replacement.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
@@ -196,8 +197,20 @@ class timeline_writer {
   std::uint64_t arrows_ = 0;
 };
 
+error cannot_write_trace(const std::string& path, int error_number) {
+  return make_error("cannot write the trace to ", path, ": ", describe_errno(error_number),
+                    ". Set FERRY_TRACE to another file");
+}
+
 }  // namespace
 
-void write_timeline(const timeline& whole, std::FILE* file) { timeline_writer(whole, file).write(); }
+void check_trace_path(const std::string& path) {
+  if (const int failure = check_can_replace(path)) throw cannot_write_trace(path, failure);
+}
+
+void write_trace_file(const timeline& whole, const std::string& path) {
+  const int failure = replace_file(path, [&whole](std::FILE* file) { timeline_writer(whole, file).write(); });
+  if (failure != 0) throw cannot_write_trace(path, failure);
+}
 
 }  // namespace ferry::detail

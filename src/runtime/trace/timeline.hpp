@@ -25,7 +25,10 @@ struct timeline {
   std::function<int(int target)> process_of_target;
 };
 
-/// As Chrome's trace events, in JSON.
-void write_timeline(const timeline& whole, std::FILE* file);
+/// Throws `ferry::error` unless a trace could be written there. It changes no file.
+void check_trace_path(const std::string& path);
+
+/// As Chrome's trace events, in JSON. A failure throws `ferry::error`, and leaves an older trace whole.
+void write_trace_file(const timeline& whole, const std::string& path);
 
 }  // namespace ferry::detail

@@ -1,6 +1,7 @@
 // A graph's arrays: their memory on each node, and the owner's reads and writes.
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {
@@ -53,7 +54,7 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
     throw make_error("cannot make the array ", name, " of ", describe_bytes(bytes), ": ", why);
   }
   const resource& own = by_space[index(plan_.described().home)];
-  pinned_region home = service_->runtime.buffers.cpu().pin({own.slot, own.generation});
+  pinned_region home = service_->runtime.get<memory_service>().buffers.cpu().pin({own.slot, own.generation});
   array_record& record = plan_.add_array(name, rank, extents, element_size);
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
   arrays_.emplace(record.id, &record);
@@ -64,7 +65,7 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
 /// so the nodes share the bytes to be `reserved` in proportion to their memory.
 std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::size_t reserved) {
   const machine& whole = plan_.described();
-  engine& runtime = service_->runtime;
+  runtime_context& runtime = service_->runtime;
   const auto wanted_in = [&](std::size_t space) {
     const double share = static_cast<double>(memory_by_space_[space]) / static_cast<double>(memory_);
     const auto reserved_there = static_cast<std::uint64_t>(share * static_cast<double>(reserved));
@@ -78,12 +79,12 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
   std::exception_ptr refusal;
   {
     const unlocked while_asking(runtime_lock);
-    by_space[index(whole.home)] =
-        runtime.buffers.allocate(runtime.peers.target_of(whole.owner), wanted_in(index(whole.home)));
+    by_space[index(whole.home)] = runtime.get<memory_service>().buffers.allocate(runtime.peers.target_of(whole.owner),
+                                                                                 wanted_in(index(whole.home)));
     std::map<std::size_t, request> replies;
     for (std::size_t space = 0; space < whole.spaces.size(); ++space) {
       if (space != index(whole.home) && !whole.spaces[space].is_device())
-        runtime.buffers.ask_for(cpu_of(space, 0), wanted_in(space), replies[space]);
+        runtime.get<memory_service>().buffers.ask_for(cpu_of(space, 0), wanted_in(space), replies[space]);
     }
     for (auto& [space, reply] : replies) {
       const allocation wanted = wanted_in(space);
@@ -92,7 +93,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
         try {
           if (turn == 0) reply.collect();
           by_space[space] = turn == 0 ? buffer_allocator::take_answer(cpu_of(space, 0), wanted, reply)
-                                      : runtime.buffers.allocate(cpu_of(space, turn), wanted);
+                                      : runtime.get<memory_service>().buffers.allocate(cpu_of(space, turn), wanted);
         } catch (const target_lost&) {  // NOLINT(bugprone-empty-catch): the planner hears of it.
         } catch (...) {
           refusal = std::current_exception();
@@ -102,7 +103,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
   }
   if (!refusal) return by_space;
   for (const resource& each : by_space) {
-    if (each.slot != 0) runtime.buffers.release(each);
+    if (each.slot != 0) runtime.get<memory_service>().buffers.release(each);
   }
   rethrow_collected(refusal);
 }
@@ -118,7 +119,7 @@ void graph_state::drop(array_record* array) noexcept {
 void graph_state::retire(const array_record& unused) {
   auto entry = storages_.extract(unused.id);
   storage& memory = entry.mapped();
-  buffer_allocator& buffers = service_->runtime.buffers;
+  buffer_allocator& buffers = service_->runtime.get<memory_service>().buffers;
   memory.attached.for_each(
       [&](int process) { service_->orders.orders_for(process, urgency::normal).put(order_kind::detach, unused.id); });
   service_->orders.send_all();
@@ -168,7 +169,7 @@ void graph_state::grant(step& access) {
         unpack(values, place, 0);
         const runtime_guard lock(runtime_lock);
         end_access(access);
-        service_->runtime.net.flush();
+        service_->runtime.messages.net().flush();
       });
 }
 

@@ -1,6 +1,7 @@
 // From the planner's steps to orders.
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "task/own/graph_state.hpp"
 
 namespace ferry::detail {

@@ -1,7 +1,8 @@
 // The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
 #include "base/point_text.hpp"
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "task/own/graph_state.hpp"
 #include "task/own/task_result.hpp"
 
@@ -25,16 +26,16 @@ class open_graph_lock {
 };
 
 task_service& running_service() {
-  engine& runtime = engine::current();
+  runtime_context& runtime = runtime_context::current();
   const runtime_guard lock(runtime_lock);
-  return static_cast<task_service&>(runtime.tasks());
+  return runtime.get<task_service>();
 }
 
 std::shared_ptr<const machine_profile> profile_of(task_service& service) {
   std::unique_lock lock(runtime_lock);
   if (service.profile) return service.profile;
   lock.unlock();
-  const std::string& path = service.runtime.profile_path;
+  const std::string& path = service.runtime.settings.profile;
   auto read = path.empty() ? std::make_shared<machine_profile>() : std::make_shared<machine_profile>(path);
   lock.lock();
   return service.profile = std::move(read);
@@ -54,7 +55,7 @@ void close_graph(graph_holder* graph) noexcept {
   if (graph == nullptr) return;
   const std::unique_ptr<graph_holder> deleted_after_unlocking(graph);
   const runtime_guard lock(runtime_lock);
-  if (engine::if_running() == nullptr) graph->state->outlive_runtime();  // As in a forked child.
+  if (runtime_context::if_running() == nullptr) graph->state->outlive_runtime();  // As in a forked child.
   graph->state->close();
 }
 
@@ -65,7 +66,7 @@ array_part make_array(graph_holder* graph, std::string_view name, std::size_t ra
 
 array_state::~array_state() {
   const runtime_guard lock(runtime_lock);
-  if (engine::if_running() != nullptr) graph->drop(record);
+  if (runtime_context::if_running() != nullptr) graph->drop(record);
 }
 
 void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets, const point& counts) {

@@ -2,7 +2,8 @@
 #include "task/own/graph_state.hpp"
 
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/errors/exceptions.hpp"
 #include "runtime/sync/exit_gate.hpp"
 #include "task/own/task_result.hpp"
@@ -22,8 +23,7 @@ constexpr std::size_t most_pending_bytes = std::size_t{256} << 20U;
 task_result::~task_result() {
   if (!why) return;
   const runtime_guard lock(runtime_lock);
-  const engine* const runtime = engine::if_running();
-  const auto* service = runtime != nullptr ? static_cast<task_service*>(runtime->tasks_if_started()) : nullptr;
+  const auto* service = service_if_running<task_service>();
   error_log::collect(why, service != nullptr ? service->counters.last_serial : root_of(why)->last_victim);
 }
 
@@ -54,7 +54,7 @@ void graph_state::advance(double present) {
   plan_.plan(present);
   service_->orders.send_all();
   if (has_pending_steps()) return;
-  service_->runtime.wake_waiters();  // The job may be ending.
+  service_->runtime.messages.wake_waiters();  // The job may be ending.
   if (closing_ != nullptr) std::exchange(closing_, nullptr)->complete_locked();
 }
 
@@ -258,7 +258,7 @@ void graph_state::end_waits_after(const step& over) {
 
 void graph_state::note_dependency(std::uint64_t earlier, std::uint64_t later) {
   if (settings_.keep_history) history_.add_dependency(earlier, later);
-  engine& runtime = service_->runtime;
+  runtime_context& runtime = service_->runtime;
   if (!runtime.trace.is_on()) return;
   if (!settings_.keep_history && runtime.trace.is_full()) plan_.stop_keeping_history();
   const int owner = runtime.peers.own_rank();

@@ -1,17 +1,18 @@
 #include "task/own/order_book.hpp"
 
-#include "runtime/progress_engine.hpp"
 #include "call/preconditions.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 
-order_book::order_book(engine& runtime) : engine_(runtime), links_(index(runtime.peers.size())) {}
+order_book::order_book(runtime_context& runtime) : runtime_(runtime), links_(index(runtime.peers.size())) {}
 
 record_batch& order_book::orders_for(int process, urgency how) {
   link& to = links_[index(process)];
   if (to.orders.size() > max_frame_size / 4)
-    to.orders.send(engine_.net, process, std::exchange(to.how, urgency::normal));
-  if (to.orders.size() == 0) to.orders.start(task_message::orders, engine_.peers.own_rank());
+    to.orders.send(runtime_.messages.net(), process, std::exchange(to.how, urgency::normal));
+  if (to.orders.size() == 0) to.orders.start(task_orders{});
   if (!std::exchange(to.is_listed, true)) unsent_.push_back(process);
   to.how = std::max(to.how, how);
   return to.orders;
@@ -20,7 +21,7 @@ record_batch& order_book::orders_for(int process, urgency how) {
 void order_book::send_all() {
   for (const int process : unsent_) {
     link& to = links_[index(process)];
-    to.orders.send(engine_.net, process, std::exchange(to.how, urgency::normal));
+    to.orders.send(runtime_.messages.net(), process, std::exchange(to.how, urgency::normal));
     to.is_listed = false;
   }
   unsent_.clear();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "message/identity.hpp"
+#include "task/messages.hpp"
 #include "task/own/out_check_quota.hpp"
-#include "task/protocol.hpp"
 
 #include <ferry/detail/task/task_messages.hpp>
 
@@ -11,7 +11,7 @@
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// A set of a job's processes.
 class process_set {
@@ -37,7 +37,7 @@ class process_set {
 /// tasks. Needs the runtime's lock.
 class order_book {
  public:
-  explicit order_book(engine& runtime);
+  explicit order_book(runtime_context& runtime);
 
   /// Where to put more orders for the process.
   record_batch& orders_for(int process, urgency how);
@@ -77,7 +77,7 @@ class order_book {
     bool is_listed = false;
   };
 
-  engine& engine_;
+  runtime_context& runtime_;
   std::vector<link> links_;
   std::vector<int> unsent_;
   std::deque<task_type> types_;

@@ -1,7 +1,7 @@
 // The owner's side of the check that a task writes all of its `out` slices.
 #pragma once
 
-#include "task/protocol.hpp"
+#include "task/messages.hpp"
 
 #include <string>
 

@@ -1,7 +1,8 @@
 // From a task as the user gave it to one as the planner takes it.
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
 #include "call/preconditions.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "task/own/graph_state.hpp"
 #include "task/own/task_result.hpp"
 
@@ -16,10 +17,11 @@ bool has_out_slice(const outgoing_task& task) {
   return std::ranges::any_of(slices_of(task), [](const task_slice& slice) { return slice.mode == use_mode::out; });
 }
 
-void order_copies_after(engine& runtime, completion& task, const std::vector<buffer_use>& uses) {
-  hazard_tracker& order = runtime.hazards;
-  when_done(task,
-            [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] { order.leave(entered); });
+void order_copies_after(runtime_context& runtime, completion& task, const std::vector<buffer_use>& uses) {
+  hazard_tracker& order = runtime.get<memory_service>().hazards;
+  when_done(task, [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] {
+    order.leave(entered);
+  });
 }
 
 task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
@@ -179,7 +181,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     combiner_preconditions.push_back(service_->orders.preconditions_of(combiner_types.back(), nullptr));
   }
   constexpr std::size_t tasks_per_look = 64;
-  if (++submitted_ % tasks_per_look == 0) service_->runtime.look_for_news();
+  if (++submitted_ % tasks_per_look == 0) service_->runtime.progress.look_for_news();
   keep_pace();
   wait_for_room();
 
@@ -239,7 +241,8 @@ void graph_state::cancel(step_ref task) {
   error_log::collect(why, plan_.last_serial());
   plan_.abandon(*pending, why);
   service_->orders.send_all();
-  service_->runtime.alert();  // Its helper plans on: no future may be completed under the caller.
+  service_->runtime.messages
+      .wake_progress_thread();  // Its helper plans on: no future may be completed under the caller.
 }
 
 }  // namespace ferry::detail

@@ -1,8 +1,9 @@
 #include "task/run/courier.hpp"
 
 #include "base/text.hpp"
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "gpu/service.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 
@@ -66,7 +67,7 @@ void courier::start(local_step& ready) {
 }
 
 void courier::allocate(local_step& order) {
-  device_server& device = engine_.devices.at(order.head.unit);
+  own_device& device = runtime_.get<memory_service>().devices.at(order.head.unit);
   device.slow_work.submit([this, &order, &device, view = order.views.at(0)] {
     std::shared_ptr<std::byte> block;
     std::exception_ptr failure;
@@ -80,10 +81,11 @@ void courier::allocate(local_step& order) {
     const runtime_guard lock(runtime_lock);
     if (block) {
       const std::span bytes(block.get(), view.size());
-      order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)}, device.self.id()};
+      order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)},
+                                            runtime_.peers.own_target(order.head.unit).id()};
     }
     observer_.on_end(order, failure, {}, {});
-    engine_.net.flush();
+    runtime_.messages.net().flush();
   });
 }
 
@@ -94,9 +96,9 @@ void courier::copy(local_step& order) {
   if (mover == nullptr) throw_corrupt("it copies within a node");
   const auto done = [this, &order, start = now(), from = from.target_id, to = to.target_id](const auto& error) {
     const runtime_guard lock(runtime_lock);
-    if (engine_.trace.is_on() && !error) record(order, as_transfer(start, from, to, order.views.front().size()));
+    if (runtime_.trace.is_on() && !error) record(order, as_transfer(start, from, to, order.views.front().size()));
     observer_.on_end(order, error, {}, {});
-    engine_.net.flush();
+    runtime_.messages.net().flush();
   };
   mover->copy(order.views[0].within(from.region.bytes), from.region.device, order.views[1].within(to.region.bytes),
               to.region.device, done);
@@ -124,13 +126,13 @@ void courier::send(local_step& order) {
 void courier::post(local_step& order, const parcel_label& label, bytes_view bytes,
                    const std::shared_ptr<byte_buffer>& packed) {
   const auto peer = static_cast<int>(label.process);
-  if (const std::exception_ptr& loss = engine_.peers.loss(peer)) return observer_.on_end(order, loss, {}, {});
+  if (const std::exception_ptr& loss = runtime_.peers.loss(peer)) return observer_.on_end(order, loss, {}, {});
 
   record_batch message;
-  message.start(task_message::parcel, order.owner->rank);
+  message.start(task_parcel{order.owner->rank});
   message.put(label);
   if (bytes.size() <= short_parcel) message.put_bytes(bytes.data(), bytes.size());
-  message.send(engine_.net, peer, urgency::prompt);
+  message.send(runtime_.messages.net(), peer, urgency::prompt);
   if (bytes.size() <= short_parcel) return observer_.on_end(order, nullptr, {}, {});
 
   struct progress {
@@ -143,32 +145,32 @@ void courier::post(local_step& order, const parcel_label& label, bytes_view byte
     sending->has_failed |= !succeeded;
     if (--sending->parts_pending != 0) return;
     if (!sending->has_failed) return observer_.on_end(order, nullptr, {}, {});
-    const target_lost lost(engine_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
+    const target_lost lost(runtime_.peers.target_of(peer), concat("ferry: target ", peer, " died in a copy"));
     observer_.on_end(order, std::make_exception_ptr(lost), {}, {});
   };
   const std::size_t part_size = part_size_for(bytes.size());
   for (std::size_t offset = 0; offset < bytes.size(); offset += part_size) {
     ++sending->parts_pending;
     const bytes_view part = bytes.subspan(offset, std::min(part_size, bytes.size() - offset));
-    engine_.net.bulk(peer)->send_bulk(peer, bulk_channel::stream::parcels, part, on_part_sent);
+    runtime_.messages.net().bulk(peer)->send_bulk(peer, bulk_channel::stream::parcels, part, on_part_sent);
   }
-  engine_.net.hurry();
+  runtime_.messages.net().hurry();
 }
 
 void courier::record(const local_step& order, trace_event transfer) {
   transfer.name = order.trace_name;
   transfer.task = trace_id_of(order.owner->rank, order.head.task);
-  engine_.trace.add(transfer);
+  runtime_.trace.add(transfer);
 }
 
 void courier::on_parcel(int source, int owner, reader& in) {
   const auto label = take_record<parcel_label>(in);
   const std::size_t size = label.view.size();
-  if (engine_.net.bulk(source) == nullptr) throw_corrupt("it is a parcel from the same node");
+  if (runtime_.messages.net().bulk(source) == nullptr) throw_corrupt("it is a parcel from the same node");
 
   pinned_region storage;
   if (observer_.on_landing(owner, label.awaited))
-    storage = engine_.buffers.cpu().pin({label.storage.slot, label.storage.generation});
+    storage = runtime_.get<memory_service>().buffers.cpu().pin({label.storage.slot, label.storage.generation});
   const strided_bytes destination = storage.bytes.empty() ? strided_bytes{} : label.view.within(storage.bytes);
   const auto parcel =
       std::make_shared<landing>(landing{owner, source, size, now(), label.awaited, std::move(storage), destination});
@@ -184,7 +186,7 @@ void courier::on_parcel(int source, int owner, reader& in) {
   parcel->part_size = part_size_for(size);
   inflows_[source].waiting.push_back(parcel);
   receive_parts(source);
-  engine_.net.hurry();
+  runtime_.messages.net().hurry();
 }
 
 void courier::receive_parts(int source) {
@@ -198,14 +200,14 @@ void courier::receive_parts(int source) {
     ++parcel->parts_pending;
     ++from.parts_pending;
     const time_point start = now();
-    engine_.net.bulk(source)->receive_bulk(source, bulk_channel::stream::parcels, part,
-                                           [=, this, &from](bool succeeded) {
-                                             --from.parts_pending;
-                                             parcel->has_failed |= !succeeded;
-                                             if (--parcel->parts_pending == 0 && parcel->not_posted.empty())
-                                               put_in_place(parcel);
-                                             receive_parts(source);
-                                           });
+    runtime_.messages.net().bulk(source)->receive_bulk(source, bulk_channel::stream::parcels, part,
+                                                       [=, this, &from](bool succeeded) {
+                                                         --from.parts_pending;
+                                                         parcel->has_failed |= !succeeded;
+                                                         if (--parcel->parts_pending == 0 && parcel->not_posted.empty())
+                                                           put_in_place(parcel);
+                                                         receive_parts(source);
+                                                       });
     from.window = now() - start > long_receive ? 1 : std::min(from.window + 1, most_parts_landing);
   }
 }
@@ -217,15 +219,15 @@ void courier::put_in_place(const std::shared_ptr<landing>& parcel) {
     unpack(parcel->packed.view(), parcel->destination, 0);
     const runtime_guard lock(runtime_lock);
     finish_landing(*parcel);
-    engine_.net.flush();
+    runtime_.messages.net().flush();
   });
 }
 
 void courier::finish_landing(const landing& parcel) {
   --landings_;
   observer_.on_landed(parcel.owner, parcel.awaited, !parcel.has_failed,
-                      as_transfer(parcel.start, parcel.source, engine_.peers.own_rank(), parcel.size));
-  engine_.wake_waiters();
+                      as_transfer(parcel.start, parcel.source, runtime_.peers.own_rank(), parcel.size));
+  runtime_.messages.wake_waiters();
 }
 
 }  // namespace ferry::detail

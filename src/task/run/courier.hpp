@@ -9,13 +9,13 @@
 
 namespace ferry::detail {
 
-class engine;
+class runtime_context;
 
 /// Does the steps that are not tasks: it moves bytes, and allocates on devices. None of it needs the thread that runs
 /// tasks. Needs the runtime's lock, except where noted.
 class courier {
  public:
-  courier(engine& runtime, step_observer& observer) : engine_(runtime), observer_(observer) {}
+  courier(runtime_context& runtime, step_observer& observer) : runtime_(runtime), observer_(observer) {}
 
   void start(local_step& ready);
 
@@ -46,7 +46,7 @@ class courier {
   void finish_landing(const landing& parcel);
   void record(const local_step& order, trace_event transfer);
 
-  engine& engine_;
+  runtime_context& runtime_;
   step_observer& observer_;
   work_queue packer_{"ferry-pack"};
   std::map<int, inflow> inflows_;

@@ -1,7 +1,8 @@
 // From one step's end to the start of the next.
 #include "task/run/executor.hpp"
 
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/errors/exceptions.hpp"
 
 #include <sched.h>
@@ -18,7 +19,7 @@ constexpr std::size_t most_report_bytes = std::size_t{16} << 10U;
 }  // namespace
 
 task_runner& executor::runner_of(unit_number unit) {
-  return runners_.try_emplace(unit, engine_, unit, *this).first->second;
+  return runners_.try_emplace(unit, runtime_, unit, *this).first->second;
 }
 
 void executor::on_signal(int owner, const edge& done) {
@@ -88,7 +89,7 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
   if (owner.reports.size() == 0) owner.oldest_report = end;
   add_report(over, step_report::outcome::done, end - start, result.view());
   const bool has_more_to_do =
-      owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && engine_.jobs.queued() != 0);
+      owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && runtime_.jobs.queued() != 0);
   const bool was_short = (over.head.flags & step_head::is_short) != 0;
   const bool can_wait = was_short && has_more_to_do && end - owner.oldest_report < usual_report_delay &&
                         owner.reports.size() < most_report_bytes;
@@ -105,17 +106,17 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
 void executor::signal(const client& owner, std::span<const watcher> watchers) {
   urgency how = urgency::normal;
   for (std::size_t i = 0; i < watchers.size(); ++i) {
-    if (signal_.size() == 0) signal_.start(task_message::signals, owner.rank);
+    if (signal_.size() == 0) signal_.start(task_signals{owner.rank});
     signal_.put(watchers[i].awaited);
     if (watchers[i].is_urgent != 0) how = urgency::prompt;
     if (i + 1 < watchers.size() && watchers[i + 1].process == watchers[i].process) continue;
-    signal_.send(engine_.net, watchers[i].process, std::exchange(how, urgency::normal));
+    signal_.send(runtime_.messages.net(), watchers[i].process, std::exchange(how, urgency::normal));
   }
 }
 
 void executor::add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload) {
   record_batch& reports = about.owner->reports;
-  if (reports.size() == 0) reports.start(task_message::reports, about.owner->rank);
+  if (reports.size() == 0) reports.start(task_reports{});
   const float seconds = std::chrono::duration<float>(took).count();
   reports.put(step_report{about.head.id, about.head.graph, about.head.slot, seconds, how,
                           static_cast<std::int16_t>(sched_getcpu()), payload.size()});
@@ -123,18 +124,18 @@ void executor::add_report(local_step& about, step_report::outcome how, duration 
 }
 
 void executor::send_reports(client& owner) {
-  if (owner.reports.size() != 0) owner.reports.send(engine_.net, owner.rank, urgency::normal);
+  if (owner.reports.size() != 0) owner.reports.send(runtime_.messages.net(), owner.rank, urgency::normal);
 }
 
 void executor::send_kept_reports() {
   for (auto& [rank, owner] : clients_) send_reports(owner);
-  engine_.net.flush();
+  runtime_.messages.net().flush();
 }
 
 void executor::keep_helper_near(duration longest_nap) {
   if (helpers_nap_ <= longest_nap) return;
   helpers_nap_ = longest_nap;
-  engine_.alert();
+  runtime_.messages.wake_progress_thread();
 }
 
 /// The kernel tends to wake the helper where it slept, even beside an idle core. Moving bytes there would stop the
@@ -157,10 +158,10 @@ duration executor::progress() {
     has_reports |= owner.reports.size() != 0;
   }
   const auto on_cpu = runners_.find(cpu_unit);
-  if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || engine_.net.needs() == attention::constant)) {
+  if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || runtime_.messages.net().needs() == attention::constant)) {
     keep_helper_off_core(on_cpu->second.busy_core());
   }
-  const bool may_get_orders_unseen = has_steps && engine_.net.needs() != attention::when_rung;
+  const bool may_get_orders_unseen = has_steps && runtime_.messages.net().needs() != attention::when_rung;
   helpers_nap_ = duration::max();
   if (std::exchange(has_ended_short_task_, false) || has_reports) helpers_nap_ = longest_report_delay;
   if (may_get_orders_unseen) helpers_nap_ = 1ms;

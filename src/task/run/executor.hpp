@@ -12,7 +12,7 @@ namespace ferry::detail {
 /// processes of its followers directly, and reports to the graph's owner. Needs the runtime's lock, except where noted.
 class executor final : public step_observer {
  public:
-  explicit executor(engine& runtime) : engine_(runtime), courier_(runtime, *this) {}
+  explicit executor(runtime_context& runtime) : runtime_(runtime), courier_(runtime, *this) {}
 
   void on_orders(int owner, reader& in);
   void on_signal(int owner, const edge& done);
@@ -58,7 +58,7 @@ class executor final : public step_observer {
   void keep_helper_near(duration longest_nap);
   void keep_helper_off_core(int core);
 
-  engine& engine_;
+  runtime_context& runtime_;
   courier courier_;
   std::map<unit_number, task_runner> runners_;
   std::map<int, client> clients_;

@@ -1,7 +1,8 @@
 #include "task/run/task_runner.hpp"
 
-#include "gpu/device_server.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
+#include "gpu/service.hpp"
+#include "memory/service.hpp"
 
 #include <ferry/detail/task/task_messages.hpp>
 
@@ -79,7 +80,9 @@ class task_runner::task_job final : public function_job {
     bytes_view arguments = task_->arguments.view();
     const bool has_preconditions = (task_->head.flags & step_head::has_preconditions) != 0;
     if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
-    preconditions_check(runner_.engine_, runner_.target_id_, arguments, has_preconditions, 0).run([&] { invoke(arguments); });
+    preconditions_check(runner_.runtime_.messages, runner_.target_id_, arguments, has_preconditions, 0).run([&] {
+      invoke(arguments);
+    });
   }
 
   void invoke(bytes_view arguments) {
@@ -100,8 +103,8 @@ class task_runner::task_job final : public function_job {
   }
 
   void run_function(const handler& function, incoming_task& call) {
-    if (runner_.engine_.trace.is_on()) [[unlikely]] {
-      const trace_slice recorded(runner_.engine_.trace, as_trace_event(runner_.device_ != nullptr));
+    if (runner_.runtime_.trace.is_on()) [[unlikely]] {
+      const trace_slice recorded(runner_.runtime_.trace, as_trace_event(runner_.device_ != nullptr));
       function.run(call);
     } else {
       function.run(call);
@@ -133,7 +136,7 @@ class task_runner::task_job final : public function_job {
       trace_event timed = event;
       timed.begin = trace_time(work.begin);
       timed.end = trace_time(work.end);
-      if (runner.engine_.trace.is_on()) runner.engine_.trace.add(timed);
+      if (runner.runtime_.trace.is_on()) runner.runtime_.trace.add(timed);
       runner.observer_.on_end(*task, work.error, work.begin, work.end);
     };
     runner_.device_->follow_work(*this, std::exchange(error_, nullptr), start_, end);
@@ -150,10 +153,10 @@ class task_runner::task_job final : public function_job {
   time_point end_;
 };
 
-task_runner::task_runner(engine& runtime, unit_number unit, step_observer& observer)
-    : engine_(runtime),
+task_runner::task_runner(runtime_context& runtime, unit_number unit, step_observer& observer)
+    : runtime_(runtime),
       observer_(observer),
-      device_(unit != cpu_unit ? &runtime.devices.at(unit) : nullptr),
+      device_(unit != cpu_unit ? &runtime.get<gpu_service>().server_of(unit) : nullptr),
       jobs_(device_ != nullptr ? device_->jobs : runtime.jobs),
       target_id_(runtime.peers.target_of(runtime.peers.own_rank(), unit).id()) {}
 
@@ -188,8 +191,8 @@ void task_runner::look_for_news_if_due(duration worked) {
   work_since_news_ += worked + cost_of_a_task;
   if (work_since_news_ < 4us) return;
   work_since_news_ = 0ns;
-  engine_.net.flush();
-  engine_.look_for_news();
+  runtime_.messages.net().flush();
+  runtime_.progress.look_for_news();
 }
 
 std::vector<local_step*> task_runner::surplus_of(const client& owner) const {
@@ -211,7 +214,7 @@ namespace {
 
 /// In a task on a device.
 void copy_view(const task_view& view, std::byte* packed, bool is_inward) {
-  accelerator& hardware = device_server::current()->hardware;
+  accelerator& hardware = *accelerator::current();
   const strided_bytes on_device{view.data,       view.extents[2], view.extents[1],
                                 view.extents[0], view.row_pitch,  view.plane_pitch};
   if (on_device.size() == 0) return;

@@ -8,10 +8,12 @@
 
 namespace ferry::detail {
 
+class device_server;
+
 /// Runs the ready tasks of one target of this process, by priority, in turn with its calls. Needs the runtime's lock.
 class task_runner {
  public:
-  task_runner(engine& runtime, unit_number unit, step_observer& observer);
+  task_runner(runtime_context& runtime, unit_number unit, step_observer& observer);
   task_runner(const task_runner&) = delete;
   task_runner& operator=(const task_runner&) = delete;
   ~task_runner();
@@ -41,7 +43,7 @@ class task_runner {
   void queue_job();
   void look_for_news_if_due(duration worked);
 
-  engine& engine_;
+  runtime_context& runtime_;
   step_observer& observer_;
   device_server* device_;  ///< Null for the CPU.
   scheduler& jobs_;

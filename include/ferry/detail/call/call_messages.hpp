@@ -1,10 +1,10 @@
 // Where the typed code of a call meets the compiled runtime.
 #pragma once
 
+#include <ferry/detail/memory/resource.hpp>
 #include <ferry/detail/message/handler.hpp>
 #include <ferry/detail/message/stream.hpp>
-#include <ferry/detail/runtime/completion.hpp>
-#include <ferry/detail/memory/resource.hpp>
+#include <ferry/detail/runtime/request.hpp>
 #include <ferry/target.hpp>
 
 #include <cstdint>
@@ -24,7 +24,7 @@ class outgoing_message : public writer {
   }
 
   /// Under the lock, which it keeps if it finds room.
-  void borrow_room(bool may_borrow);
+  void borrow_room(bool may_borrow, std::size_t header_size);
   void commit_room();
   void return_borrowed_space() noexcept final { give_back(); }
   void give_back() noexcept;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <ferry/buffer.hpp>
-#include <ferry/detail/message/values.hpp>
 #include <ferry/detail/call/call_messages.hpp>
+#include <ferry/detail/message/values.hpp>
 
 #include <span>
 #include <string>

@@ -1,8 +1,8 @@
 // The completions that carry a value: of a reply, of a continuation, of a coroutine.
 #pragma once
 
-#include <ferry/detail/message/values.hpp>
-#include <ferry/detail/runtime/completion.hpp>
+#include <ferry/detail/call/continuation.hpp>
+#include <ferry/detail/runtime/request.hpp>
 
 #include <coroutine>
 #include <optional>
@@ -47,27 +47,6 @@ struct future_access {
     return *holder.state_;
   }
 };
-
-template <class R>
-R read_reply(const request& reply) {
-  reader in(reply.payload());
-  R result = read_value<R>(in);
-  in.expect_end();
-  return result;
-}
-
-template <class R>
-R take_reply(completion& state) {
-  if constexpr (!std::is_void_v<R>) {
-    const auto& reply = static_cast<const request&>(state);
-    if constexpr (bitwise<R>) {
-      if (const std::byte* bytes = reply.short_payload(sizeof(R))) [[likely]] {
-        return from_bytes<R>(bytes);
-      }
-    }
-    return read_reply<R>(reply);
-  }
-}
 
 template <class R>
 class value_state : public completion {

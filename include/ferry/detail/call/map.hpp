@@ -293,8 +293,8 @@ constexpr bool check_mapped() {
 }
 
 template <class F, class Range, class Consumer, class Progress>
-void map_into(std::span<const target> targets, const F& function, Range& inputs, Consumer consumer,
-                Progress& progress, bool bounds_memory) {
+void map_into(std::span<const target> targets, const F& function, Range& inputs, Consumer consumer, Progress& progress,
+              bool bounds_memory) {
   if constexpr (check_mapped<F, Range>()) {
     typed_map_work<F, Range, Consumer, Progress> work(function, inputs, consumer, progress);
     work.bounds_memory = bounds_memory;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <ferry/buffer.hpp>
-#include <ferry/detail/message/values.hpp>
 #include <ferry/detail/call/call_messages.hpp>
 #include <ferry/detail/call/callables.hpp>
 #include <ferry/detail/call/device_memory.hpp>
+#include <ferry/detail/message/values.hpp>
 
 #include <cstdint>
 #include <span>

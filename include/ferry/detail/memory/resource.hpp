@@ -1,7 +1,7 @@
 // Buffers as the runtime sees them: untyped, and counted in bytes.
 #pragma once
 
-#include <ferry/detail/runtime/completion.hpp>
+#include <ferry/detail/runtime/request.hpp>
 #include <ferry/target.hpp>
 
 #include <cstddef>

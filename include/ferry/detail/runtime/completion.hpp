@@ -1,13 +1,13 @@
-// The state behind a future, and the work that can follow it.
+// The state behind a future, and the jobs that a target runs.
 #pragma once
-
-#include <ferry/detail/message/byte_buffer.hpp>
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <new>
+#include <string>
+#include <utility>
 #include <vector>
 
 namespace ferry::detail {
@@ -30,8 +30,17 @@ class listener {
 
   virtual void notify() noexcept = 0;
 
-  void join(listener*& list) noexcept;
-  void leave() noexcept;
+  void join(listener*& list) noexcept {
+    next_ = std::exchange(list, this);
+    link_to_this_ = &list;
+    if (next_ != nullptr) next_->link_to_this_ = &next_;
+  }
+  void leave() noexcept {
+    if (link_to_this_ == nullptr) return;
+    *link_to_this_ = next_;
+    if (next_ != nullptr) next_->link_to_this_ = link_to_this_;
+    link_to_this_ = nullptr;
+  }
 
  protected:
   ~listener() = default;
@@ -88,9 +97,6 @@ class completion {
   /// For `exit`, which destroys no local future: reports the errors that those still hold. Under the runtime's lock.
   static void drop_all_errors() noexcept;
 
-  /// Asks the calls that it waits for to stop.
-  void cancel();
-
   /// Marks it done. The caller must not touch it again.
   void complete() noexcept;
 
@@ -103,6 +109,8 @@ class completion {
     done_.store(true, std::memory_order_release);
     return true;
   }
+  /// Itself and all that it waits for, as far as they are not done.
+  std::vector<completion*> list_unfinished();
   virtual void list_pending_inputs(std::vector<completion*>& /*inputs*/) const {}
   /// For one that no request stands for.
   virtual void request_cancellation() {}
@@ -137,31 +145,6 @@ class completion {
   listener* listeners_ = nullptr;
 };
 
-/// Completed by another process's reply.
-class request : public completion {
- public:
-  request() noexcept {}  // NOLINT(modernize-use-equals-default): leaves `small_` uninitialised.
-
-  /// Null unless the payload is a few bytes, and exactly that many.
-  [[nodiscard]] const std::byte* short_payload(std::size_t size) const noexcept {
-    return size <= sizeof small_ && size == payload_size_ ? small_ : nullptr;
-  }
-
-  [[nodiscard]] bytes_view payload() const noexcept {
-    return payload_size_ <= sizeof small_ ? bytes_view(small_, payload_size_) : large_.view().last(payload_size_);
-  }
-
-  std::uint32_t number = 0;  ///< In its header.
-  std::uint8_t unit = 0;     ///< Which target of the answering process it went to.
-
- private:
-  friend class request_table;
-
-  std::size_t payload_size_ = 0;
-  byte_buffer large_;
-  std::byte small_[40];
-};
-
 /// User code that waits for its turn on a target's one thread of calls.
 class job {
  public:
@@ -180,6 +163,8 @@ class job {
 
   /// Under the runtime's lock, last. It may delete the job.
   virtual void retire() noexcept = 0;
+  /// For reports, as in "the call of solve(double) from target 0".
+  [[nodiscard]] virtual std::string describe() const;
 
   /// Operations of one strand keep their order. A thread is a strand, and so are the calls that one strand sent.
   std::uint32_t strand = 0;
@@ -193,60 +178,6 @@ class job {
 
   job* next_ = nullptr;
   fiber* stack_ = nullptr;
-};
-
-/// A job that is queued when a completion is done, on the target and in the strand that set it up.
-class continuation : public job, private listener {
- public:
-  void run_after(completion& input);
-
- protected:
-  ~continuation() = default;
-
-  /// Under the runtime's lock.
-  void list_pending_input(std::vector<completion*>& inputs) const;
-
-  /// For `retire`: runs the job once more, when `input` is done.
-  void run_again_after(completion& input) noexcept;
-
- private:
-  void notify() noexcept override;
-
-  completion* pending_input_ = nullptr;
-  scheduler* device_jobs_ = nullptr;  ///< Null on a CPU.
-};
-
-/// Done when enough of its inputs are.
-class when_state : public completion {
- public:
-  /// Null inputs are passed over.
-  when_state(std::span<completion* const> inputs, std::size_t needed);
-  ~when_state() override;
-
-  /// Starts listening. Call it once the derived class is complete.
-  void start() noexcept;
-
-  /// The index of the input that made it done.
-  [[nodiscard]] std::size_t deciding_input() const noexcept { return deciding_input_; }
-
- protected:
-  /// The same for one that owns its inputs.
-  void start_for_all(std::span<completion* const> inputs) noexcept;
-
-  /// Under the runtime's lock.
-  void list_unfinished_branches(std::vector<completion*>& inputs) const;
-
- private:
-  class branch;
-
-  void note_done(std::size_t input) noexcept;
-  void complete_in_turn() noexcept;
-
-  when_state* next_decided_ = nullptr;
-  branch* branches_;
-  std::size_t count_;
-  std::size_t needed_;
-  std::size_t deciding_input_ = 0;
 };
 
 }  // namespace ferry::detail

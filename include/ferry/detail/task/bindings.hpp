@@ -5,10 +5,10 @@
 #pragma once
 
 #include <ferry/array.hpp>
-#include <ferry/detail/device/running_device.hpp>
 #include <ferry/detail/call/callables.hpp>
 #include <ferry/detail/call/operators.hpp>
 #include <ferry/detail/call/parameters.hpp>
+#include <ferry/detail/device/running_device.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 #include <ferry/tile.hpp>
 

@@ -1,20 +1,35 @@
-// The messages of graphs. Each is of `message_kind::task`, with a `task_message` as its flags and the rank of the
-// graph's owner as its request. Steps, arrays and functions are numbered by that owner, across all its graphs.
+// The messages of graphs. Steps, arrays and functions are numbered by the owner of a graph, across all its graphs.
 #pragma once
 
 #include "base/strided_bytes.hpp"
-#include "runtime/messages.hpp"
+#include "device/unit.hpp"
+#include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
 
 #include <cstring>
 
 namespace ferry::detail {
 
-enum class task_message : std::uint8_t {
-  orders,   ///< From the owner: any number of `order_kind`, each with what is given beside it.
-  reports,  ///< To the owner: any number of `step_report`, each with its result or exception.
-  signals,  ///< Any number of `edge` whose inputs are done.
-  parcel,   ///< A `parcel_label`, then the bytes if they are few. Otherwise they follow in bulk.
+/// From the owner. Any number of `order_kind` follow, each with what is given beside it.
+struct task_orders {
+  static constexpr message_type type{128};
+};
+
+/// To the owner. Any number of `step_report` follow, each with its result or exception.
+struct task_reports {
+  static constexpr message_type type{129};
+};
+
+/// Any number of `edge` follow, whose inputs are done.
+struct task_signals {
+  static constexpr message_type type{130};
+  std::int32_t owner;
+};
+
+/// A `parcel_label` follows, then the bytes if they are few. Otherwise they come in bulk.
+struct task_parcel {
+  static constexpr message_type type{131};
+  std::int32_t owner;
 };
 
 enum class order_kind : std::uint8_t {
@@ -30,10 +45,10 @@ enum class order_kind : std::uint8_t {
 };
 
 struct step_head {
-  static constexpr std::uint8_t is_short = 1;       ///< Its report can wait for others.
-  static constexpr std::uint8_t is_movable = 2;     ///< It may be returned.
-  static constexpr std::uint8_t has_name = 4;       ///< For the trace.
-  static constexpr std::uint8_t is_checked = 8;     ///< An `out_check_order` follows the name.
+  static constexpr std::uint8_t is_short = 1;            ///< Its report can wait for others.
+  static constexpr std::uint8_t is_movable = 2;          ///< It may be returned.
+  static constexpr std::uint8_t has_name = 4;            ///< For the trace.
+  static constexpr std::uint8_t is_checked = 8;          ///< An `out_check_order` follows the name.
   static constexpr std::uint8_t has_preconditions = 16;  ///< They follow its arguments.
 
   std::uint64_t id;
@@ -132,10 +147,11 @@ class record_batch {
   }
 
   /// Before the first record.
-  void start(task_message kind, int owner) {
-    put(header{.kind = message_kind::task,
-               .flags = static_cast<std::uint8_t>(kind),
-               .request = static_cast<std::uint32_t>(owner)});
+  template <class Message>
+  void start(const Message& message) {
+    memory_writer head;
+    write_message(head, message);
+    put_bytes(head.data(), head.size());
   }
 
   void send(network& net, int peer, urgency how) {

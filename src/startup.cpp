@@ -1,15 +1,18 @@
+// The life of the runtime: it assembles the layers, and ends the job on a return or an `exit`.
 #include <ferry/runtime.hpp>
 
 #include "base/library_threads.hpp"
 #include "base/text.hpp"
-#include "runtime/progress_engine.hpp"
-#include "runtime/sync/exit_gate.hpp"
+#include "call/callback_thread.hpp"
+#include "call/posts.hpp"
+#include "call/service.hpp"
+#include "global/service.hpp"
+#include "gpu/service.hpp"
+#include "memory/service.hpp"
 #include "runtime/launch/launch.hpp"
 #include "runtime/launch/settings.hpp"
-#include "call/posts.hpp"
-#include "call/preconditions.hpp"
 #include "runtime/trace_collector.hpp"
-#include "runtime/errors/uncollected.hpp"
+#include "task/service.hpp"
 
 #include <pthread.h>
 
@@ -29,14 +32,21 @@ class session {
  public:
   session(membership job, const options& settings)
       : host_state_(job.part != role::peer ? std::make_unique<host_state_scope>(job.part == role::host) : nullptr),
-        engine_(std::move(job), settings) {
-    if (!settings.trace.empty()) engine_.trace.start();
-    if (!settings.trace.empty() && engine_.peers.own_rank() == process_table::host_rank)
-      trace_.emplace(engine_, settings.trace);
-    if (engine_.part() == role::peer) server_ = std::thread([this] { serve_beside_main(); });
+        runtime_(std::move(job), settings) {
+    runtime_.add_service<memory_service>();
+    runtime_.add_service<call_service>();
+    runtime_.add_service<gpu_service>();
+    runtime_.add_service<task_service>();
+    runtime_.add_service<global_service>();
+    runtime_.add_service<callback_thread>();  // Last, so that its callbacks may use any layer until it has stopped.
+    runtime_.start();
+    if (!settings.trace.empty() && runtime_.peers.is_host()) {
+      trace_.emplace(runtime_.messages, runtime_.trace, settings.trace);
+    }
+    if (part() == role::peer) server_ = std::thread([this] { serve_beside_main(); });
   }
 
-  [[nodiscard]] role part() const noexcept { return engine_.part(); }
+  [[nodiscard]] role part() const noexcept { return runtime_.job.part; }
 
   /// Ends the job from `exit`, which may come from any thread, from a call, or from a signal handler that has
   /// interrupted ferry. Other threads may still be looking at the runtime afterwards, so it must not be deleted.
@@ -44,15 +54,15 @@ class session {
     const thread_context& thread = this_thread_context();
     const bool is_in_job = thread.running_fiber != nullptr;
     if ((thread.is_waiting && !is_in_job) || !runtime_lock.try_lock_for(1s)) return;
-    const bool has_devices = !engine_.devices.empty();
-    if (!is_in_job) engine_.calls_out.close_short_cuts();
+    const bool has_devices = !runtime_.get<memory_service>().devices.empty();
+    if (!is_in_job) runtime_.get<call_service>().calls_out.close_fast_paths();
     runtime_lock.unlock();
     if (is_in_job) return await_posts_from_inside_a_call();
 
     // A static's destructor may yet join the other threads, so they must go on. A GPU's driver does not last that long.
     if (has_devices || !has_other_calling_threads()) return leave_for_good();
     close_exit_gate();
-    engine_.ending.await_end_of_calls();
+    runtime_.ending.await_end_of_calls();
     open_exit_gate();
     leaves_after_statics_ = true;
   }
@@ -63,7 +73,7 @@ class session {
 
   /// Returns when no process of the job has work left.
   void finish() {
-    if (engine_.part() != role::peer) {
+    if (part() != role::peer) {
       take_part_in_ending();
       return;
     }
@@ -75,8 +85,8 @@ class session {
   void leave_for_good() {
     close_exit_gate();
     finish();
-    engine_.shut_down();
-    engine_.leave_job();
+    runtime_.shut_down();
+    runtime_.job.leave();
     const runtime_guard lock(runtime_lock);
     completion::drop_all_errors();
   }
@@ -87,24 +97,24 @@ class session {
     this_thread_context().serves_calls = true;
     {
       const runtime_guard lock(runtime_lock);
-      engine_.drive_until([this] { return main_is_done_.is_done(); });
+      runtime_.progress.drive_until([this] { return main_is_done_.is_done(); });
     }
     take_part_in_ending();
   }
 
   void take_part_in_ending() {
-    this_thread_context().serves_calls = engine_.part() != role::host;
-    if (engine_.peers.own_rank() == process_table::host_rank) {
-      engine_.ending.await_end_of_work();
+    this_thread_context().serves_calls = part() != role::host;
+    if (runtime_.peers.is_host()) {
+      runtime_.ending.await_end_of_work();
       if (trace_) trace_->finish();
-      engine_.ending.dismiss_all();
+      runtime_.ending.stop_all();
     } else {
-      engine_.ending.follow();
+      runtime_.ending.serve_until_stopped();
     }
   }
 
   std::unique_ptr<host_state_scope> host_state_;
-  engine engine_;
+  runtime_context runtime_;
   std::optional<trace_collector> trace_;
   completion main_is_done_;
   std::thread server_;
@@ -164,7 +174,8 @@ void disown_after_fork() {
   live_session = nullptr;
   session_is_ending = false;
   runtime_exists = false;
-  engine::disown();
+  has_pending_writes = false;
+  runtime_context::disown();
 }
 
 template <class Launch>

@@ -1,7 +1,7 @@
-#include "runtime/launch/random_seeds.hpp"
+#include "call/random_seeds.hpp"
 
 #include "base/bits.hpp"
-#include "runtime/progress_engine.hpp"
+#include "call/service.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 
 #include <ferry/call.hpp>
@@ -62,19 +62,20 @@ bool can_take_runtime_lock() {
 
 /// The targets that must hear of a new seed. A host that sets one after another and makes no call between them is
 /// drawing for itself, and must not fill the queues of busy targets.
-std::vector<target> targets_to_seed(engine& runtime) {
+std::vector<target> targets_to_seed(runtime_context& runtime) {
   constexpr std::uint64_t most_seeds_in_a_row = 64;
   static constinit std::uint64_t calls_after_last_seed = 0;
   static constinit std::uint64_t seeds_in_a_row = 0;
 
   const runtime_guard lock(runtime_lock);
+  const auto& sent = runtime.get<call_service>();
   std::vector<target> others;
   std::uint64_t calls = 0;
   for (int rank = process_table::host_rank + 1; rank < runtime.peers.size(); ++rank) {
-    calls += runtime.calls_out.calls_sent_to(rank);
+    calls += sent.calls_out.calls_sent_to(rank);
     if (!runtime.peers.loss(rank)) others.push_back(runtime.peers.target_of(rank));
   }
-  const bool is_alone = calls == calls_after_last_seed && runtime.tasks_if_started() == nullptr;
+  const bool is_alone = calls == calls_after_last_seed && !sent.has_sent_tasks;
   seeds_in_a_row = is_alone ? seeds_in_a_row + 1 : 1;
   if (seeds_in_a_row > most_seeds_in_a_row) others.clear();
   calls_after_last_seed = calls + others.size();
@@ -88,8 +89,8 @@ void note_seed(generator which, std::uint64_t seed) noexcept {
     was_seeded_by_a_call[number] = true;
     return;
   }
-  engine* const runtime = engine::if_running();
-  if (runtime == nullptr || runtime->part() != role::host || !can_take_runtime_lock()) return;
+  runtime_context* const runtime = runtime_context::if_running();
+  if (runtime == nullptr || runtime->job.part != role::host || !can_take_runtime_lock()) return;
   for (const target each : targets_to_seed(*runtime)) {
     try {
       post(each, fn<follow_hosts_seed>, number, seed);

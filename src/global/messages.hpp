@@ -1,0 +1,116 @@
+// The messages of global arrays and teams.
+#pragma once
+
+#include "runtime/message_type.hpp"
+
+#include <ferry/detail/global/atomics.hpp>
+#include <ferry/detail/global/team_launch.hpp>
+
+namespace ferry::detail {
+
+/// `access_group`s follow, each with its accesses: an offset, then the operands. Asks for the results.
+struct access_elements {
+  static constexpr message_type type{160};
+  request_number request = no_request;
+};
+
+/// A part's resource and a pattern follow, and for a write the packed elements. A read asks for those.
+struct access_pattern {
+  static constexpr message_type type{161};
+  request_number request = no_request;
+  std::uint32_t is_write = 0;
+};
+
+/// An `errand` and its arguments follow.
+struct run_errand_message {
+  static constexpr message_type type{162};
+  request_number request = no_request;
+};
+
+/// For a message whose first bytes were left free.
+template <class Message>
+constexpr std::size_t encoded_size = sizeof(message_kind) + sizeof(Message);
+template <class Message>
+void write_message_at(std::byte* place, const Message& message) {
+  std::memcpy(place, &Message::type.kind, sizeof(message_kind));
+  std::memcpy(place + sizeof(message_kind), &message, sizeof message);
+}
+
+/// Accesses of one sort to one part.
+struct access_group {
+  resource part;
+  std::uint64_t element_size = 0;
+  std::uint32_t count = 0;
+  element_access how{};
+};
+
+static_assert(std::is_trivially_copyable_v<access_group>);
+
+constexpr std::size_t operand_count(element_action action) noexcept {
+  if (action == element_action::load) return 0;
+  return action == element_action::compare_exchange ? 2 : 1;
+}
+
+/// Which operation of a team a letter belongs to.
+struct letter_mark {
+  [[nodiscard]] constexpr collective_kind kind() const noexcept {
+    return static_cast<collective_kind>(signature & 0xffU);
+  }
+
+  std::uint32_t sequence = 0;
+  std::uint16_t signature = 0;  ///< A fingerprint of its arguments, then its kind.
+};
+
+/// It comes before the members' calls, and a founder's come in the order of their serials.
+struct found_team {
+  static constexpr message_type type{163};
+  team_name team;
+  std::vector<target> members;
+};
+
+/// The cause follows.
+struct break_team {
+  static constexpr message_type type{164};
+  team_name team;
+};
+
+/// Between members. The content follows.
+struct letter_header {
+  static constexpr message_type type{165};
+  static constexpr std::size_t size = letter::header_size;
+
+  static letter_header read_at(const std::byte* place) noexcept {
+    return {from_bytes<team_name>(place + 8),
+            {from_bytes<std::uint32_t>(place + 4), from_bytes<std::uint16_t>(place + 2)}};
+  }
+  void write_at(std::byte* place) const noexcept {
+    const std::uint64_t first = type.kind | std::uint64_t{mark.signature} << 16U | std::uint64_t{mark.sequence} << 32U;
+    std::memcpy(place, &first, sizeof first);
+    std::memcpy(place + sizeof first, &team, sizeof team);
+  }
+
+  team_name team;
+  letter_mark mark;
+};
+
+/// The sender still awaits that letter. One of the next two may follow.
+struct letter_overdue {
+  static constexpr message_type type{166};
+  team_name team;
+  letter_mark mark;
+};
+
+/// Its sender will send no such letter, if it has not done so.
+struct member_went_on {
+  static constexpr message_type type{167};
+  team_name team;
+  letter_mark mark;
+};
+
+/// Its sender's function has returned.
+struct member_left {
+  static constexpr message_type type{168};
+  team_name team;
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,47 @@
+#include "memory/service.hpp"
+
+namespace ferry::detail {
+namespace {
+
+bool sends_device_memory(const runtime_context& runtime) {
+  return runtime.job.mpi_is_cuda_aware && runtime.job.spreads_devices(runtime.settings.device_mapping);
+}
+
+}  // namespace
+
+memory_service::memory_service(runtime_context& runtime)
+    : devices(runtime.peers),
+      buffers(*runtime.job.file, runtime.messages, devices),
+      hazards([this](const resource& unused) { buffers.release(unused); }),
+      poison(runtime.messages),
+      copies(runtime.messages, hazards, poison, buffers, devices, runtime.trace, sends_device_memory(runtime)) {
+  service_table& table = runtime.services;
+  table.on<allocate_block>(&buffer_allocator::on_allocate, &buffers);
+  table.on<free_resource>(&memory_service::on_free, this);
+  table.on<poison_news>(&poison_table::on_news, &poison);
+  table.on<check_poison>(&poison_table::on_check, &poison);
+  table.on<set_poison>(&poison_table::on_set, &poison);
+  table.on<read_bytes>(&transfers::on_read, &copies);
+  table.on<write_bytes>(&transfers::on_write, &copies);
+  table.on<delegate_copy>(&transfers::on_copy, &copies);
+
+  runtime.messages.on_failure = std::bind_front(&array_failures::on_failure, &hazards.failed_writers);
+  if (sends_device_memory(runtime)) runtime.messages.device_for_mpi = [this] { return devices.open_cuda_device(); };
+}
+
+void memory_service::on_free(int /*source*/, const free_resource& order) {
+  if ((order.unused.flags & resource::object) != 0) return release_object(order.unused.slot);
+  poison.forget(order.unused);
+  buffers.free_own(order.unused);
+}
+
+void memory_service::describe_pending(std::vector<std::string>& lines) const {
+  if (!copies.idle()) lines.emplace_back("for copies");
+}
+
+void memory_service::stop() {
+  devices.stop();
+  buffers.stop();
+}
+
+}  // namespace ferry::detail

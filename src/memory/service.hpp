@@ -1,0 +1,33 @@
+#pragma once
+
+#include "memory/transfers.hpp"
+#include "runtime/context.hpp"
+
+#include <functional>
+
+namespace ferry::detail {
+
+/// A process's buffers, and the copies between them.
+class memory_service final : public service {
+ public:
+  explicit memory_service(runtime_context& runtime);
+
+  void supervise() override { buffers.cpu().sweep(); }
+  [[nodiscard]] bool needs_polling() const noexcept override { return !copies.idle(); }
+  void describe_pending(std::vector<std::string>& lines) const override;
+  [[nodiscard]] bool idle() const noexcept override { return copies.idle(); }
+  void stop() override;
+
+  device_table devices;
+  buffer_allocator buffers;
+  hazard_tracker hazards;
+  poison_table poison;
+  transfers copies;
+  /// Set by the layer of remote objects, whose handles are dropped as those of buffers are.
+  std::function<void(std::uint64_t slot)> release_object;
+
+ private:
+  void on_free(int source, const free_resource& order);
+};
+
+}  // namespace ferry::detail
