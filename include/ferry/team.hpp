@@ -35,11 +35,11 @@ class team {
   template <class T>
   [[nodiscard]] T broadcast(T value, int root = 0) const {
     detail::collective members(state_, kind::broadcast, detail::fingerprint_of<T>() + 37 * static_cast<unsigned>(root));
-    detail::letter message;
+    detail::team_message message;
     if (rank_ == root) detail::write_value(message, value);
     members.broadcast(message, root);
     if (rank_ == root) return value;
-    detail::reader in(message.view(), detail::letter::header_size);
+    detail::reader in(message.view(), detail::team_message::header_size);
     return detail::read_value<T>(in);
   }
 
@@ -103,7 +103,7 @@ class team {
   }
 
  private:
-  friend class detail::team_seat;
+  friend class detail::team_membership;
   template <class>
   friend class ghosts;
 

@@ -11,7 +11,7 @@ namespace {
 /// A root that never waits could fill the others' memory. After this much, a broadcast ends with a barrier.
 constexpr std::size_t broadcast_window = std::size_t{4} << 20U;
 
-class awaited_content final : public expected_letter {
+class awaited_content final : public expected_message {
  public:
   explicit awaited_content(byte_buffer& into) : into_(into) {}
 
@@ -43,7 +43,7 @@ collective::collective(const shared_handle& team, collective_kind kind, std::siz
   sequence_ = team_.begin(signature_).sequence;
 }
 
-void collective::send(int to, letter& message) {
+void collective::send(int to, team_message& message) {
   const runtime_guard lock(runtime_lock);
   team_.send(runtime_context::running(), team_.members[index(to)].id(), {sequence_, signature_}, message);
 }
@@ -51,7 +51,7 @@ void collective::send(int to, letter& message) {
 reader collective::receive(int from) {
   awaited_content awaited(team_.received);
   awaited.source = team_.members[index(from)].id();
-  awaited.mark = {sequence_, signature_};
+  awaited.tag = {sequence_, signature_};
   {
     const runtime_guard lock(runtime_lock);
     team_.expect(awaited);
@@ -63,7 +63,7 @@ reader collective::receive(int from) {
 
 /// Dissemination: after each round, a member has heard of twice as many.
 void collective::barrier() {
-  letter nothing;
+  team_message nothing;
   for (int distance = 1; distance < size_; distance *= 2) {
     send((rank_ + distance) % size_, nothing);
     receive((rank_ + size_ - distance) % size_);
@@ -71,7 +71,7 @@ void collective::barrier() {
   team_.bytes_since_barrier = 0;
 }
 
-void collective::broadcast(letter& message, int root) {
+void collective::broadcast(team_message& message, int root) {
   if (root < 0 || root >= size_) {
     throw make_error("a team of ", size_, " has no member ", root, ". The arguments are broadcast(value, root)");
   }

@@ -25,7 +25,7 @@ void parcel_layout::unpack(const std::byte* parcel, std::byte* memory) const noe
   for (const content& each : contents_) copy_elements(parcel + each.offset, each.in_parcel, memory, each.in_memory);
 }
 
-/// One round of a plan. It is done when every letter has arrived or failed.
+/// One round of a plan. It is done when every message has arrived or failed.
 class exchange final : public completion {
  public:
   exchange(shared_handle plan, std::byte* destination, shared_handle keeper)
@@ -33,7 +33,7 @@ class exchange final : public completion {
 
   void send(collective& members, const std::byte* source) {
     for (const auto& [process, layout] : plan().sent) {
-      letter message;
+      team_message message;
       layout.pack(source, message.extend(layout.size()));
       members.send(members.team_.rank_of_process(process), message);
     }
@@ -46,7 +46,7 @@ class exchange final : public completion {
     for (const auto& [process, layout] : plan().received) {
       parcel& awaited = parcels_.emplace_back(*this, layout);
       awaited.source = process;
-      awaited.mark = {members.sequence_, members.signature_};
+      awaited.tag = {members.sequence_, members.signature_};
       ++steps_left_;
       members.team_.expect(awaited);
     }
@@ -54,7 +54,7 @@ class exchange final : public completion {
   }
 
  private:
-  struct parcel final : expected_letter {
+  struct parcel final : expected_message {
     parcel(exchange& of, const parcel_layout& holding) : whole(of), layout(holding) {}
 
     void on_arrival(bytes_view content) override {

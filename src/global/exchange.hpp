@@ -10,7 +10,7 @@
 
 namespace ferry::detail {
 
-/// The elements of one letter.
+/// The elements of one message.
 class parcel_layout {
  public:
   void add(pattern elements);
@@ -37,7 +37,7 @@ struct exchange_plan : shared_state {
   std::vector<std::pair<pattern, pattern>> own_copies;
 };
 
-/// Sends from `source` at once, and fills `destination` as letters arrive. `keeper` keeps that memory until then.
+/// Sends from `source` at once, and fills `destination` as messages arrive. `keeper` keeps that memory until then.
 /// The members must agree on the `fingerprint`.
 completion* start_exchange(const shared_handle& team, collective_kind kind, std::size_t fingerprint,
                            const shared_handle& plan, const std::byte* source, std::byte* destination,

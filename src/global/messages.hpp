@@ -51,8 +51,8 @@ constexpr std::size_t operand_count(element_action action) noexcept {
   return action == element_action::compare_exchange ? 2 : 1;
 }
 
-/// Which operation of a team a letter belongs to.
-struct letter_mark {
+/// Which operation of a team a message belongs to.
+struct operation_tag {
   [[nodiscard]] constexpr collective_kind kind() const noexcept {
     return static_cast<collective_kind>(signature & 0xffU);
   }
@@ -61,50 +61,50 @@ struct letter_mark {
   std::uint16_t signature = 0;  ///< A fingerprint of its arguments, then its kind.
 };
 
-/// It comes before the members' calls, and a founder's come in the order of their serials.
-struct found_team {
+/// It comes before the members' calls, and a creator's come in the order of their serials.
+struct create_team {
   static constexpr message_type type{163};
   team_name team;
   std::vector<target> members;
 };
 
 /// The cause follows.
-struct break_team {
+struct abort_team {
   static constexpr message_type type{164};
   team_name team;
 };
 
 /// Between members. The content follows.
-struct letter_header {
+struct team_message_header {
   static constexpr message_type type{165};
-  static constexpr std::size_t size = letter::header_size;
+  static constexpr std::size_t size = team_message::header_size;
 
-  static letter_header read_at(const std::byte* place) noexcept {
+  static team_message_header read_at(const std::byte* place) noexcept {
     return {from_bytes<team_name>(place + 8),
             {from_bytes<std::uint32_t>(place + 4), from_bytes<std::uint16_t>(place + 2)}};
   }
   void write_at(std::byte* place) const noexcept {
-    const std::uint64_t first = type.kind | std::uint64_t{mark.signature} << 16U | std::uint64_t{mark.sequence} << 32U;
+    const std::uint64_t first = type.kind | std::uint64_t{tag.signature} << 16U | std::uint64_t{tag.sequence} << 32U;
     std::memcpy(place, &first, sizeof first);
     std::memcpy(place + sizeof first, &team, sizeof team);
   }
 
   team_name team;
-  letter_mark mark;
+  operation_tag tag;
 };
 
-/// The sender still awaits that letter. One of the next two may follow.
-struct letter_overdue {
+/// The sender still awaits that message. One of the next two may follow.
+struct query_sender {
   static constexpr message_type type{166};
   team_name team;
-  letter_mark mark;
+  operation_tag tag;
 };
 
-/// Its sender will send no such letter, if it has not done so.
+/// Its sender will send no such message, if it has not done so.
 struct member_went_on {
   static constexpr message_type type{167};
   team_name team;
-  letter_mark mark;
+  operation_tag tag;
 };
 
 /// Its sender's function has returned.

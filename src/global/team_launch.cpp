@@ -29,7 +29,7 @@ team_launch::team_launch(std::span<const target> members) : members_(members) {
   const runtime_guard lock(runtime_lock);
   name_ = {static_cast<std::uint32_t>(runtime.peers.own_rank()), service_of(runtime).teams.next_serial()};
   for (const target member : members) {
-    runtime.messages.send(member.id(), found_team{name_, listed});
+    runtime.messages.send(member.id(), create_team{name_, listed});
   }
 }
 
@@ -42,7 +42,7 @@ team_launch::~team_launch() {
 void team_launch::break_up(const std::exception_ptr& error) {
   network& net = runtime_context::running().messages.net();
   memory_writer message;
-  write_message(message, break_team{name_});
+  write_message(message, abort_team{name_});
   write_exception(message, error);
   for (const target member : members_) net.send_copy(member.id(), message.view(), urgency::prompt);
   net.flush();
@@ -78,20 +78,20 @@ void team_launch::await(const std::vector<completion*>& replies) {
   progress->over.collect();
 }
 
-team_seat::team_seat(team_name name) {
+team_membership::team_membership(team_name name) {
   const runtime_guard lock(runtime_lock);
   state_ = service_of(runtime_context::running()).teams.join(name);
   rank_ = team_state::of(state_).rank;
 }
 
-team_seat::~team_seat() {
+team_membership::~team_membership() {
   team_state& team = team_state::of(state_);
   const runtime_guard lock(runtime_lock);
   if (team.stage == team_state::phase::running)
     service_of(runtime_context::running()).teams.end(team, team_state::phase::failed);
 }
 
-void team_seat::leave() {
+void team_membership::leave() {
   complete_writes();
   const runtime_guard lock(runtime_lock);
   service_of(runtime_context::running()).teams.end(team_state::of(state_), team_state::phase::left);

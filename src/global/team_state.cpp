@@ -19,12 +19,12 @@ const char* name_of(collective_kind kind) {
 
 }  // namespace
 
-void team_state::found(std::vector<target> all, target self) {
+void team_state::set_members(std::vector<target> all, target self) {
   members = std::move(all);
   for (std::size_t place = 0; place < members.size(); ++place) ranks_[members[place].id()] = static_cast<int>(place);
   rank = rank_of_process(self.id());
-  if (rank < 0) throw_corrupt("it founds a team of others");
-  stage = phase::founded;
+  if (rank < 0) throw_corrupt("it creates a team of others");
+  stage = phase::created;
 }
 
 int team_state::rank_of_process(int process) const noexcept {
@@ -36,7 +36,7 @@ std::string team_state::describe_member(int process) const {
   return concat("member ", rank_of_process(process), " (target ", process, ")");
 }
 
-letter_mark team_state::begin(std::uint16_t signature) {
+operation_tag team_state::begin(std::uint16_t signature) {
   if (stage != phase::running) {
     throw make_error("this team has ended with its spmd. Use a team only within the function that was given it");
   }
@@ -45,49 +45,49 @@ letter_mark team_state::begin(std::uint16_t signature) {
   return {next_sequence_++, signature};
 }
 
-void team_state::send(runtime_context& runtime, int process, letter_mark mark, letter& message) {
-  letter_header{name, mark}.write_at(message.data());
+void team_state::send(runtime_context& runtime, int process, operation_tag tag, team_message& message) {
+  team_message_header{name, tag}.write_at(message.data());
   runtime.messages.net().send_copy(process, message.view(), urgency::normal);
   runtime.messages.net().flush();
 }
 
-void team_state::expect(expected_letter& awaited) {
+void team_state::expect(expected_message& awaited) {
   if (broken) return awaited.on_failure(broken);
   sender& from = sender_at(awaited.source);
-  const auto is_awaited = [&awaited](const early_letter& each) { return each.mark.sequence == awaited.mark.sequence; };
+  const auto is_awaited = [&awaited](const early_message& each) { return each.tag.sequence == awaited.tag.sequence; };
   const auto found = std::find_if(from.early.begin(), from.early.end(), is_awaited);
   if (found == from.early.end()) {
     expected_.push_back(&awaited);
     if (from.has_left) fail_for_absence(awaited);
     return;
   }
-  const early_letter taken = std::move(*found);
+  const early_message taken = std::move(*found);
   from.early.erase(found);
-  deliver(awaited, taken.mark, taken.content.view());
+  deliver(awaited, taken.tag, taken.content.view());
 }
 
-std::vector<expected_letter*>::iterator team_state::find_expected(int process, letter_mark mark) {
-  return std::find_if(expected_.begin(), expected_.end(), [&](const expected_letter* each) {
-    return each->source == process && each->mark.sequence == mark.sequence;
+std::vector<expected_message*>::iterator team_state::find_expected(int process, operation_tag tag) {
+  return std::find_if(expected_.begin(), expected_.end(), [&](const expected_message* each) {
+    return each->source == process && each->tag.sequence == tag.sequence;
   });
 }
 
-void team_state::on_letter(int process, letter_mark mark, bytes_view content) {
+void team_state::on_message(int process, operation_tag tag, bytes_view content) {
   if (broken) return;
-  const auto found = find_expected(process, mark);
-  if (found == expected_.end()) return sender_at(process).early.push_back({mark, byte_buffer(content)});
-  expected_letter& awaited = **found;
+  const auto found = find_expected(process, tag);
+  if (found == expected_.end()) return sender_at(process).early.push_back({tag, byte_buffer(content)});
+  expected_message& awaited = **found;
   expected_.erase(found);
-  deliver(awaited, mark, content);
+  deliver(awaited, tag, content);
 }
 
-void team_state::deliver(expected_letter& awaited, letter_mark mark, bytes_view content) {
+void team_state::deliver(expected_message& awaited, operation_tag tag, bytes_view content) {
   try {
-    if (mark.signature != awaited.mark.signature) [[unlikely]] {
-      const bool is_alike = mark.kind() == awaited.mark.kind();
-      throw make_error("member ", rank, " calls ", name_of(awaited.mark.kind()), " where ",
+    if (tag.signature != awaited.tag.signature) [[unlikely]] {
+      const bool is_alike = tag.kind() == awaited.tag.kind();
+      throw make_error("member ", rank, " calls ", name_of(awaited.tag.kind()), " where ",
                        describe_member(awaited.source), " calls ",
-                       is_alike ? "it with another type, root or array" : name_of(mark.kind()), same_order_rule);
+                       is_alike ? "it with another type, root or array" : name_of(tag.kind()), same_order_rule);
     }
     awaited.on_arrival(content);
   } catch (const error&) {
@@ -96,40 +96,40 @@ void team_state::deliver(expected_letter& awaited, letter_mark mark, bytes_view 
   }
 }
 
-/// An operation has sent all its letters before the next begins. A broken team's founder tells the others why.
-void team_state::on_overdue(runtime_context& runtime, int process, letter_mark mark) {
+/// An operation has sent all its messages before the next begins. A broken team's creator tells the others why.
+void team_state::on_query(runtime_context& runtime, int process, operation_tag tag) {
   sender_at(process).asks_for_leaving = true;
-  const auto begun_since = static_cast<std::int32_t>(next_sequence_ - mark.sequence);
-  const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != mark.signature);
+  const auto begun_since = static_cast<std::int32_t>(next_sequence_ - tag.sequence);
+  const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != tag.signature);
   if (!went_on || broken) return;
-  runtime.messages.send(process, member_went_on{name, mark});
+  runtime.messages.send(process, member_went_on{name, tag});
 }
 
-void team_state::on_going_on(int process, letter_mark mark) {
-  if (find_expected(process, mark) == expected_.end()) return;
+void team_state::on_went_on(int process, operation_tag tag) {
+  if (find_expected(process, tag) == expected_.end()) return;
   break_up(
-      std::make_exception_ptr(make_error("member ", rank, " waits in ", name_of(mark.kind()), " for ",
+      std::make_exception_ptr(make_error("member ", rank, " waits in ", name_of(tag.kind()), " for ",
                                          describe_member(process), ", which calls something else", same_order_rule)));
 }
 
 void team_state::on_leaving(int process) {
   sender_at(process).has_left = true;
-  const auto is_from_it = [process](const expected_letter* each) { return each->source == process; };
+  const auto is_from_it = [process](const expected_message* each) { return each->source == process; };
   const auto found = std::find_if(expected_.begin(), expected_.end(), is_from_it);
   if (found != expected_.end()) fail_for_absence(**found);
 }
 
-void team_state::fail_for_absence(const expected_letter& awaited) {
+void team_state::fail_for_absence(const expected_message& awaited) {
   break_up(std::make_exception_ptr(make_error(describe_member(awaited.source), " has returned while member ", rank,
-                                              " waits for it in ", name_of(awaited.mark.kind()), same_order_rule)));
+                                              " waits for it in ", name_of(awaited.tag.kind()), same_order_rule)));
 }
 
 void team_state::break_up(const std::exception_ptr& why) {
   if (!broken) broken = why;
-  for (expected_letter* each : std::exchange(expected_, {})) each->on_failure(broken);
+  for (expected_message* each : std::exchange(expected_, {})) each->on_failure(broken);
 }
 
-/// A member that has thrown says nothing: the founder tells the others, with the cause.
+/// A member that has thrown says nothing: the creator tells the others, with the cause.
 void team_state::end(runtime_context& runtime, phase how) {
   stage = how;
   if (!expected_.empty()) {
@@ -141,16 +141,16 @@ void team_state::end(runtime_context& runtime, phase how) {
   }
 }
 
-void team_state::ask_after_the_overdue(runtime_context& runtime) {
-  for (expected_letter* each : expected_) {
+void team_state::query_late_senders(runtime_context& runtime) {
+  for (expected_message* each : expected_) {
     if (!std::has_single_bit(each->reviews++)) continue;
-    runtime.messages.send(each->source, letter_overdue{name, each->mark});
+    runtime.messages.send(each->source, query_sender{name, each->tag});
   }
 }
 
 void team_state::describe_pending(std::vector<std::string>& lines) const {
-  for (const expected_letter* each : expected_) {
-    lines.push_back(concat("for ", describe_member(each->source), " in ", name_of(each->mark.kind())));
+  for (const expected_message* each : expected_) {
+    lines.push_back(concat("for ", describe_member(each->source), " in ", name_of(each->tag.kind())));
   }
 }
 

@@ -11,44 +11,44 @@ namespace ferry::detail {
 
 class runtime_context;
 
-/// A letter that a member waits for. Exactly one of its functions is called, under the runtime's lock.
-class expected_letter {
+/// A message that a member waits for. Exactly one of its functions is called, under the runtime's lock.
+class expected_message {
  public:
   /// It may throw `ferry::error`, which breaks the team.
   virtual void on_arrival(bytes_view content) = 0;
   virtual void on_failure(const std::exception_ptr& why) noexcept = 0;
 
   int source = 0;  ///< The rank of its process.
-  letter_mark mark;
+  operation_tag tag;
   unsigned reviews = 0;  ///< How often it was found to be still awaited.
 
  protected:
-  ~expected_letter() = default;
+  ~expected_message() = default;
 };
 
-/// One member's side of a team: it matches the letters that arrive to those that are expected.
-/// Letters may come before the team is founded here. Needs the runtime's lock, except where noted.
+/// One member's side of a team: it matches the messages that arrive to those that are expected.
+/// Messages may come before the team is created here. Needs the runtime's lock, except where noted.
 class team_state final : public shared_state {
  public:
-  enum class phase : std::uint8_t { unfounded, founded, running, failed, left };
+  enum class phase : std::uint8_t { unannounced, created, running, failed, left };
 
   explicit team_state(team_name named) : name(named) {}
 
   /// Needs no lock.
   static team_state& of(const shared_handle& team) noexcept { return *static_cast<team_state*>(team.get()); }
 
-  void found(std::vector<target> all, target self);
+  void set_members(std::vector<target> all, target self);
 
   /// Starts an operation, or throws why there can be none.
-  letter_mark begin(std::uint16_t signature);
+  operation_tag begin(std::uint16_t signature);
 
   /// `process` is a rank of the job, here and below.
-  void send(runtime_context& runtime, int process, letter_mark mark, letter& message);
-  void expect(expected_letter& awaited);
+  void send(runtime_context& runtime, int process, operation_tag tag, team_message& message);
+  void expect(expected_message& awaited);
 
-  void on_letter(int process, letter_mark mark, bytes_view content);
-  void on_overdue(runtime_context& runtime, int process, letter_mark mark);
-  void on_going_on(int process, letter_mark mark);
+  void on_message(int process, operation_tag tag, bytes_view content);
+  void on_query(runtime_context& runtime, int process, operation_tag tag);
+  void on_went_on(int process, operation_tag tag);
   void on_leaving(int process);
 
   /// Fails all waits, now and later, unless it is broken already.
@@ -57,12 +57,12 @@ class team_state final : public shared_state {
   /// After the member's function has returned or thrown.
   void end(runtime_context& runtime, phase how);
 
-  /// Asks those who have been awaited since the last call, ever more rarely, whether their letter is still to come.
-  void ask_after_the_overdue(runtime_context& runtime);
+  /// Asks those who have been awaited since the last call, ever more rarely, whether their message is still to come.
+  void query_late_senders(runtime_context& runtime);
 
   [[nodiscard]] bool awaits_a_member() const noexcept { return !expected_.empty(); }
 
-  /// The rank in the team, or -1. Needs no lock once it is founded.
+  /// The rank in the team, or -1. Needs no lock once it is created.
   [[nodiscard]] int rank_of_process(int process) const noexcept;
   [[nodiscard]] std::string describe_member(int process) const;
   void describe_pending(std::vector<std::string>& lines) const;
@@ -70,34 +70,34 @@ class team_state final : public shared_state {
   const team_name name;
   std::vector<target> members;
   int rank = 0;
-  phase stage = phase::unfounded;
+  phase stage = phase::unannounced;
   std::exception_ptr broken;
-  bool is_dismissed = false;  ///< Its founder has broken it up, or is lost.
+  bool is_aborted = false;  ///< Its creator has broken it up, or is lost.
 
   // For the member's own thread.
   std::size_t bytes_since_barrier = 0;
   byte_buffer received;
 
  private:
-  struct early_letter {
-    letter_mark mark;
+  struct early_message {
+    operation_tag tag;
     byte_buffer content;
   };
 
   struct sender {
-    std::deque<early_letter> early;
+    std::deque<early_message> early;
     bool has_left = false;
     bool asks_for_leaving = false;
   };
 
   sender& sender_at(int process) { return senders_[process]; }
-  std::vector<expected_letter*>::iterator find_expected(int process, letter_mark mark);
-  void deliver(expected_letter& awaited, letter_mark mark, bytes_view content);
-  void fail_for_absence(const expected_letter& awaited);
+  std::vector<expected_message*>::iterator find_expected(int process, operation_tag tag);
+  void deliver(expected_message& awaited, operation_tag tag, bytes_view content);
+  void fail_for_absence(const expected_message& awaited);
 
   std::unordered_map<int, int> ranks_;  ///< By process.
   std::unordered_map<int, sender> senders_;
-  std::vector<expected_letter*> expected_;
+  std::vector<expected_message*> expected_;
   std::uint32_t next_sequence_ = 0;
   std::uint16_t latest_signature_ = 0;
 };

@@ -13,7 +13,7 @@ namespace ferry::detail {
 
 team_state* team_table::find_or_expect(team_name name) {
   if (const auto found = teams_.find(name); found != teams_.end()) return &team_state::of(found->second);
-  const auto is_later = static_cast<std::int32_t>(name.serial - last_founded_[name.founder]) > 0;
+  const auto is_later = static_cast<std::int32_t>(name.serial - last_created_[name.creator]) > 0;
   if (!is_later) return nullptr;
   return &team_state::of(teams_.emplace(name, shared_handle(new team_state(name))).first->second);
 }
@@ -25,46 +25,46 @@ shared_handle team_table::join(team_name name) {
   return found->second;
 }
 
-/// One that has failed stays until the founder breaks it up, so that nobody takes it to have returned.
+/// One that has failed stays until the creator breaks it up, so that nobody takes it to have returned.
 void team_table::end(team_state& team, team_state::phase how) {
   team.end(runtime_, how);
-  if (how == team_state::phase::left || team.is_dismissed) teams_.erase(team.name);
+  if (how == team_state::phase::left || team.is_aborted) teams_.erase(team.name);
 }
 
 void team_table::register_messages(service_table& table) {
-  table.on<letter_header>([this](int source, const letter_header& head, reader& in) {
+  table.on<team_message_header>([this](int source, const team_message_header& head, reader& in) {
     ++runtime_.messages.unhurried_arrivals;
     const std::size_t size = in.remaining();
-    if (team_state* team = find_or_expect(head.team)) team->on_letter(source, head.mark, {in.take(size), size});
+    if (team_state* team = find_or_expect(head.team)) team->on_message(source, head.tag, {in.take(size), size});
   });
-  table.on<found_team>([this](int /*founder*/, const found_team& news) {
-    if (team_state* team = find_or_expect(news.team)) on_founding(*team, news);
+  table.on<create_team>([this](int /*creator*/, const create_team& news) {
+    if (team_state* team = find_or_expect(news.team)) on_create(*team, news);
   });
-  table.on<break_team>([this](int /*founder*/, const break_team& news, reader& in) {
-    if (team_state* team = find_or_expect(news.team)) dismiss(*team, read_exception(in));
+  table.on<abort_team>([this](int /*creator*/, const abort_team& news, reader& in) {
+    if (team_state* team = find_or_expect(news.team)) abort(*team, read_exception(in));
   });
-  table.on<letter_overdue>([this](int source, const letter_overdue& asked) {
-    if (team_state* team = find_or_expect(asked.team)) return team->on_overdue(runtime_, source, asked.mark);
+  table.on<query_sender>([this](int source, const query_sender& asked) {
+    if (team_state* team = find_or_expect(asked.team)) return team->on_query(runtime_, source, asked.tag);
     runtime_.messages.send(source, member_left{asked.team});
   });
   table.on<member_went_on>([this](int source, const member_went_on& news) {
-    if (team_state* team = find_or_expect(news.team)) team->on_going_on(source, news.mark);
+    if (team_state* team = find_or_expect(news.team)) team->on_went_on(source, news.tag);
   });
   table.on<member_left>([this](int source, const member_left& news) {
     if (team_state* team = find_or_expect(news.team)) team->on_leaving(source);
   });
 }
 
-void team_table::on_founding(team_state& team, const found_team& news) {
-  last_founded_[team.name.founder] = team.name.serial;
-  team.found(news.members, runtime_.peers.target_of(runtime_.peers.own_rank()));
+void team_table::on_create(team_state& team, const create_team& news) {
+  last_created_[team.name.creator] = team.name.serial;
+  team.set_members(news.members, runtime_.peers.target_of(runtime_.peers.own_rank()));
   for (const target member : team.members) {
     if (const std::exception_ptr loss = runtime_.peers.loss(member)) team.break_up(loss);
   }
 }
 
-void team_table::dismiss(team_state& team, const std::exception_ptr& why) {
-  team.is_dismissed = true;
+void team_table::abort(team_state& team, const std::exception_ptr& why) {
+  team.is_aborted = true;
   team.break_up(why);
   if (team.stage != team_state::phase::running) teams_.erase(team.name);
 }
@@ -73,8 +73,8 @@ void team_table::on_loss(int rank) {
   const std::exception_ptr& loss = runtime_.peers.loss(rank);
   for (const auto& [name, handle] : std::map(teams_)) {
     team_state& team = team_state::of(handle);
-    if (name.founder == index(rank)) {
-      dismiss(team, loss);
+    if (name.creator == index(rank)) {
+      abort(team, loss);
     } else if (team.rank_of_process(rank) >= 0) {
       team.break_up(loss);
     }
@@ -84,7 +84,7 @@ void team_table::on_loss(int rank) {
 void team_table::progress() {
   if (teams_.empty() || now() < next_review_) return;
   next_review_ = now() + 100ms;
-  for (const auto& [name, handle] : teams_) team_state::of(handle).ask_after_the_overdue(runtime_);
+  for (const auto& [name, handle] : teams_) team_state::of(handle).query_late_senders(runtime_);
 }
 
 bool team_table::awaits_a_member() const noexcept {

@@ -11,12 +11,12 @@ class service_table;
 
 /// The teams that this process is a member of. Needs the runtime's lock.
 ///
-/// A team that is not here has ended if its founder has founded a later one, or that very one.
+/// A team that is not here has ended if its creator has created a later one, or that very one.
 class team_table {
  public:
   explicit team_table(runtime_context& runtime) : runtime_(runtime) {}
 
-  /// For a team that this process founds.
+  /// For a team that this process creates.
   std::uint32_t next_serial() noexcept { return ++last_serial_; }
 
   /// Throws if it has been broken up before the member could start.
@@ -35,12 +35,12 @@ class team_table {
  private:
   /// Null if it has ended.
   team_state* find_or_expect(team_name name);
-  void on_founding(team_state& team, const found_team& news);
-  void dismiss(team_state& team, const std::exception_ptr& why);
+  void on_create(team_state& team, const create_team& news);
+  void abort(team_state& team, const std::exception_ptr& why);
 
   runtime_context& runtime_;
   std::map<team_name, shared_handle> teams_;
-  std::unordered_map<std::uint32_t, std::uint32_t> last_founded_;  ///< The serial, by founder.
+  std::unordered_map<std::uint32_t, std::uint32_t> last_created_;  ///< The serial, by creator.
   std::uint32_t last_serial_ = 0;
   time_point next_review_{};
 };

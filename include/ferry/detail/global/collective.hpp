@@ -1,4 +1,4 @@
-// The operations of a team, built from letters between its members.
+// The operations of a team, built from messages between its members.
 #pragma once
 
 #include <ferry/detail/base/shared_handle.hpp>
@@ -34,11 +34,11 @@ constexpr std::size_t fingerprint_of() noexcept {
 }
 
 /// A message to another member. It starts with room for the runtime's header.
-class letter final : public writer {
+class team_message final : public writer {
  public:
   static constexpr std::size_t header_size = 16;
 
-  letter() { extend(header_size); }
+  team_message() { extend(header_size); }
 };
 
 /// One member's share in one operation. Failures of other members are thrown from here.
@@ -53,15 +53,15 @@ class collective {
   /// How many operations of the team came before.
   [[nodiscard]] std::uint32_t sequence() const noexcept { return sequence_; }
 
-  /// Never waits. The letter can be sent again.
-  void send(int to, letter& message);
+  /// Never waits. The message can be sent again.
+  void send(int to, team_message& message);
 
   /// What it reads lasts until the next `receive`.
   reader receive(int from);
 
   template <class T>
   void send_value(int to, const T& value) {
-    letter message;
+    team_message message;
     write_value(message, value);
     send(to, message);
   }
@@ -76,8 +76,8 @@ class collective {
 
   void barrier();
 
-  /// Passes the root's letter along a tree, and leaves it in every member's `message`.
-  void broadcast(letter& message, int root);
+  /// Passes the root's message along a tree, and leaves it in every member's `message`.
+  void broadcast(team_message& message, int root);
 
  private:
   friend class exchange;

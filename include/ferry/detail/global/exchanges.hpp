@@ -8,7 +8,7 @@
 
 namespace ferry::detail {
 
-class team_seat;
+class team_membership;
 
 const std::vector<target>& members_of(const shared_handle& team) noexcept;
 

@@ -15,7 +15,7 @@ namespace ferry::detail {
 struct team_name {
   auto operator<=>(const team_name&) const = default;
 
-  std::uint32_t founder = 0;  ///< The rank of the process that called `spmd`.
+  std::uint32_t creator = 0;  ///< The rank of the process that called `spmd`.
   std::uint32_t serial = 0;
 };
 
@@ -41,13 +41,13 @@ class team_launch {
   bool is_over_ = false;
 };
 
-/// A member's stay in its team. One that ends without `leave` has failed.
-class team_seat {
+/// Lives while a member's function runs. One that ends without `leave` has failed.
+class team_membership {
  public:
-  explicit team_seat(team_name name);
-  team_seat(const team_seat&) = delete;
-  team_seat& operator=(const team_seat&) = delete;
-  ~team_seat();
+  explicit team_membership(team_name name);
+  team_membership(const team_membership&) = delete;
+  team_membership& operator=(const team_membership&) = delete;
+  ~team_membership();
 
   [[nodiscard]] team as_team() const noexcept { return {state_, rank_}; }
   void leave();
@@ -63,15 +63,15 @@ struct team_member;
 template <class F, class... Ps>
 struct team_member<F, type_list<Ps...>> {
   auto operator()(team_name name, carried<F> f, Ps... arguments) const {
-    team_seat seat(name);
-    team members = seat.as_team();
+    team_membership membership(name);
+    team members = membership.as_team();
     const auto run = [&] { return invoke_to_value(f.function, members, std::forward<Ps>(arguments)...); };
     if constexpr (std::is_void_v<decltype(run())>) {
       run();
-      seat.leave();
+      membership.leave();
     } else {
       auto result = run();
-      seat.leave();
+      membership.leave();
       return result;
     }
   }

@@ -14,6 +14,7 @@ struct resource {
   static constexpr std::uint32_t isa_dependent = 1;  ///< Its bytes mean something else on another ISA.
   static constexpr std::uint32_t large = 2;          ///< Slow to free.
   static constexpr std::uint32_t object = 4;         ///< Not a buffer, but a remote object.
+  static constexpr std::uint32_t array_part = 8;     ///< Of a global array.
 
   target owner;
   std::uint64_t slot = 0;  ///< 0 for none.
