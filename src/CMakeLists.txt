@@ -25,12 +25,11 @@ set_target_properties(ferry PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Switching stacks does not keep a shadow stack, so the object must not claim that it does.
-set_source_files_properties(base/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto")
+set_source_files_properties(base/fiber/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto")
 
 # Only MPI's headers are used here: its library is loaded at run time.
 if(ferry_mpi_library)
-  target_sources(ferry_bindings PRIVATE transport/mpi/collective_file.cpp transport/mpi/library.cpp
-                                        transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
+  target_sources(ferry_bindings PRIVATE transport/mpi/library.cpp transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
   target_include_directories(ferry_bindings SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
   target_compile_definitions(ferry_bindings PRIVATE "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
 else()
@@ -50,26 +49,9 @@ endif()
 
 # Likewise hwloc.
 if(ferry_hwloc_library)
-  set_source_files_properties(base/topology.cpp PROPERTIES INCLUDE_DIRECTORIES "${FERRY_HWLOC_INCLUDE_DIR}"
+  set_source_files_properties(base/system/topology.cpp PROPERTIES INCLUDE_DIRECTORIES "${FERRY_HWLOC_INCLUDE_DIR}"
                               COMPILE_DEFINITIONS "FERRY_HWLOC_LIBRARY=\"${ferry_hwloc_library}\"")
 endif()
-
-# Likewise CUDA and OpenCL. Kernels are compiled in the user's files, so the library needs no nvcc.
-function(ferry_add_back_end name include_dir)
-  if(NOT include_dir)
-    target_sources(ferry PRIVATE device/${name}/no_${name}.cpp)
-    return()
-  endif()
-  list(TRANSFORM ARGN PREPEND device/${name}/ OUTPUT_VARIABLE sources)
-  target_sources(ferry PRIVATE ${sources})
-  if(NOT include_dir IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
-    target_include_directories(ferry SYSTEM PRIVATE ${include_dir})
-  endif()
-endfunction()
-
-ferry_add_back_end(cuda "${ferry_cuda_include_dir}" context.cpp cuda_driver.cpp launcher.cpp library.cpp stream_queue.cpp)
-ferry_add_back_end(opencl "${ferry_opencl_include_dir}" command_queue.cpp device_list.cpp kernel_cache.cpp library.cpp
-                   opencl_driver.cpp)
 
 # What nvcc needs for a file that includes ferry. CMake before 3.25.2 does not know its flag for C++20.
 # Without the last, a kernel that calls a function meant only for the CPU gets a warning, and then does nothing.

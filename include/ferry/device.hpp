@@ -1,11 +1,17 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace ferry {
 
 /// The kinds of target.
 enum class device : std::uint16_t { cpu, cuda, opencl };
+
+namespace detail {
+/// How many there are. Target IDs depend on their order, so a new kind goes last.
+inline constexpr std::size_t device_kinds = 3;
+}  // namespace detail
 
 /// "cpu", "cuda" or "opencl"
 const char* name_of(device kind) noexcept;

@@ -1,26 +1,23 @@
 target_sources(
   ferry
   PRIVATE
-  blocked_thread.cpp
-  doorbell.cpp
-  error.cpp
-  fiber.cpp
-  file_replacement.cpp
+  background_thread.cpp
   backoff.cpp
+  doorbell.cpp
+  fiber/fiber.cpp
+  fiber/stack_block.cpp
+  fiber/stack_switch.cpp
+  file_replacement.cpp
   library_threads.cpp
   machine.cpp
-  own_memory.cpp
-  point_text.cpp
-  background_thread.cpp
   shared_handle.cpp
   shared_library.cpp
   signals.cpp
   spin_lock.cpp
-  stack_block.cpp
-  stack_switch.cpp
   strided_bytes.cpp
+  system/blocked_thread.cpp
+  system/topology.cpp
   text.cpp
   thread_context.cpp
-  topology.cpp
   work_queue.cpp
 )

@@ -27,14 +27,20 @@ void* open_shared_library(const char* path, int visibility) {
   return nullptr;
 }
 
-void* find_loaded_symbol(const char* name) {
-  // The list is locked during the visit, in an order that rules out a `dlopen` there.
-  std::vector<std::string> libraries;
-  const auto note = [](dl_phdr_info* library, std::size_t /*size*/, void* list) noexcept {
-    if (*library->dlpi_name != '\0') static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
-    return 0;
+void visit_loaded_binaries(std::function<bool(const loaded_binary&)> visit) {
+  const auto call = [](dl_phdr_info* info, std::size_t /*size*/, void* visitor) {
+    const loaded_binary binary{info->dlpi_name, info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
+    return (*static_cast<decltype(visit)*>(visitor))(binary) ? 0 : 1;
   };
-  dl_iterate_phdr(note, &libraries);
+  dl_iterate_phdr(call, &visit);
+}
+
+void* find_loaded_symbol(const char* name) {
+  std::vector<std::string> libraries;
+  visit_loaded_binaries([&libraries](const loaded_binary& library) {
+    if (!library.path.empty()) libraries.push_back(library.path);
+    return true;
+  });
   for (const std::string& path : libraries) {
     void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;

@@ -1,8 +1,11 @@
 #include "base/text.hpp"
 
+#include <ferry/detail/base/coordinates.hpp>
+
 #include <cxxabi.h>
 #include <iconv.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
@@ -67,6 +70,31 @@ std::string as_valid_utf8(std::string_view text, const char* encoding) {
   return valid;
 }
 
+bool starts_with_any(std::string_view text, std::span<const char* const> prefixes) noexcept {
+  return std::ranges::any_of(prefixes, [text](const char* prefix) { return text.starts_with(prefix); });
+}
+
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string describe_point(std::size_t rank, const point& numbers) {
+  std::string text;
+  for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
+    text += concat(text.empty() ? "" : ", ", static_cast<std::ptrdiff_t>(numbers[axis]));
+  }
+  return rank == 1 ? text : concat("{", text, "}");
+}
+
+void throw_bad_dimension(std::size_t dimension, std::size_t rank) {
+  throw make_error("an array of rank ", rank, " has no dimension ", dimension, ". They count from 0");
+}
+
 }  // namespace ferry::detail
+
+namespace ferry {
+
+remote_error::remote_error(const std::string& type_name, const std::string& original_what)
+    : error(original_what.empty() ? type_name : type_name + ": " + original_what), type_name_size_(type_name.size()) {}
+
+std::string remote_error::type_name() const { return {what(), type_name_size_}; }
+
+}  // namespace ferry

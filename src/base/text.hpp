@@ -1,9 +1,11 @@
 // Builds, throws and prints ferry's messages.
 #pragma once
 
+#include <ferry/detail/base/box.hpp>
 #include <ferry/error.hpp>
 
 #include <exception>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -52,7 +54,12 @@ std::string current_exception_type();
 /// With U+FFFD in place of each byte that is not part of a character. `encoding` is a name that iconv knows.
 std::string as_valid_utf8(std::string_view text, const char* encoding = "UTF-8");
 
+bool starts_with_any(std::string_view text, std::span<const char* const> prefixes) noexcept;
+
 /// What follows the last slash.
 std::string_view base_name(std::string_view path);
+
+/// The last `rank` numbers as a program would write them: "7" or "{7, -1}".
+std::string describe_point(std::size_t rank, const point& numbers);
 
 }  // namespace ferry::detail

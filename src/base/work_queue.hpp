@@ -13,8 +13,6 @@ class work_queue {
  public:
   /// Debuggers show at most 15 characters of the name.
   explicit work_queue(const char* thread_name) noexcept : thread_name_(thread_name) {}
-  work_queue(const work_queue&) = delete;
-  work_queue& operator=(const work_queue&) = delete;
   ~work_queue() { stop(); }
 
   /// Items run in order.

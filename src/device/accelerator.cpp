@@ -1,7 +1,6 @@
 #include "device/accelerator.hpp"
 
 #include "base/text.hpp"
-#include "device/back_ends.hpp"
 #include "device/device_pacer.hpp"
 
 #include <ferry/detail/device/running_device.hpp>
@@ -40,8 +39,9 @@ accelerator::~accelerator() = default;
 
 accelerator::parts& accelerator::open() {
   if (parts* found = opened_) return *found;
+  if (!is_built_in(kind_)) throw make_error(name(), " cannot be used: ", survey_devices(kind_).obstacle);
   const std::lock_guard lock(opening_);
-  if (!parts_) parts_ = std::make_unique<parts>(open_device(kind_, ordinal_, label_));
+  if (!parts_) parts_ = std::make_unique<parts>(back_end_of(kind_).open(ordinal_, label_));
   opened_ = parts_.get();
   return *parts_;
 }
@@ -102,7 +102,9 @@ void accelerator::copy(const strided_bytes& from, accelerator* from_device, cons
   if (from_device != this) {
     order.prepare = [this, from_device](copy_lane::order& /*own*/) { driver().connect_to(from_device->driver()); };
   } else if (from.is_dense() && to.is_dense() && overlap({from.data, from.size()}, {to.data, to.size()})) {
-    order.prepare = [this](copy_lane::order& own) { own.detour = take_memory(own.size(), 1, "an overlapping copy"); };
+    order.prepare = [this](copy_lane::order& own) {
+      own.bounce_buffer = take_memory(own.size(), 1, "an overlapping copy");
+    };
   }
   open().across.submit(std::move(order));
 }
@@ -113,6 +115,19 @@ bool accelerator::holds(bytes_view bytes) {
 }
 
 accelerator* accelerator::current() noexcept { return served_accelerator; }
+
+device running_device() noexcept { return served_accelerator != nullptr ? served_accelerator->kind() : device::cpu; }
+
+void throw_not_compiled_for(device kind) {
+  const back_end& about = back_end_of(kind);
+  const std::string& where = served_accelerator->name();
+  if (about.runs_loops) {
+    throw make_error("a kernel was not compiled for ", about.title, ", and so cannot run on ", where, ". ",
+                     about.loop_remedy);
+  }
+  throw make_error("parallel_for and parallel_reduce cannot run on ", where, ", which is an ", about.title, " target. ",
+                   about.loop_remedy);
+}
 
 accelerator& accelerator::current_for(device kind, const char* feature) {
   if (running_device() == kind) return *served_accelerator;

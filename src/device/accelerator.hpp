@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/back_ends.hpp"
 #include "device/copy_lane.hpp"
 #include "device/driver.hpp"
 #include "device/local_device.hpp"
@@ -13,7 +14,7 @@
 
 namespace ferry::detail {
 
-/// A device with memory of its own, over either driver. It is opened on first use, which may take a second.
+/// A device with memory of its own, over any driver. It is opened on first use, which may take a second.
 class accelerator final : public local_device {
  public:
   accelerator(device kind, int ordinal, device_label label);
@@ -36,7 +37,7 @@ class accelerator final : public local_device {
   std::shared_ptr<std::byte> take_zeroed(std::size_t size, std::size_t alignment, const char* purpose);
 
   [[nodiscard]] bool copies_from(const accelerator& other) const noexcept {
-    return &other == this || (kind_ == device::cuda && other.kind_ == device::cuda);
+    return &other == this || (kind_ == other.kind_ && back_end_of(kind_).copies_between_devices);
   }
 
   [[nodiscard]] device kind() const noexcept { return kind_; }

@@ -2,26 +2,17 @@
 
 #include "base/bits.hpp"
 #include "base/text.hpp"
-
-#include <string_view>
+#include "device/unit.hpp"
 
 namespace ferry {
 namespace detail {
-namespace {
 
-back_end back_end_for(device kind) noexcept { return kind == device::cuda ? cuda_back_end() : opencl_back_end(); }
-
-std::string without_prefix(std::string what) {
-  constexpr std::string_view prefix = "ferry: ";
-  if (what.starts_with(prefix)) what.erase(0, prefix.size());
-  return what;
-}
-
-}  // namespace
-
-const char* title_of(device kind) noexcept {
-  if (kind == device::cpu) return "CPU";
-  return kind == device::cuda ? "CUDA" : "OpenCL";
+const back_end& back_end_of(device kind) noexcept {
+  static constexpr back_end cpu{.kind = device::cpu, .name = "cpu", .title = "CPU", .runs_loops = true};
+  for (const back_end& each : back_ends()) {
+    if (each.kind == kind) return each;
+  }
+  return cpu;
 }
 
 device_survey survey_devices(device kind) {
@@ -29,29 +20,23 @@ device_survey survey_devices(device kind) {
     return {{}, concat("ferry was built without ", title_of(kind), ". Install its headers, and build ferry again")};
   }
   try {
-    device_survey found = back_end_for(kind).survey();
-    if (found.devices.size() > index(max_devices)) {
-      found.devices.resize(index(max_devices));
-      found.obstacle = concat("a process drives at most ", max_devices, " devices of a kind");
+    device_survey found = back_end_of(kind).survey();
+    if (const int most = most_devices_of(kind); found.devices.size() > index(most)) {
+      found.devices.resize(index(most));
+      found.obstacle = concat("a process drives at most ", most, " devices of a kind");
     }
     return found;
   } catch (const std::exception& failure) {
-    return {{}, without_prefix(failure.what())};
+    constexpr std::string_view prefix = "ferry: ";
+    const std::string what = failure.what();
+    return {{}, what.starts_with(prefix) ? what.substr(prefix.size()) : what};
   }
-}
-
-std::unique_ptr<device_driver> open_device(device kind, int ordinal, device_label label) {
-  if (!is_built_in(kind)) throw make_error(label.name, " cannot be used: ", survey_devices(kind).obstacle);
-  return back_end_for(kind).open(ordinal, std::move(label));
 }
 
 }  // namespace detail
 
-const char* name_of(device kind) noexcept {
-  if (kind == device::cpu) return "cpu";
-  return kind == device::cuda ? "cuda" : "opencl";
-}
+const char* name_of(device kind) noexcept { return detail::back_end_of(kind).name; }
 
-bool is_built_in(device kind) noexcept { return kind == device::cpu || detail::back_end_for(kind).open != nullptr; }
+bool is_built_in(device kind) noexcept { return kind == device::cpu || detail::back_end_of(kind).open != nullptr; }
 
 }  // namespace ferry

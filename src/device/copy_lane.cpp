@@ -1,8 +1,8 @@
 #include "device/copy_lane.hpp"
 
+#include "base/background_thread.hpp"
 #include "base/bits.hpp"
 #include "base/machine.hpp"
-#include "base/background_thread.hpp"
 #include "device/device_pacer.hpp"
 
 #include <algorithm>
@@ -14,31 +14,13 @@ namespace {
 constexpr std::size_t chunk_size = std::size_t{4} << 20U;
 constexpr std::size_t chunk_count = 4;
 constexpr std::size_t least_share = std::size_t{128} << 10U;  ///< Worth another thread.
-constexpr int most_movers = 8;
+constexpr int most_packers = 8;
 constexpr std::size_t most_steps_in_flight = 256;
 
 /// A copy of a few megabytes is cut finer, so that it has a pipeline too.
 std::size_t staged_step_for(std::size_t copy_size) {
   return std::clamp(round_up(copy_size / chunk_count, least_share), 2 * least_share, chunk_size);
 }
-
-struct host_move {
-  void move_part(std::size_t part) const noexcept {
-    const std::size_t start = std::min(part * share, chunk.size());
-    const std::span<std::byte> piece = chunk.subspan(start, std::min(share, chunk.size() - start));
-    if (fills_chunk) {
-      pack(memory, offset + start, piece);
-    } else {
-      unpack(piece, memory, offset + start);
-    }
-  }
-
-  strided_bytes memory;
-  std::size_t offset;
-  std::span<std::byte> chunk;
-  bool fills_chunk;
-  std::size_t share = chunk.size();
-};
 
 }  // namespace
 
@@ -125,9 +107,9 @@ void copy_lane::issue(progress& copy) {
   ++copy.steps_in_flight;
   copy.issued += next.size;
 
-  if (what.detour) {
-    queue_->copy(what.detour.get(), what.from.data, what.size());
-    queue_->copy(what.to.data, what.detour.get(), what.size());
+  if (what.bounce_buffer) {
+    queue_->copy(what.bounce_buffer.get(), what.from.data, what.size());
+    queue_->copy(what.to.data, what.bounce_buffer.get(), what.size());
   } else {
     if (copy.is_staged && way_ == direction::to_device) move_on_host(next);
     move_on_device(next);
@@ -187,23 +169,26 @@ bool copy_lane::report_finished() {
   }
   progress finished = std::move(begun_.front());
   begun_.pop_front();
-  finished.what.detour.reset();
+  finished.what.bounce_buffer.reset();
   finished.what.done(finished.error);
   return true;
 }
 
 void copy_lane::move_on_host(const step& part) {
-  const bool is_inward = way_ == direction::to_device;
-  host_move whole{is_inward ? part.of->what.from : part.of->what.to, part.offset, {part.chunk, part.size}, is_inward};
-  if (part.size < 2 * least_share) return whole.move_part(0);
-
-  if (!movers_) movers_ = std::make_unique<thread_team>("ferry-stage", index(std::min(usable_cores(), most_movers)));
-  const std::size_t shares = std::min(movers_->size(), part.size / least_share);
-  whole.share = round_up((part.size + shares - 1) / shares, 4096);
-  const auto move_share = [](const void* context, std::size_t share) noexcept {
-    static_cast<const host_move*>(context)->move_part(share);
+  const std::span<std::byte> chunk(part.chunk, part.size);
+  const auto move_range = [&](std::size_t start, std::size_t size) noexcept {
+    if (way_ == direction::to_device) return pack(part.of->what.from, part.offset + start, chunk.subspan(start, size));
+    unpack(chunk.subspan(start, size), part.of->what.to, part.offset + start);
   };
-  movers_->run(shares, move_share, &whole);
+  if (part.size < 2 * least_share) return move_range(0, part.size);
+
+  if (!packers_) packers_ = std::make_unique<thread_team>("ferry-stage", index(std::min(usable_cores(), most_packers)));
+  const std::size_t shares = std::min(packers_->size(), part.size / least_share);
+  const std::size_t share = round_up((part.size + shares - 1) / shares, 4096);
+  packers_->run(shares, [&](std::size_t number) noexcept {
+    const std::size_t start = std::min(number * share, part.size);
+    move_range(start, std::min(share, part.size - start));
+  });
 }
 
 }  // namespace ferry::detail

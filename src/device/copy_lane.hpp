@@ -27,13 +27,11 @@ class copy_lane {
     strided_bytes to;
     strided_bytes from;  ///< Of the same shape, and not empty.
     local_device::copy_callback done;
-    std::function<void(order&)> prepare{};  ///< If set, it runs first, on the lane's thread.
-    std::shared_ptr<std::byte> detour{};    ///< Device memory to pass through, for sides that overlap.
+    std::function<void(order&)> prepare{};       ///< If set, it runs first, on the lane's thread.
+    std::shared_ptr<std::byte> bounce_buffer{};  ///< Device memory to pass through, for sides that overlap.
   };
 
   copy_lane(device_driver& driver, direction way) : driver_(driver), way_(way) {}
-  copy_lane(const copy_lane&) = delete;
-  copy_lane& operator=(const copy_lane&) = delete;
   ~copy_lane() { stop(); }
 
   void submit(order next);
@@ -81,7 +79,7 @@ class copy_lane {
 
   // Only the lane's thread uses the rest.
   std::unique_ptr<device_queue> queue_;
-  std::unique_ptr<thread_team> movers_;
+  std::unique_ptr<thread_team> packers_;
   std::deque<progress> begun_;
   std::deque<step> in_flight_;
   std::vector<std::byte*> free_chunks_;

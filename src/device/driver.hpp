@@ -1,4 +1,4 @@
-// What CUDA and OpenCL each provide. All that can be built on it is in `accelerator`, once for both.
+// What each back end provides. All that can be built on it is in `accelerator`, once for all of them.
 #pragma once
 
 #include "base/strided_bytes.hpp"
@@ -16,9 +16,6 @@
 #include <vector>
 
 namespace ferry::detail {
-
-/// A process drives at most this many devices of one kind.
-inline constexpr int max_devices = 64;
 
 struct device_description {
   std::string identity;  ///< The same in all processes of a node, however each numbers its devices.
@@ -106,7 +103,7 @@ class device_driver {
   virtual device_queue& kernel_queue() noexcept = 0;
 
   /// Makes it the calling thread's device, for user code.
-  virtual void make_current() = 0;
+  virtual void make_current() {}
 
   /// The same for a while, for a library that is handed its memory.
   virtual void push_current() noexcept {}
@@ -137,6 +134,5 @@ class current_device_scope {
 
 /// Starts the kind's driver. It never throws: a driver that is missing or fails has no devices.
 device_survey survey_devices(device kind);
-std::unique_ptr<device_driver> open_device(device kind, int ordinal, device_label label);
 
 }  // namespace ferry::detail

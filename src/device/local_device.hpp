@@ -1,4 +1,4 @@
-// The interface that the CPU, CUDA and OpenCL back ends give the runtime.
+// The interface that the CPU and the accelerators give the runtime.
 #pragma once
 
 #include "device/cpu/node_memory.hpp"

@@ -17,8 +17,6 @@ namespace ferry::detail {
 class memory_pool {
  public:
   explicit memory_pool(device_driver& driver) : driver_(driver) {}
-  memory_pool(const memory_pool&) = delete;
-  memory_pool& operator=(const memory_pool&) = delete;
   ~memory_pool();
 
   /// What a block of that size takes of the device.

@@ -18,5 +18,4 @@ target_sources(
   long_double.cpp
   modules.cpp
   stream.cpp
-  symbols.cpp
 )

@@ -2,7 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/text.hpp"
-#include "message/symbols.hpp"
+#include "message/elf_file.hpp"
 
 #include <ferry/detail/message/values.hpp>
 

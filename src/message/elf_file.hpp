@@ -46,4 +46,8 @@ class elf_file {
 /// From the content of a string table. Empty if it is not in there.
 const char* string_at(std::span<const char> strings, std::size_t offset) noexcept;
 
+/// The name of the function at `address`, for messages. Empty if its binary is stripped.
+/// It reads the binary's symbol table from disk, so keep it off fast paths.
+std::string function_name_at(const void* address);
+
 }  // namespace ferry::detail

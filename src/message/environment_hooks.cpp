@@ -1,5 +1,6 @@
-#include "message/environment_hooks.hpp"
-
+// The library defines `chdir`, `fchdir`, `umask`, `setenv`, `putenv` and `unsetenv`. Each passes on to the C library,
+// and notes the change for `host_environment`.
+#include "base/machine.hpp"
 #include "message/host_environment.hpp"
 
 #include <dlfcn.h>
@@ -35,8 +36,7 @@ int replace_in_environ(std::string_view name, char* assignment) noexcept {
   const std::lock_guard lock(mutex);
   std::vector<char*> entries;
   for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-    const std::string_view entry = *each;
-    if (entry.substr(0, entry.find('=')) != name) entries.push_back(*each);
+    if (!names_same_variable(*each, name)) entries.push_back(*each);
   }
   if (assignment != nullptr) entries.push_back(assignment);
   entries.push_back(nullptr);

@@ -1,14 +1,12 @@
 #include "message/host_environment.hpp"
 
 #include "base/text.hpp"
-#include "message/environment_hooks.hpp"
 
 #include <ferry/detail/message/stream.hpp>
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -39,8 +37,7 @@ std::map<std::string, std::string> read_environment_variables() {
   for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
     const std::string_view text = *each;
     const std::size_t sign = text.find('=');
-    const auto starts_text = [text](const char* start) { return text.starts_with(start); };
-    if (sign == std::string_view::npos || std::any_of(of_one_rank.begin(), of_one_rank.end(), starts_text)) continue;
+    if (sign == std::string_view::npos || starts_with_any(text, of_one_rank)) continue;
     found.emplace(text.substr(0, sign), text.substr(sign + 1));
   }
   return found;

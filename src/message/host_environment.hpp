@@ -30,7 +30,11 @@ extern std::atomic<std::uint32_t> adopted_environment;
 void start_following_environment(bool is_host);
 void stop_following_environment() noexcept;
 
-// These take no lock.
+/// Looks up the C library's functions for environment_hooks.cpp, so that a forked child need not. Calling it also gets
+/// that file linked.
+void bind_environment_hooks() noexcept;
+
+// For those hooks. They take no lock.
 void note_environment_change() noexcept;
 void note_umask(std::uint32_t mask) noexcept;
 

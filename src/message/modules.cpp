@@ -1,6 +1,7 @@
 #include "message/modules.hpp"
 
 #include "base/bits.hpp"
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 
 #include <dlfcn.h>
@@ -16,12 +17,7 @@
 namespace ferry::detail {
 namespace {
 
-using segment_header = ElfW(Phdr);
-
-struct loaded_module {
-  std::uintptr_t base = 0;
-  std::span<const segment_header> segments;
-  std::string path;  ///< Empty for the program itself.
+struct loaded_module : loaded_binary {
   std::uint64_t id = 0;
 
   [[nodiscard]] const std::byte* at(std::uint64_t offset) const {
@@ -29,7 +25,7 @@ struct loaded_module {
   }
 
   [[nodiscard]] bool holds(std::uint64_t offset, std::size_t size, segment_kind kind) const {
-    return std::any_of(segments.begin(), segments.end(), [&](const segment_header& segment) {
+    return std::any_of(segments.begin(), segments.end(), [&](const Elf64_Phdr& segment) {
       if (segment.p_type != PT_LOAD || (kind == segment_kind::code && (segment.p_flags & PF_X) == 0)) return false;
       return offset >= segment.p_vaddr && size <= segment.p_memsz && offset - segment.p_vaddr <= segment.p_memsz - size;
     });
@@ -37,7 +33,7 @@ struct loaded_module {
 };
 
 std::span<const std::byte> build_id(const loaded_module& module) {
-  for (const segment_header& segment : module.segments) {
+  for (const Elf64_Phdr& segment : module.segments) {
     if (segment.p_type != PT_NOTE) continue;
     const std::size_t alignment = std::max<std::size_t>(segment.p_align, 4);
     const std::byte* const notes = module.at(segment.p_vaddr);
@@ -57,7 +53,7 @@ std::span<const std::byte> build_id(const loaded_module& module) {
 [[gnu::no_sanitize_address]] std::uint64_t hash_read_only_segments(const loaded_module& module) {
   using word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
   std::uint64_t hash = 0;
-  for (const segment_header& segment : module.segments) {
+  for (const Elf64_Phdr& segment : module.segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_R | PF_W)) != PF_R) continue;
     // Stripping changes the file's header and nothing else that is loaded.
     std::size_t done = segment.p_offset == 0 ? sizeof(ElfW(Ehdr)) : 0;
@@ -91,24 +87,19 @@ std::optional<loaded_module> find_module(Predicate matches) {
     if (known != pinned.modules.end()) return *known;
   }
 
-  struct search {
-    Predicate& matches;
-    std::optional<loaded_module> found;
-  } state{matches, std::nullopt};
-  const auto visit = [](dl_phdr_info* info, std::size_t /*size*/, void* opaque) {
-    auto& progress = *static_cast<search*>(opaque);
-    loaded_module candidate{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}, info->dlpi_name};
-    if (progress.matches(candidate)) progress.found = std::move(candidate);
-    return progress.found ? 1 : 0;
-  };
-  dl_iterate_phdr(visit, &state);
-  if (!state.found) return std::nullopt;
+  std::optional<loaded_module> found;
+  visit_loaded_binaries([&](const loaded_binary& binary) {
+    loaded_module candidate{binary};
+    if (matches(candidate)) found = std::move(candidate);
+    return !found;
+  });
+  if (!found) return std::nullopt;
 
-  if (!state.found->path.empty()) dlopen(state.found->path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-  state.found->id = identify(*state.found);
+  if (!found->path.empty()) dlopen(found->path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  found->id = identify(*found);
   const std::lock_guard lock(pinned.mutex);
-  pinned.modules.push_back(*state.found);
-  return state.found;
+  pinned.modules.push_back(*found);
+  return found;
 }
 
 }  // namespace

@@ -3,7 +3,7 @@ target_sources(
   PRIVATE
   free_extents.cpp
   network.cpp
+  ring.cpp
   shared_file.cpp
-  shm/ring.cpp
-  shm/shm_transport.cpp
+  shm_transport.cpp
 )

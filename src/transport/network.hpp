@@ -2,7 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/doorbell.hpp"
-#include "transport/shm/shm_transport.hpp"
+#include "transport/shm_transport.hpp"
 #include "transport/transport.hpp"
 
 #include <ferry/detail/message/stream.hpp>

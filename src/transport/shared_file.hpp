@@ -60,8 +60,6 @@ class shared_file {
   /// Null if the file is out of reach, as in another container.
   static std::unique_ptr<shared_file> open(const address& where);
 
-  shared_file(const shared_file&) = delete;
-  shared_file& operator=(const shared_file&) = delete;
   ~shared_file();
 
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }

@@ -71,27 +71,27 @@ class transport {
   virtual bool commit(int peer, std::size_t size, frame_kind kind) = 0;
 
   /// Gives up reserved room.
-  virtual void abandon(int peer) noexcept = 0;
+  virtual void abandon(int /*peer*/) noexcept {}
 
   /// Sends what was kept back to be packed with more. Call it before waiting.
-  virtual void flush() = 0;
+  virtual void flush() {}
 
   /// Delivers some of what has arrived. Returns whether anything happened.
   virtual bool poll(frame_sink& sink) = 0;
 
   /// Has `peer` read its frames even if it is computing.
-  virtual void alert(int peer) = 0;
+  virtual void alert(int /*peer*/) {}
 
   /// Has `peer` ring this process's doorbell when it makes room.
-  virtual void ask_for_room(int peer) = 0;
+  virtual void ask_for_room(int /*peer*/) {}
 
   [[nodiscard]] virtual attention needs() const noexcept = 0;
 
   /// Null if the peers share memory, so that a copy is a `memcpy`.
-  virtual bulk_channel* bulk() noexcept = 0;
+  virtual bulk_channel* bulk() noexcept { return nullptr; }
 
   /// Every live process of the job calls this last.
-  virtual void close() = 0;
+  virtual void close() {}
 };
 
 }  // namespace ferry::detail

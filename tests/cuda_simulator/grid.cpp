@@ -1,6 +1,6 @@
 #include "grid.hpp"
 
-#include "base/fiber.hpp"
+#include "base/fiber/fiber.hpp"
 #include "simulator.hpp"
 
 #include <cuda.h>

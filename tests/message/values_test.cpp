@@ -1,4 +1,4 @@
-#include "base/fiber.hpp"
+#include "base/fiber/fiber.hpp"
 #include "random_values.hpp"
 
 #include <ferry/detail/message/values.hpp>

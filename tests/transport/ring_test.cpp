@@ -1,4 +1,4 @@
-#include "transport/shm/ring.hpp"
+#include "transport/ring.hpp"
 #include "transport/mpi/batch.hpp"
 
 #include <gtest/gtest.h>

@@ -1,5 +1,6 @@
 #include "device/cpu/borrowing_loop.hpp"
 
+#include "base/backoff.hpp"
 #include "base/bits.hpp"
 #include "base/doorbell.hpp"
 #include "base/spin_lock.hpp"
@@ -59,38 +60,38 @@ class borrowing_loop {
 
   callers_part run() noexcept {
     {
-      const std::lock_guard lock(recruiting_);
-      seats_used_ = ranges_.size() + 1;
+      const std::lock_guard lock(growing_);
+      slots_used_ = ranges_.size() + 1;
       team_.offer(1, share_, as_member, this);
-      team_.offer(share_ + 1, seats_used_, as_member, this);
+      team_.offer(share_ + 1, slots_used_, as_member, this);
       if (needs_watcher_) team_.offer(share_, share_ + 1, as_member, this);
       start_ = now();
     }
     std::size_t done = 0;
     for (std::size_t range = 0; const std::optional<loop_part> chunk = claim(range);) {
-      if (done != 0) recruit();
+      if (done != 0) grow();
       work_.run(*chunk);
       done += chunk->end - chunk->begin;
     }
     const work_time taken = now() - start_;
     {
-      const std::lock_guard lock(recruiting_);
+      const std::lock_guard lock(growing_);
       is_over_ = true;
     }
     end_bell_.ring();
-    team_.finish(seats_used_);
+    team_.finish(slots_used_);
     return {done, taken};
   }
 
  private:
-  static void as_member(const void* context, std::size_t seat) noexcept {
+  static void as_member(const void* context, std::size_t slot) noexcept {
     auto& loop = *static_cast<borrowing_loop*>(const_cast<void*>(context));
-    if (seat < loop.share_) {
-      loop.work_on_own_core(seat);
-    } else if (seat == loop.share_) {
+    if (slot < loop.share_) {
+      loop.work_on_own_core(slot);
+    } else if (slot == loop.share_) {
       loop.watch_for_cores();
     } else {
-      loop.work_on_borrowed_core((seat - 1) % loop.ranges_.size());
+      loop.work_on_borrowed_core((slot - 1) % loop.ranges_.size());
     }
   }
 
@@ -147,19 +148,19 @@ class borrowing_loop {
   }
 
   void watch_for_cores() noexcept {
-    constexpr duration longest_nap = 8ms;
-    for (duration nap = 200us;; nap = std::min(2 * nap, longest_nap)) {
+    constexpr nap_policy naps{.shortest = 200us, .longest = 8ms, .share = 1};
+    for (const time_point since = now();;) {
       const doorbell::ticket ticket = end_bell_.arm();
       if (is_over_ || chunks_left() == 0) return;
-      end_bell_.sleep(ticket, nap);
-      recruit();
+      end_bell_.sleep(ticket, naps.after(now() - since));
+      grow();
     }
   }
 
   /// Adds as many members as there are idle cores, and as the work so far suggests that the rest can use.
-  void recruit() noexcept {
+  void grow() noexcept {
     if (members_ >= most_members_ || idle_cores() <= 0) return;
-    const std::unique_lock lock(recruiting_, std::try_to_lock);
+    const std::unique_lock lock(growing_, std::try_to_lock);
     if (!lock || is_over_) return;
     const std::size_t members = members_;
     const work_time so_far = (now() - start_) * static_cast<double>(members);
@@ -167,14 +168,14 @@ class borrowing_loop {
     if (useful <= members) return;
 
     std::size_t cores = borrow_cores(std::min(useful - members, chunks_left()));
-    for (std::size_t seat = share_ + 1; seat < team_.size() && cores != 0; ++seat) {
-      if (!team_.is_free(seat)) continue;
+    for (std::size_t slot = share_ + 1; slot < team_.size() && cores != 0; ++slot) {
+      if (!team_.is_free(slot)) continue;
       --cores;
       ++members_;
-      seats_used_ = std::max(seats_used_, seat + 1);
-      team_.offer(seat, seat + 1, as_member, this);
+      slots_used_ = std::max(slots_used_, slot + 1);
+      team_.offer(slot, slot + 1, as_member, this);
     }
-    return_cores(cores);  // Some that have left are not yet back in their seats.
+    return_cores(cores);  // Some that have left are not yet back in their slots.
   }
 
   const loop_work& work_;
@@ -188,8 +189,8 @@ class borrowing_loop {
   std::atomic<std::size_t> members_;  ///< Without the watcher.
   doorbell end_bell_;
 
-  spin_lock recruiting_;  ///< Guards offers to the team, and changes to what follows.
-  std::size_t seats_used_ = 0;
+  spin_lock growing_;  ///< Guards offers to the team, and changes to what follows.
+  std::size_t slots_used_ = 0;
   time_point start_{};
   std::atomic<bool> is_over_{false};
 };

@@ -68,15 +68,8 @@ loop_threads& threads_for(std::size_t cores) {
 /// One contiguous part for each core.
 void run_on_own_cores(const loop_work& work, std::size_t items, std::size_t share) {
   const std::size_t count = std::min(items, share);
-  const struct split_work {
-    const loop_work& whole;
-    even_parts parts;
-  } split{work, even_parts(items, count)};
-  const auto run_part = [](const void* context, std::size_t number) noexcept {
-    const auto& shared = *static_cast<const split_work*>(context);
-    shared.whole.run(shared.parts[number]);
-  };
-  threads_for(share).team.run(count, run_part, &split);
+  const even_parts parts(items, count);
+  threads_for(share).team.run(count, [&work, parts](std::size_t number) noexcept { work.run(parts[number]); });
 }
 
 bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share) noexcept {

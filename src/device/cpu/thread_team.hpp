@@ -21,19 +21,23 @@ class thread_team {
 
   /// `size` counts the caller.
   thread_team(const char* name, std::size_t size, std::size_t least_stack = 0);
-  thread_team(const thread_team&) = delete;
-  thread_team& operator=(const thread_team&) = delete;
   ~thread_team();
 
-  [[nodiscard]] std::size_t size() const noexcept { return seats_.size() + 1; }
+  [[nodiscard]] std::size_t size() const noexcept { return slots_.size() + 1; }
 
-  /// Returns when parts 0 to `parts - 1` are done. `parts` is at most `size()`.
-  void run(std::size_t parts, task body, const void* context) noexcept;
+  /// Returns when `body(0)` to `body(parts - 1)` are done. `parts` is at most `size()`.
+  template <class Body>
+  void run(std::size_t parts, const Body& body) noexcept {
+    const task call = [](const void* context, std::size_t part) noexcept {
+      (*static_cast<const Body*>(context))(part);
+    };
+    run_task(parts, call, &body);
+  }
 
   // The steps of `run`, for work that gains members while it lasts.
 
   /// Whether the member for `part`, which is 1 or more, has nothing to do.
-  [[nodiscard]] bool is_free(std::size_t part) const noexcept { return seats_[part - 1].status == state::idle; }
+  [[nodiscard]] bool is_free(std::size_t part) const noexcept { return slots_[part - 1].status == state::idle; }
 
   /// Offers the parts `[first, end)`, whose members must be free.
   void offer(std::size_t first, std::size_t end, task body, const void* context) noexcept;
@@ -42,9 +46,9 @@ class thread_team {
   void finish(std::size_t end) noexcept;
 
  private:
-  enum class state : unsigned char { idle, offered, taken, dismissed };
+  enum class state : unsigned char { idle, offered, taken, stopped };
 
-  struct alignas(128) seat {
+  struct alignas(128) slot {
     std::atomic<state> status{state::idle};
     bool was_started = false;
     doorbell offers;
@@ -54,12 +58,13 @@ class thread_team {
     std::thread thread;
   };
 
+  void run_task(std::size_t parts, task body, const void* context) noexcept;
   void start(std::size_t part) noexcept;
   void serve(std::size_t part) noexcept;
 
   const char* name_;
   std::size_t least_stack_;
-  std::vector<seat> seats_;  ///< For parts 1 and up.
+  std::vector<slot> slots_;  ///< For parts 1 and up.
   alignas(64) doorbell finishes_;
 };
 

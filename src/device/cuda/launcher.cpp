@@ -108,17 +108,17 @@ bool cuda_launcher::note_repetition(const cuda_job& job) {
   return repetitions_ == repetitions_for_residence && job.may_reside();
 }
 
-/// It may not see its dismissal at once. Skipping the number that it waits for keeps it from taking another's work.
+/// It may not stop at once. Skipping the number that it waits for keeps it from taking another's work.
 void cuda_launcher::end_residence() noexcept {
   if (std::exchange(resident_, nullptr) == nullptr) return;
-  dismiss_resident();
+  stop_resident();
   advance_number();
 }
 
 void cuda_launcher::advance_number() noexcept {
   if (++number_ != 0) return;
   number_ = 2;  // 0 is what the mailbox holds when it is empty, and a resident kernel would be waiting for it.
-  dismiss_resident();
+  stop_resident();
   resident_ = nullptr;
 }
 

@@ -18,7 +18,7 @@ inline constexpr duration cuda_eager_time = 4ms;
 class cuda_launcher final : public device_queue {
  public:
   explicit cuda_launcher(const cuda_context& context);
-  ~cuda_launcher() override { dismiss_resident(); }
+  ~cuda_launcher() override { stop_resident(); }
 
   void copy(std::byte* to, const std::byte* from, std::size_t size) override;
   void zero(std::span<std::byte> memory) override;
@@ -31,7 +31,7 @@ class cuda_launcher final : public device_queue {
   CUstream expose_stream();
 
   /// Thread-safe. The next request starts another.
-  void dismiss_resident() noexcept { mailbox_.set_term(0); }
+  void stop_resident() noexcept { mailbox_.set_term(0); }
 
  private:
   using resident_launcher = decltype(cuda_job::launch_resident);

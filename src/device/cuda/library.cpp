@@ -2,45 +2,26 @@
 
 #include "base/text.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 
-#define FERRY_QUOTE(name) #name
-
 namespace ferry::detail {
-namespace {
-
-cuda_library open_cuda_library() {
-  void* const handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (handle == nullptr) throw make_error("no NVIDIA driver was found (", dlerror(), ")");
-  const auto find = [handle](const char* name) {
-    if (void* function = dlsym(handle, name)) return function;
-    throw make_error("the NVIDIA driver lacks ", name, ". Install one for CUDA 12 or later");
-  };
-  cuda_library cuda;
-#define FERRY_FIND(name) cuda.name = reinterpret_cast<decltype(cuda.name)>(find(FERRY_QUOTE(name)));
-  FERRY_CUDA_FUNCTIONS(FERRY_FIND)
-#undef FERRY_FIND
-  cuda.check(cuda.cuInit(0), "start");
-  return cuda;
-}
-
-std::string as_hexadecimal(const CUuuid& uuid) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const char each : uuid.bytes) {
-    text += digits[static_cast<unsigned char>(each) / 16];
-    text += digits[static_cast<unsigned char>(each) % 16];
-  }
-  return text;
-}
-
-}  // namespace
 
 const cuda_library& load_cuda() {
-  static const cuda_library cuda = open_cuda_library();
+  static const cuda_library cuda;
   return cuda;
+}
+
+device_survey survey_cuda() {
+  const cuda_library& cuda = load_cuda();
+  int count = 0;
+  cuda.check(cuda.cuDeviceGetCount(&count), "count its GPUs");
+  device_survey found{{}, count == 0 ? "the NVIDIA driver has no GPU" : ""};
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice each = 0;
+    cuda.check(cuda.cuDeviceGet(&each, ordinal), "list its GPUs");
+    found.devices.push_back(cuda.describe_device(each));
+  }
+  return found;
 }
 
 std::string cuda_library::describe(CUresult code) const {
@@ -69,12 +50,10 @@ device_description cuda_library::describe_device(CUdevice device) const {
   check(cuDeviceGetName(name.data(), name.size() - 1, device), "name a GPU");
   check(cuDeviceGetUuid(&uuid, device), "identify a GPU");
   check(cuDeviceTotalMem(&memory, device), "describe a GPU");
-  return {as_hexadecimal(uuid), name.data(),
+  return {std::string(uuid.bytes, sizeof uuid.bytes), name.data(),
           concat("sm_", attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                  attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
           attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), memory};
 }
 
 }  // namespace ferry::detail
-
-#undef FERRY_QUOTE

@@ -1,7 +1,7 @@
-// NVIDIA's driver is loaded when a program first asks for a GPU. So ferry links nothing of CUDA, and runs without it.
 #pragma once
 
 #include "device/driver.hpp"
+#include "device/driver_library.hpp"
 
 #include <cuda.h>
 
@@ -19,13 +19,10 @@
 
 namespace ferry::detail {
 
-/// Each member has its function's name, which <cuda.h> maps to the current version of it.
-struct cuda_library {
-  // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FERRY_DECLARE(name) decltype(&::name) name = nullptr;
-  // NOLINTEND(bugprone-macro-parentheses)
-  FERRY_CUDA_FUNCTIONS(FERRY_DECLARE)
-#undef FERRY_DECLARE
+struct cuda_library : driver_library {
+  cuda_library() : driver_library("libcuda.so.1", "NVIDIA driver", "CUDA 12") { check(cuInit(0), "start"); }
+
+  FERRY_CUDA_FUNCTIONS(FERRY_DRIVER_FUNCTION)
 
   /// As in "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
   [[nodiscard]] std::string describe(CUresult code) const;
@@ -39,5 +36,7 @@ struct cuda_library {
 
 /// Initialised. Throws `ferry::error` if there is no driver, or it does not start.
 const cuda_library& load_cuda();
+
+device_survey survey_cuda();
 
 }  // namespace ferry::detail

@@ -2,28 +2,9 @@
 
 #include "base/text.hpp"
 
-#include <dlfcn.h>
-
 #include <map>
 
 namespace ferry::detail {
-namespace {
-
-opencl_library open_opencl_library() {
-  void* const handle = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (handle == nullptr) throw make_error("no OpenCL loader was found (", dlerror(), ")");
-  const auto find = [handle](const char* name) {
-    if (void* function = dlsym(handle, name)) return function;
-    throw make_error("the OpenCL loader lacks ", name, ". Install one for OpenCL 2.0 or later");
-  };
-  opencl_library opencl;
-#define FERRY_FIND(name) opencl.name = reinterpret_cast<decltype(opencl.name)>(find(#name));
-  FERRY_OPENCL_FUNCTIONS(FERRY_FIND)
-#undef FERRY_FIND
-  return opencl;
-}
-
-}  // namespace
 
 std::string describe_opencl_error(cl_int code) {
 #define FERRY_NAMED(name) {name, #name}
@@ -50,7 +31,7 @@ std::string describe_opencl_error(cl_int code) {
 }
 
 const opencl_library& load_opencl() {
-  static const opencl_library opencl = open_opencl_library();
+  static const opencl_library opencl;
   return opencl;
 }
 

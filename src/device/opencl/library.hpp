@@ -1,5 +1,6 @@
-// OpenCL's loader is loaded when a program first asks for an OpenCL target. So ferry does not link it.
 #pragma once
+
+#include "device/driver_library.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -23,12 +24,10 @@
 
 namespace ferry::detail {
 
-struct opencl_library {
-  // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FERRY_DECLARE(name) decltype(&::name) name = nullptr;
-  // NOLINTEND(bugprone-macro-parentheses)
-  FERRY_OPENCL_FUNCTIONS(FERRY_DECLARE)
-#undef FERRY_DECLARE
+struct opencl_library : driver_library {
+  opencl_library() : driver_library("libOpenCL.so.1", "OpenCL loader", "OpenCL 2.0") {}
+
+  FERRY_OPENCL_FUNCTIONS(FERRY_DRIVER_FUNCTION)
 };
 
 /// Throws `ferry::error` if there is no loader, or one from before OpenCL 2.0.

@@ -1,7 +1,7 @@
 #include "message/globals/fingerprint.hpp"
 
 #include "base/bits.hpp"
-#include "base/own_memory.hpp"
+#include "base/system/own_memory.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>

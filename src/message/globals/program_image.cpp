@@ -1,12 +1,12 @@
 #include "message/globals/program_image.hpp"
 
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "message/elf_file.hpp"
 #include "message/globals/fingerprint.hpp"
 #include "message/globals/symbol_names.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <array>
@@ -17,13 +17,6 @@
 #include <unordered_set>
 
 namespace ferry::detail {
-
-struct loaded_binary {
-  std::string path;  ///< Empty for the program.
-  std::uintptr_t base;
-  std::span<const Elf64_Phdr> segments;
-};
-
 namespace {
 
 /// What such a library keeps in its variables is its own concern, wherever it is installed.
@@ -34,22 +27,15 @@ bool is_system_library(std::string_view path) {
                              "libubsan", "libferry", "libmpi",    "libopen",  "libpmi",      "libuc",      "libfabric",
                              "libhwloc", "libhdf5",  "libnetcdf", "libcuda",  "libOpenCL",   "libblas",    "liblapack",
                              "libmkl",   "libfftw",  "libtbb",    "libgtest", "libjemalloc", "libtcmalloc"};
-  const std::string_view file = base_name(path);
-  return std::any_of(folders.begin(), folders.end(), [path](const char* each) { return path.starts_with(each); }) ||
-         std::any_of(names.begin(), names.end(), [file](const char* each) { return file.starts_with(each); });
+  return starts_with_any(path, folders) || starts_with_any(base_name(path), names);
 }
 
 std::vector<loaded_binary> list_binaries() {
   std::vector<loaded_binary> found;
-  const auto visit = [](dl_phdr_info* info, std::size_t /*size*/, void* opaque) {
-    auto& list = *static_cast<std::vector<loaded_binary>*>(opaque);
-    const std::string_view path = info->dlpi_name;
-    if (path.empty() ? list.empty() : !is_system_library(path)) {
-      list.push_back({std::string(path), info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}});
-    }
-    return 0;
-  };
-  dl_iterate_phdr(visit, &found);
+  visit_loaded_binaries([&found](const loaded_binary& each) {
+    if (each.path.empty() ? found.empty() : !is_system_library(each.path)) found.push_back(each);
+    return true;
+  });
   return found;
 }
 
@@ -63,10 +49,7 @@ struct address_range {
 };
 
 static bool any_holds(const std::vector<address_range>& ranges, std::uintptr_t address) noexcept {
-  for (const address_range& range : ranges) {
-    if (range.holds(address)) return true;
-  }
-  return false;
+  return std::ranges::any_of(ranges, [address](const address_range& each) { return each.holds(address); });
 }
 
 class program_image::binary {

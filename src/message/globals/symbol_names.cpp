@@ -32,8 +32,7 @@ bool is_users_plain_name(std::string_view name) noexcept {
   constexpr std::array starts{"_",    ".",     "DW.ref.", "libcudart_", "cublas", "cufft",
                               "MPI_", "PMPI_", "H5",      "GOMP_",      "cblas_", "fftw_"};
   const bool is_of_cuda = name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z';
-  return !is_of_cuda &&
-         std::none_of(starts.begin(), starts.end(), [name](const char* start) { return name.starts_with(start); });
+  return !is_of_cuda && !starts_with_any(name, starts);
 }
 
 bool only_reads_its_object(std::string_view name) noexcept {
@@ -125,7 +124,7 @@ bool synchronises(std::string_view name) noexcept {
                               "_ZNSt11scoped_lock",
                               "_ZNSt11shared_lock",
                               "_ZNSt11unique_lock"};
-  return std::any_of(starts.begin(), starts.end(), [name](const char* start) { return name.starts_with(start); });
+  return starts_with_any(name, starts);
 }
 
 std::string readable_name(std::string_view name) {

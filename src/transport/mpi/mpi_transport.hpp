@@ -22,11 +22,8 @@ class mpi_transport final : public transport, private bulk_channel {
 
   std::span<std::byte> reserve(int peer, std::size_t size) override;
   bool commit(int peer, std::size_t size, frame_kind kind) override;
-  void abandon(int /*peer*/) noexcept override {}
   void flush() override;
   bool poll(frame_sink& sink) override;
-  void alert(int /*peer*/) override {}
-  void ask_for_room(int /*peer*/) override {}
   [[nodiscard]] attention needs() const noexcept override;
   bulk_channel* bulk() noexcept override { return this; }
   void close() override;

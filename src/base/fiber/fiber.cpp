@@ -1,4 +1,4 @@
-#include "base/fiber.hpp"
+#include "base/fiber/fiber.hpp"
 
 #include <cxxabi.h>
 #include <sys/syscall.h>

@@ -1,4 +1,4 @@
-#include "base/stack_block.hpp"
+#include "base/fiber/stack_block.hpp"
 
 #include "base/bits.hpp"
 

@@ -1,4 +1,4 @@
-#include "transport/shm/shm_transport.hpp"
+#include "transport/shm_transport.hpp"
 
 #include <bit>
 

@@ -1,6 +1,6 @@
+#pragma once
+
 #include "base/text.hpp"
-#include "device/accelerator.hpp"
-#include "device/back_ends.hpp"
 #include "device/cuda/launcher.hpp"
 
 #include <array>
@@ -8,14 +8,13 @@
 #include <set>
 
 namespace ferry::detail {
-namespace {
 
 class cuda_driver final : public device_driver {
  public:
   cuda_driver(int ordinal, device_label label) : context_(ordinal, std::move(label)), launcher_(context_) {}
 
   std::byte* allocate(std::size_t size) override {
-    launcher_.dismiss_resident();
+    launcher_.stop_resident();
     const cuda_context::scope current(context_);
     CUdeviceptr memory = 0;
     const CUresult code = context_.api.cuMemAlloc(&memory, size);
@@ -25,7 +24,7 @@ class cuda_driver final : public device_driver {
   }
 
   void free(std::byte* memory, std::size_t /*size*/) noexcept override {
-    launcher_.dismiss_resident();
+    launcher_.stop_resident();
     const cuda_context::scope current(context_);
     context_.api.cuMemFree(as_device_pointer(memory));
   }
@@ -41,7 +40,7 @@ class cuda_driver final : public device_driver {
   }
 
   std::byte* allocate_page_locked(std::size_t size) override {
-    launcher_.dismiss_resident();
+    launcher_.stop_resident();
     cuda_context::owned_memory memory = context_.allocate_page_locked(size);
     const std::lock_guard lock(mutex_);
     return page_locked_.emplace_back(std::move(memory)).get();
@@ -96,37 +95,5 @@ class cuda_driver final : public device_driver {
   std::set<CUdevice> tried_peers_;
   cuda_launcher launcher_;
 };
-
-device_survey survey_cuda() {
-  const cuda_library& cuda = load_cuda();
-  int count = 0;
-  cuda.check(cuda.cuDeviceGetCount(&count), "count its GPUs");
-  device_survey found{{}, count == 0 ? "the NVIDIA driver has no GPU" : ""};
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    CUdevice each = 0;
-    cuda.check(cuda.cuDeviceGet(&each, ordinal), "list its GPUs");
-    found.devices.push_back(cuda.describe_device(each));
-  }
-  return found;
-}
-
-std::unique_ptr<device_driver> open_cuda(int ordinal, device_label label) {
-  return std::make_unique<cuda_driver>(ordinal, std::move(label));
-}
-
-cuda_launcher& launcher_of(accelerator& gpu) { return static_cast<cuda_driver&>(gpu.driver()).kernel_queue(); }
-
-}  // namespace
-
-back_end cuda_back_end() noexcept { return {survey_cuda, open_cuda}; }
-
-void run_cuda_job(const cuda_job& job, void* result) {
-  accelerator& gpu = accelerator::current_for(device::cuda, "a CUDA kernel");
-  launcher_of(gpu).run(job, result, gpu);
-}
-
-void* expose_cuda_stream() {
-  return launcher_of(accelerator::current_for(device::cuda, "cuda_stream")).expose_stream();
-}
 
 }  // namespace ferry::detail

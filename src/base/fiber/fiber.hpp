@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/stack_block.hpp"
+#include "base/fiber/stack_block.hpp"
 #include "base/thread_context.hpp"
 
 #include <cstddef>

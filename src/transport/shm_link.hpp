@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/doorbell.hpp"
+#include "transport/ring.hpp"
 #include "transport/shared_file.hpp"
-#include "transport/shm/ring.hpp"
 
 namespace ferry::detail {
 

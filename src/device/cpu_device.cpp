@@ -1,17 +1,12 @@
-#include "device/cpu/block_allocator.hpp"
+#include "device/cpu_device.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 
 namespace ferry::detail {
 
-block_id block_allocator::allocate(std::size_t size) { return make_block(size, size, false); }
-
-block_id block_allocator::allocate_sparse(std::size_t size, std::size_t reserved) {
-  return make_block(size, reserved, true);
-}
-
-block_id block_allocator::make_block(std::size_t size, std::size_t reserved, bool is_sparse) {
+block_id cpu_device::make_block(std::size_t size, std::size_t reserved, bool is_sparse) {
   reclaim_unpinned(true);
   owned_block made{.reserved = std::max(reserved, sizeof(block_record))};
   budget_.reserve(made.reserved, is_sparse ? "a share" : "a buffer");
@@ -37,7 +32,7 @@ block_id block_allocator::make_block(std::size_t size, std::size_t reserved, boo
   return name;
 }
 
-block_space block_allocator::take_large_space(std::size_t size, bool is_sparse) {
+block_space cpu_device::take_large_space(std::size_t size, bool is_sparse) {
   const std::size_t stagger = is_sparse || size < shared_file::huge_page ? 0 : next_stagger();
   const std::size_t segment_size = round_up(stagger + size, shared_file::granule);
   block_space fresh = memory_.adopt_segment(budget_.extend_file(segment_size), segment_size);
@@ -54,12 +49,12 @@ block_space block_allocator::take_large_space(std::size_t size, bool is_sparse) 
 /// Blocks that start alike in huge pages agree in their low address bits. An Intel core then holds a load from one back
 /// behind a store to the other, and a stencil runs at 0.4 of its speed. With steps of three pages, no two blocks are a
 /// power of two apart, as the rows of a grid often are.
-std::size_t block_allocator::next_stagger() noexcept {
+std::size_t cpu_device::next_stagger() noexcept {
   constexpr std::size_t steps = 16;
   return staggered_blocks_++ % steps * 3 * slab_pool::page;
 }
 
-void block_allocator::release(block_id block) {
+void cpu_device::release(block_id block) {
   std::unique_lock lock(mutex_);
   const auto found = live_.find(block.record);
   if (found == live_.end() || found->second.record->generation() != block.generation) return;
@@ -74,13 +69,13 @@ void block_allocator::release(block_id block) {
   reclaim_unpinned(true);
 }
 
-void block_allocator::sweep() {
+void cpu_device::sweep() {
   reclaim_unpinned(false);
   slabs_.trim_if_idle();
 }
 
 /// A scan is due after calls in proportion to its length.
-void block_allocator::reclaim_unpinned(bool only_if_due) {
+void cpu_device::reclaim_unpinned(bool only_if_due) {
   constexpr std::size_t blocks_per_call = 16;
   std::vector<owned_block> unpinned;
   {
@@ -95,7 +90,7 @@ void block_allocator::reclaim_unpinned(bool only_if_due) {
   for (const owned_block& block : unpinned) reclaim(block);
 }
 
-void block_allocator::reclaim(const owned_block& block) {
+void cpu_device::reclaim(const owned_block& block) {
   const std::size_t size = block.record->size;
   block.record->erase();
   if (is_large(size)) {
@@ -104,6 +99,20 @@ void block_allocator::reclaim(const owned_block& block) {
     slabs_.give_back(block.where, size);
   }
   records_.give_back(block.record_offset);
+}
+
+pinned_region cpu_device::pin(block_id block) {
+  pinned_block pinned = memory_.pin(block);
+  if (!pinned) return {};
+  const std::span<std::byte> bytes = pinned.bytes();
+  return {bytes, nullptr, std::move(pinned)};
+}
+
+void cpu_device::copy(const pinned_region& from, const pinned_region& to, copy_callback done) {
+  copier_.submit([source = from.bytes, destination = to.bytes, done = std::move(done)] {
+    std::memmove(destination.data(), source.data(), source.size());
+    done(nullptr);
+  });
 }
 
 }  // namespace ferry::detail

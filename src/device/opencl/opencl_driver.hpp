@@ -1,7 +1,7 @@
+#pragma once
+
 #include "base/bits.hpp"
 #include "base/text.hpp"
-#include "device/accelerator.hpp"
-#include "device/back_ends.hpp"
 #include "device/opencl/command_queue.hpp"
 #include "device/opencl/device_list.hpp"
 #include "device/opencl/kernel_cache.hpp"
@@ -10,30 +10,20 @@
 #include <mutex>
 
 namespace ferry::detail {
-namespace {
-
-opencl_owner<cl_context> make_context(cl_device_id device, const std::string& name) {
-  const opencl_library& api = load_opencl();
-  cl_int code = CL_SUCCESS;
-  opencl_owner<cl_context> context(api.clCreateContext(nullptr, 1, &device, nullptr, nullptr, &code),
-                                   api.clReleaseContext);
-  check_opencl(code, name, "open");
-  return context;
-}
 
 /// Its memory is coarse-grained shared virtual memory: it has addresses, so that spans and slices work, but the host
 /// does not touch it.
 class opencl_driver final : public device_driver {
  public:
-  opencl_driver(cl_device_id device, device_label label)
+  opencl_driver(int ordinal, device_label label)
       : label_(std::move(label)),
-        device_(device),
+        device_(find_device(ordinal)),
         total_(memory_limit(CL_DEVICE_GLOBAL_MEM_SIZE)),
         largest_(memory_limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
-        context_(make_context(device, label_.name)),
-        kernel_queue_(context_.get(), device, label_),
-        mapping_queue_(context_.get(), device, label_),
-        kernels_(context_.get(), device, label_.name) {}
+        context_(make_context()),
+        kernel_queue_(context_.get(), device_, label_),
+        mapping_queue_(context_.get(), device_, label_),
+        kernels_(context_.get(), device_, label_.name) {}
 
   ~opencl_driver() override {
     for (const mapped_buffer& each : page_locked_) {
@@ -88,7 +78,6 @@ class opencl_driver final : public device_driver {
   }
 
   device_queue& kernel_queue() noexcept override { return kernel_queue_; }
-  void make_current() override {}
 
   /// The device may be the CPU, and need the core.
   [[nodiscard]] duration eager_time() const noexcept override { return 0ns; }
@@ -105,6 +94,19 @@ class opencl_driver final : public device_driver {
     opencl_owner<cl_mem> buffer;
     void* address;
   };
+
+  [[nodiscard]] cl_device_id find_device(int ordinal) const {
+    const std::vector<cl_device_id>& devices = list_opencl_devices().handles;
+    if (index(ordinal) >= devices.size()) throw make_error(label_.name, " does not exist");
+    return devices[index(ordinal)];
+  }
+
+  [[nodiscard]] opencl_owner<cl_context> make_context() const {
+    cl_int code = CL_SUCCESS;
+    cl_context context = api_.clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code);
+    check_opencl(code, label_.name, "open");
+    return {context, api_.clReleaseContext};
+  }
 
   [[nodiscard]] std::size_t memory_limit(cl_device_info which) const {
     return opencl_info<cl_ulong>(api_.clGetDeviceInfo, device_, which);
@@ -123,42 +125,5 @@ class opencl_driver final : public device_driver {
   std::size_t allocated_ = 0;
   std::vector<mapped_buffer> page_locked_;
 };
-
-device_survey survey_opencl() { return list_opencl_devices().survey; }
-
-std::unique_ptr<device_driver> open_opencl(int ordinal, device_label label) {
-  const std::vector<cl_device_id>& devices = list_opencl_devices().handles;
-  if (index(ordinal) >= devices.size()) throw make_error(label.name, " does not exist");
-  return std::make_unique<opencl_driver>(devices[index(ordinal)], std::move(label));
-}
-
-opencl_driver& current_opencl(const char* feature) {
-  return static_cast<opencl_driver&>(accelerator::current_for(device::opencl, feature).driver());
-}
-
-}  // namespace
-
-back_end opencl_back_end() noexcept { return {survey_opencl, open_opencl}; }
-
-opencl_handles expose_opencl_handles() { return current_opencl("an OpenCL handle").expose(); }
-
-void* build_opencl_kernel(const opencl_source& source) {
-  return current_opencl("an opencl_kernel").find_kernel(source).handle();
-}
-
-void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> extents,
-                          std::span<const opencl_argument> arguments) {
-  opencl_driver& driver = current_opencl("an opencl_kernel");
-  const built_kernel& kernel = driver.find_kernel(source);
-  kernel.set_arguments(arguments);
-  for (std::size_t place = 0; place < arguments.size(); ++place) {
-    const opencl_argument& each = arguments[place];
-    const bytes_view bytes(static_cast<const std::byte*>(each.data), each.size);
-    if (!each.is_memory || bytes.empty() || accelerator::current()->holds(bytes)) continue;
-    throw make_error(kernel.describe_argument(place),
-                     " is a span of memory that is not the device's. Pass a std::span parameter of the call");
-  }
-  driver.launch(kernel, extents);
-}
 
 }  // namespace ferry::detail

@@ -1,4 +1,4 @@
-#include "base/topology.hpp"
+#include "base/system/topology.hpp"
 
 #include "base/shared_library.hpp"
 

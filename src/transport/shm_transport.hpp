@@ -2,7 +2,7 @@
 
 #include "base/doorbell.hpp"
 #include "transport/shared_file.hpp"
-#include "transport/shm/shm_link.hpp"
+#include "transport/shm_link.hpp"
 #include "transport/transport.hpp"
 
 #include <algorithm>
@@ -34,13 +34,10 @@ class shm_transport final : public transport {
   std::span<std::byte> reserve(int peer, std::size_t size) override;
   bool commit(int peer, std::size_t size, frame_kind kind) override;
   void abandon(int peer) noexcept override { links_[index(peer)]->out.abandon(); }
-  void flush() override {}
   bool poll(frame_sink& sink) override;
   void alert(int peer) override { link_to(peer).theirs.alerts.ring(); }
   void ask_for_room(int peer) override { link_to(peer).out.shared().writer_wants_room = true; }
   [[nodiscard]] attention needs() const noexcept override { return attention::when_rung; }
-  bulk_channel* bulk() noexcept override { return nullptr; }
-  void close() override {}
 
   shm_link& link_to(int peer) {
     shm_link* known = links_[index(peer)].get();

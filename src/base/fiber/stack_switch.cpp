@@ -7,6 +7,16 @@
 //
 // The floating-point mode is not switched: it belongs to the thread that all calls share.
 
+asm(R"(
+  .macro ferry_function name
+    .p2align 4
+    .globl \name
+    .hidden \name
+    .type \name, %function
+    \name:
+  .endm
+)");
+
 #if defined(__x86_64__)
 
 asm(R"(
@@ -31,11 +41,7 @@ asm(R"(
   .endm
 
   .pushsection .text
-  .p2align 4
-  .globl ferry_call_on_stack
-  .hidden ferry_call_on_stack
-  .type ferry_call_on_stack, @function
-ferry_call_on_stack:
+  ferry_function ferry_call_on_stack
   .cfi_startproc
   .cfi_undefined rip
   ferry_save
@@ -49,11 +55,7 @@ ferry_call_on_stack:
   .cfi_endproc
   .size ferry_call_on_stack, . - ferry_call_on_stack
 
-  .p2align 4
-  .globl ferry_switch_stack
-  .hidden ferry_switch_stack
-  .type ferry_switch_stack, @function
-ferry_switch_stack:
+  ferry_function ferry_switch_stack
   ferry_save
   mov %rsi, %rsp
   ferry_restore_and_return
@@ -96,11 +98,7 @@ asm(R"(
   .endm
 
   .pushsection .text
-  .p2align 4
-  .globl ferry_call_on_stack
-  .hidden ferry_call_on_stack
-  .type ferry_call_on_stack, %function
-ferry_call_on_stack:
+  ferry_function ferry_call_on_stack
   .cfi_startproc
   .cfi_undefined x30
   ferry_save
@@ -115,11 +113,7 @@ ferry_call_on_stack:
   .cfi_endproc
   .size ferry_call_on_stack, . - ferry_call_on_stack
 
-  .p2align 4
-  .globl ferry_switch_stack
-  .hidden ferry_switch_stack
-  .type ferry_switch_stack, %function
-ferry_switch_stack:
+  ferry_function ferry_switch_stack
   ferry_save
   mov sp, x1
   ferry_restore_and_return

@@ -1,4 +1,4 @@
-#include "transport/shm/ring.hpp"
+#include "transport/ring.hpp"
 
 namespace ferry::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "base/blocked_thread.hpp"
+#include "base/system/blocked_thread.hpp"
 
 #include "base/machine.hpp"
-#include "base/own_memory.hpp"
+#include "base/system/own_memory.hpp"
 #include "base/text.hpp"
 
 #include <pthread.h>

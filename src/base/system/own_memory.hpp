@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -8,16 +11,20 @@ namespace ferry::detail {
 /// Reads this process's memory through the kernel, so that an address which is not mapped is no crash.
 class own_memory {
  public:
-  own_memory() noexcept;
+  own_memory() noexcept : descriptor_(open("/proc/self/mem", O_RDONLY | O_CLOEXEC)) {}
   own_memory(const own_memory&) = delete;
   own_memory& operator=(const own_memory&) = delete;
-  ~own_memory();
+  ~own_memory() {
+    if (is_open()) close(descriptor_);
+  }
 
   /// False where /proc does not allow it.
   [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0; }
 
   /// Returns whether it could read all of it.
-  bool read(std::uintptr_t address, void* to, std::size_t size) const noexcept;
+  bool read(std::uintptr_t address, void* to, std::size_t size) const noexcept {
+    return pread(descriptor_, to, size, static_cast<off_t>(address)) == static_cast<ssize_t>(size);
+  }
 
  private:
   int descriptor_;

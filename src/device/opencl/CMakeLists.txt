@@ -1,0 +1,4 @@
+if(ferry_opencl_include_dir)
+  ferry_build_driver(FERRY_HAS_OPENCL ${ferry_opencl_include_dir} command_queue.cpp device_list.cpp kernel_cache.cpp
+                     library.cpp)
+endif()
