@@ -183,6 +183,7 @@ set_tests_properties(limits.memory_that_one_graph_is_granted_is_refused_to_all_o
 ferry_add_python_tests(task/graphs.py runtime)
 ferry_add_python_tests(toolchain/dev_script.py once)
 ferry_add_python_tests(toolchain/headers.py toolchain)
+ferry_add_python_tests(toolchain/layers.py once)
 ferry_add_python_tests(toolchain/nvcc_release.py toolchain)
 ferry_add_python_tests(toolchain/packaging.py toolchain)
 ferry_add_python_tests(toolchain/public_api.py once)

@@ -1,27 +1,12 @@
-"""The layers, and the public headers on their own and under other compilers."""
+"""The public headers on their own and under other compilers."""
 
 import re
 
 from compilers import compile_source, find_compiler
 from harness import ROOT, Test, main, require, run, tool
 
-LAYERS = ["base", "message", "transport", "device", "offload", "task", "global", "io", "ham"]
-# The others are of "offload".
-PUBLIC_HEADER_LAYERS = {"error.hpp": "base", "send_as_bytes.hpp": "message"}
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("device.hpp", "kernel.hpp", "parallel.hpp", "tile.hpp"), "device")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("array.hpp", "graph.hpp", "implementations.hpp"), "task")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("global_array.hpp", "global_span.hpp", "layout.hpp"), "global")
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ghosts.hpp", "spmd.hpp", "team.hpp"), "global") | {"files.hpp": "io"}
-PUBLIC_HEADER_LAYERS |= dict.fromkeys(("ferry.hpp", "cuda.hpp", "opencl.hpp"), "io")  # Each gives all of ferry.
 OPT_IN = {"cuda.hpp", "mpi.hpp", "opencl.hpp"}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
-
-
-def layer_of(include):
-    parts = include.split("/")
-    if parts[:2] == ["ferry", "detail"]:
-        return parts[2]
-    return PUBLIC_HEADER_LAYERS.get(parts[1], "offload") if parts[0] == "ferry" else parts[0]
 
 
 def includes(folder):
@@ -35,17 +20,6 @@ def is_ours(name):
 
 
 class Headers(Test):
-    def test_no_include_points_upward(self):
-        edges = [edge for folder in ("include", "src") for edge in includes(folder) if is_ours(edge[1])]
-        self.assertGreater(len(edges), 100)
-        self.assertEqual([(a, b) for a, b in edges if LAYERS.index(layer_of(b)) > LAYERS.index(layer_of(a))], [])
-
-    def test_programs_and_the_ham_layer_use_only_public_headers(self):
-        folders = ("apps", "examples", "benchmarks", "tools", "include/ham", "src/ham")
-        names = {name for folder in folders for _, name in includes(folder) if is_ours(name)}
-        names.discard("base/file_replacement.hpp")  # It knows nothing of ferry, and is shared so that there is one.
-        self.assertEqual({name for name in names if not re.fullmatch(r"ferry/\w+\.hpp|ham/.*", name)}, set())
-
     def test_only_opt_in_headers_include_a_third_party(self):
         foreign = {file for file, name in includes("include") if "." in name and not is_ours(name)}
         only_for_nvcc = {f"ferry/detail/device/cuda_{name}.hpp" for name in ("launch", "reduce", "resident")}
