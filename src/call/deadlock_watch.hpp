@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/blocked_thread.hpp"
+#include "base/system/blocked_thread.hpp"
 #include "base/time.hpp"
 
 #include <map>

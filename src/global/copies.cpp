@@ -1,6 +1,5 @@
 #include "global/copies.hpp"
 
-#include "base/point_text.hpp"
 #include "base/text.hpp"
 #include "global/array_state.hpp"
 #include "global/mover.hpp"

@@ -1,6 +1,5 @@
 #include "global/geometry.hpp"
 
-#include "base/point_text.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>

@@ -1,5 +1,4 @@
 // Slices of a global array, and a process's own part of one.
-#include "base/point_text.hpp"
 #include "base/text.hpp"
 #include "global/array_state.hpp"
 

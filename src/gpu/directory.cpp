@@ -26,8 +26,9 @@ device_directory::device_directory(const process_table& peers, network& net, req
       has_launcher_(has_launcher) {}
 
 device_directory::search& device_directory::search_for(device kind) {
-  if (kind != device::cuda && kind != device::opencl) throw_corrupt("it asks for devices of no known kind");
-  return searches_[kind == device::cuda ? 0 : 1];
+  const auto number = static_cast<std::size_t>(kind);
+  if (kind == device::cpu || number >= device_kinds) throw_corrupt("it asks for devices of no known kind");
+  return searches_[number - 1];
 }
 
 const device_listing& device_directory::list(device kind) {

@@ -60,7 +60,7 @@ class device_directory {
   request_table& requests_;
   device_mapping_mode mode_;
   bool has_launcher_;
-  std::array<search, 2> searches_;
+  std::array<search, device_kinds - 1> searches_;
   work_queue discovery_{"ferry-discovery"};
 };
 

@@ -1,5 +1,6 @@
 #include <ferry/target.hpp>
 
+#include "device/back_ends.hpp"
 #include "base/text.hpp"
 #include "gpu/device_server.hpp"
 #include "runtime/progress_engine.hpp"
@@ -38,9 +39,9 @@ std::vector<target> targets(device kind) {
 }
 
 std::vector<target> all_targets() {
-  std::vector<target> all;
-  for (const device kind : {device::cpu, device::cuda, device::opencl}) {
-    const std::vector<target> of_kind = targets(kind);
+  std::vector<target> all = targets(device::cpu);
+  for (const detail::back_end& each : detail::back_ends()) {
+    const std::vector<target> of_kind = targets(each.kind);
     all.insert(all.end(), of_kind.begin(), of_kind.end());
   }
   std::sort(all.begin(), all.end());

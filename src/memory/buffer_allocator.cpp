@@ -16,7 +16,7 @@ block_id block_of(const resource& buffer) { return {buffer.slot, buffer.generati
 bool is_large(const resource& buffer) { return (buffer.flags & resource::large) != 0; }
 
 resource name_of_block(target owner, block_id block, std::size_t size) {
-  return {owner, block.record, block.generation, block_allocator::is_large(size) ? resource::large : 0};
+  return {owner, block.record, block.generation, cpu_device::is_large(size) ? resource::large : 0};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/work_queue.hpp"
-#include "device/cpu/cpu_device.hpp"
+#include "device/cpu_device.hpp"
 #include "memory/device_table.hpp"
 #include "runtime/request_table.hpp"
 #include "runtime/process_table.hpp"

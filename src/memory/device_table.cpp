@@ -22,7 +22,7 @@ bool device_table::idle() const noexcept {
 
 device_driver* device_table::open_cuda_device() const {
   for (const auto& [unit, server] : servers_) {
-    if (kind_of(unit) == device::cuda && server->hardware.is_open()) return &server->hardware.driver();
+    if (back_end_of(kind_of(unit)).suits_gpu_aware_mpi && server->hardware.is_open()) return &server->hardware.driver();
   }
   return nullptr;
 }

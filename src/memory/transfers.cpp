@@ -140,7 +140,7 @@ bool transfers::can_reach(const endpoint& side) const {
 
 bool transfers::suits_mpi(const endpoint& side) const {
   if (kind_of_side(side) == device::cpu) return true;
-  return kind_of_side(side) == device::cuda && sends_cuda_memory_ && side.where.size > short_copy;
+  return sends_cuda_memory_ && back_end_of(kind_of_side(side)).suits_gpu_aware_mpi && side.where.size > short_copy;
 }
 
 void transfers::choose_route(const shared_transfer& copy) {

@@ -4,7 +4,7 @@
 #include "base/time.hpp"
 #include "runtime/process_table.hpp"
 #include "transport/shared_file.hpp"
-#include "transport/shm/shm_transport.hpp"
+#include "transport/shm_transport.hpp"
 
 #include <memory>
 #include <span>

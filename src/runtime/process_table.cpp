@@ -69,11 +69,11 @@ void process_table::mark_lost(int rank, const std::string& fate) {
 }
 
 bool process_table::knows_device(target where) const noexcept {
-  return where.session_ == session_ && where.id_ >= size() && (where.id_ - size()) / last_unit < size();
+  return where.session_ == session_ && where.id_ >= size() && unit_of_device(size(), where.id_) <= last_unit;
 }
 
-int process_table::device_place(target where) const {
-  if (knows_device(where)) return where.id_ - size();
+int process_table::checked_device_id(target where) const {
+  if (knows_device(where)) return where.id_;
   if (where.id() < 0) {
     throw make_error(
         "a default-constructed or moved-from target, buffer or slice was used. "

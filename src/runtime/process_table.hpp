@@ -42,12 +42,12 @@ class process_table {
 
   /// The IDs of devices follow those of the processes, with room for all that each might drive.
   [[nodiscard]] target target_of(int rank, unit_number unit) const noexcept {
-    return {unit == cpu_unit ? rank : size() + rank * last_unit + unit - 1, kind_of(unit), session_};
+    return {unit == cpu_unit ? rank : device_id(size(), rank, unit), kind_of(unit), session_};
   }
 
   [[nodiscard]] target target_with_id(int id) const noexcept {
     if (id < size()) return target_of(id);
-    return target_of((id - size()) / last_unit, static_cast<unit_number>((id - size()) % last_unit + 1));
+    return target_of(rank_of_device(size(), id), static_cast<unit_number>(unit_of_device(size(), id)));
   }
 
   /// Equal for processes that share memory.
@@ -67,10 +67,10 @@ class process_table {
 
   // These two throw `ferry::error` for a target that is not of this runtime.
   [[nodiscard]] int rank_of(target where) const {
-    return knows_cpu(where) ? where.id_ : device_place(where) / last_unit;
+    return knows_cpu(where) ? where.id_ : rank_of_device(size(), checked_device_id(where));
   }
   [[nodiscard]] unit_number unit_of(target where) const {
-    return knows_cpu(where) ? cpu_unit : static_cast<unit_number>(device_place(where) % last_unit + 1);
+    return knows_cpu(where) ? cpu_unit : static_cast<unit_number>(unit_of_device(size(), checked_device_id(where)));
   }
 
   /// A `target_lost`, or null while the process lives.
@@ -88,7 +88,7 @@ class process_table {
 
  private:
   [[nodiscard]] bool knows_device(target where) const noexcept;
-  [[nodiscard]] int device_place(target where) const;
+  [[nodiscard]] int checked_device_id(target where) const;
 
   std::span<const process_info> cards_;
   int own_rank_;

@@ -11,13 +11,16 @@
 namespace command {
 namespace {
 
+std::vector<ferry::device> all_kinds() {
+  std::vector<ferry::device> kinds;
+  while (kinds.size() < ferry::detail::device_kinds) kinds.push_back(static_cast<ferry::device>(kinds.size()));
+  return kinds;
+}
+
 void print_back_ends() {
-  const std::vector<std::pair<const char*, bool>> parts{{"cpu", true},
-                                                        {"cuda", is_built_in(ferry::device::cuda)},
-                                                        {"opencl", is_built_in(ferry::device::opencl)},
-                                                        {"shared memory", true},
-                                                        {"MPI", FERRY_HAS_MPI},
-                                                        {"hwloc", FERRY_HAS_HWLOC}};
+  std::vector<std::pair<const char*, bool>> parts;
+  for (const ferry::device kind : all_kinds()) parts.emplace_back(name_of(kind), is_built_in(kind));
+  parts.insert(parts.end(), {{"shared memory", true}, {"MPI", FERRY_HAS_MPI}, {"hwloc", FERRY_HAS_HWLOC}});
   std::vector<const char*> present;
   std::vector<const char*> absent;
   for (const auto& [name, is_present] : parts) (is_present ? present : absent).push_back(name);
@@ -44,7 +47,7 @@ bool show_info() {
   fmt::print("The host is process 0, on {}.\n\n", as_text(ferry::host().info().host_name));
   print_targets(ferry::all_targets());
   const char* gap = "\n";
-  for (const ferry::device kind : {ferry::device::cuda, ferry::device::opencl}) {
+  for (const ferry::device kind : all_kinds()) {
     if (!is_built_in(kind)) continue;
     for (const std::string& reason : ferry::why_missing(kind)) {
       fmt::print("{}Missing {} targets on {}\n", std::exchange(gap, ""), name_of(kind), as_text(reason));

@@ -1,7 +1,7 @@
 #include "runtime/launch/placement.hpp"
 
 #include "base/bits.hpp"
-#include "base/topology.hpp"
+#include "base/system/topology.hpp"
 
 #include <algorithm>
 #include <span>

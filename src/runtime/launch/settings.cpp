@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "runtime/trace_collector.hpp"
-#include "transport/shm/shm_transport.hpp"
+#include "transport/shm_transport.hpp"
 
 #include <unistd.h>
 

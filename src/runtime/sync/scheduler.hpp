@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/doorbell.hpp"
-#include "base/fiber.hpp"
+#include "base/fiber/fiber.hpp"
 #include "base/thread_context.hpp"
 #include "base/time.hpp"
 #include "runtime/sync/exit_gate.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/fiber.hpp"
+#include "base/fiber/fiber.hpp"
 
 #include <memory>
 #include <vector>

@@ -1,5 +1,4 @@
 // The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
-#include "base/point_text.hpp"
 #include "base/text.hpp"
 #include "runtime/progress_engine.hpp"
 #include "task/own/graph_state.hpp"

@@ -1,5 +1,6 @@
 #include "task/plan/coherence.hpp"
 
+#include "device/back_ends.hpp"
 #include "base/bits.hpp"
 #include "base/text.hpp"
 
@@ -160,7 +161,7 @@ const replica& coherence::choose_source(const holding& part, const errand& wante
 bool coherence::copies_directly(const memory_space& from, const memory_space& to) const {
   if (from.node != to.node) return false;
   if (&from == &to || !from.is_device() || !to.is_device()) return true;
-  return from.kind == device::cuda && to.kind == device::cuda && from.processes == to.processes;
+  return from.kind == to.kind && back_end_of(from.kind).copies_between_devices && from.processes == to.processes;
 }
 
 /// The last stop on the way, if there is one.

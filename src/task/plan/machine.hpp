@@ -51,7 +51,6 @@ struct machine {
 
 /// A set of kinds of device.
 using device_set = std::uint8_t;
-inline constexpr std::size_t device_kinds = 3;
 inline constexpr device_set any_device = (1U << device_kinds) - 1;
 
 constexpr bool includes(device_set kinds, device kind) noexcept {
