@@ -27,9 +27,9 @@ own_device& device_table::at(unit_number unit) {
   return devices_.try_emplace(unit, peers_, unit).first->second;
 }
 
-device_driver* device_table::open_cuda_device() {
+device_driver* device_table::device_for_mpi() {
   for (auto& [unit, each] : devices_) {
-    if (kind_of(unit) == device::cuda && each.hardware.is_open()) return &each.hardware.driver();
+    if (back_end_of(kind_of(unit)).suits_gpu_aware_mpi && each.hardware.is_open()) return &each.hardware.driver();
   }
   return nullptr;
 }

@@ -24,8 +24,8 @@ class device_table {
   /// Adds it if it is new. The result lasts as long as the runtime.
   own_device& at(unit_number unit);
   [[nodiscard]] bool empty() const noexcept { return devices_.empty(); }
-  /// The first CUDA device that is open, or null.
-  [[nodiscard]] device_driver* open_cuda_device();
+  /// The first open device whose memory MPI can take, or null.
+  [[nodiscard]] device_driver* device_for_mpi();
 
   /// Without the lock, once the job has ended.
   void stop();

@@ -103,7 +103,7 @@ class PublicApi(Test):
         self.check_against("commands.txt", found)
 
     def test_settings_keep_every_variable_and_build_option(self):
-        variables = re.findall(r'"(FERRY_\w+)"', text_of("src/offload/launch/settings.cpp"))
+        variables = re.findall(r'"(FERRY_\w+)"', text_of("src/runtime/launch/settings.cpp"))
         cmake = text_of("CMakeLists.txt") + text_of("cmake/*.cmake")
         options = re.findall(r"option\((FERRY_\w+)", cmake) + re.findall(r"set\((FERRY_WITH_\w+)", cmake)
         self.check_against("settings.txt", {*variables, *(f"cmake -D{option}" for option in options)})
