@@ -26,7 +26,7 @@ memory_service::memory_service(runtime_context& runtime)
   table.on<delegate_copy>(&transfers::on_copy, &copies);
 
   runtime.messages.on_failure = std::bind_front(&array_failures::on_failure, &hazards.failed_writers);
-  if (sends_device_memory(runtime)) runtime.messages.device_for_mpi = [this] { return devices.open_cuda_device(); };
+  if (sends_device_memory(runtime)) runtime.messages.device_for_mpi = [this] { return devices.device_for_mpi(); };
 }
 
 void memory_service::on_free(int /*source*/, const free_resource& order) {
