@@ -8,6 +8,7 @@
 #include "call/service.hpp"
 #include "global/service.hpp"
 #include "gpu/service.hpp"
+#include "io/service.hpp"
 #include "memory/service.hpp"
 #include "runtime/launch/launch.hpp"
 #include "runtime/launch/settings.hpp"
@@ -38,6 +39,7 @@ class session {
     runtime_.add_service<gpu_service>();
     runtime_.add_service<task_service>();
     runtime_.add_service<global_service>();
+    runtime_.add_service<io_service>();
     runtime_.add_service<callback_thread>();  // Last, so that its callbacks may use any layer until it has stopped.
     runtime_.start();
     if (!settings.trace.empty() && runtime_.peers.is_host()) {

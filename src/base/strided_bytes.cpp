@@ -5,28 +5,42 @@
 namespace ferry::detail {
 namespace {
 
-/// Calls `visit(row, place)`, where `place` counts from `offset`.
-template <class Visitor>
-void for_each_row(const strided_bytes& whole, std::size_t offset, std::size_t count, Visitor visit) {
-  if (count == 0) return;
-  whole.for_each_block(offset, count, [&](const strided_bytes& block, std::size_t start) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      visit(std::span(block.data + row * block.row_pitch, block.width), start - offset + row * block.width);
+[[gnu::always_inline]] inline void copy_rows_of(std::size_t width, strided_bytes from, strided_bytes to) noexcept {
+  for (std::size_t plane = 0; plane < from.planes; ++plane) {
+    const std::byte* const source = from.plane(plane).data;
+    std::byte* const destination = to.plane(plane).data;
+    for (std::size_t row = 0; row < from.rows; ++row) {
+      std::memcpy(destination + row * to.row_pitch, source + row * from.row_pitch, width);
     }
-  });
+  }
 }
 
 }  // namespace
 
+void copy_block(const strided_bytes& from, const strided_bytes& to) noexcept {
+  switch (from.width) {  // A constant width makes each row one move.
+    case 4:
+      return copy_rows_of(4, from, to);
+    case 8:
+      return copy_rows_of(8, from, to);
+    case 16:
+      return copy_rows_of(16, from, to);
+    default:
+      return copy_rows_of(from.width, from, to);
+  }
+}
+
 void pack(const strided_bytes& from, std::size_t offset, std::span<std::byte> to) noexcept {
-  for_each_row(from, offset, to.size(), [to](std::span<const std::byte> row, std::size_t place) {
-    std::memcpy(to.data() + place, row.data(), row.size());
+  if (to.empty()) return;
+  from.for_each_block(offset, to.size(), [=](const strided_bytes& block, std::size_t start) {
+    copy_block(block, block.packed_at(to.data() + (start - offset)));
   });
 }
 
 void unpack(std::span<const std::byte> from, const strided_bytes& to, std::size_t offset) noexcept {
-  for_each_row(to, offset, from.size(), [from](std::span<std::byte> row, std::size_t place) {
-    std::memcpy(row.data(), from.data() + place, row.size());
+  if (from.empty()) return;
+  to.for_each_block(offset, from.size(), [=](const strided_bytes& block, std::size_t start) {
+    copy_block(block.packed_at(const_cast<std::byte*>(from.data()) + (start - offset)), block);
   });
 }
 

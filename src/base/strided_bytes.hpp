@@ -6,7 +6,8 @@
 
 namespace ferry::detail {
 
-/// Planes of rows of bytes. Its packed form is the rows one after another.
+/// Planes of rows of bytes: as much of a `strided_layout` as a device copies in one step.
+/// Its packed form is the rows one after another.
 struct strided_bytes {
   static strided_bytes of(std::span<std::byte> bytes) noexcept { return {bytes.data(), bytes.size()}; }
 
@@ -48,6 +49,9 @@ struct strided_bytes {
   std::size_t row_pitch = 0;
   std::size_t plane_pitch = 0;
 };
+
+/// On the CPU. They must have the same shape, and must not overlap.
+void copy_block(const strided_bytes& from, const strided_bytes& to) noexcept;
 
 /// Copies out a range of the packed form, which starts at `offset`.
 void pack(const strided_bytes& from, std::size_t offset, std::span<std::byte> to) noexcept;

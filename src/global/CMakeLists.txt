@@ -1,26 +1,23 @@
 target_sources(
   ferry
   PRIVATE
-  access_list.cpp
   allocation.cpp
-  array_state.cpp
+  array/access_list.cpp
+  array/array_accessor.cpp
+  array/array_state.cpp
+  array/geometry.cpp
+  array/pieces.cpp
+  array/write_batches.cpp
   collective.cpp
   copies.cpp
   elements.cpp
-  errands.cpp
-  exchange.cpp
-  geometry.cpp
   ghosts.cpp
   halo.cpp
-  mover.cpp
-  owner_side.cpp
-  pattern.cpp
-  pieces.cpp
-  question.cpp
+  remote_ops.cpp
   service.cpp
+  team/exchange.cpp
+  team/team_state.cpp
+  team/team_table.cpp
   team_launch.cpp
-  team_state.cpp
-  team_table.cpp
   views.cpp
-  write_batches.cpp
 )

@@ -1,9 +1,8 @@
 #include "global/allocation.hpp"
 
-#include "base/bits.hpp"
 #include "base/text.hpp"
-#include "global/array_state.hpp"
 #include "global/service.hpp"
+#include "memory/service.hpp"
 
 #include <deque>
 #include <map>
@@ -13,7 +12,7 @@ namespace ferry::detail {
 namespace {
 
 /// The targets of a machine allocate at once, and would fill it before the last of them is refused.
-void check_room_on_each_machine(const geometry& shape, std::span<const target> owners) {
+void check_room_on_each_machine(messenger& messages, const geometry& shape, std::span<const target> owners) {
   constexpr std::size_t worth_asking = std::size_t{64} << 20U;
   struct demand {
     target asked;
@@ -24,11 +23,11 @@ void check_room_on_each_machine(const geometry& shape, std::span<const target> o
     demand& there = by_machine.try_emplace(owners[part].info().host_name, demand{owners[part]}).first->second;
     there.bytes += std::min(shape.storage_of(part).size, ~there.bytes);
   }
-  errand_group questions;
+  remote_op_group checks(messages);
   for (const auto& [name, there] : by_machine) {
-    if (there.bytes >= worth_asking) questions.send(there.asked, errand::check_room, there.bytes);
+    if (there.bytes >= worth_asking) checks.send(there.asked, check_room{there.bytes});
   }
-  questions.await();
+  checks.await();
 }
 
 /// Arrays start at different places in a page. A processor takes a load for dependent on a store whose address has the
@@ -42,10 +41,7 @@ std::size_t next_stagger(std::size_t part_size) noexcept {
 
 }  // namespace
 
-std::uint64_t stamp_of(const resource& block) noexcept { return mix(mix(0, block.slot), block.generation) | 1U; }
-
-void check_cpu_targets(std::span<const target> chosen, const char* whole) {
-  const process_table& peers = runtime_context::current().peers;
+void check_cpu_targets(const process_table& peers, std::span<const target> chosen, const char* whole) {
   if (chosen.empty()) throw make_error(whole, " needs at least one target. Pass ferry::targets()");
   std::set<target> seen;
   const runtime_guard lock(runtime_lock);
@@ -61,17 +57,18 @@ void check_cpu_targets(std::span<const target> chosen, const char* whole) {
 }
 
 global_view allocate_global(std::span<const target> owners, const point& extents, const array_request& wanted) {
-  check_cpu_targets(owners, "a global array");
+  runtime_context& runtime = runtime_context::current();
+  check_cpu_targets(runtime.peers, owners, "a global array");
   geometry shape = geometry::plan(wanted, extents, owners.size());
   shape.lead += next_stagger(shape.storage_of(0).size);
-  check_room_on_each_machine(shape, owners);
+  check_room_on_each_machine(runtime.messages, shape, owners);
 
   std::deque<request> replies(owners.size());
   const auto allocation_of = [&shape](std::size_t part) {
     return allocation{shape.storage_of(part).size, max_global_alignment};
   };
   for (std::size_t part = 0; part < owners.size(); ++part) {
-    runtime_context::current().get<memory_service>().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
+    runtime.get<memory_service>().buffers.ask_for(owners[part], allocation_of(part), replies[part]);
   }
   std::vector<resource> blocks;
   std::exception_ptr failure;
@@ -80,8 +77,8 @@ global_view allocate_global(std::span<const target> owners, const point& extents
     if (!failure) failure = replies[part].error;
     if (replies[part].error) continue;
     blocks.push_back(buffer_allocator::take_answer(owners[part], allocation_of(part), replies[part]));
-    blocks.back().flags |=
-        resource::large;  // Its spans are stale only once its owner has freed it, which must be soon.
+    // It counts as large: its spans are stale only once its owner has freed it, which must be soon.
+    blocks.back().flags |= resource::array_part | resource::large;
     if (wanted.isa_dependent) blocks.back().flags |= resource::isa_dependent;
   }
   if (!failure) return {shared_handle(new global_state(shape, std::move(blocks))), shape.everything()};

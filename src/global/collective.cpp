@@ -1,9 +1,9 @@
 #include <ferry/detail/global/collective.hpp>
 
 #include "base/text.hpp"
-#include "call/service.hpp"
-#include "global/team_state.hpp"
-#include "memory/service.hpp"
+#include "call/messages.hpp"
+#include "global/team/team_state.hpp"
+#include "runtime/context.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -45,7 +45,7 @@ collective::collective(const shared_handle& team, collective_kind kind, std::siz
 
 void collective::send(int to, team_message& message) {
   const runtime_guard lock(runtime_lock);
-  team_.send(runtime_context::running(), team_.members[index(to)].id(), {sequence_, signature_}, message);
+  team_.send(team_.members[index(to)].id(), {sequence_, signature_}, message);
 }
 
 reader collective::receive(int from) {

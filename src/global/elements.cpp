@@ -1,6 +1,4 @@
 // The long way to single elements: the first access to a part of this node, and any to one of another.
-#include "global/array_state.hpp"
-#include "global/question.hpp"
 #include "global/service.hpp"
 
 #include <deque>
@@ -10,18 +8,19 @@ namespace ferry::detail {
 namespace {
 
 /// Under the runtime's lock.
-question ask_owner(runtime_context& runtime, int rank, access_list& accesses) {
-  service_of(runtime).writes.send_all();
-  question asked(runtime, rank);
-  accesses.send(runtime.messages.net(), rank, asked.number());
-  runtime.messages.net().flush();
+pending_reply ask_owner(messenger& messages, write_batches& writes, int rank, access_list& accesses) {
+  writes.send_all();
+  pending_reply asked(messages, rank);
+  accesses.send(messages.net(), rank, asked.number());
+  messages.net().flush();
   return asked;
 }
 
 /// Collects the loads for each part of another node, and keeps a few messages of them in flight.
 class far_gatherer {
  public:
-  far_gatherer(const global_state& array, element_access how) : array_(array), how_(how) {}
+  far_gatherer(messenger& messages, write_batches& writes, const global_state& array, element_access how)
+      : messages_(messages), writes_(writes), array_(array), how_(how) {}
 
   void add(element_place place, std::byte* result) {
     constexpr std::size_t most_result_bytes = std::size_t{256} << 10U;
@@ -50,7 +49,7 @@ class far_gatherer {
     constexpr std::size_t most_in_flight = 32;
     if (in_flight_.size() == most_in_flight) take_oldest();
     std::unique_lock lock(runtime_lock);
-    question asked = ask_owner(runtime_context::current(), array_.rank_of(part), to_part.accesses);
+    pending_reply asked = ask_owner(messages_, writes_, array_.rank_of(part), to_part.accesses);
     lock.unlock();
     in_flight_.emplace_back(std::move(asked), std::exchange(to_part.results, {}));
   }
@@ -62,10 +61,12 @@ class far_gatherer {
     in_flight_.pop_front();
   }
 
+  messenger& messages_;
+  write_batches& writes_;
   const global_state& array_;
   element_access how_;
   std::map<std::size_t, loads> filling_;
-  std::deque<std::pair<question, std::vector<std::byte*>>> in_flight_;
+  std::deque<std::pair<pending_reply, std::vector<std::byte*>>> in_flight_;
 };
 
 }  // namespace
@@ -74,17 +75,17 @@ void access_element(const global_view& view, element_place place, element_access
                     void* result) {
   global_state& array = global_state::of(view);
   const std::size_t size = array.shape.element_size;
-  runtime_context& runtime = runtime_context::current();
+  auto& global = service_of<global_service>();
   std::unique_lock lock(runtime_lock);
-  if (std::byte* const block = array.reach_locked(runtime, place.part)) {
+  if (std::byte* const block = global.arrays.reach_locked(array, place.part)) {
     actor_for(how, size)(block + place.offset, size, static_cast<const std::byte*>(operands),
                          static_cast<std::byte*>(result));
   } else if (!how.wants_result) {
-    service_of(runtime).writes.add(array.blocks[place.part], how, size, place.offset, operands);
+    global.writes.add(array.blocks[place.part], how, size, place.offset, operands);
   } else {
     access_list one;
     one.add(array.blocks[place.part], how, size, place.offset, operands);
-    question asked = ask_owner(runtime, array.rank_of(place.part), one);
+    pending_reply asked = ask_owner(runtime_context::running().messages, global.writes, array.rank_of(place.part), one);
     lock.unlock();
     std::memcpy(result, asked.answer(size).data(), size);
   }
@@ -96,10 +97,11 @@ void gather_elements(const global_view& view, std::span<const element_place> pla
   const std::size_t size = array.shape.element_size;
   const element_access how{element_action::load, kind, true};
   const element_actor load = actor_for(how, size);
-  far_gatherer far(array, how);
+  auto& global = service_of<global_service>();
+  far_gatherer far(runtime_context::running().messages, global.writes, array, how);
   auto* result = static_cast<std::byte*>(results);
   for (const element_place& place : places) {
-    if (std::byte* const block = array.reach(place.part)) {
+    if (std::byte* const block = global.arrays.reach(array, place.part)) {
       load(block + place.offset, size, nullptr, result);
     } else {
       far.add(place, result);

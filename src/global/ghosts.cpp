@@ -1,6 +1,6 @@
 // Members tell the owners once which elements they want copies of. An update is then an exchange.
-#include "global/exchange.hpp"
-#include "global/team_state.hpp"
+#include "global/service.hpp"
+#include "global/team/exchange.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 
@@ -26,24 +26,16 @@ struct ghost_state final : shared_state {
   std::vector<const std::byte*> places;
 };
 
-/// The elements at ascending offsets, as one row.
-pattern pattern_at(const offset_list& offsets, std::size_t element_size) {
-  pattern row{{{{{0, 1}}, {{0, 1}}, {}}}, {0, 0, element_size}, element_size};
-  std::vector<pattern::stretch>& stretches = row.stretches.back();
+/// The elements at ascending offsets.
+strided_layout layout_at(const offset_list& offsets, std::size_t element_size) {
+  std::vector<strided_layout::run> runs;
   for (const std::uint64_t offset : offsets) {
-    if (stretches.empty() || offset != stretches.back().offset + stretches.back().count * element_size) {
-      stretches.push_back({offset, 0});
-    }
-    ++stretches.back().count;
+    if (runs.empty() || offset != runs.back().start + runs.back().count * element_size) runs.push_back({offset, 0});
+    ++runs.back().count;
   }
+  strided_layout row{.width = element_size};
+  row.add_axis(std::move(runs), element_size);
   return row;
-}
-
-/// Packed, from `start` on.
-pattern packed_at(const pattern& elements, std::size_t start) {
-  pattern dense = elements.packed();
-  dense.stretches.front().front().offset = start;
-  return dense;
 }
 
 }  // namespace
@@ -71,15 +63,13 @@ ghost_copies make_ghosts(const shared_handle& team, const global_view& array, st
   auto plan = std::make_unique<exchange_plan>();
   for (std::size_t rank = 0; rank < wanted.size(); ++rank) {
     const int process = members.members[rank].id();
-    const pattern theirs = pattern_at(wanted[rank], element_size);
     if (rank == index(members.rank)) {
-      if (!wanted[rank].empty()) plan->own_copies.emplace_back(theirs, packed_at(theirs, starts[rank]));
+      const strided_layout own = layout_at(wanted[rank], element_size);
+      plan->own_copies.add(own, own.packed(starts[rank]));
       continue;
     }
-    if (!offered[rank].empty()) plan->sent[process].add(pattern_at(offered[rank], element_size));
-    if (!wanted[rank].empty()) {
-      plan->received[process].add(packed_at(pattern_at({0}, wanted[rank].size() * element_size), starts[rank]));
-    }
+    if (!offered[rank].empty()) plan->send(process, layout_at(offered[rank], element_size));
+    if (!wanted[rank].empty()) plan->receive(process, {starts[rank], wanted[rank].size() * element_size});
   }
 
   auto made = std::make_unique<ghost_state>();
@@ -100,10 +90,9 @@ ghost_copies make_ghosts(const shared_handle& team, const global_view& array, st
 
 completion* start_ghost_update(const shared_handle& ghosts) {
   auto& copies = *static_cast<ghost_state*>(ghosts.get());
-  global_state& array = global_state::of(copies.array);
-  const std::optional<std::size_t> own = array.own_part();
-  return start_exchange(copies.team, collective_kind::update_ghosts, copies.number, copies.plan,
-                        own ? array.reach(*own) : nullptr, copies.values(), ghosts);
+  const std::byte* const own = service_of<global_service>().arrays.own_block(global_state::of(copies.array));
+  return start_exchange(copies.team, collective_kind::update_ghosts, copies.number, copies.plan, own, copies.values(),
+                        ghosts);
 }
 
 }  // namespace ferry::detail

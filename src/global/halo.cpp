@@ -1,8 +1,7 @@
 // Which elements fill the halo of a part.
 #include "base/text.hpp"
-#include "call/service.hpp"
-#include "global/exchange.hpp"
-#include "memory/service.hpp"
+#include "global/service.hpp"
+#include "global/team/exchange.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 
@@ -80,27 +79,27 @@ std::vector<std::size_t> receivers_of(const geometry& shape, std::size_t own) {
 void plan_halo(const global_state& array, std::size_t own, exchange_plan& plan) {
   const geometry& shape = array.shape;
   const auto in_own_part = [&](const run_lists& runs, std::size_t matched_run::* side) {
-    return pattern::of(runs, side, shape.storage_of(own), {1, 1, 1}, shape.element_size);
+    return layout_of(runs, side, shape.storage_of(own), {1, 1, 1}, shape.element_size);
   };
   for_each_halo_box(shape, own, [&](std::size_t from, const run_lists& runs) {
     if (from == own) {
-      plan.own_copies.emplace_back(in_own_part(runs, &matched_run::from), in_own_part(runs, &matched_run::to));
+      plan.own_copies.add(in_own_part(runs, &matched_run::from), in_own_part(runs, &matched_run::to));
     } else {
-      plan.received[array.rank_of(from)].add(in_own_part(runs, &matched_run::to));
+      plan.receive(array.rank_of(from), in_own_part(runs, &matched_run::to));
     }
   });
   for (const std::size_t to : receivers_of(shape, own)) {
     for_each_halo_box(shape, to, [&](std::size_t from, const run_lists& runs) {
-      if (from == own && to != own) plan.sent[array.rank_of(to)].add(in_own_part(runs, &matched_run::from));
+      if (from == own && to != own) plan.send(array.rank_of(to), in_own_part(runs, &matched_run::from));
     });
   }
 }
 
-shared_handle halo_plan_of(global_state& array) {
+shared_handle halo_plan_of(global_state& array, std::optional<std::size_t> own) {
   const runtime_guard lock(runtime_lock);
   if (array.halo_plan.get() != nullptr) return array.halo_plan;
   auto plan = std::make_unique<exchange_plan>();
-  if (const std::optional<std::size_t> own = array.own_part()) plan_halo(array, *own, *plan);
+  if (own) plan_halo(array, *own, *plan);
   return array.halo_plan = shared_handle(plan.release());
 }
 
@@ -114,10 +113,10 @@ completion* start_halo_exchange(const shared_handle& team, const global_view& ar
     throw make_error("this array has no halo to exchange. Make it with a layout such as {.halo = 1}");
   }
   check_owners_are_members(team, state, "exchange_halo");
-  const std::optional<std::size_t> own = state.own_part();
-  std::byte* const memory = own ? state.reach(*own) : nullptr;
-  return start_exchange(team, collective_kind::exchange_halo, fingerprint_of(state), halo_plan_of(state), memory,
-                        memory, array.array);
+  array_accessor& arrays = service_of<global_service>().arrays;
+  std::byte* const memory = arrays.own_block(state);
+  return start_exchange(team, collective_kind::exchange_halo, fingerprint_of(state),
+                        halo_plan_of(state, arrays.own_part(state)), memory, memory, array.array);
 }
 
 }  // namespace ferry::detail

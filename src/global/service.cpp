@@ -1,14 +1,24 @@
 #include "global/service.hpp"
 
-#include "global/owner_side.hpp"
+#include "call/service.hpp"
+#include "memory/service.hpp"
 
 namespace ferry::detail {
 
-global_service::global_service(runtime_context& runtime) : writes(runtime), behind(runtime), teams(runtime) {
-  runtime.services.on<access_elements>(serve_elements, std::ref(runtime));
-  runtime.services.on<access_pattern>(serve_access, std::ref(runtime));
-  runtime.services.on<run_errand_message>(
-      [this](int source, run_errand_message head, reader& in) { behind.on_errand(source, head.request, in); });
+global_service::global_service(runtime_context& runtime)
+    : writes(runtime.messages, runtime.progress),
+      arrays(runtime.messages, runtime.progress, runtime.get<memory_service>().buffers.cpu(),
+             runtime.get<memory_service>().transfers, writes, runtime.job.mpi != nullptr),
+      background(runtime.messages, runtime.get<memory_service>().hazards),
+      teams(runtime.messages) {
+  cpu_device& memory = runtime.get<memory_service>().buffers.cpu();
+  runtime.services.on<access_elements>(serve_elements, std::ref(runtime.messages), std::ref(memory));
+  background.serve<check_room>(runtime.services, [&memory](int /*sender*/, check_room asked, const auto& /*none*/) {
+    memory.require_room(asked.bytes, "a global array's parts");
+  });
+  background.serve<fill_part>(runtime.services, [this](int /*sender*/, fill_part /*order*/, const auto& views) {
+    arrays.fill_own_part(views.at(0), views.at(1));
+  });
   teams.register_messages(runtime.services);
   runtime.get<call_service>().await_writes = std::bind_front(&write_batches::await_all, &writes);
 }
@@ -33,7 +43,7 @@ duration global_service::progress() {
 
 void global_service::describe_pending(std::vector<std::string>& lines) const {
   teams.describe_pending(lines);
-  if (!behind.idle()) lines.emplace_back("for a copy, a save or a load of a global array");
+  if (!background.idle()) lines.emplace_back("for a copy, a save or a load of a global array");
 }
 
 }  // namespace ferry::detail

@@ -1,6 +1,7 @@
 #include <ferry/detail/global/team_launch.hpp>
 
 #include "base/text.hpp"
+#include "call/service.hpp"
 #include "global/allocation.hpp"
 #include "global/service.hpp"
 #include "runtime/errors/exceptions.hpp"
@@ -23,14 +24,12 @@ std::exception_ptr failure_of_member(std::size_t rank, target member, const std:
 }  // namespace
 
 team_launch::team_launch(std::span<const target> members) : members_(members) {
-  check_cpu_targets(members, "a team");
-  const std::vector listed(members.begin(), members.end());
   runtime_context& runtime = runtime_context::current();
+  check_cpu_targets(runtime.peers, members, "a team");
+  const std::vector listed(members.begin(), members.end());
   const runtime_guard lock(runtime_lock);
-  name_ = {static_cast<std::uint32_t>(runtime.peers.own_rank()), service_of(runtime).teams.next_serial()};
-  for (const target member : members) {
-    runtime.messages.send(member.id(), create_team{name_, listed});
-  }
+  name_ = {static_cast<std::uint32_t>(runtime.peers.own_rank()), runtime.get<global_service>().teams.next_serial()};
+  for (const target member : members) runtime.messages.send(member.id(), create_team{name_, listed});
 }
 
 team_launch::~team_launch() {
@@ -80,21 +79,22 @@ void team_launch::await(const std::vector<completion*>& replies) {
 
 team_membership::team_membership(team_name name) {
   const runtime_guard lock(runtime_lock);
-  state_ = service_of(runtime_context::running()).teams.join(name);
+  state_ = service_of<global_service>().teams.join(name);
   rank_ = team_state::of(state_).rank;
 }
 
 team_membership::~team_membership() {
   team_state& team = team_state::of(state_);
   const runtime_guard lock(runtime_lock);
-  if (team.stage == team_state::phase::running)
-    service_of(runtime_context::running()).teams.end(team, team_state::phase::failed);
+  if (team.stage == team_state::phase::running) {
+    service_of<global_service>().teams.end(team, team_state::phase::failed);
+  }
 }
 
 void team_membership::leave() {
   complete_writes();
   const runtime_guard lock(runtime_lock);
-  service_of(runtime_context::running()).teams.end(team_state::of(state_), team_state::phase::left);
+  service_of<global_service>().teams.end(team_state::of(state_), team_state::phase::left);
 }
 
 const std::vector<target>& members_of(const shared_handle& team) noexcept { return team_state::of(team).members; }

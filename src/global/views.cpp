@@ -1,6 +1,6 @@
 // Slices of a global array, and a process's own part of one.
 #include "base/text.hpp"
-#include "global/array_state.hpp"
+#include "global/service.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -67,7 +67,8 @@ local_elements own_part_of(const global_view& view, bool with_halo) {
   if (with_halo && view.chosen != array.shape.everything()) {
     throw make_error("a slice has no halo. Call local_with_halo() on the whole array");
   }
-  const std::optional<std::size_t> part = array.own_part();
+  array_accessor& arrays = service_of<global_service>().arrays;
+  const std::optional<std::size_t> part = arrays.own_part(array);
   if (!part) return {};
   const box own = own_box(view, array.shape, *part);
   local_elements found{.pitches = array.parts[*part].pitches};
@@ -78,13 +79,13 @@ local_elements own_part_of(const global_view& view, bool with_halo) {
     if (own.extent(along) != 0) offset += own.begin[along] * found.pitches[along];
     offset -= halo * found.pitches[along];
   }
-  found.data = array.reach(*part) + offset;
+  found.data = arrays.reach(array, *part) + offset;
   return found;
 }
 
 point index_of_own(const global_view& view, std::size_t rank, const point& local_index) {
   const global_state& array = global_state::of(view);
-  const std::optional<std::size_t> part = array.own_part();
+  const std::optional<std::size_t> part = service_of<global_service>().arrays.own_part(array);
   const box own = part ? own_box(view, array.shape, *part) : box();
   point found{};
   for (std::size_t along = box_rank - rank; along < box_rank; ++along) {

@@ -2,14 +2,14 @@ target_sources(
   ferry
   PRIVATE
   array_files.cpp
-  draft.cpp
-  file_edit.cpp
-  file_errands.cpp
-  file_locks.cpp
-  free_space.cpp
+  file/draft.cpp
+  file/file_edit.cpp
+  file/file_locks.cpp
+  file/free_space.cpp
+  file/patches.cpp
+  file/posix_file.cpp
+  file/stored_array.cpp
+  file_shares.cpp
   npy_header.cpp
-  patches.cpp
-  posix_file.cpp
   shares.cpp
-  stored_array.cpp
 )

@@ -1,17 +1,15 @@
 // The process that asks for a save or a load sees to the file's header, and the targets to its elements.
 #include <ferry/detail/io/array_files.hpp>
 
-#include "global/array_state.hpp"
-#include "global/copies.hpp"
-#include "global/mover.hpp"
-#include "global/service.hpp"
-#include "io/draft.hpp"
-#include "io/file_job.hpp"
+#include "global/allocation.hpp"
+#include "io/file/draft.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/npy_header.hpp"
+#include "io/service.hpp"
 #include "io/shares.hpp"
 #include "transport/mpi/mpi_job.hpp"
 
+#include <ferry/detail/global/copies.hpp>
 #include <ferry/future.hpp>
 
 #include <fcntl.h>
@@ -45,36 +43,36 @@ void check_extension(const file_job& job) {
   }
 }
 
-void ask_all_targets(errand what, const file_job& job, const global_view& array) {
-  errand_group targets;
-  for (const target owner : global_state::of(array).owners()) targets.send(owner, what, job, array);
+void ask_all_targets(const io_parts& parts, file_op::action what, const file_job& job, const global_view& array) {
+  remote_op_group targets(parts.messages);
+  for (const target owner : global_state::of(array).owners()) targets.send(owner, file_op{what, job}, array);
   targets.await();
 }
 
-void move_elements(errand what, file_job job, const global_view& array) {
+void move_elements(const io_parts& parts, file_op::action what, file_job job, const global_view& array) {
   if (array.chosen.size() == 0) return;
-  const mpi_job* const mpi = runtime_context::current().job.mpi;
-  job.is_collective = mpi != nullptr && !job.storage.needs_hdf5 && mpi->can_open_file(job.path);
-  if (job.is_collective) ask_all_targets(errand::check_file, job, array);  // MPI may hang if only some can open it.
-  ask_all_targets(what, job, array);
+  job.is_collective = parts.mpi != nullptr && !job.storage.needs_hdf5 && parts.mpi->can_open_file(job.path);
+  // MPI may hang if only some can open it.
+  if (job.is_collective) ask_all_targets(parts, file_op::action::check_file, job, array);
+  ask_all_targets(parts, what, job, array);
 }
 
 /// NFS clients write back whole pages, and neighbours share one. So they lock what they write, as MPI-IO does there, or
 /// else take turns. MPI-IO itself is left out: it may lock the whole file, and would wait for this process's own lock.
-void write_elements(file_job job, const posix_file& file, const global_view& array) {
-  if (!file.is_on_nfs_or_smb()) return move_elements(errand::write_share, std::move(job), array);
+void write_elements(const io_parts& parts, file_job job, const posix_file& file, const global_view& array) {
+  if (!file.is_on_nfs_or_smb()) return move_elements(parts, file_op::action::write_share, std::move(job), array);
   file.sync();  // Or this machine could write the header's page back over the first elements.
   job.locks_pages = has_page_locks(file);
-  if (job.locks_pages) return ask_all_targets(errand::write_share, job, array);
+  if (job.locks_pages) return ask_all_targets(parts, file_op::action::write_share, job, array);
   for (const target owner : global_state::of(array).owners()) {
-    errand_group one;
-    one.send(owner, errand::write_share, job, array);
+    remote_op_group one(parts.messages);
+    one.send(owner, file_op{file_op::action::write_share, job}, array);
     one.await();
   }
 }
 
 /// Only HDF5 can place them, and only in one process, so they pass through this one, a few chunks at a time.
-void write_through_hdf5(hdf5_save& save, const global_view& array) {
+void write_through_hdf5(const io_parts& parts, hdf5_save& save, const global_view& array) {
   const geometry& shape = global_state::of(array).shape;
   byte_buffer staged;
   for (std::size_t part = 0; part < shape.part_count(); ++part) {
@@ -83,8 +81,8 @@ void write_through_hdf5(hdf5_save& save, const global_view& array) {
       const box elements = share.box_at(number);
       const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
       staged.resize(elements.size() * shape.element_size);
-      read_global(slice_of(array, shape.rank, {elements.begin, counts}),
-                  {staged.data(), counts, dense_pitches(counts, shape.element_size)});
+      parts.arrays.read(slice_of(array, shape.rank, {elements.begin, counts}),
+                        {staged.data(), counts, dense_pitches(counts, shape.element_size)});
       save.write(elements, staged.data());
     }
   }
@@ -114,7 +112,7 @@ std::uint64_t start_npy_file(const draft& fresh, const new_dataset& wanted) {
   return header.size();
 }
 
-void carry_out_save(file_job job, const global_view& array) {
+void carry_out_save(const io_parts& parts, file_job job, const global_view& array) {
   const geometry& shape = global_state::of(array).shape;
   const new_dataset wanted{job.dataset, job.type, std::span(array.chosen.counts).last(shape.rank),
                            array.chosen.size() * shape.element_size};
@@ -123,17 +121,18 @@ void carry_out_save(file_job job, const global_view& array) {
   if (job.dataset.empty()) {
     job.path = fresh.path();
     job.storage.offset = start_npy_file(fresh, wanted);
-    write_elements(job, fresh.file(), array);
+    write_elements(parts, job, fresh.file(), array);
     return fresh.commit();
   }
   const std::unique_ptr<hdf5_save> save = start_hdf5_save(fresh, wanted);
   job.path = save->path();
   job.storage = save->storage();
-  job.storage.needs_hdf5 ? write_through_hdf5(*save, array) : write_elements(job, save->file(), array);
+  job.storage.needs_hdf5 ? write_through_hdf5(parts, *save, array) : write_elements(parts, job, save->file(), array);
   save->commit();
 }
 
-global_view carry_out_load(file_job job, std::span<const target> owners, const array_request& wanted) {
+global_view carry_out_load(const io_parts& parts, file_job job, std::span<const target> owners,
+                           const array_request& wanted) {
   complete_last_save(job.path);
   const posix_file file(job.path, O_RDONLY);
   if (!job.dataset.empty()) lock_against_writers(file);  // If one is there, HDF5 says so.
@@ -146,23 +145,23 @@ global_view carry_out_load(file_job job, std::span<const target> owners, const a
   job.storage = found.storage;
   const point extents = check_stored_array(found, job.type, wanted.rank, job.stamp->size);
   scoped_array loaded(allocate_global(owners, extents, wanted));
-  move_elements(errand::read_share, job, loaded.view());
+  move_elements(parts, file_op::action::read_share, job, loaded.view());
   return loaded.release();
 }
 
 /// After this process's earlier saves and loads.
-completion* start_in_turn(const file_job& job, const global_view& array, std::function<void()> work) {
-  runtime_context& runtime = runtime_context::current();
+completion* start_in_turn(background_ops& background, const file_job& job, const global_view& array,
+                          std::function<void()> work) {
   const runtime_guard lock(runtime_lock);
-  return service_of(runtime).behind.start(background::lane::files, {&array},
-                                          [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
+  return background.start(background_ops::queue::files, {&array},
+                          [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
 }
 
-file_job job_to_save(const array_file& file, const global_view& array) {
+file_job job_to_save(background_ops& background, const array_file& file, const global_view& array) {
   global_state::of(array);
   file_job job = job_for("save", file);
   naming_the_task(job.task, [&job] { check_extension(job); });
-  await_earlier_uses(std::array{use_of(array, access::read)});
+  background.await_earlier_uses(std::array{use_of(array, access::read)});
   complete_writes();
   return job;
 }
@@ -170,25 +169,33 @@ file_job job_to_save(const array_file& file, const global_view& array) {
 }  // namespace
 
 void save_array(const array_file& file, const global_view& array) {
-  const file_job job = job_to_save(file, array);
-  future_access::make<void>(start_in_turn(job, array, [&] { carry_out_save(job, array); }), take_reply<void>).get();
+  const io_parts& parts = service_of<io_service>().parts;
+  background_ops& background = service_of<global_service>().background;
+  const file_job job = job_to_save(background, file, array);
+  future_access::make<void>(start_in_turn(background, job, array, [&] { carry_out_save(parts, job, array); }),
+                            take_reply<void>)
+      .get();
 }
 
 completion* start_save(const array_file& file, const global_view& array) {
-  const file_job job = job_to_save(file, array);
+  const io_parts& parts = service_of<io_service>().parts;
+  background_ops& background = service_of<global_service>().background;
+  const file_job job = job_to_save(background, file, array);
   const auto snapshot = std::make_shared<scoped_array>(allocate_like(array));
-  fill_all_parts(array, snapshot->view());
-  return start_in_turn(job, {}, [job, snapshot] {
+  copy_global({.global = array}, {.global = snapshot->view()});
+  return start_in_turn(background, job, {}, [&parts, job, snapshot] {
     const scoped_array freed_before_the_future_is_ready(snapshot->release());
-    carry_out_save(job, freed_before_the_future_is_ready.view());
+    carry_out_save(parts, job, freed_before_the_future_is_ready.view());
   });
 }
 
 global_view load_array(const array_file& file, std::span<const target> owners, const array_request& wanted) {
+  const io_parts& parts = service_of<io_service>().parts;
+  background_ops& background = service_of<global_service>().background;
   const file_job job = job_for("load", file);
   global_view loaded;
-  const auto load = [&] { loaded = carry_out_load(job, owners, wanted); };
-  future_access::make<void>(start_in_turn(job, {}, load), take_reply<void>).get();
+  const auto load = [&] { loaded = carry_out_load(parts, job, owners, wanted); };
+  future_access::make<void>(start_in_turn(background, job, {}, load), take_reply<void>).get();
   return loaded;
 }
 

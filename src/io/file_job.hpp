@@ -1,6 +1,7 @@
 #pragma once
 
-#include "io/posix_file.hpp"
+#include "io/file/posix_file.hpp"
+#include "runtime/message_type.hpp"
 
 namespace ferry::detail {
 
@@ -19,6 +20,16 @@ struct file_job {
   std::optional<file_stamp> stamp;  ///< For a load.
   bool is_collective = false;       ///< Through MPI-IO.
   bool locks_pages = false;
+};
+
+/// A remote operation on one view: the receiver does its share of a save or a load.
+struct file_op {
+  static constexpr message_type type{192, urgency::prompt};
+  enum class action : std::uint8_t { check_file, write_share, read_share };
+
+  action what;
+  file_job job;
+  request_number request = no_request;
 };
 
 /// Makes a `ferry::error` of a `file_fault`.

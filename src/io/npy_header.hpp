@@ -1,7 +1,7 @@
 // The header of NumPy's .npy format, versions 1 to 3. It is pure.
 #pragma once
 
-#include "io/stored_array.hpp"
+#include "io/file/stored_array.hpp"
 
 #include <string>
 #include <string_view>

@@ -1,8 +1,8 @@
 // Which elements of a file each target moves, and in what pieces. It is pure.
 #pragma once
 
-#include "global/pieces.hpp"
-#include "io/stored_array.hpp"
+#include "global/array/pieces.hpp"
+#include "io/file/stored_array.hpp"
 
 namespace ferry::detail {
 

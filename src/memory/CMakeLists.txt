@@ -3,12 +3,14 @@ target_sources(
   PRIVATE
   array_failures.cpp
   buffer_allocator.cpp
+  buffer_copies.cpp
   buffers.cpp
+  bulk_streams.cpp
   device_table.cpp
   hazard_tracker.cpp
   poison_table.cpp
-  relay.cpp
+  remote_transfers.cpp
   service.cpp
-  transfers.cpp
-  transfers_in_bulk.cpp
+  staging.cpp
+  transfer_engine.cpp
 )

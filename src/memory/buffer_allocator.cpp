@@ -108,7 +108,7 @@ void buffer_allocator::free_own(const resource& buffer) {
 
 pinned_region buffer_allocator::pin(local_device& memory, const region& where) {
   pinned_region pinned = memory.pin(block_of(where.buffer));
-  if (pinned.bytes.data() == nullptr) throw_stale(where.buffer);
+  if (pinned.bytes.data() == nullptr) throw stale_error(where.buffer);
   if (where.offset > pinned.bytes.size() || where.size > pinned.bytes.size() - where.offset) {
     throw_corrupt("a slice reaches past its buffer");
   }

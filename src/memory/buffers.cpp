@@ -14,14 +14,6 @@ void follow_own_kernels() {
   if (accelerator* served = accelerator::current()) served->wait_for_kernels();
 }
 
-/// A copy within the node asks no owner, so it must not overtake the news that a buffer is poisoned.
-transfers& informed_copies() {
-  runtime_context& runtime = runtime_context::current();
-  const runtime_guard lock(runtime_lock);
-  runtime.progress.catch_up_with_node();
-  return runtime.get<memory_service>().copies;
-}
-
 /// In a call on a device, a local range may be a span of the device's memory.
 endpoint with_owner(endpoint side) {
   accelerator* const served = accelerator::current();
@@ -64,12 +56,12 @@ void throw_unequal_copy(std::size_t from_count, std::size_t to_count) {
 
 void copy_bytes(const endpoint& from, const endpoint& to) {
   follow_own_kernels();
-  informed_copies().copy(with_owner(from), with_owner(to));
+  service_of<memory_service>().copies.copy(with_owner(from), with_owner(to));
 }
 
 completion* start_copy(const endpoint& from, const endpoint& to) {
   follow_own_kernels();
-  return informed_copies().copy_async(with_owner(from), with_owner(to));
+  return service_of<memory_service>().copies.copy_async(with_owner(from), with_owner(to));
 }
 
 }  // namespace ferry::detail

@@ -45,9 +45,13 @@ bool conflict(const buffer_use& one, const buffer_use& other) noexcept {
   return a.buffer == b.buffer && std::max(a.offset, b.offset) < std::min(a.offset + a.size, b.offset + b.size);
 }
 
-void throw_stale(const resource& what) {
-  throw make_error("a slice is stale: its buffer on target ", what.owner.id(),
-                   " has been freed. Keep the ferry::buffer for as long as its slices are used");
+error stale_error(const resource& what) {
+  if ((what.flags & resource::array_part) != 0) {
+    return make_error("a global_span is stale: its array has been freed on target ", what.owner.id(),
+                      ". Keep the ferry::global_array for as long as its spans are used");
+  }
+  return make_error("a slice is stale: its buffer on target ", what.owner.id(),
+                    " has been freed. Keep the ferry::buffer for as long as its slices are used");
 }
 
 std::size_t resource_hash::operator()(const resource& what) const noexcept {
@@ -56,7 +60,7 @@ std::size_t resource_hash::operator()(const resource& what) const noexcept {
 
 void hazard_tracker::check_live(const resource& what) const {
   const auto found = accounts_.find(what);
-  if (found != accounts_.end() && found->second.dropped) throw_stale(what);
+  if (found != accounts_.end() && found->second.dropped) throw stale_error(what);
 }
 
 hazard_tracker::entry hazard_tracker::enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses) {

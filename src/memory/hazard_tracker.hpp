@@ -28,7 +28,8 @@ struct resource_hash {
   std::size_t operator()(const resource& what) const noexcept;
 };
 
-[[noreturn]] void throw_stale(const resource& what);
+/// For the use of a buffer, or of a part of a global array, that has been freed.
+error stale_error(const resource& what);
 
 /// Tracks the calls and copies that this process has in flight on each buffer and global array. It says what a new
 /// one must wait for, and keeps a dropped buffer until the last has ended. It sends nothing itself. Needs the runtime's

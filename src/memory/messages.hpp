@@ -1,6 +1,7 @@
-// The messages of buffers: their allocation, their poison, and copies between them.
+// The messages of buffers: their allocation, their poison, and transfers between them.
 #pragma once
 
+#include "memory/transfer.hpp"
 #include "runtime/message_type.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
@@ -48,27 +49,31 @@ struct set_poison {
   request_number request = no_request;
 };
 
-/// Asks for the bytes. If they are many, they follow the answer in bulk.
+/// Asks for the packed bytes. If they are many, they follow the answer in bulk.
 struct read_bytes {
   static constexpr message_type type{37, urgency::prompt};
-  region from;
+  resource buffer;
+  strided_layout layout;
   request_number request = no_request;
 };
 
-/// The bytes follow if they are few. Otherwise they come in bulk, once `ready` has been answered.
+/// The packed bytes follow, in bulk if they are many. It is answered unless it has a notice.
 struct write_bytes {
   static constexpr message_type type{38, urgency::prompt};
-  region to;
+  resource buffer;
+  strided_layout layout;
+  std::optional<transfer_notice> notice;
   request_number request = no_request;
-  request_number ready = no_request;
 };
 
 /// At least one side is the receiver's.
-struct delegate_copy {
+struct delegate_transfer {
   static constexpr message_type type{39, urgency::prompt};
-  region from;
-  region to;
-  bool is_relay_leg = false;
+  resource from;
+  strided_layout source;
+  resource to;
+  strided_layout destination;
+  bool is_staging_step = false;
   request_number request = no_request;
 };
 

@@ -47,13 +47,13 @@ void poison_table::forget(const resource& freed) {
   if (poisoned_.erase(freed) != 0) announce(freed, false);
 }
 
-void poison_table::check(const region& source, callback then) {
+void poison_table::before_read(const region& source, transfer_callback then) {
   const int owner = messages_.peers.rank_of(source.buffer.owner);
   messages_.ask(owner, check_poison{source}, [then = std::move(then)](const request& reply) { then(reply.error); });
   messages_.net().hurry();
 }
 
-void poison_table::note_copy(const region& destination, std::exception_ptr error, callback then) {
+void poison_table::note_copy(const region& destination, std::exception_ptr error, transfer_callback then) {
   const int owner = messages_.peers.rank_of(destination.buffer.owner);
   if (messages_.peers.loss(owner)) return then(error);
   if (error && !mark_of(error)) error = with_mark(error, new_mark(messages_.peers.own_rank()));

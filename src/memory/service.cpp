@@ -14,16 +14,17 @@ memory_service::memory_service(runtime_context& runtime)
       buffers(*runtime.job.file, runtime.messages, devices),
       hazards([this](const resource& unused) { buffers.release(unused); }),
       poison(runtime.messages),
-      copies(runtime.messages, hazards, poison, buffers, devices, runtime.trace, sends_device_memory(runtime)) {
+      transfers(runtime.messages, buffers, devices, poison, runtime.trace, sends_device_memory(runtime)),
+      copies(runtime.messages, runtime.progress, hazards, poison, transfers, runtime.trace) {
   service_table& table = runtime.services;
   table.on<allocate_block>(&buffer_allocator::on_allocate, &buffers);
   table.on<free_resource>(&memory_service::on_free, this);
   table.on<poison_news>(&poison_table::on_news, &poison);
   table.on<check_poison>(&poison_table::on_check, &poison);
   table.on<set_poison>(&poison_table::on_set, &poison);
-  table.on<read_bytes>(&transfers::on_read, &copies);
-  table.on<write_bytes>(&transfers::on_write, &copies);
-  table.on<delegate_copy>(&transfers::on_copy, &copies);
+  table.on<read_bytes>(&transfer_engine::on_read, &transfers);
+  table.on<write_bytes>(&transfer_engine::on_write, &transfers);
+  table.on<delegate_transfer>(&transfer_engine::on_delegate, &transfers);
 
   runtime.messages.on_failure = std::bind_front(&array_failures::on_failure, &hazards.failed_writers);
   if (sends_device_memory(runtime)) runtime.messages.device_for_mpi = [this] { return devices.device_for_mpi(); };
@@ -36,10 +37,11 @@ void memory_service::on_free(int /*source*/, const free_resource& order) {
 }
 
 void memory_service::describe_pending(std::vector<std::string>& lines) const {
-  if (!copies.idle()) lines.emplace_back("for copies");
+  if (!idle()) lines.emplace_back("for copies");
 }
 
 void memory_service::stop() {
+  transfers.stop();
   devices.stop();
   buffers.stop();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/transfers.hpp"
+#include "memory/buffer_copies.hpp"
 #include "runtime/context.hpp"
 
 #include <functional>
@@ -13,16 +13,17 @@ class memory_service final : public service {
   explicit memory_service(runtime_context& runtime);
 
   void supervise() override { buffers.cpu().sweep(); }
-  [[nodiscard]] bool needs_polling() const noexcept override { return !copies.idle(); }
+  [[nodiscard]] bool needs_polling() const noexcept override { return !idle(); }
   void describe_pending(std::vector<std::string>& lines) const override;
-  [[nodiscard]] bool idle() const noexcept override { return copies.idle(); }
+  [[nodiscard]] bool idle() const noexcept override { return copies.idle() && transfers.idle(); }
   void stop() override;
 
   device_table devices;
   buffer_allocator buffers;
   hazard_tracker hazards;
   poison_table poison;
-  transfers copies;
+  transfer_engine transfers;
+  buffer_copies copies;
   /// Set by the layer of remote objects, whose handles are dropped as those of buffers are.
   std::function<void(std::uint64_t slot)> release_object;
 

@@ -24,11 +24,11 @@ target_sources(
   plan/retirement.cpp
   plan/step_table.cpp
   plan/workload.cpp
-  run/courier.cpp
   run/executor.cpp
   run/marked_slice.cpp
   run/orders.cpp
   run/out_check.cpp
   run/task_runner.cpp
+  run/transfer_executor.cpp
   service.cpp
 )

@@ -1,10 +1,12 @@
 // The messages of graphs. Steps, arrays and functions are numbered by the owner of a graph, across all its graphs.
 #pragma once
 
-#include "base/strided_bytes.hpp"
+#include "base/strided_layout.hpp"
 #include "device/unit.hpp"
 #include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
+
+#include <ferry/detail/memory/resource.hpp>
 
 #include <cstring>
 
@@ -26,17 +28,11 @@ struct task_signals {
   std::int32_t owner;
 };
 
-/// A `parcel_label` follows, then the bytes if they are few. Otherwise they come in bulk.
-struct task_parcel {
-  static constexpr message_type type{131};
-  std::int32_t owner;
-};
-
 enum class order_kind : std::uint8_t {
   define,   ///< A function's number, and its callable_identity.
   attach,   ///< An array's ID, and its resource on the receiver's node.
   detach,   ///< An array's ID.
-  step,     ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
+  step,     ///< A step_head, its inputs and views, what its flags announce, then its arguments or a send_order.
   watch,    ///< A `watcher`.
   release,  ///< An `edge`.
   cancel,   ///< A step's ID.
@@ -70,28 +66,26 @@ struct step_head {
 /// An input is its ID, shifted, and this bit if it was sent to the same process. It is done if that has forgotten it.
 inline constexpr std::uint64_t input_is_local = 1;
 
-/// Bytes of an array's memory on a node, or of a block on a device. One with a single row is sent without the rest.
+/// Bytes of an array's memory on a node, or of a block on a device. Its axes are planes and rows, or none for one row.
 struct memory_view {
-  static constexpr std::size_t row_size = 3 * sizeof(std::uint64_t);
-  static constexpr std::uint64_t has_rows = std::uint64_t{1} << 63U;  ///< Set in `memory`, on the wire.
-
-  [[nodiscard]] std::uint64_t size() const noexcept { return width * rows * planes; }
+  void check_within(std::span<std::byte> bytes) const {
+    if (layout.size() != 0 && layout.end() > bytes.size()) throw_corrupt("a slice reaches past its array");
+  }
 
   /// Throws if it does not lie within `bytes`.
   [[nodiscard]] strided_bytes within(std::span<std::byte> bytes) const {
-    const strided_bytes found{bytes.data() + offset, width, rows, planes, row_pitch, plane_pitch};
-    const std::uint64_t end = offset + (planes - 1) * plane_pitch + (rows - 1) * row_pitch + width;
-    if (found.size() != 0 && (end > bytes.size() || end < offset)) throw_corrupt("a slice reaches past its array");
-    return found;
+    check_within(bytes);
+    return block_at(bytes.data() + layout.offset);
+  }
+
+  [[nodiscard]] strided_bytes block_at(std::byte* first) const noexcept {
+    if (layout.rank == 0) return strided_bytes{first, layout.width}.packed_at(first);
+    const auto& axes = layout.axes;
+    return {first, layout.width, axes[1].count, axes[0].count, axes[1].pitch, axes[0].pitch};
   }
 
   std::uint64_t memory = 0;  ///< 0 if it has no bytes.
-  std::uint64_t offset = 0;
-  std::uint64_t width = 0;
-  std::uint64_t rows = 1;
-  std::uint64_t planes = 1;
-  std::uint64_t row_pitch = 0;
-  std::uint64_t plane_pitch = 0;
+  strided_layout layout;
 };
 
 struct edge {
@@ -105,15 +99,12 @@ struct watcher {
   std::uint32_t is_urgent;  ///< The waiting step does not need its process's thread of calls.
 };
 
-struct parcel_label {
+/// Where the second view of a send lies.
+struct send_order {
   edge awaited;  ///< The send, and its arrival.
   resource storage;
-  memory_view view;
   std::int64_t process;
 };
-
-/// Up to this many bytes travel inside a parcel's message.
-inline constexpr std::size_t short_parcel = std::size_t{24} << 10U;
 
 struct step_report {
   enum class outcome : std::uint16_t { done, failed, cancelled, returned };

@@ -18,8 +18,6 @@ task_service::task_service(runtime_context& of) : runtime(of), orders(of), steps
   runtime.services.on<task_signals>([=, this](int /*source*/, task_signals head, reader& in) {
     while (in.remaining() != 0) steps_.on_signal(checked(head.owner), take_record<edge>(in));
   });
-  runtime.services.on<task_parcel>(
-      [=, this](int source, task_parcel head, reader& in) { steps_.on_parcel(source, checked(head.owner), in); });
 }
 
 void task_service::on_runtime_end() {
@@ -84,9 +82,6 @@ void task_service::describe_pending(std::vector<std::string>& lines) const {
   for (const auto& [number, graph] : graphs_) graph->describe_pending(lines);
 }
 
-void task_service::stop() {
-  late_writer.stop();
-  steps_.stop();
-}
+void task_service::stop() { late_writer.stop(); }
 
 }  // namespace ferry::detail

@@ -45,7 +45,7 @@ enum class attention : std::uint8_t {
 class bulk_channel {
  public:
   /// Within one stream, sends match receives in the order posted.
-  enum class stream : std::uint8_t { pushed, pulled, parcels };
+  enum class stream : std::uint8_t { pushed, pulled, paced };
 
   /// Called from a poll, once the memory is no longer in use. It fails only if the peer has died.
   using callback = std::function<void(bool succeeded)>;

@@ -1,6 +1,6 @@
 # The same tests run on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
 set(device_sources call_test.cpp graph_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp)
-set(device_suites device_calls.*:device_memory.*:device_graphs.*)
+set(device_suites device_calls.*:device_memory.*:device_graphs.*:transfers.*)
 
 add_library(device_test_base OBJECT ../support/job_main.cpp cpu_loop_test.cpp)
 target_include_directories(device_test_base PUBLIC ..)
@@ -43,6 +43,12 @@ endif()
 
 ferry_add_device_program(device_tests ${device_sources} ${simulated_sources})
 ferry_add_device_test(cpu_loops device_tests loops.*:cpu_loops.*)
+
+# It uses the library's own headers, so nvcc is spared it.
+target_sources(device_tests PRIVATE ../memory/transfer_test.cpp)
+set_source_files_properties(../memory/transfer_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
+                                                                   SKIP_UNITY_BUILD_INCLUSION ON)
+ferry_add_device_test(transfers device_tests transfers.* ALL_LAUNCHES)
 
 if(ferry_opencl_include_dir)
   find_library(FERRY_OPENCL_LIBRARY OpenCL)

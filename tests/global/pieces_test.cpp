@@ -1,5 +1,5 @@
 // The pure parts of global arrays and files, on more targets than a job here has.
-#include "global/pieces.hpp"
+#include "global/array/pieces.hpp"
 #include "global/random_layouts.hpp"
 #include "io/shares.hpp"
 
@@ -61,7 +61,6 @@ std::vector<std::vector<std::byte>> parts_for(const geometry& shape) {
 
 TEST(pieces, copy_each_element_of_a_slice_between_any_two_layouts) {
   using ferry::detail::matched_run;
-  using ferry::detail::pattern;
   for (unsigned seed = 0; seed < 400; ++seed) {
     layouts::chooser choose(seed);
     const geometry source = random_geometry(choose, choose.extents<3>(), 1);
@@ -82,10 +81,10 @@ TEST(pieces, copy_each_element_of_a_slice_between_any_two_layouts) {
     const std::size_t most = 1 + choose.up_to(50);
     std::size_t copied = 0;
     const auto copy = [&](const ferry::detail::piece& next) {
-      const auto in = pattern::of(next.runs, &matched_run::from, source.storage_of(next.from_part), one.steps, 1);
-      const auto out = pattern::of(next.runs, &matched_run::to, destination.storage_of(next.to_part), other.steps, 1);
-      ASSERT_TRUE(in.size() <= most && in.fits_in(read[next.from_part].size()));
-      copy_elements(read[next.from_part].data(), in, written[next.to_part].data(), out);
+      const auto in = layout_of(next.runs, &matched_run::from, source.storage_of(next.from_part), one.steps, 1);
+      const auto out = layout_of(next.runs, &matched_run::to, destination.storage_of(next.to_part), other.steps, 1);
+      ASSERT_TRUE(in.size() <= most && in.end() <= read[next.from_part].size());
+      copy_strided(read[next.from_part].data(), in, written[next.to_part].data(), out);
       copied += in.size();
     };
     for (std::size_t part = 0; part < written.size(); ++part) for_each_piece(from, to, part, most, copy);

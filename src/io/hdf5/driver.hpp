@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file_edit.hpp"
+#include "io/file/file_edit.hpp"
 #include "io/hdf5/library.hpp"
 
 #include <exception>

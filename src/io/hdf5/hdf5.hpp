@@ -4,7 +4,7 @@
 // bytes, which the targets move as they do those of a .npy file.
 #pragma once
 
-#include "io/draft.hpp"
+#include "io/file/draft.hpp"
 
 #include <memory>
 

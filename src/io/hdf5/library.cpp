@@ -1,7 +1,7 @@
 #include "io/hdf5/library.hpp"
 
 #include "base/shared_library.hpp"
-#include "io/draft.hpp"
+#include "io/file/draft.hpp"
 
 #include <dlfcn.h>
 

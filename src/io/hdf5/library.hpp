@@ -1,7 +1,7 @@
 // HDF5 is loaded when a program first names a dataset, so that one which does not runs on a machine without it.
 #pragma once
 
-#include "io/stored_array.hpp"
+#include "io/file/stored_array.hpp"
 
 #define OMPI_SKIP_MPICXX 1
 #define MPICH_SKIP_MPICXX 1

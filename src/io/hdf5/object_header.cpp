@@ -1,6 +1,6 @@
 #include "io/hdf5/object_header.hpp"
 
-#include "io/checksum.hpp"
+#include "io/file/checksum.hpp"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 // old one. So that one address is changed here, by the HDF5 File Format Specification, section IV.A.
 #pragma once
 
-#include "io/file_edit.hpp"
+#include "io/file/file_edit.hpp"
 
 namespace ferry::detail {
 

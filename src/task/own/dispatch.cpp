@@ -7,10 +7,10 @@
 namespace ferry::detail {
 namespace {
 
-void put_view(record_batch& orders, memory_view view) {
-  if (view.rows == 1 && view.planes == 1) return orders.put_bytes(&view, memory_view::row_size);
-  view.memory |= memory_view::has_rows;
-  orders.put(view);
+void put_view(record_batch& orders, const memory_view& view) {
+  const strided_layout& layout = view.layout;
+  orders.put(view.memory, layout.offset, layout.width, static_cast<std::uint8_t>(layout.rank));
+  orders.put_bytes(layout.axes.data(), layout.rank * sizeof(strided_layout::axis));
 }
 
 /// Those whose memory is in the step's own process.
@@ -25,13 +25,17 @@ memory_view view_of(const use& used) noexcept {
   const box& where = used.where;
   const box& bounds = used.at.block != nullptr ? used.at.block->bounds : used.array->whole;
   const std::size_t element = used.array->element_size;
-  memory_view view{.width = where.extent(2) * element, .rows = where.extent(1), .planes = where.extent(0)};
-  view.row_pitch = bounds.extent(2) * element;
-  view.plane_pitch = bounds.extent(1) * view.row_pitch;
+  const std::size_t row_pitch = bounds.extent(2) * element;
+  const std::size_t plane_pitch = bounds.extent(1) * row_pitch;
+  memory_view view{.layout = {.width = where.extent(2) * element}};
+  if (where.extent(0) != 1 || where.extent(1) != 1) {
+    view.layout.add_axis(where.extent(0), plane_pitch);
+    view.layout.add_axis(where.extent(1), row_pitch);
+  }
   if (where.size() == 0) return view;
   view.memory = used.at.block != nullptr ? used.at.block->id : used.array->id;
-  view.offset = (where.begin[0] - bounds.begin[0]) * view.plane_pitch +
-                (where.begin[1] - bounds.begin[1]) * view.row_pitch + (where.begin[2] - bounds.begin[2]) * element;
+  view.layout.offset = (where.begin[0] - bounds.begin[0]) * plane_pitch +
+                       (where.begin[1] - bounds.begin[1]) * row_pitch + (where.begin[2] - bounds.begin[2]) * element;
   return view;
 }
 
@@ -48,7 +52,7 @@ void graph_state::issue(const step& planned) {
   const urgency how = urgency_of(planned);
   attach_arrays(planned);
   put_step(planned, how);
-  if (planned.kind == step_kind::arrival) return;  // Its parcel tells it.
+  if (planned.kind == step_kind::arrival) return;  // The notice with its bytes tells it.
 
   for (const input& each : planned.inputs) {
     if (each.id == 0 || each.process == nobody || each.process == planned.process) continue;
@@ -90,7 +94,7 @@ void graph_state::put_step(const step& planned, urgency how) {
   const process_table& peers = service_->runtime.peers;
   const bool is_task = planned.kind == step_kind::task;
   const memory_space& space = whole.space(is_task ? whole.worker(planned.worker).space : planned.uses.front().at.space);
-  const std::span<const use> uses = local_uses_of(planned);
+  const std::span<const use> uses = planned.kind == step_kind::send ? planned.uses : local_uses_of(planned);
 
   step_head head{};
   head.id = planned.id;
@@ -104,7 +108,7 @@ void graph_state::put_step(const step& planned, urgency how) {
   if (service_->runtime.trace.is_on()) head.flags |= step_head::has_name;
 
   bytes_view arguments;
-  parcel_label label{};
+  send_order label{};
   if (is_task) {
     const cargo& carried = cargo_of(planned);
     arguments = carried.arguments.view();
@@ -119,7 +123,6 @@ void graph_state::put_step(const step& planned, urgency how) {
     const use& destination = planned.uses.back();
     label = {{planned.id, planned.id + 1},
              storages_.at(destination.array->id).by_space[index(destination.at.space)],
-             view_of(destination),
              planned.followers.front()->process};
     arguments = std::as_bytes(std::span(&label, 1));
   }

@@ -18,6 +18,11 @@ constexpr std::size_t most_report_bytes = std::size_t{16} << 10U;
 
 }  // namespace
 
+executor::executor(runtime_context& runtime)
+    : runtime_(runtime),
+      transfers_(runtime.messages, runtime.get<memory_service>().transfers, runtime.get<memory_service>().devices,
+                 runtime.trace, *this) {}
+
 task_runner& executor::runner_of(unit_number unit) {
   return runners_.try_emplace(unit, runtime_, unit, *this).first->second;
 }
@@ -32,8 +37,6 @@ void executor::on_signal(int owner, const edge& done) {
   }
 }
 
-void executor::on_parcel(int source, int owner, reader& in) { courier_.on_parcel(source, owner, in); }
-
 /// An input may be told of twice: by its process, and by the graph's owner.
 void executor::satisfy(local_step& waiting, std::uint64_t input) {
   const auto place = std::lower_bound(waiting.inputs.begin(), waiting.inputs.end(), input << 1U);
@@ -45,17 +48,17 @@ void executor::satisfy(local_step& waiting, std::uint64_t input) {
     runner_of(waiting.head.unit).add(waiting);
   } else {
     waiting.state = local_step::stage::running;
-    ready_errands_.push_back(&waiting);
+    ready_transfers_.push_back(&waiting);
   }
 }
 
 /// A loop rather than recursion, since a step may end at once and make the next of a long chain ready.
 void executor::start_ready_steps() {
-  if (ready_errands_.empty() || std::exchange(is_starting_, true)) return;
-  while (!ready_errands_.empty()) {
-    local_step& next = *ready_errands_.front();
-    ready_errands_.pop_front();
-    courier_.start(next);
+  if (ready_transfers_.empty() || std::exchange(is_starting_, true)) return;
+  while (!ready_transfers_.empty()) {
+    local_step& next = *ready_transfers_.front();
+    ready_transfers_.pop_front();
+    transfers_.start(next);
   }
   is_starting_ = false;
 }
@@ -171,7 +174,7 @@ duration executor::progress() {
 
 bool executor::idle() const noexcept {
   const auto is_served = [](const auto& entry) { return entry.second.steps.empty(); };
-  return courier_.idle() && std::all_of(clients_.begin(), clients_.end(), is_served);
+  return std::all_of(clients_.begin(), clients_.end(), is_served);
 }
 
 }  // namespace ferry::detail

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/machine.hpp"
-#include "task/run/courier.hpp"
 #include "task/run/task_runner.hpp"
+#include "task/run/transfer_executor.hpp"
 
 #include <map>
 
@@ -12,11 +12,10 @@ namespace ferry::detail {
 /// processes of its followers directly, and reports to the graph's owner. Needs the runtime's lock, except where noted.
 class executor final : public step_observer {
  public:
-  explicit executor(runtime_context& runtime) : runtime_(runtime), courier_(runtime, *this) {}
+  explicit executor(runtime_context& runtime);
 
   void on_orders(int owner, reader& in);
   void on_signal(int owner, const edge& done);
-  void on_parcel(int source, int owner, reader& in);
   void on_loss(int rank);
   void send_kept_reports() override;
 
@@ -24,9 +23,6 @@ class executor final : public step_observer {
   duration progress();
 
   [[nodiscard]] bool idle() const noexcept;
-
-  /// Without the lock.
-  void stop() { courier_.stop(); }
 
  private:
   static constexpr duration nap_before_arrival = 250us;
@@ -39,8 +35,8 @@ class executor final : public step_observer {
   local_step& make_step(client& owner, const step_head& head);
   void read_inputs(local_step& added, reader& in);
   void add_watcher(client& owner, const watcher& added);
-  bool on_landing(int owner, const edge& parcel) override;
-  void on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) override;
+  bool on_arriving(int owner, const edge& sent) override;
+  void on_arrived(int owner, const edge& sent, bool succeeded, const trace_event& transfer) override;
   void cancel(client& owner, std::uint64_t id);
   void hold(local_step& stopped, step_report::outcome why);
   void remove(local_step& gone);
@@ -59,13 +55,13 @@ class executor final : public step_observer {
   void keep_helper_off_core(int core);
 
   runtime_context& runtime_;
-  courier courier_;
+  transfer_executor transfers_;
   std::map<unit_number, task_runner> runners_;
   std::map<int, client> clients_;
   std::deque<local_step> all_steps_;
   std::vector<local_step*> spare_steps_;
   std::vector<decltype(client::steps)::node_type> spare_entries_;
-  std::deque<local_step*> ready_errands_;  ///< Steps for the courier.
+  std::deque<local_step*> ready_transfers_;  ///< And the other steps that are not tasks.
   bool is_starting_ = false;
   record_batch signal_;
   std::size_t arrivals_awaited_ = 0;

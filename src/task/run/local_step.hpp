@@ -82,8 +82,8 @@ struct client {
   std::unordered_map<std::uint64_t, local_step*> steps;
   std::uint64_t newest_step = 0;
   std::unordered_multimap<std::uint64_t, std::uint64_t> early_signals;  ///< From a step that is yet to come.
-  std::unordered_map<std::uint64_t, bool> landings;       ///< By arrival: whether that has been cancelled meanwhile.
-  std::unordered_map<std::uint64_t, trace_event> landed;  ///< While tracing. Their arrivals know their names.
+  std::unordered_map<std::uint64_t, bool> arriving;        ///< By arrival: whether that has been cancelled meanwhile.
+  std::unordered_map<std::uint64_t, trace_event> arrived;  ///< While tracing. Their arrivals know their names.
   std::unordered_map<std::uint64_t, local_memory> memories;
   std::unordered_map<std::uint32_t, local_function> functions;
   record_batch reports;
@@ -102,9 +102,9 @@ class step_observer {
   /// Before a task that may take long.
   virtual void send_kept_reports() = 0;
 
-  /// Returns whether the parcel is still wanted. Its arrival is then not cancelled before `on_landed`.
-  virtual bool on_landing(int owner, const edge& parcel) = 0;
-  virtual void on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) = 0;
+  /// Returns whether the bytes of a send are still wanted. Their arrival is then not cancelled before `on_arrived`.
+  virtual bool on_arriving(int owner, const edge& sent) = 0;
+  virtual void on_arrived(int owner, const edge& sent, bool succeeded, const trace_event& transfer) = 0;
 
  protected:
   ~step_observer() = default;

@@ -14,14 +14,10 @@ local_step* find_step(const client& owner, std::uint64_t id) {
 }
 
 memory_view take_view(reader& in) {
-  memory_view view;
-  in.get(&view, memory_view::row_size);
-  if ((view.memory & memory_view::has_rows) != 0) {
-    view.memory &= ~memory_view::has_rows;
-    in.get(reinterpret_cast<std::byte*>(&view) + memory_view::row_size, sizeof view - memory_view::row_size);
-  } else {
-    view.row_pitch = view.plane_pitch = view.width;
-  }
+  memory_view view{take_record<std::uint64_t>(in), {take_record<std::uint64_t>(in), take_record<std::uint64_t>(in)}};
+  view.layout.rank = take_record<std::uint8_t>(in);
+  if (view.layout.rank != 0 && view.layout.rank != 2) throw_corrupt("a slice has other axes than planes and rows");
+  in.get(view.layout.axes.data(), view.layout.rank * sizeof(strided_layout::axis));
   return view;
 }
 
@@ -152,10 +148,10 @@ void executor::add_watcher(client& owner, const watcher& added) {
   }
 }
 
-/// An arrival must not end while its bytes may still land, or they could overwrite a later value.
+/// An arrival must not end while its bytes may still come, or they could overwrite a later value.
 void executor::cancel(client& owner, std::uint64_t id) {
-  if (const auto landing = owner.landings.find(id); landing != owner.landings.end()) {
-    landing->second = true;
+  if (const auto incoming = owner.arriving.find(id); incoming != owner.arriving.end()) {
+    incoming->second = true;
     return;
   }
   local_step* const doomed = find_step(owner, id);
@@ -164,22 +160,22 @@ void executor::cancel(client& owner, std::uint64_t id) {
   send_reports(owner);
 }
 
-bool executor::on_landing(int owner, const edge& parcel) {
+bool executor::on_arriving(int owner, const edge& sent) {
   client& of = client_of(owner);
-  const local_step* const arrival = find_step(of, parcel.waiting);
-  const bool is_wanted = arrival != nullptr ? arrival->state == stage::blocked : parcel.waiting > of.newest_step;
-  if (is_wanted) of.landings.emplace(parcel.waiting, false);
+  const local_step* const arrival = find_step(of, sent.waiting);
+  const bool is_wanted = arrival != nullptr ? arrival->state == stage::blocked : sent.waiting > of.newest_step;
+  if (is_wanted) of.arriving.emplace(sent.waiting, false);
   return is_wanted;
 }
 
 /// If the sender has died, the graph's owner hears of it and cancels the arrival.
-void executor::on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) {
+void executor::on_arrived(int owner, const edge& sent, bool succeeded, const trace_event& transfer) {
   client& of = client_of(owner);
-  const auto landing = of.landings.extract(parcel.waiting);
-  if (landing.empty()) return;
-  if (succeeded && runtime_.trace.is_on()) of.landed.emplace(parcel.waiting, transfer);
-  if (succeeded) return on_signal(owner, parcel);
-  if (landing.mapped()) cancel(of, parcel.waiting);
+  const auto incoming = of.arriving.extract(sent.waiting);
+  if (incoming.empty()) return;
+  if (succeeded && runtime_.trace.is_on()) of.arrived.emplace(sent.waiting, transfer);
+  if (succeeded) return on_signal(owner, sent);
+  if (incoming.mapped()) cancel(of, sent.waiting);
 }
 
 void executor::hold(local_step& stopped, step_report::outcome why) {

@@ -8,6 +8,8 @@
 
 namespace ferry::detail {
 
+class runtime_context;
+
 class device_server;
 
 /// Runs the ready tasks of one target of this process, by priority, in turn with its calls. Needs the runtime's lock.

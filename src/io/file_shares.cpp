@@ -1,0 +1,140 @@
+// A target's part in a save or a load.
+#include "base/machine.hpp"
+#include "io/file/file_locks.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/service.hpp"
+#include "io/shares.hpp"
+#include "transport/mpi/mpi_job.hpp"
+
+#include <fcntl.h>
+
+namespace ferry::detail {
+namespace {
+
+posix_file open_as_the_sender_saw_it(const io_parts& parts, const file_job& job) {
+  std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
+  if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
+    return std::move(*file);
+  }
+  throw file_fault("target ", parts.messages.peers.own_rank(), " on ", host_name(), " sees ",
+                   file ? "another file" : "no file",
+                   " there. Use a file system that all the targets share, and let nothing else change the file");
+}
+
+/// Moves the boxes of one share between the file and the array.
+class share_transfer {
+ public:
+  share_transfer(const io_parts& parts, const file_job& job, const global_view& array, std::size_t part)
+      : parts_(parts), job_(job), array_(array), shape_(global_state::of(array).shape), share_(share_of(part)) {}
+
+  void write(int sender) {
+    const std::unique_ptr<mpi_file> together = open_together(sender, true);
+    const posix_file file = open_as_the_sender_saw_it(parts_, job_);
+    const auto put = [&](std::uint64_t offset, std::span<const std::byte> bytes) {
+      std::optional<page_lock> pages;
+      if (job_.locks_pages) pages.emplace(file, offset, bytes.size());
+      together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
+      file.start_sync(offset, bytes.size());
+    };
+    for_each_box(together.get(), [&](const box& elements) {
+      const std::span<std::byte> direct = in_own_part(elements);
+      if (direct.empty()) parts_.arrays.read(slice_at(elements), stage(elements));
+      put(offset_of(elements), direct.empty() ? staged_.view() : direct);
+    });
+    if (!together) file.sync();
+  }
+
+  void read(int sender) {
+    const std::unique_ptr<mpi_file> together = open_together(sender, false);
+    const posix_file file = open_as_the_sender_saw_it(parts_, job_);
+    const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset, job_.type) : nullptr;
+    for_each_box(together.get(), [&](const box& elements) {
+      const std::span<std::byte> direct = in_own_part(elements);
+      const local_elements staged = direct.empty() ? stage(elements) : local_elements();
+      const std::span<std::byte> bytes = direct.empty() ? std::span(staged.data, staged_.size()) : direct;
+      if (decoder) {
+        decoder->read(elements, bytes.data());
+      } else {
+        together ? together->read_at_all(offset_of(elements), bytes) : file.read_at(offset_of(elements), bytes);
+      }
+      make_native(bytes, job_.type, job_.storage.is_swapped);
+      if (direct.empty()) parts_.arrays.write(staged, slice_at(elements));
+    });
+    open_as_the_sender_saw_it(parts_, job_);
+  }
+
+ private:
+  [[nodiscard]] file_share share_of(std::size_t part) const { return {{shape_, array_.chosen}, job_.storage, part}; }
+
+  /// Null unless the job is collective. It comes before all that may fail, since the others wait for it.
+  [[nodiscard]] std::unique_ptr<mpi_file> open_together(int sender, bool writes) const {
+    if (!job_.is_collective) return nullptr;
+    mpi_file::request wanted{.path = job_.path, .writes = writes, .initiator = sender};
+    for (std::size_t part = 0; part < shape_.part_count(); ++part) {
+      wanted.ranks.push_back(global_state::of(array_).rank_of(part));
+      wanted.rounds = std::max(wanted.rounds, share_of(part).box_count());
+    }
+    return parts_.mpi->open_file(wanted);
+  }
+
+  template <class Move>
+  void for_each_box(mpi_file* together, Move move) {
+    for (std::size_t number = 0; number < share_.box_count(); ++number) move(share_.box_at(number));
+    if (together != nullptr) together->close();
+  }
+
+  [[nodiscard]] std::uint64_t offset_of(const box& elements) const noexcept {
+    return job_.storage.offset + share_.position_of(elements) * shape_.element_size;
+  }
+
+  [[nodiscard]] global_view slice_at(const box& elements) const {
+    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+    return slice_of(array_, shape_.rank, {share_.reordered(elements.begin), share_.reordered(counts)});
+  }
+
+  /// Empty unless this process has the elements just as the file does.
+  [[nodiscard]] std::span<std::byte> in_own_part(const box& elements) const {
+    if (!share_.is_own()) return {};
+    const local_elements own = own_part_of(slice_at(elements), false);
+    const point dense = dense_pitches(own.extents, shape_.element_size);
+    for (std::size_t along = 0; along < box_rank; ++along) {
+      if (own.extents[along] != 1 && own.pitches[along] != dense[along]) return {};
+    }
+    return {own.data, elements.size() * shape_.element_size};
+  }
+
+  /// Room for the elements as the file has them.
+  local_elements stage(const box& elements) {
+    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+    staged_.resize(elements.size() * shape_.element_size);
+    return {staged_.data(), share_.reordered(counts), share_.reordered(dense_pitches(counts, shape_.element_size))};
+  }
+
+  const io_parts& parts_;
+  const file_job& job_;
+  const global_view& array_;
+  const geometry& shape_;
+  file_share share_;
+  byte_buffer staged_;
+};
+
+}  // namespace
+
+void run_file_op(const io_parts& parts, int sender, const file_op& operation, const std::vector<global_view>& views) {
+  using enum file_op::action;
+  const file_job& job = operation.job;
+  const global_view& array = views.at(0);
+  const std::optional<std::size_t> part = parts.arrays.own_part(global_state::of(array));
+  if (!part) throw_corrupt("it asks for a share of another's array");
+  try {
+    naming_the_task(job.task, [&] {
+      if (operation.what == check_file) open_as_the_sender_saw_it(parts, job);
+      if (operation.what == write_share) share_transfer(parts, job, array, *part).write(sender);
+      if (operation.what == read_share) share_transfer(parts, job, array, *part).read(sender);
+    });
+  } catch (const mpi_file::failure& failure) {
+    throw make_error("cannot ", job.task, ": ", failure.what());
+  }
+}
+
+}  // namespace ferry::detail
