@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <span>
+#include <type_traits>
 
 namespace ferry::detail {
 
@@ -50,8 +52,21 @@ struct strided_bytes {
   std::size_t plane_pitch = 0;
 };
 
-/// On the CPU. They must have the same shape, and must not overlap.
-void copy_block(const strided_bytes& from, const strided_bytes& to) noexcept;
+/// On the CPU. They must have the same shape, and must not overlap. It is inlined, since a block may be a few bytes.
+[[gnu::always_inline]] inline void copy_block(strided_bytes from, strided_bytes to) noexcept {
+  const auto copy_rows = [from, to](auto width) {
+    for (std::size_t plane = 0; plane < from.planes; ++plane) {
+      for (std::size_t row = 0; row < from.rows; ++row) {
+        std::memcpy(to.plane(plane).data + row * to.row_pitch, from.plane(plane).data + row * from.row_pitch, width);
+      }
+    }
+  };
+  // A constant width makes each row one move.
+  if (from.width == 8) return copy_rows(std::integral_constant<std::size_t, 8>());
+  if (from.width == 4) return copy_rows(std::integral_constant<std::size_t, 4>());
+  if (from.width == 16) return copy_rows(std::integral_constant<std::size_t, 16>());
+  copy_rows(from.width);
+}
 
 /// Copies out a range of the packed form, which starts at `offset`.
 void pack(const strided_bytes& from, std::size_t offset, std::span<std::byte> to) noexcept;

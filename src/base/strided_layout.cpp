@@ -39,36 +39,45 @@ class block_walker {
   }
 
  private:
-  [[nodiscard]] std::span<const strided_layout::run> runs_of_either(std::size_t along) const noexcept {
-    return source_.runs_along(along).empty() ? destination_.runs_along(along) : source_.runs_along(along);
-  }
-
-  void walk_axis(std::size_t along, std::byte* from, std::byte* to) const {
-    const std::span<const strided_layout::run> runs = runs_of_either(along);
-    if (runs.empty()) return walk_run(along, from, to, source_.axes[along].count);
-    std::size_t done = 0;
-    for (std::size_t which = 0; which < runs.size(); done += runs[which++].count) {
-      const auto start_in = [=](const strided_layout& side) {
-        return side.runs_along(along).empty() ? done * side.axes[along].pitch : side.runs[along][which].start;
-      };
-      walk_run(along, from + start_in(source_), to + start_in(destination_), runs[which].count);
+  /// Calls `step(from, to, count)` for each run. A side that has no runs takes those of the other, with no gaps.
+  template <class Step>
+  void for_each_run(std::size_t along, std::byte* from, std::byte* to, Step step) const {
+    const std::span<const strided_layout::run> read = source_.runs_along(along);
+    const std::span<const strided_layout::run> written = destination_.runs_along(along);
+    const std::span<const strided_layout::run> runs = read.empty() ? written : read;
+    if (runs.empty()) return step(from, to, source_.axes[along].count);
+    const std::size_t from_pitch = source_.axes[along].pitch;
+    const std::size_t to_pitch = destination_.axes[along].pitch;
+    for (std::size_t which = 0, done = 0; which < runs.size(); done += runs[which++].count) {
+      step(from + (read.empty() ? done * from_pitch : read[which].start),
+           to + (written.empty() ? done * to_pitch : written[which].start), runs[which].count);
     }
   }
 
-  void walk_run(std::size_t along, std::byte* from, std::byte* to, std::size_t count) const {
+  void walk_axis(std::size_t along, std::byte* source, std::byte* destination) const {
+    const auto for_runs = [&](auto step) { for_each_run(along, source, destination, step); };
     const std::size_t from_pitch = source_.axes[along].pitch;
     const std::size_t to_pitch = destination_.axes[along].pitch;
+    const std::size_t width = width_;
     const std::size_t next = along + 1;
-    if (next == rank_ && from_pitch == width_ && to_pitch == width_) {
-      visit_({from, count * width_}, {to, count * width_});
+    if (next == rank_ && from_pitch == width && to_pitch == width) {
+      for_runs([=, this](std::byte* from, std::byte* to, std::size_t count) {
+        visit_({from, count * width}, {to, count * width});
+      });
     } else if (next == rank_) {
-      visit_({from, width_, count, 1, from_pitch}, {to, width_, count, 1, to_pitch});
-    } else if (next + 1 == rank_ && runs_of_either(next).empty()) {
-      const std::size_t rows = source_.axes[next].count;
-      visit_({from, width_, rows, count, source_.axes[next].pitch, from_pitch},
-             {to, width_, rows, count, destination_.axes[next].pitch, to_pitch});
+      for_runs([=, this](std::byte* from, std::byte* to, std::size_t rows) {
+        visit_({from, width, rows, 1, from_pitch}, {to, width, rows, 1, to_pitch});
+      });
+    } else if (next + 1 == rank_ && source_.runs_along(next).empty() && destination_.runs_along(next).empty()) {
+      for_runs([=, this](std::byte* from, std::byte* to, std::size_t planes) {
+        const std::size_t rows = source_.axes[next].count;
+        visit_({from, width, rows, planes, source_.axes[next].pitch, from_pitch},
+               {to, width, rows, planes, destination_.axes[next].pitch, to_pitch});
+      });
     } else {
-      for (std::size_t i = 0; i < count; ++i) walk_axis(next, from + i * from_pitch, to + i * to_pitch);
+      for_runs([=, this](std::byte* from, std::byte* to, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) walk_axis(next, from + i * from_pitch, to + i * to_pitch);
+      });
     }
   }
 
@@ -158,7 +167,8 @@ strided_layout strided_layout::slice(std::uint64_t first, std::uint64_t count) c
 void copy_strided(const std::byte* from, const strided_layout& source, std::byte* to,
                   const strided_layout& destination) noexcept {
   if (source.rank != 0) {
-    const auto copy = [](const strided_bytes& read, const strided_bytes& written) { copy_block(read, written); };
+    const auto copy = [](strided_bytes read, strided_bytes written)
+                          __attribute__((always_inline)) { copy_block(read, written); };
     block_walker(source, destination, copy).walk(const_cast<std::byte*>(from), to);
   } else if (source.width != 0) {
     std::memmove(to + destination.offset, from + source.offset, source.width);

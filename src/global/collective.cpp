@@ -11,26 +11,6 @@ namespace {
 /// A root that never waits could fill the others' memory. After this much, a broadcast ends with a barrier.
 constexpr std::size_t broadcast_window = std::size_t{4} << 20U;
 
-class awaited_content final : public expected_message {
- public:
-  explicit awaited_content(byte_buffer& into) : into_(into) {}
-
-  void on_arrival(bytes_view content) override {
-    into_.assign(content);
-    done.complete_locked();
-  }
-
-  void on_failure(const std::exception_ptr& why) noexcept override {
-    done.error = why;
-    done.complete_locked();
-  }
-
-  completion done;
-
- private:
-  byte_buffer& into_;
-};
-
 }  // namespace
 
 collective::collective(const shared_handle& team, collective_kind kind, std::size_t fingerprint)
@@ -49,15 +29,19 @@ void collective::send(int to, team_message& message) {
 }
 
 reader collective::receive(int from) {
-  awaited_content awaited(team_.received);
-  awaited.source = team_.members[index(from)].id();
-  awaited.tag = {sequence_, signature_};
+  completion arrived;
+  const auto keep = [this, &arrived](bytes_view content, const std::exception_ptr& failure) {
+    team_.received.assign(content);
+    arrived.error = failure;
+    arrived.complete_locked();
+  };
+  expected_message awaited{team_.members[index(from)].id(), {sequence_, signature_}, keep};
   {
     const runtime_guard lock(runtime_lock);
     team_.expect(awaited);
-    runtime_context::running().progress.poll_briefly_for(awaited.done);
+    runtime_context::running().progress.poll_briefly_for(arrived);
   }
-  awaited.done.collect();
+  arrived.collect();
   return reader(team_.received.view());
 }
 

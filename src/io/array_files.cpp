@@ -60,13 +60,14 @@ void move_elements(const io_parts& parts, file_op::action what, file_job job, co
 /// NFS clients write back whole pages, and neighbours share one. So they lock what they write, as MPI-IO does there, or
 /// else take turns. MPI-IO itself is left out: it may lock the whole file, and would wait for this process's own lock.
 void write_elements(const io_parts& parts, file_job job, const posix_file& file, const global_view& array) {
-  if (!file.is_on_nfs_or_smb()) return move_elements(parts, file_op::action::write_share, std::move(job), array);
+  constexpr auto write = file_op::action::write_share;
+  if (!file.is_on_nfs_or_smb()) return move_elements(parts, write, std::move(job), array);
   file.sync();  // Or this machine could write the header's page back over the first elements.
   job.locks_pages = has_page_locks(file);
-  if (job.locks_pages) return ask_all_targets(parts, file_op::action::write_share, job, array);
+  if (job.locks_pages) return ask_all_targets(parts, write, job, array);
   for (const target owner : global_state::of(array).owners()) {
     remote_op_group one(parts.messages);
-    one.send(owner, file_op{file_op::action::write_share, job}, array);
+    one.send(owner, file_op{write, job}, array);
     one.await();
   }
 }
@@ -150,18 +151,18 @@ global_view carry_out_load(const io_parts& parts, file_job job, std::span<const 
 }
 
 /// After this process's earlier saves and loads.
-completion* start_in_turn(background_ops& background, const file_job& job, const global_view& array,
+completion* start_in_turn(const io_parts& parts, const file_job& job, const global_view& array,
                           std::function<void()> work) {
   const runtime_guard lock(runtime_lock);
-  return background.start(background_ops::queue::files, {&array},
-                          [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
+  return parts.background.start(background_ops::queue::files, {&array},
+                                [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
 }
 
-file_job job_to_save(background_ops& background, const array_file& file, const global_view& array) {
+file_job job_to_save(const io_parts& parts, const array_file& file, const global_view& array) {
   global_state::of(array);
   file_job job = job_for("save", file);
   naming_the_task(job.task, [&job] { check_extension(job); });
-  background.await_earlier_uses(std::array{use_of(array, access::read)});
+  parts.background.await_earlier_uses(std::array{use_of(array, access::read)});
   complete_writes();
   return job;
 }
@@ -170,20 +171,18 @@ file_job job_to_save(background_ops& background, const array_file& file, const g
 
 void save_array(const array_file& file, const global_view& array) {
   const io_parts& parts = service_of<io_service>().parts;
-  background_ops& background = service_of<global_service>().background;
-  const file_job job = job_to_save(background, file, array);
-  future_access::make<void>(start_in_turn(background, job, array, [&] { carry_out_save(parts, job, array); }),
+  const file_job job = job_to_save(parts, file, array);
+  future_access::make<void>(start_in_turn(parts, job, array, [&] { carry_out_save(parts, job, array); }),
                             take_reply<void>)
       .get();
 }
 
 completion* start_save(const array_file& file, const global_view& array) {
   const io_parts& parts = service_of<io_service>().parts;
-  background_ops& background = service_of<global_service>().background;
-  const file_job job = job_to_save(background, file, array);
+  const file_job job = job_to_save(parts, file, array);
   const auto snapshot = std::make_shared<scoped_array>(allocate_like(array));
   copy_global({.global = array}, {.global = snapshot->view()});
-  return start_in_turn(background, job, {}, [&parts, job, snapshot] {
+  return start_in_turn(parts, job, {}, [&parts, job, snapshot] {
     const scoped_array freed_before_the_future_is_ready(snapshot->release());
     carry_out_save(parts, job, freed_before_the_future_is_ready.view());
   });
@@ -191,11 +190,10 @@ completion* start_save(const array_file& file, const global_view& array) {
 
 global_view load_array(const array_file& file, std::span<const target> owners, const array_request& wanted) {
   const io_parts& parts = service_of<io_service>().parts;
-  background_ops& background = service_of<global_service>().background;
   const file_job job = job_for("load", file);
   global_view loaded;
   const auto load = [&] { loaded = carry_out_load(parts, job, owners, wanted); };
-  future_access::make<void>(start_in_turn(background, job, {}, load), take_reply<void>).get();
+  future_access::make<void>(start_in_turn(parts, job, {}, load), take_reply<void>).get();
   return loaded;
 }
 

@@ -9,6 +9,7 @@ namespace ferry::detail {
 struct io_parts {
   messenger& messages;
   array_accessor& arrays;
+  background_ops& background;
   mpi_job* mpi;  ///< Null unless the job runs over MPI.
 };
 
@@ -19,8 +20,9 @@ void run_file_op(const io_parts& parts, int sender, const file_op& operation, co
 class io_service final : public service {
  public:
   explicit io_service(runtime_context& runtime)
-      : parts{runtime.messages, runtime.get<global_service>().arrays, runtime.job.mpi} {
-    runtime.get<global_service>().background.serve<file_op>(runtime.services, std::bind_front(run_file_op, parts));
+      : parts{runtime.messages, runtime.get<global_service>().arrays, runtime.get<global_service>().background,
+              runtime.job.mpi} {
+    parts.background.serve<file_op>(runtime.services, std::bind_front(run_file_op, parts));
   }
 
   const io_parts parts;

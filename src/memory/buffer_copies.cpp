@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "runtime/sync/exit_gate.hpp"
 
+#include <algorithm>
+
 namespace ferry::detail {
 namespace {
 
@@ -82,8 +84,11 @@ std::vector<buffer_use> buffer_copies::checked_uses(const endpoint& from, const 
 void buffer_copies::start(const endpoint& from, const endpoint& to, transfer&& wanted) {
   stop_here_if_exiting();
   progress_.catch_up_with_node();  // A copy within the node asks no owner, so it must not overtake news of poison.
-  const hazard_tracker::entry order =
-      hazards_.enter(hazard_tracker::activity::copy, current_strand(), checked_uses(from, to));
+  std::vector<buffer_use> uses = checked_uses(from, to);
+  const auto is_in_use = [this](const buffer_use& use) { return hazards_.is_in_use(use.where.buffer); };
+  if (std::ranges::none_of(uses, is_in_use) && transfers_.try_at_once(wanted)) return wanted.done(nullptr);
+
+  const hazard_tracker::entry order = hazards_.enter(hazard_tracker::activity::copy, current_strand(), std::move(uses));
   ++active_;
   auto finish = [this, order, done = std::move(wanted.done)](const std::exception_ptr& error) {
     --active_;

@@ -5,36 +5,19 @@ namespace ferry::detail {
 namespace {
 
 /// A notice's receiver is running tasks, which one long receive would hold up.
-bulk_channel::stream stream_of_write(const transfer& write) noexcept {
-  return write.notice ? bulk_channel::stream::paced : bulk_channel::stream::pushed;
+bulk_channel::stream stream_of(const transfer& moved, bool is_read) noexcept {
+  if (moved.notice) return bulk_channel::stream::paced;
+  return is_read ? bulk_channel::stream::pulled : bulk_channel::stream::pushed;
 }
 
 }  // namespace
-
-void transfer_engine::push(const shared_state& copy, int peer) {
-  copy->peer = peer;
-  pack_source(copy, &transfer_engine::send_write);
-}
-
-void transfer_engine::send_write(const shared_state& copy) {
-  if (const std::exception_ptr& loss = peers_.loss(copy->peer)) return finish_step(copy, loss);
-  write_bytes order{copy->to.buffer, copy->to.layout, copy->notice};
-  if (!copy->notice) {
-    order.request = open_step(copy, copy->peer);
-    ++copy->steps_left;
-  }
-  memory_writer head;
-  write_message(head, order);
-  send_packed(copy, head, write_bytes::type.how, stream_of_write(*copy));
-}
 
 /// The sender does not wait for consent, so bytes that have no place are received and dropped.
 void transfer_engine::on_write(int source, const write_bytes& order, reader& rest) {
   transfer asked{.from = {{peers_.target_of(source)}, {}}, .to = {order.buffer, order.layout}, .notice = order.notice};
   check_request(source, asked.to);
-  if (order.layout.size() <= short_transfer && rest.remaining() != order.layout.size()) {
-    throw_corrupt("it holds other bytes than it says");
-  }
+  const bool is_short = order.layout.size() <= short_transfer;
+  if (is_short && rest.remaining() != order.layout.size()) throw_corrupt("it holds other bytes than it says");
   const bool is_wanted = !order.notice || listener_->on_arriving(*order.notice);
   const shared_state copy = serve(source, order.request, std::move(asked));
   try {
@@ -50,19 +33,19 @@ void transfer_engine::on_write(int source, const write_bytes& order, reader& res
       listener_->on_arrived(*arrived.notice, !error, event);
     };
   }
-  make_room(*copy);
-  receive_packed(copy, rest, stream_of_write(*copy));
+  if (!is_short) copy->place_packed(copy->destination.bytes, order.layout);
+  receive_packed(copy, rest);
 }
 
-void transfer_engine::pull(const shared_state& copy, int peer) {
-  copy->peer = peer;
+void transfer_engine::pull(const shared_state& copy) {
+  copy->is_pulled = true;
   copy->destination = pin(copy->to);
-  make_room(*copy);
-  messages_.ask(peer, read_bytes{copy->from.buffer, copy->from.layout}, [this, copy](const request& reply) {
+  if (copy->size() > short_transfer) copy->place_packed(copy->destination.bytes, copy->to.layout);
+  messages_.ask(copy->peer, read_bytes{copy->from.buffer, copy->from.layout}, [this, copy](const request& reply) {
     if (reply.error) return finish_step(copy, reply.error);
     try {
       reader rest(reply.payload());
-      receive_packed(copy, rest, bulk_channel::stream::pulled);
+      receive_packed(copy, rest);
     } catch (...) {
       finish_step(copy, std::current_exception());
     }
@@ -72,15 +55,7 @@ void transfer_engine::pull(const shared_state& copy, int peer) {
 void transfer_engine::on_read(int source, const read_bytes& asked) {
   transfer reading{.from = {asked.buffer, asked.layout}, .to = transfer_end::at(nullptr, {})};
   check_request(source, reading.from);
-  check_source(serve(source, asked.request, std::move(reading)), &transfer_engine::serve_read);
-}
-
-void transfer_engine::serve_read(const shared_state& copy) { pack_source(copy, &transfer_engine::send_answer); }
-
-void transfer_engine::send_answer(const shared_state& copy) {
-  memory_writer head;
-  write_message(head, result_header{std::exchange(copy->request, no_request)});
-  send_packed(copy, head, urgency::normal, bulk_channel::stream::pulled);
+  check_source(serve(source, asked.request, std::move(reading)), &transfer_engine::push);
 }
 
 void transfer_engine::check_request(int source, const transfer_end& own_end) const {
@@ -89,18 +64,21 @@ void transfer_engine::check_request(int source, const transfer_end& own_end) con
   if (!suits_mpi(own_end)) throw_corrupt("it asks for device memory that MPI cannot take");
 }
 
-void transfer_engine::pack_source(const shared_state& copy, step next) {
+/// To the peer: as a write or, if the destination is not named, as the answer to its read.
+void transfer_engine::push(const shared_state& copy) {
   copy->source = pin(copy->from);
-  if (copy->from.layout.is_dense()) {
-    copy->packed = copy->source.bytes.subspan(copy->from.layout.offset);
-    return (this->*next)(copy);
-  }
-  copy->scratch.resize(copy->size());
-  copy->packed = {copy->scratch.data(), copy->scratch.size()};
+  copy->place_packed(copy->source.bytes, copy->from.layout);
+  if (copy->scratch.size() == 0) return send_packed(copy);
   const auto pack_all = [](state& sent) {
     copy_strided(sent.source.bytes.data(), sent.from.layout, sent.packed.data(), sent.from.layout.packed());
   };
-  repack(copy, pack_all, next);
+  repack(copy, pack_all, &transfer_engine::send_packed);
+}
+
+void transfer_engine::state::place_packed(std::span<std::byte> block, const strided_layout& layout) {
+  const bool is_in_place = !block.empty() && layout.is_dense();
+  if (!is_in_place) scratch.resize(layout.size());
+  packed = {is_in_place ? block.data() + layout.offset : scratch.data(), layout.size()};
 }
 
 /// Packs or unpacks. Up to one part, that holds the lock no longer than MPI does for it.
@@ -110,28 +88,27 @@ void transfer_engine::repack(const shared_state& copy, void (*work)(state&), ste
   (this->*next)(copy);
 }
 
-void transfer_engine::send_packed(const shared_state& copy, writer& head, urgency how, bulk_channel::stream stream) {
+void transfer_engine::send_packed(const shared_state& copy) {
+  if (const std::exception_ptr& loss = peers_.loss(copy->peer)) return finish_step(copy, loss);
+  const bool is_answer = copy->to.is_local;
+  memory_writer message;
+  if (is_answer) {
+    write_message(message, result_header{std::exchange(copy->request, no_request)});
+  } else if (copy->notice) {
+    write_message(message, write_bytes{copy->to.buffer, copy->to.layout, copy->notice});
+  } else {
+    write_message(message, write_bytes{copy->to.buffer, copy->to.layout, {}, open_step(copy, copy->peer)});
+    ++copy->steps_left;
+  }
   const bool is_short = copy->packed.size() <= short_transfer;
-  if (is_short) head.put(copy->packed.data(), copy->packed.size());
-  messages_.net().send(copy->peer, head, how);
+  if (is_short) message.put(copy->packed.data(), copy->packed.size());
+  messages_.net().send(copy->peer, message, is_answer ? result_header::type.how : write_bytes::type.how);
   if (is_short) return succeed(copy);
-  streams_.send(copy->peer, stream, copy->packed, step_ender(copy));
+  streams_.send(copy->peer, stream_of(*copy, is_answer), copy->packed, step_ender(copy));
   if (copy->asker || copy->notice) messages_.net().hurry();  // No thread of this process waits for it.
 }
 
-/// For bytes that come in bulk.
-void transfer_engine::make_room(state& copy) {
-  const strided_layout& layout = copy.to.layout;
-  if (layout.size() <= short_transfer) return;
-  if (!copy.destination.bytes.empty() && layout.is_dense()) {
-    copy.packed = copy.destination.bytes.subspan(layout.offset);
-  } else {
-    copy.scratch.resize(layout.size());
-    copy.packed = {copy.scratch.data(), copy.scratch.size()};
-  }
-}
-
-void transfer_engine::receive_packed(const shared_state& copy, reader& rest, bulk_channel::stream stream) {
+void transfer_engine::receive_packed(const shared_state& copy, reader& rest) {
   const auto unpack_all = [](state& received) {
     const strided_layout& layout = received.to.layout;
     copy_strided(received.packed.data(), layout.packed(), received.destination.bytes.data(), layout);
@@ -142,10 +119,11 @@ void transfer_engine::receive_packed(const shared_state& copy, reader& rest, bul
     if (is_wanted) unpack_all(*copy);
     return succeed(copy);
   }
-  streams_.receive(copy->peer, stream, copy->packed, copy->began, [=, this](const std::exception_ptr& error) {
+  const auto on_received = [=, this](const std::exception_ptr& error) {
     if (error || !is_wanted || copy->scratch.size() == 0) return finish_step(copy, error);
     repack(copy, unpack_all, &transfer_engine::succeed);
-  });
+  };
+  streams_.receive(copy->peer, stream_of(*copy, copy->is_pulled), copy->packed, copy->began, on_received);
   if (copy->asker) messages_.net().hurry();
 }
 

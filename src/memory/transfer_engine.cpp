@@ -22,7 +22,20 @@ void transfer_engine::start(transfer&& wanted) {
   runtime_lock.assert_held();
   const auto copy = std::make_shared<state>(std::move(wanted));
   if (copy->traced) copy->began = now();
-  check_source(copy, &transfer_engine::choose_route);
+  if (copy->notice) copy->peer = static_cast<int>(copy->notice->receiver);
+  check_source(copy, copy->notice ? &transfer_engine::push : &transfer_engine::choose_route);
+}
+
+bool transfer_engine::try_at_once(const transfer& wanted) try {
+  const auto is_plain = [this](const transfer_end& end) {
+    if (!end.is_on_cpu() || !can_reach(end)) return false;
+    return end.is_local || (!peers_.loss(rank_of(end)) && !guard_.is_suspect(end.buffer));
+  };
+  if (wanted.size() > short_transfer || wanted.traced || !is_plain(wanted.from) || !is_plain(wanted.to)) return false;
+  copy_strided(pin(wanted.from).bytes.data(), wanted.from.layout, pin(wanted.to).bytes.data(), wanted.to.layout);
+  return true;
+} catch (const error&) {
+  return false;
 }
 
 transfer_engine::shared_state transfer_engine::serve(int asker, request_number number, transfer&& asked) {
@@ -67,7 +80,6 @@ void transfer_engine::choose_route(const shared_state& copy) {
   // Past this, waking the source's owner costs nothing in comparison, and the caller's core and caches are spared.
   constexpr std::size_t longest_copy_for_others = std::size_t{4} << 20U;
 
-  if (copy->notice) return push(copy, static_cast<int>(copy->notice->receiver));
   for (const transfer_end* end : {&copy->from, &copy->to}) {
     const std::exception_ptr loss = end->is_local ? nullptr : peers_.loss(end->buffer.owner);
     if (loss) return finish_step(copy, loss);
@@ -80,7 +92,8 @@ void transfer_engine::choose_route(const shared_state& copy) {
   const bool is_for_others = from != peers_.own_rank() && to != peers_.own_rank();
   if (is_for_others && (!reaches_both || copy->size() > longest_copy_for_others)) return delegate(copy, from);
   if (reaches_both) return copy_here(copy);
-  return from == peers_.own_rank() ? push(copy, to) : pull(copy, from);
+  copy->peer = from == peers_.own_rank() ? to : from;
+  return from == peers_.own_rank() ? push(copy) : pull(copy);
 }
 
 void transfer_engine::choose_device_route(const shared_state& copy) {
@@ -93,9 +106,9 @@ void transfer_engine::choose_device_route(const shared_state& copy) {
   }
   const transfer_end& other_end = starts_here ? copy->to : copy->from;
   if (can_reach(other_end)) return copy_here(copy);
-  const int peer = rank_of(other_end);
-  if (messages_.shares_memory_with(peer) || !suits_mpi(copy->from) || !suits_mpi(copy->to)) return stage(copy);
-  return starts_here ? push(copy, peer) : pull(copy, peer);
+  copy->peer = rank_of(other_end);
+  if (messages_.shares_memory_with(copy->peer) || !suits_mpi(copy->from) || !suits_mpi(copy->to)) return stage(copy);
+  return starts_here ? push(copy) : pull(copy);
 }
 
 /// The layout counts from the start of the result.

@@ -22,6 +22,10 @@ class transfer_engine {
                   trace_recorder& trace, bool sends_device_memory);
 
   void start(transfer&& wanted);
+
+  /// Spares a short copy within CPU memory all bookkeeping. Returns false, with nothing done, if it takes `start`.
+  bool try_at_once(const transfer& wanted);
+
   void listen(notice_listener& listener) noexcept { listener_ = &listener; }
 
   void on_read(int source, const read_bytes& asked);
@@ -41,6 +45,9 @@ class transfer_engine {
   struct state : transfer {
     explicit state(transfer&& wanted) : transfer(std::move(wanted)) {}
 
+    /// Sets `packed`: within the block if there is one and the layout is dense, and otherwise in `scratch`.
+    void place_packed(std::span<std::byte> block, const strided_layout& layout);
+
     pinned_region source;
     pinned_region destination;
     std::size_t steps_left = 1;
@@ -51,8 +58,9 @@ class transfer_engine {
     request_number request = no_request;  ///< Its request, until that has been answered.
 
     // Between nodes.
-    int peer = 0;                 ///< The process at the other end.
-    std::span<std::byte> packed;  ///< In `scratch`, unless this process's end is dense.
+    int peer = 0;  ///< The process at the other end.
+    bool is_pulled = false;
+    std::span<std::byte> packed;
     byte_buffer scratch;
   };
   using shared_state = std::shared_ptr<state>;
@@ -81,17 +89,12 @@ class transfer_engine {
   pinned_region pin(const transfer_end& end);
 
   // remote_transfers.cpp
-  void push(const shared_state& copy, int peer);
-  void pull(const shared_state& copy, int peer);
+  void push(const shared_state& copy);
+  void pull(const shared_state& copy);
   void check_request(int source, const transfer_end& own_end) const;
-  void serve_read(const shared_state& copy);
-  void pack_source(const shared_state& copy, step next);
   void repack(const shared_state& copy, void (*work)(state&), step next);
-  void send_write(const shared_state& copy);
-  void send_answer(const shared_state& copy);
-  void send_packed(const shared_state& copy, writer& head, urgency how, bulk_channel::stream stream);
-  static void make_room(state& copy);
-  void receive_packed(const shared_state& copy, reader& rest, bulk_channel::stream stream);
+  void send_packed(const shared_state& copy);
+  void receive_packed(const shared_state& copy, reader& rest);
 
   messenger& messages_;
   const process_table& peers_;

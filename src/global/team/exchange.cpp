@@ -33,33 +33,26 @@ class exchange final : public completion {
   void expect(collective& members) {
     const runtime_guard lock(runtime_lock);
     for (const auto& [process, copies] : plan().received) {
-      incoming_message& awaited = incoming_.emplace_back(*this, copies);
-      awaited.source = process;
-      awaited.tag = {members.sequence_, members.signature_};
+      const auto then = [this, list = &copies](bytes_view content, const auto& failure) {
+        unpack(*list, content, failure);
+      };
+      incoming_.push_back({process, {members.sequence_, members.signature_}, then});
       ++steps_left_;
-      members.team_.expect(awaited);
+      members.team_.expect(incoming_.back());
     }
     finish_step();
   }
 
  private:
-  struct incoming_message final : expected_message {
-    incoming_message(exchange& of, const copy_list& from_message) : whole(of), copies(from_message) {}
-
-    void on_arrival(bytes_view content) override {
+  void unpack(const copy_list& copies, bytes_view content, const std::exception_ptr& failure) {
+    if (failure) {
+      error = failure;
+    } else {
       if (content.size() != copies.size) throw make_error("the members of a team exchange different arrays");
-      copies.run(content.data(), whole.destination_);
-      whole.finish_step();
+      copies.run(content.data(), destination_);
     }
-
-    void on_failure(const std::exception_ptr& why) noexcept override {
-      whole.error = why;
-      whole.finish_step();
-    }
-
-    exchange& whole;
-    const copy_list& copies;
-  };
+    finish_step();
+  }
 
   [[nodiscard]] const exchange_plan& plan() const noexcept { return *static_cast<exchange_plan*>(plan_.get()); }
 
@@ -70,7 +63,7 @@ class exchange final : public completion {
   shared_handle plan_;
   shared_handle keeper_;
   std::byte* destination_;
-  std::vector<incoming_message> incoming_;
+  std::vector<expected_message> incoming_;
   std::size_t steps_left_ = 1;
 };
 

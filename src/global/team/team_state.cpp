@@ -50,7 +50,7 @@ void team_state::send(int process, operation_tag tag, team_message& message) {
 }
 
 void team_state::expect(expected_message& awaited) {
-  if (broken) return awaited.on_failure(broken);
+  if (broken) return awaited.then({}, broken);
   sender& from = senders_[awaited.source];
   const auto is_awaited = [&awaited](const early_message& each) { return each.tag.sequence == awaited.tag.sequence; };
   const auto found = std::find_if(from.early.begin(), from.early.end(), is_awaited);
@@ -87,9 +87,9 @@ void team_state::deliver(expected_message& awaited, operation_tag tag, bytes_vie
                        describe_member(awaited.source), " calls ",
                        is_alike ? "it with another type, root or array" : name_of(tag.kind()), same_order_rule);
     }
-    awaited.on_arrival(content);
+    awaited.then(content, nullptr);
   } catch (const error&) {
-    awaited.on_failure(std::current_exception());
+    awaited.then({}, std::current_exception());
     break_up(std::current_exception());
   }
 }
@@ -124,7 +124,7 @@ void team_state::fail_for_absence(const expected_message& awaited) {
 
 void team_state::break_up(const std::exception_ptr& why) {
   if (!broken) broken = why;
-  for (expected_message* each : std::exchange(expected_, {})) each->on_failure(broken);
+  for (expected_message* each : std::exchange(expected_, {})) each->then({}, broken);
 }
 
 /// A member that has thrown says nothing: the creator tells the others, with the cause.

@@ -4,25 +4,21 @@
 #include "runtime/messenger.hpp"
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 namespace ferry::detail {
 
-/// A message that a member waits for. Exactly one of its functions is called, under the runtime's lock.
-class expected_message {
- public:
-  /// It may throw `ferry::error`, which breaks the team.
-  virtual void on_arrival(bytes_view content) = 0;
-  virtual void on_failure(const std::exception_ptr& why) noexcept = 0;
-
+/// A message that a member waits for.
+struct expected_message {
   int source = 0;  ///< The rank of its process.
   operation_tag tag;
-  unsigned reviews = 0;  ///< How often it was found to be still awaited.
 
- protected:
-  ~expected_message() = default;
+  /// Called once, under the runtime's lock, unless it throws `ferry::error`. That breaks the team, and it is told so.
+  std::function<void(bytes_view content, const std::exception_ptr& failure)> then;
+  unsigned reviews = 0;  ///< How often it was found to be still awaited.
 };
 
 /// One member's side of a team: it matches the messages that arrive to those that are expected.
