@@ -49,7 +49,7 @@ struct set_poison {
   request_number request = no_request;
 };
 
-/// Asks for the packed bytes. If they are many, they follow the answer in bulk.
+/// Asks for the packed bytes. They follow an empty answer in bulk.
 struct read_bytes {
   static constexpr message_type type{37, urgency::prompt};
   resource buffer;
@@ -57,7 +57,7 @@ struct read_bytes {
   request_number request = no_request;
 };
 
-/// The packed bytes follow, in bulk if they are many. It is answered unless it has a notice.
+/// The packed bytes follow, in it or else in bulk. It is answered unless it has a notice.
 struct write_bytes {
   static constexpr message_type type{38, urgency::prompt};
   resource buffer;

@@ -16,8 +16,8 @@ bulk_channel::stream stream_of(const transfer& moved, bool is_read) noexcept {
 void transfer_engine::on_write(int source, const write_bytes& order, reader& rest) {
   transfer asked{.from = {{peers_.target_of(source)}, {}}, .to = {order.buffer, order.layout}, .notice = order.notice};
   check_request(source, asked.to);
-  const bool is_short = order.layout.size() <= short_transfer;
-  if (is_short && rest.remaining() != order.layout.size()) throw_corrupt("it holds other bytes than it says");
+  const bool is_in_message = rest.remaining() == order.layout.size();
+  if (!is_in_message && rest.remaining() != 0) throw_corrupt("it holds other bytes than it says");
   const bool is_wanted = !order.notice || listener_->on_arriving(*order.notice);
   const shared_state copy = serve(source, order.request, std::move(asked));
   try {
@@ -33,7 +33,7 @@ void transfer_engine::on_write(int source, const write_bytes& order, reader& res
       listener_->on_arrived(*arrived.notice, !error, event);
     };
   }
-  if (!is_short) copy->place_packed(copy->destination.bytes, order.layout);
+  if (!is_in_message) copy->place_packed(copy->destination.bytes, order.layout);
   receive_packed(copy, rest);
 }
 
@@ -67,7 +67,10 @@ void transfer_engine::check_request(int source, const transfer_end& own_end) con
 /// To the peer: as a write or, if the destination is not named, as the answer to its read.
 void transfer_engine::push(const shared_state& copy) {
   copy->source = pin(copy->from);
-  copy->place_packed(copy->source.bytes, copy->from.layout);
+  // Bulk spares a copy, but needs both processes to poll in turn. That does not pay for a piece that must be packed.
+  const bool is_small_piece =
+      !copy->from.layout.is_dense() && !copy->notice && copy->size() <= bulk_streams::least_part;
+  if (copy->size() > short_transfer && !is_small_piece) copy->place_packed(copy->source.bytes, copy->from.layout);
   if (copy->scratch.size() == 0) return send_packed(copy);
   const auto pack_all = [](state& sent) {
     copy_strided(sent.source.bytes.data(), sent.from.layout, sent.packed.data(), sent.from.layout.packed());
@@ -93,17 +96,19 @@ void transfer_engine::send_packed(const shared_state& copy) {
   const bool is_answer = copy->to.is_local;
   memory_writer message;
   if (is_answer) {
-    write_message(message, result_header{std::exchange(copy->request, no_request)});
+    write_message(message, result_header{copy->request});
   } else if (copy->notice) {
     write_message(message, write_bytes{copy->to.buffer, copy->to.layout, copy->notice});
   } else {
     write_message(message, write_bytes{copy->to.buffer, copy->to.layout, {}, open_step(copy, copy->peer)});
     ++copy->steps_left;
   }
-  const bool is_short = copy->packed.size() <= short_transfer;
-  if (is_short) message.put(copy->packed.data(), copy->packed.size());
+  const strided_layout& layout = copy->from.layout;
+  const bool is_in_message = copy->packed.empty();
+  if (is_in_message) copy_strided(copy->source.bytes.data(), layout, message.extend(layout.size()), layout.packed());
   messages_.net().send(copy->peer, message, is_answer ? result_header::type.how : write_bytes::type.how);
-  if (is_short) return succeed(copy);
+  if (is_answer) copy->request = no_request;
+  if (is_in_message) return succeed(copy);
   streams_.send(copy->peer, stream_of(*copy, is_answer), copy->packed, step_ender(copy));
   if (copy->asker || copy->notice) messages_.net().hurry();  // No thread of this process waits for it.
 }
@@ -114,7 +119,7 @@ void transfer_engine::receive_packed(const shared_state& copy, reader& rest) {
     copy_strided(received.packed.data(), layout.packed(), received.destination.bytes.data(), layout);
   };
   const bool is_wanted = !copy->destination.bytes.empty();
-  if (const std::size_t size = copy->to.layout.size(); size <= short_transfer) {
+  if (const std::size_t size = copy->to.layout.size(); rest.remaining() != 0 || copy->packed.empty()) {
     copy->packed = {const_cast<std::byte*>(rest.take(size)), size};
     if (is_wanted) unpack_all(*copy);
     return succeed(copy);

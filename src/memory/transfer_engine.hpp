@@ -60,7 +60,7 @@ class transfer_engine {
     // Between nodes.
     int peer = 0;  ///< The process at the other end.
     bool is_pulled = false;
-    std::span<std::byte> packed;
+    std::span<std::byte> packed;  ///< What goes or comes in bulk.
     byte_buffer scratch;
   };
   using shared_state = std::shared_ptr<state>;

@@ -151,7 +151,7 @@ TEST_F(transfers, of_any_rank_give_what_a_plain_loop_gives) {
   }
 }
 
-/// Too long for a message, then to be packed under the lock, then to be staged in one piece.
+/// Too long to be copied at once, then to be packed into a message, then to be staged in one piece.
 TEST_F(transfers, of_any_size_give_what_a_plain_loop_gives) {
   for (const auto& from : transfer_places()) {
     for (const auto& to : transfer_places()) {
