@@ -34,6 +34,7 @@ void callback_thread::call_when_done(completion& awaited, std::unique_ptr<ready_
 }
 
 void callback_thread::wake() {
+  runtime_lock.assert_held();
   if (!thread_.joinable()) thread_ = start_background_thread("ferry-callbacks", [this] { run(); });
   bell_.ring();
 }

@@ -28,6 +28,7 @@ std::uint32_t inbox::strand_for(int source, std::uint32_t senders_strand) noexce
 }
 
 inbox::link& inbox::link_from(int source) {
+  runtime_lock.assert_held();
   std::unique_ptr<link>& from = links_[index(source)];
   if (!from) [[unlikely]] {
     from = std::make_unique<link>();
@@ -245,6 +246,7 @@ void inbox::on_loss(int peer) {
 }
 
 void inbox::retire(call_job& call) {
+  runtime_lock.assert_held();
   std::unique_ptr<call_job> finished(&call);
   spare_places_.splice(spare_places_.begin(), calls_, call.place);
   if (std::exchange(call.is_indexed_for_cancelling, false)) [[unlikely]] {

@@ -36,11 +36,13 @@ std::uint64_t check_of(std::uintptr_t slot, std::ptrdiff_t adjustment) noexcept 
 }  // namespace
 
 std::uint64_t object_table::add(const entry& added) {
+  runtime_lock.assert_held();
   entries_.emplace(++last_slot_, added);
   return last_slot_;
 }
 
 const object_table::entry* object_table::find(std::uint64_t slot) const noexcept {
+  runtime_lock.assert_held();
   const auto found = entries_.find(slot);
   return found != entries_.end() ? &found->second : nullptr;
 }

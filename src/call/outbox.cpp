@@ -62,6 +62,7 @@ void outbox::transmit(int peer, writer& message, urgency how) {
 }
 
 outbox::link& outbox::link_to(int peer) {
+  runtime_lock.assert_held();
   std::unique_ptr<link>& to = links_[index(peer)];
   if (to) return *to;
   to = std::make_unique<link>();

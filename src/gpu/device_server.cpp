@@ -26,6 +26,7 @@ device_server::device_server(target self, own_device& served, std::size_t stack_
       thread_(start_background_thread("ferry-gpu-calls", [this] { serve(); })) {}
 
 inbox& device_server::calls() {
+  runtime_lock.assert_held();
   if (own_call_.is_full()) {
     const bytes_view message = own_call_.take();
     inbox_.on_call({shared_.messages.peers.own_rank(), message, nullptr}, call_header::read_at(message.data()));
@@ -179,6 +180,7 @@ bool device_server::send_finished_answers() {
 }
 
 void device_server::send_answers_up_to(device_queue::mark_number reached) {
+  runtime_lock.assert_held();
   while (!held_.empty() && held_.front().mark <= reached) {
     held_answer finished = std::move(held_.front());
     held_.pop_front();

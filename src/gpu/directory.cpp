@@ -32,6 +32,7 @@ const device_listing& device_directory::list(device kind) {
 }
 
 void device_directory::when_listed(device kind, follower then) {
+  runtime_lock.assert_held();
   search& wanted = search_for(kind);
   if (wanted.result) return then(nullptr);
   wanted.followers.push_back(std::move(then));

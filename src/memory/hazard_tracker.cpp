@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/text.hpp"
+#include "runtime/sync/runtime_lock.hpp"
 
 #include <optional>
 
@@ -59,6 +60,7 @@ void hazard_tracker::check_live(const resource& what) const {
 }
 
 hazard_tracker::entry hazard_tracker::enter(activity what, std::uint32_t strand, std::vector<buffer_use> uses) {
+  runtime_lock.assert_held();
   auto entered = std::make_shared<operation>(operation{what, strand, std::move(uses)});
   for (const buffer_use& use : entered->uses) {
     ++accounts_[use.where.buffer].uses;
@@ -151,6 +153,7 @@ void hazard_tracker::when_clear(const entry& entered, std::function<void()> acti
 }
 
 void hazard_tracker::leave(const entry& entered) {
+  runtime_lock.assert_held();
   entered->on_clear = nullptr;
   for (std::size_t i = 0; i < entered->uses.size(); ++i) {
     const resource& buffer = entered->uses[i].where.buffer;
@@ -180,6 +183,7 @@ void hazard_tracker::start_cleared() {
 }
 
 void hazard_tracker::drop(const resource& what) {
+  runtime_lock.assert_held();
   const auto found = accounts_.find(what);
   if (found == accounts_.end()) {
     free_now_(what);

@@ -89,6 +89,7 @@ void poison_table::on_set(int source, const set_poison& order, reader& rest) {
 }
 
 std::shared_ptr<poison_table::cause> poison_table::find(const region& where) const {
+  runtime_lock.assert_held();
   const auto found = poisoned_.find(where.buffer);
   if (found == poisoned_.end() || where.size == 0) return nullptr;
   const range_map& ranges = found->second;

@@ -14,6 +14,7 @@ void append_lines(std::string& text, const std::vector<std::string>& lines) {
 
 wait_watch::scope::scope(wait_watch& watch, const scheduler& jobs) : watch_(watch) {
   if (!watch_.is_on()) return;
+  runtime_lock.assert_held();
   const bool is_in_job = this_thread_context().running_fiber != nullptr;
   std::string who = is_in_job ? jobs.running_job()->describe() : concat("thread ", gettid());
   noted_ = watch_.waiters_.insert(watch_.waiters_.end(), {std::move(who), now(), watch_.threshold_});

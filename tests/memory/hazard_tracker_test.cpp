@@ -1,5 +1,7 @@
 #include "memory/hazard_tracker.hpp"
 
+#include "runtime/sync/runtime_lock.hpp"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -20,6 +22,7 @@ buffer_use use_of(std::uint64_t offset, std::uint64_t size, access_kind how) {
 
 TEST(hazard_tracker, calls_on_an_array_between_copies_of_its_elements_each_follow_a_few) {
   constexpr std::uint64_t count = 500;
+  const ferry::detail::runtime_guard lock(ferry::detail::runtime_lock);
   hazard_tracker order([](const resource& /*unused*/) {});
   std::vector<hazard_tracker::entry> entered;
   for (std::uint64_t i = 0; i < count; ++i) {
@@ -54,6 +57,7 @@ void end_one(hazard_tracker& order, std::vector<pending>& all, std::mt19937& ran
 
 TEST(hazard_tracker, nothing_on_a_global_array_overtakes_what_it_conflicts_with) {
   std::mt19937 random(16);
+  const ferry::detail::runtime_guard lock(ferry::detail::runtime_lock);
   hazard_tracker order([](const resource& /*unused*/) {});
   std::vector<pending> all;
   for (int round = 0; round < 3000; ++round) {

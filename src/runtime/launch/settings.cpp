@@ -25,25 +25,26 @@ struct variable {
   bool (*apply)(std::string_view value, options& settings);  ///< Returns whether the value is good.
 };
 
+template <class Number>
+bool parse(std::string_view text, Number& number) {
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failure == std::errc() && end == text.data() + text.size();
+}
+
+bool is_target_count(int count) { return count >= 0 && count <= max_local_targets; }
+bool is_wait_time(double seconds) { return seconds >= 0 && seconds <= 1e9; }
+
 bool set_targets(std::string_view value, options& settings) {
-  int count = 0;
-  const auto [end, failure] = std::from_chars(value.data(), value.data() + value.size(), count);
-  settings.targets = count;
-  return failure == std::errc() && end == value.data() + value.size() && count >= 0 && count <= max_local_targets;
+  return parse(value, settings.targets.emplace()) && is_target_count(settings.targets.value_or(0));
 }
 
-bool set_target_command(std::string_view value, options& settings) {
-  settings.target_command = value;
-  return true;
+bool set_report_waits(std::string_view value, options& settings) {
+  return parse(value, settings.report_waits) && is_wait_time(settings.report_waits);
 }
 
-bool set_trace(std::string_view value, options& settings) {
-  settings.trace = value;
-  return true;
-}
-
-bool set_profile(std::string_view value, options& settings) {
-  settings.profile = value;
+template <std::string options::* Field>
+bool set_text(std::string_view value, options& settings) {
+  settings.*Field = value;
   return true;
 }
 
@@ -66,28 +67,21 @@ bool set_device_mapping(std::string_view value, options& settings) {
   return value == "auto" || settings.device_mapping != device_mapping_mode::automatic;
 }
 
-bool is_wait_time(double seconds) { return seconds >= 0 && seconds <= 1e9; }
-
-bool set_report_waits(std::string_view value, options& settings) {
-  const auto [end, failure] = std::from_chars(value.data(), value.data() + value.size(), settings.report_waits);
-  return failure == std::errc() && end == value.data() + value.size() && is_wait_time(settings.report_waits);
-}
-
 static_assert(max_local_targets == 4095);
 
 constexpr std::array variables{
     variable{"FERRY_TARGETS", "a number from 0 to 4095", set_targets},
-    variable{"FERRY_TARGET_COMMAND", "a command", set_target_command},
+    variable{"FERRY_TARGET_COMMAND", "a command", set_text<&options::target_command>},
     variable{"FERRY_TRANSPORT", "auto or mpi", set_transport},
     variable{"FERRY_BIND", "auto, cores or none", set_bind},
     variable{"FERRY_DEVICE_MAPPING", "auto, node or rank", set_device_mapping},
     variable{"FERRY_REPORT_WAITS", "a number of seconds, or 0 for never", set_report_waits},
-    variable{"FERRY_TRACE", "a file", set_trace},
-    variable{"FERRY_PROFILE", "a file", set_profile},
+    variable{"FERRY_TRACE", "a file", set_text<&options::trace>},
+    variable{"FERRY_PROFILE", "a file", set_text<&options::profile>},
 };
 
 void check_fields(const options& settings) {
-  if (settings.targets && (*settings.targets < 0 || *settings.targets > max_local_targets)) {
+  if (settings.targets && !is_target_count(*settings.targets)) {
     throw make_error("options::targets is ", *settings.targets, ". Use a number from 0 to ", max_local_targets);
   }
   if (!is_wait_time(settings.report_waits)) {
