@@ -53,7 +53,9 @@ class session {
   void finish_for_exit() {
     const thread_context& thread = this_thread_context();
     const bool is_in_job = thread.running_fiber != nullptr;
-    if ((thread.is_waiting && !is_in_job) || !runtime_lock.try_lock_for(1s)) return;
+    if ((thread.is_waiting && !is_in_job) || !planning_lock.try_lock_for(1s)) return;
+    planning_lock.unlock();
+    if (!runtime_lock.try_lock_for(1s)) return;
     const bool has_devices = !runtime_.get<memory_service>().devices.empty();
     if (!is_in_job) runtime_.get<call_service>().calls_out.close_fast_paths();
     runtime_lock.unlock();

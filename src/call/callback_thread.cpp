@@ -73,6 +73,7 @@ bool callback_thread::do_round() {
   if (callbacks_waiting_ != 0) {
     progress_.flush();
     progress_.drain();
+    progress_.run_deferred_work();
   }
   std::vector<std::shared_ptr<ready_callback>> due = std::exchange(due_, {});
   worked |= !due.empty();

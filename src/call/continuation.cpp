@@ -37,6 +37,7 @@ void cancel_work_behind(completion& last) {
       each->request_cancellation();
     }
   }
+  if (runtime_context* runtime = runtime_context::if_running()) runtime->progress.run_deferred_work();
 }
 
 void continuation::run_after(completion& input) {

@@ -60,6 +60,8 @@ class messenger final : private message_sink {
 
   /// Handles some of what has arrived. Returns whether anything happened.
   bool poll() noexcept;
+  /// Counts the sender as broken, as when a handler throws.
+  void on_garbage(int source, const char* what_is_wrong) override;
 
   // These need no lock.
   [[nodiscard]] bool shares_memory_with(int peer) const noexcept { return net_.bulk(peer) == nullptr; }
@@ -72,6 +74,7 @@ class messenger final : private message_sink {
   doorbell& alert_bell;
   std::deque<loss> new_losses;           ///< Heard of within a poll, and settled after it.
   std::uint64_t unhurried_arrivals = 0;  ///< Messages that nobody needs before their receiver waits for them.
+  bool has_deferred_work = false;        ///< A service sets it, to have its `run_deferred` called.
   /// Hears of a failure before the owner of its request can.
   std::function<void(request_number, const std::exception_ptr&)> on_failure;
   /// Set if MPI is handed device memory: gives the device that must be current while it is polled.
@@ -83,7 +86,6 @@ class messenger final : private message_sink {
 
   void on_message(const arrival& message) override;
   void on_oversized(const arrival& start, std::size_t size, const std::exception_ptr& why) override;
-  void on_garbage(int source, const char* what_is_wrong) override;
   void on_death(int peer) override { new_losses.push_back({peer, "has died"}); }
 
   membership& job_;

@@ -100,7 +100,7 @@ void progress_engine::make_progress(const completion& awaited) {
   const runtime_guard lock(runtime_lock);
   flush();
   ++waiter_polls_;
-  while (!awaited.is_done() && poll()) runtime_lock.let_others_in();
+  for (run_deferred_work(); !awaited.is_done() && poll(); run_deferred_work()) runtime_lock.let_others_in();
   run_queued_jobs(this_thread_context());
 }
 

@@ -57,6 +57,12 @@ class progress_engine {
   }
   /// Sends what was kept back to be packed with more.
   void flush();
+  /// Does what the handlers have left for later, if anything. It may release the lock.
+  void run_deferred_work() {
+    if (!messages_.has_deferred_work) return;
+    messages_.has_deferred_work = false;
+    for (const auto& each : services_.all()) each->run_deferred();
+  }
 
   /// Those of the target that this thread serves. Needs no lock.
   [[nodiscard]] scheduler& own_jobs() const noexcept {
@@ -138,6 +144,7 @@ void progress_engine::drive_until(Done done, time_point deadline) {
       ++waiter_polls_;
       worked |= poll();
     }
+    run_deferred_work();
     if (deadline != no_deadline && now() >= deadline) break;
     if (worked) {
       state.pace.reset();

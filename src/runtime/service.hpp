@@ -26,12 +26,16 @@ class service {
   service& operator=(const service&) = delete;
   virtual ~service() = default;
 
-  /// On the progress thread: does what is due, and returns how long that thread may sleep at most.
+  /// On the progress thread: does what is due, and returns how long that thread may sleep at most. It may release
+  /// the lock.
   virtual duration progress() { return duration::max(); }
   /// On the progress thread, a few times a second, without the lock.
   virtual void supervise() {}
   /// Before any thread waits: sends what it has kept back to be packed with more.
   virtual void flush() {}
+  /// On a waiting thread, once `messenger::has_deferred_work` has been set: does what its handlers have left because
+  /// it must release the lock. If no thread waits, that is left to `progress`.
+  virtual void run_deferred() {}
   /// Whether it has work that only moves on while some thread polls.
   [[nodiscard]] virtual bool needs_polling() const noexcept { return false; }
   /// Whether it waits for a process that works in step with this one, so that sleeping would hold up both.

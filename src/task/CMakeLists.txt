@@ -1,18 +1,18 @@
 target_sources(
   ferry
   PRIVATE
-  own/arrays.cpp
-  own/dispatch.cpp
-  own/error_log.cpp
-  own/graph.cpp
-  own/graph_state.cpp
-  own/history.cpp
-  own/json.cpp
-  own/order_book.cpp
-  own/out_check_quota.cpp
-  own/profile.cpp
-  own/submission.cpp
-  own/survey.cpp
+  graph.cpp
+  owner/arrays.cpp
+  owner/describe_machine.cpp
+  owner/error_log.cpp
+  owner/graph_owner.cpp
+  owner/graph_state.cpp
+  owner/history.cpp
+  owner/json.cpp
+  owner/profile.cpp
+  owner/step_orders.cpp
+  owner/submission.cpp
+  owner/task_types.cpp
   plan/array_record.cpp
   plan/coherence.cpp
   plan/dependencies.cpp

@@ -1,4 +1,4 @@
-#include "task/own/error_log.hpp"
+#include "task/owner/error_log.hpp"
 #include "task/plan_rig.hpp"
 
 #include <gtest/gtest.h>

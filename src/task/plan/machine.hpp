@@ -27,7 +27,7 @@ struct memory_space {
   int target_id = 0;             ///< Stands for it in messages.
   std::vector<int> processes{};  ///< Those that can reach it.
   link_speed link{};             ///< To other nodes, or for a device to its node.
-  std::size_t capacity = 0;      ///< The bytes of a device that the graph may use.
+  std::size_t capacity = 0;      ///< The bytes that the graph may use.
 };
 
 /// A target that runs tasks.
@@ -47,6 +47,7 @@ struct machine {
   std::vector<worker_description> workers;  ///< Those of a space are next to each other.
   int home = 0;                             ///< The node of the graph's owner.
   int owner = 0;                            ///< That process.
+  bool mixes_isas = false;
 };
 
 /// A set of kinds of device.

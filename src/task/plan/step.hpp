@@ -51,6 +51,8 @@ struct place {
 };
 
 struct use {
+  [[nodiscard]] bool is_out_slice() const noexcept { return writes && !reads && where.size() != 0; }
+
   array_record* array = nullptr;
   box where;
   bool reads = false;

@@ -1,8 +1,6 @@
 // From one step's end to the start of the next.
 #include "task/run/executor.hpp"
 
-#include "call/service.hpp"
-#include "memory/service.hpp"
 #include "runtime/errors/exceptions.hpp"
 
 #include <sched.h>
@@ -19,7 +17,11 @@ constexpr std::size_t most_report_bytes = std::size_t{16} << 10U;
 }  // namespace
 
 task_runner& executor::runner_of(unit_number unit) {
-  return runners_.try_emplace(unit, runtime_, unit, *this).first->second;
+  return runners_.try_emplace(unit, parts_, unit, *this).first->second;
+}
+
+void executor::on_signals(int /*source*/, task_signals head, reader& in) {
+  while (in.remaining() != 0) on_signal(head.owner, take_record<edge>(in));
 }
 
 void executor::on_signal(int owner, const edge& done) {
@@ -89,7 +91,7 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
   if (owner.reports.size() == 0) owner.oldest_report = end;
   add_report(over, step_report::outcome::done, end - start, result.view());
   const bool has_more_to_do =
-      owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && runtime_.jobs.queued() != 0);
+      owner.steps.size() > least_steps_to_delay_for || (over.head.unit == cpu_unit && parts_.cpu_jobs.queued() != 0);
   const bool was_short = (over.head.flags & step_head::is_short) != 0;
   const bool can_wait = was_short && has_more_to_do && end - owner.oldest_report < usual_report_delay &&
                         owner.reports.size() < most_report_bytes;
@@ -110,7 +112,7 @@ void executor::signal(const client& owner, std::span<const watcher> watchers) {
     signal_.put(watchers[i].awaited);
     if (watchers[i].is_urgent != 0) how = urgency::prompt;
     if (i + 1 < watchers.size() && watchers[i + 1].process == watchers[i].process) continue;
-    signal_.send(runtime_.messages.net(), watchers[i].process, std::exchange(how, urgency::normal));
+    signal_.send(parts_.messages.net(), watchers[i].process, std::exchange(how, urgency::normal));
   }
 }
 
@@ -124,18 +126,18 @@ void executor::add_report(local_step& about, step_report::outcome how, duration 
 }
 
 void executor::send_reports(client& owner) {
-  if (owner.reports.size() != 0) owner.reports.send(runtime_.messages.net(), owner.rank, urgency::normal);
+  if (owner.reports.size() != 0) owner.reports.send(parts_.messages.net(), owner.rank, urgency::normal);
 }
 
 void executor::send_kept_reports() {
   for (auto& [rank, owner] : clients_) send_reports(owner);
-  runtime_.messages.net().flush();
+  parts_.messages.net().flush();
 }
 
 void executor::keep_helper_near(duration longest_nap) {
   if (helpers_nap_ <= longest_nap) return;
   helpers_nap_ = longest_nap;
-  runtime_.messages.wake_progress_thread();
+  parts_.messages.wake_progress_thread();
 }
 
 /// The kernel tends to wake the helper where it slept, even beside an idle core. Moving bytes there would stop the
@@ -158,10 +160,10 @@ duration executor::progress() {
     has_reports |= owner.reports.size() != 0;
   }
   const auto on_cpu = runners_.find(cpu_unit);
-  if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || runtime_.messages.net().needs() == attention::constant)) {
+  if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || parts_.messages.net().needs() == attention::constant)) {
     keep_helper_off_core(on_cpu->second.busy_core());
   }
-  const bool may_get_orders_unseen = has_steps && runtime_.messages.net().needs() != attention::when_rung;
+  const bool may_get_orders_unseen = has_steps && parts_.messages.net().needs() != attention::when_rung;
   helpers_nap_ = duration::max();
   if (std::exchange(has_ended_short_task_, false) || has_reports) helpers_nap_ = longest_report_delay;
   if (may_get_orders_unseen) helpers_nap_ = 1ms;

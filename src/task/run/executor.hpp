@@ -12,10 +12,10 @@ namespace ferry::detail {
 /// processes of its followers directly, and reports to the graph's owner. Needs the runtime's lock, except where noted.
 class executor final : public step_observer {
  public:
-  explicit executor(runtime_context& runtime) : runtime_(runtime), courier_(runtime, *this) {}
+  executor(runtime_context& runtime, executor_parts parts) : parts_(std::move(parts)), courier_(runtime, *this) {}
 
-  void on_orders(int owner, reader& in);
-  void on_signal(int owner, const edge& done);
+  void on_orders(int owner, task_orders head, reader& in);
+  void on_signals(int source, task_signals head, reader& in);
   void on_parcel(int source, int owner, reader& in);
   void on_loss(int rank);
   void send_kept_reports() override;
@@ -49,6 +49,7 @@ class executor final : public step_observer {
   // executor.cpp
   void on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) override;
   void on_queued(local_step& task) override;
+  void on_signal(int owner, const edge& done);
   void satisfy(local_step& waiting, std::uint64_t input);
   void start_ready_steps();
   task_runner& runner_of(unit_number unit);
@@ -58,7 +59,7 @@ class executor final : public step_observer {
   void keep_helper_near(duration longest_nap);
   void keep_helper_off_core(int core);
 
-  runtime_context& runtime_;
+  executor_parts parts_;
   courier courier_;
   std::map<unit_number, task_runner> runners_;
   std::map<int, client> clients_;

@@ -4,7 +4,7 @@
 #include "device/local_device.hpp"
 #include "message/identity.hpp"
 #include "runtime/trace/recorder.hpp"
-#include "task/messages.hpp"
+#include "task/run/messages.hpp"
 #include "task/run/out_check.hpp"
 
 #include <deque>

@@ -1,6 +1,4 @@
 // The executor's side of what a graph's owner sends.
-#include "call/service.hpp"
-#include "memory/service.hpp"
 #include "task/run/executor.hpp"
 
 namespace ferry::detail {
@@ -27,9 +25,12 @@ memory_view take_view(reader& in) {
 
 }  // namespace
 
-client& executor::client_of(int rank) { return clients_.try_emplace(rank, rank).first->second; }
+client& executor::client_of(int rank) {
+  if (index(rank) >= index(parts_.messages.peers.size())) throw_corrupt("it names no process");
+  return clients_.try_emplace(rank, rank).first->second;
+}
 
-void executor::on_orders(int owner, reader& in) {
+void executor::on_orders(int owner, task_orders /*head*/, reader& in) {
   client& sender = client_of(owner);
   while (in.remaining() != 0) follow_order(sender, take_record<order_kind>(in), in);
   start_ready_steps();
@@ -71,10 +72,10 @@ void executor::follow_order(client& owner, order_kind order, reader& in) {
 void executor::attach(client& owner, reader& in) {
   local_memory& added = owner.memories[take_record<std::uint64_t>(in)];
   const auto storage = take_record<resource>(in);
-  added.target_id = runtime_.peers.own_rank();
+  added.target_id = parts_.messages.peers.own_rank();
   try {
     added.on_node = {storage.slot, storage.generation};
-    added.region = runtime_.get<memory_service>().buffers.cpu().pin(added.on_node);
+    added.region = parts_.buffers.cpu().pin(added.on_node);
   } catch (...) {
     added.error = std::current_exception();
   }
@@ -85,8 +86,7 @@ void executor::add_step(client& owner, reader& in) {
   const step_head& head = added.head;
   read_inputs(added, in);
   for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(take_view(in));
-  if ((head.flags & step_head::has_name) != 0)
-    added.trace_name = runtime_.trace.number_for(read_value<std::string>(in));
+  if ((head.flags & step_head::has_name) != 0) added.trace_name = parts_.trace.number_for(read_value<std::string>(in));
   if ((head.flags & step_head::is_checked) != 0) added.check = read_value<out_check_order>(in);
   added.arguments.assign({in.take(head.argument_size), head.argument_size});
   if (head.kind == step_kind::arrival) {
@@ -144,7 +144,7 @@ void executor::read_inputs(local_step& added, reader& in) {
 }
 
 void executor::add_watcher(client& owner, const watcher& added) {
-  if (index(added.process) >= index(runtime_.peers.size())) throw_corrupt("it names no process");
+  if (index(added.process) >= index(parts_.messages.peers.size())) throw_corrupt("it names no process");
   if (local_step* const watched = find_step(owner, added.awaited.input)) {
     watched->watchers.push_back(added);
   } else {
@@ -177,7 +177,7 @@ void executor::on_landed(int owner, const edge& parcel, bool succeeded, const tr
   client& of = client_of(owner);
   const auto landing = of.landings.extract(parcel.waiting);
   if (landing.empty()) return;
-  if (succeeded && runtime_.trace.is_on()) of.landed.emplace(parcel.waiting, transfer);
+  if (succeeded && parts_.trace.is_on()) of.landed.emplace(parcel.waiting, transfer);
   if (succeeded) return on_signal(owner, parcel);
   if (landing.mapped()) cancel(of, parcel.waiting);
 }
@@ -205,7 +205,7 @@ void executor::remove(local_step& gone) {
 /// Nobody else is left to free them.
 void executor::discard_memories(client& lost_owner) {
   for (const auto& [id, memory] : lost_owner.memories) {
-    if (memory.region.shared_block) runtime_.get<memory_service>().buffers.cpu().discard_orphan(memory.on_node);
+    if (memory.region.shared_block) parts_.buffers.cpu().discard_orphan(memory.on_node);
   }
   lost_owner.memories.clear();
 }

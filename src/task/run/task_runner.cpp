@@ -1,9 +1,9 @@
 #include "task/run/task_runner.hpp"
 
-#include "call/service.hpp"
-#include "gpu/service.hpp"
-#include "memory/service.hpp"
+#include "call/preconditions.hpp"
+#include "gpu/device_server.hpp"
 
+#include <ferry/detail/call/pending_writes.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 
 #include <sched.h>
@@ -80,7 +80,7 @@ class task_runner::task_job final : public function_job {
     bytes_view arguments = task_->arguments.view();
     const bool has_preconditions = (task_->head.flags & step_head::has_preconditions) != 0;
     if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
-    preconditions_check(runner_.runtime_.messages, runner_.target_id_, arguments, has_preconditions, 0).run([&] {
+    preconditions_check(runner_.parts_.messages, runner_.target_id_, arguments, has_preconditions, 0).run([&] {
       invoke(arguments);
     });
   }
@@ -103,8 +103,8 @@ class task_runner::task_job final : public function_job {
   }
 
   void run_function(const handler& function, incoming_task& call) {
-    if (runner_.runtime_.trace.is_on()) [[unlikely]] {
-      const trace_slice recorded(runner_.runtime_.trace, as_trace_event(runner_.device_ != nullptr));
+    if (runner_.parts_.trace.is_on()) [[unlikely]] {
+      const trace_slice recorded(runner_.parts_.trace, as_trace_event(runner_.device_ != nullptr));
       function.run(call);
     } else {
       function.run(call);
@@ -136,7 +136,7 @@ class task_runner::task_job final : public function_job {
       trace_event timed = event;
       timed.begin = trace_time(work.begin);
       timed.end = trace_time(work.end);
-      if (runner.runtime_.trace.is_on()) runner.runtime_.trace.add(timed);
+      if (runner.parts_.trace.is_on()) runner.parts_.trace.add(timed);
       runner.observer_.on_end(*task, work.error, work.begin, work.end);
     };
     runner_.device_->follow_work(*this, std::exchange(error_, nullptr), start_, end);
@@ -153,12 +153,12 @@ class task_runner::task_job final : public function_job {
   time_point end_;
 };
 
-task_runner::task_runner(runtime_context& runtime, unit_number unit, step_observer& observer)
-    : runtime_(runtime),
+task_runner::task_runner(const executor_parts& parts, unit_number unit, step_observer& observer)
+    : parts_(parts),
       observer_(observer),
-      device_(unit != cpu_unit ? &runtime.get<gpu_service>().server_of(unit) : nullptr),
-      jobs_(device_ != nullptr ? device_->jobs : runtime.jobs),
-      target_id_(runtime.peers.target_of(runtime.peers.own_rank(), unit).id()) {}
+      device_(unit != cpu_unit ? &parts.server_of(unit) : nullptr),
+      jobs_(device_ != nullptr ? device_->jobs : parts.cpu_jobs),
+      target_id_(parts.messages.peers.own_target(unit).id()) {}
 
 task_runner::~task_runner() = default;
 
@@ -191,8 +191,8 @@ void task_runner::look_for_news_if_due(duration worked) {
   work_since_news_ += worked + cost_of_a_task;
   if (work_since_news_ < 4us) return;
   work_since_news_ = 0ns;
-  runtime_.messages.net().flush();
-  runtime_.progress.look_for_news();
+  parts_.messages.net().flush();
+  parts_.progress.look_for_news();
 }
 
 std::vector<local_step*> task_runner::surplus_of(const client& owner) const {

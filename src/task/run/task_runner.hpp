@@ -1,7 +1,8 @@
 #pragma once
 
 #include "call/call_job.hpp"
-#include "runtime/sync/scheduler.hpp"
+#include "memory/buffer_allocator.hpp"
+#include "runtime/progress_engine.hpp"
 #include "task/run/local_step.hpp"
 
 #include <memory>
@@ -10,10 +11,20 @@ namespace ferry::detail {
 
 class device_server;
 
+/// What the executor and its runners use of the runtime.
+struct executor_parts {
+  messenger& messages;
+  progress_engine& progress;
+  trace_recorder& trace;
+  scheduler& cpu_jobs;
+  buffer_allocator& buffers;
+  std::function<device_server&(unit_number)> server_of;
+};
+
 /// Runs the ready tasks of one target of this process, by priority, in turn with its calls. Needs the runtime's lock.
 class task_runner {
  public:
-  task_runner(runtime_context& runtime, unit_number unit, step_observer& observer);
+  task_runner(const executor_parts& parts, unit_number unit, step_observer& observer);
   task_runner(const task_runner&) = delete;
   task_runner& operator=(const task_runner&) = delete;
   ~task_runner();
@@ -43,7 +54,7 @@ class task_runner {
   void queue_job();
   void look_for_news_if_due(duration worked);
 
-  runtime_context& runtime_;
+  const executor_parts& parts_;
   step_observer& observer_;
   device_server* device_;  ///< Null for the CPU.
   scheduler& jobs_;

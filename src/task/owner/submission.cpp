@@ -1,12 +1,7 @@
 // From a task as the user gave it to one as the planner takes it.
 #include "base/text.hpp"
 #include "call/preconditions.hpp"
-#include "call/service.hpp"
-#include "memory/service.hpp"
-#include "task/own/graph_state.hpp"
-#include "task/own/task_result.hpp"
-
-#include <ferry/cancellation.hpp>
+#include "task/owner/graph_state.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -17,8 +12,8 @@ bool has_out_slice(const outgoing_task& task) {
   return std::ranges::any_of(slices_of(task), [](const task_slice& slice) { return slice.mode == use_mode::out; });
 }
 
-void order_copies_after(runtime_context& runtime, completion& task, const std::vector<buffer_use>& uses) {
-  hazard_tracker& order = runtime.get<memory_service>().hazards;
+void order_copies_after(hazard_tracker& order, completion& task, const std::vector<buffer_use>& uses) {
+  const runtime_guard lock(runtime_lock);
   when_done(task, [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] {
     order.leave(entered);
   });
@@ -70,7 +65,7 @@ void graph_state::check_slices(const outgoing_task& task) const {
 
 int graph_state::worker_for(target wanted) const {
   if (wanted == target()) return nobody;
-  static_cast<void>(service_->runtime.peers.rank_of(wanted));  // Throws if it is no target at all.
+  static_cast<void>(owner_->messages.peers.rank_of(wanted));  // Throws if it is no target at all.
   const auto found = workers_by_target_.find(wanted.id());
   if (found != workers_by_target_.end()) return found->second;
   throw make_error("a task asks for target ", wanted.id(),
@@ -80,12 +75,11 @@ int graph_state::worker_for(target wanted) const {
 
 /// Against the machine as described. A target that has been lost since fails the task instead.
 void graph_state::check_fit(const step& task) {
-  const machine& whole = plan_.described();
-  std::span<const worker_description> candidates = whole.workers;
+  std::span<const worker_description> candidates = machine_.workers;
   if (task.pinned_to != nobody) candidates = candidates.subspan(index(task.pinned_to), 1);
   const memory_space* largest = nullptr;
   for (const worker_description& each : candidates) {
-    const memory_space& space = whole.space(each.space);
+    const memory_space& space = machine_.space(each.space);
     if (!includes(task.kinds, space.kind)) continue;
     if (!space.is_device() || residency::footprint_of(task) <= space.capacity) return;
     if (largest == nullptr || space.capacity > largest->capacity) largest = &space;
@@ -101,29 +95,32 @@ void graph_state::check_fit(const step& task) {
                    " there. Cut it into smaller tasks, let it run on a CPU, or raise graph_options::device_memory");
 }
 
-step& graph_state::draft_task(std::uint32_t type, const task_functions& functions, int priority) {
-  step& task = draft(step_kind::task);
-  cargo& carried = cargo_of(task);
-  task.type = type;
+step& graph_state::draft_task(const task_type_table::lookup& found, const task_functions& functions,
+                              bytes_view arguments, int priority) {
+  step& task = *drafts_.emplace_back(&draft(step_kind::task));
+  task_payload& payload = payload_of(task);
+  payload.arguments.assign(arguments);
+  payload.has_preconditions = append_task_preconditions(payload.arguments, found.preconditions);
+  task.type = found.type;
   task.priority = priority;
   task.kinds = 0;
   for (std::size_t kind = 0; kind < device_kinds; ++kind) {
     if (functions[kind].callable.entry != nullptr) task.kinds |= static_cast<device_set>(1U << kind);
-    carried.state_offsets[kind] = static_cast<std::uint32_t>(functions[kind].state_offset);
+    payload.state_offsets[kind] = static_cast<std::uint32_t>(functions[kind].state_offset);
   }
   return task;
 }
 
 void graph_state::enter(step& task) {
-  task.bytes = cargo_of(task).arguments.size();
+  task.bytes = payload_of(task).arguments.size();
   for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
   ++pending_tasks_;
-  service_->keep_helper_near();
+  owner_->note_submission();
   if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
-  plan_.submit(task);
-  cargo& carried = cargo_of(task);
-  carried.weight = carried.arguments.size() + weight_of_edges(task.inputs.size());
-  pending_bytes_ += carried.weight;
+  plan().submit(task);
+  task_payload& payload = payload_of(task);
+  payload.weight = payload.arguments.size() + weight_of_edges(task.inputs.size());
+  pending_bytes_ += payload.weight;
 }
 
 /// More slots let more contributions be made ahead of their turn. Only those that are used take memory.
@@ -137,7 +134,7 @@ void graph_state::make_scratch(const array_part& destination, std::size_t least_
   if (suffices()) return;
 
   const std::size_t for_small_tasks = std::min<std::size_t>((16 << 20) / slot_size, 256);
-  const std::size_t wanted = std::max(4 * plan_.described().workers.size(), for_small_tasks);
+  const std::size_t wanted = std::max(4 * machine_.workers.size(), for_small_tasks);
   const std::size_t slots = std::max(std::min(wanted, memory_left_ / 4 / slot_size), 2 * least_slots);
   const std::size_t reserved = least_slots * array.bytes_of(destination.where);
   array_record* spare = &add_array(concat("contributions to ", array.name), 1, {1, 1, slots * slot_size}, 1, reserved);
@@ -157,92 +154,65 @@ use graph_state::take_scratch(const array_part& destination) {
   return {room.array, {{0, 0, start}, {1, 1, start + bytes}}, false, true};
 }
 
-void graph_state::drop_scratches_of(std::uint64_t array) {
-  for (auto each = scratches_.lower_bound({array, 0}); each != scratches_.end() && each->first.first == array;) {
-    arrays_.erase(each->second.array->id);
-    plan_.drop_array(*each->second.array);
-    each = scratches_.erase(each);
-  }
-}
-
 completion* graph_state::submit(const task_options& settings, const outgoing_task& task) {
   check_slices(task);
   const int pinned_to = worker_for(settings.target);
 
   // All that may release the lock comes first.
-  const std::uint32_t type = service_->orders.type_of(task.functions);
-  const byte_buffer preconditions = service_->orders.preconditions_of(type, task.message.codes);
-  std::vector<std::uint32_t> combiner_types;
-  std::vector<byte_buffer> combiner_preconditions;
+  const task_type_table::lookup found = owner_->types.look_up(task.functions, task.message.codes, planning_lock);
+  std::vector<task_type_table::lookup> combiners;
   for (const task_slice& slice : slices_of(task)) {
     if (slice.mode != use_mode::reduction) continue;
     make_scratch(*slice.part, task.combiners.size());
-    combiner_types.push_back(service_->orders.type_of(on_every_device(task.combiners[combiner_types.size()].callable)));
-    combiner_preconditions.push_back(service_->orders.preconditions_of(combiner_types.back(), nullptr));
+    const task_functions functions = on_every_device(task.combiners[combiners.size()].callable);
+    combiners.push_back(owner_->types.look_up(functions, nullptr, planning_lock));
   }
-  constexpr std::size_t tasks_per_look = 64;
-  if (++submitted_ % tasks_per_look == 0) service_->runtime.progress.look_for_news();
-  keep_pace();
+  constexpr std::size_t tasks_per_poll = 64;
+  if (++submitted_ % tasks_per_poll == 0) owner_->poll();
+  throttle();
   wait_for_room();
 
-  std::vector<step*> combiners;
-  step& drafted = draft_task(type, task.functions, settings.priority);
+  drafts_.clear();
   try {
+    step& drafted = draft_task(found, task.functions, task.message.view(), settings.priority);
     drafted.pinned_to = pinned_to;
-    if (!settings.name.empty()) cargo_of(drafted).name = settings.name;
-    cargo_of(drafted).arguments.assign(task.message.view());
-    cargo_of(drafted).has_preconditions = append_task_preconditions(cargo_of(drafted).arguments, preconditions);
+    if (!settings.name.empty()) payload_of(drafted).name = settings.name;
     for (const task_slice& slice : slices_of(task)) {
       const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
                      slice.mode != use_mode::in};
       step_table::add_use(drafted, slice.mode != use_mode::reduction ? used : take_scratch(*slice.part));
       if (slice.mode != use_mode::reduction) continue;
-      const combining_task& given = task.combiners[combiners.size()];
-      step& combiner = draft_task(combiner_types[combiners.size()], on_every_device(given.callable), settings.priority);
-      combiners.push_back(&combiner);
-      cargo_of(combiner).name = concat("reduction into ", used.array->name);
-      cargo_of(combiner).arguments.assign(given.state.view());
-      cargo_of(combiner).has_preconditions =
-          append_task_preconditions(cargo_of(combiner).arguments, combiner_preconditions[combiners.size() - 1]);
+      const std::size_t which = drafts_.size() - 1;
+      const combining_task& given = task.combiners[which];
+      step& combiner =
+          draft_task(combiners[which], on_every_device(given.callable), given.state.view(), settings.priority);
+      payload_of(combiner).name = concat("reduction into ", used.array->name);
       step_table::add_use(combiner, used);
       step_table::add_use(combiner, {drafted.uses.back().array, drafted.uses.back().where, true, false});
       check_fit(combiner);
     }
     check_fit(drafted);
   } catch (...) {
-    combiners.push_back(&drafted);
-    for (step* each : combiners) {
-      cargo_of(*each) = {};
-      plan_.discard(*each);
+    for (step* each : drafts_) {
+      payload_of(*each) = {};
+      plan().discard(*each);
     }
     throw;
   }
 
-  auto* const result = cargo_of(drafted).result = new task_result(*this, drafted.ref());
-  if (!task.message.global_uses.empty()) order_copies_after(service_->runtime, *result, task.message.global_uses);
-  cargo_of(drafted).is_checked = has_out_slice(task) && service_->orders.checks_of(type).admit(drafted);
-  enter(drafted);
-  for (step* each : combiners) enter(*each);
+  step& drafted = *drafts_.front();
+  auto* const result = payload_of(drafted).result = new task_result(*owner_, number, drafted.ref());
+  if (!task.message.global_uses.empty()) order_copies_after(owner_->hazards, *result, task.message.global_uses);
+  payload_of(drafted).is_checked = has_out_slice(task) && owner_->types[found.type].admit_check(drafted);
+  for (step* each : drafts_) enter(*each);
   const double present = clock();
   const step_ref submitted = drafted.ref();
-  plan_.plan(present);
+  advance(present);
   const step* const planned = submitted.get();
   const bool is_short =
       planned != nullptr && planned->state == step_state::issued && planned->seconds < short_task_seconds;
-  service_->send_or_keep_orders(is_short, present);
+  owner_->send_or_keep(is_short, present);
   return result;
-}
-
-/// Whoever cancels a task has no use for that error from `wait`.
-void graph_state::cancel(step_ref task) {
-  step* const pending = task.get();
-  if (pending == nullptr) return;
-  const shared_failure why = make_failure(std::make_exception_ptr(cancelled()));
-  error_log::collect(why, plan_.last_serial());
-  plan_.abandon(*pending, why);
-  service_->orders.send_all();
-  service_->runtime.messages
-      .wake_progress_thread();  // Its helper plans on: no future may be completed under the caller.
 }
 
 }  // namespace ferry::detail

@@ -1,4 +1,4 @@
-#include "task/own/json.hpp"
+#include "task/owner/json.hpp"
 
 #include "base/text.hpp"
 

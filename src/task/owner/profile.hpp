@@ -1,8 +1,9 @@
 #pragma once
 
+#include "runtime/process_table.hpp"
 #include "task/plan/machine.hpp"
 
-#include <ferry/target.hpp>
+#include <ferry/graph.hpp>
 
 #include <optional>
 #include <string>
@@ -22,10 +23,7 @@ class machine_profile {
     link_speed link;
   };
 
-  /// Knows nothing.
-  machine_profile() = default;
-
-  /// Throws `ferry::error` if the file cannot be read, or is no profile.
+  /// With no path it knows nothing. Throws `ferry::error` if the file cannot be read, or is no profile.
   explicit machine_profile(const std::string& path);
 
   /// Of the same model, since the next job may get other nodes. A CPU's speed is scaled to its share of the cores.
@@ -37,5 +35,9 @@ class machine_profile {
  private:
   std::vector<entry> entries_;
 };
+
+/// Describes the targets of a graph of this process to its planner. Needs no lock, and may wait.
+machine describe_machine(const process_table& peers, std::vector<target> targets, const graph_options& settings,
+                         const machine_profile& profile);
 
 }  // namespace ferry::detail

@@ -1,8 +1,7 @@
 // A graph's arrays: their memory on each node, and the owner's reads and writes.
 #include "base/text.hpp"
-#include "call/service.hpp"
-#include "memory/service.hpp"
-#include "task/own/graph_state.hpp"
+#include "runtime/context.hpp"
+#include "task/owner/graph_state.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -23,9 +22,13 @@ std::size_t bytes_in(const point& extents, std::size_t element_size) {
 
 }  // namespace
 
+array_state::~array_state() {
+  if (runtime_context::if_running() != nullptr) graph_lock(*graph)->drop(record);  // Not in a forked child.
+}
+
 array_part graph_state::make_array(std::string_view name, std::size_t rank, const point& extents,
                                    std::size_t element_size, bool isa_dependent) {
-  if (isa_dependent && mixes_isas_) {
+  if (isa_dependent && machine_.mixes_isas) {
     throw make_error(
         "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
   }
@@ -53,9 +56,9 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
     if (why.starts_with(prefix)) why.remove_prefix(prefix.size());
     throw make_error("cannot make the array ", name, " of ", describe_bytes(bytes), ": ", why);
   }
-  const resource& own = by_space[index(plan_.described().home)];
-  pinned_region home = service_->runtime.get<memory_service>().buffers.cpu().pin({own.slot, own.generation});
-  array_record& record = plan_.add_array(name, rank, extents, element_size);
+  const resource& own = by_space[index(machine_.home)];
+  pinned_region home = owner_->buffers.cpu().pin({own.slot, own.generation});
+  array_record& record = plan().add_array(name, rank, extents, element_size);
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
   arrays_.emplace(record.id, &record);
   return record;
@@ -64,36 +67,35 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
 /// Each node gets room for all of it, which takes memory only where it is touched. Nobody knows yet where that will be,
 /// so the nodes share the bytes to be `reserved` in proportion to their memory.
 std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::size_t reserved) {
-  const machine& whole = plan_.described();
-  runtime_context& runtime = service_->runtime;
+  buffer_allocator& buffers = owner_->buffers;
+  const process_table& peers = owner_->messages.peers;
   const auto wanted_in = [&](std::size_t space) {
-    const double share = static_cast<double>(memory_by_space_[space]) / static_cast<double>(memory_);
+    const double share = static_cast<double>(machine_.spaces[space].capacity) / static_cast<double>(memory_);
     const auto reserved_there = static_cast<std::uint64_t>(share * static_cast<double>(reserved));
     return allocation{.size = bytes, .is_sparse = true, .reserved = reserved_there};
   };
   const auto cpu_of = [&](std::size_t space, std::size_t turn) {
-    return runtime.peers.target_of(whole.spaces[space].processes[turn]);
+    return peers.target_of(machine_.spaces[space].processes[turn]);
   };
 
-  std::vector<resource> by_space(whole.spaces.size());
+  std::vector<resource> by_space(machine_.spaces.size());
   std::exception_ptr refusal;
   {
-    const unlocked while_asking(runtime_lock);
-    by_space[index(whole.home)] = runtime.get<memory_service>().buffers.allocate(runtime.peers.target_of(whole.owner),
-                                                                                 wanted_in(index(whole.home)));
+    const unlocked while_asking(planning_lock);
+    by_space[index(machine_.home)] = buffers.allocate(peers.target_of(machine_.owner), wanted_in(index(machine_.home)));
     std::map<std::size_t, request> replies;
-    for (std::size_t space = 0; space < whole.spaces.size(); ++space) {
-      if (space != index(whole.home) && !whole.spaces[space].is_device())
-        runtime.get<memory_service>().buffers.ask_for(cpu_of(space, 0), wanted_in(space), replies[space]);
+    for (std::size_t space = 0; space < machine_.spaces.size(); ++space) {
+      if (space != index(machine_.home) && !machine_.spaces[space].is_device())
+        buffers.ask_for(cpu_of(space, 0), wanted_in(space), replies[space]);
     }
     for (auto& [space, reply] : replies) {
       const allocation wanted = wanted_in(space);
       // A node is of use for as long as any of its processes lives.
-      for (std::size_t turn = 0; turn < whole.spaces[space].processes.size() && by_space[space].slot == 0; ++turn) {
+      for (std::size_t turn = 0; turn < machine_.spaces[space].processes.size() && by_space[space].slot == 0; ++turn) {
         try {
           if (turn == 0) reply.collect();
           by_space[space] = turn == 0 ? buffer_allocator::take_answer(cpu_of(space, 0), wanted, reply)
-                                      : runtime.get<memory_service>().buffers.allocate(cpu_of(space, turn), wanted);
+                                      : buffers.allocate(cpu_of(space, turn), wanted);
         } catch (const target_lost&) {  // NOLINT(bugprone-empty-catch): the planner hears of it.
         } catch (...) {
           refusal = std::current_exception();
@@ -102,35 +104,36 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
     }
   }
   if (!refusal) return by_space;
-  for (const resource& each : by_space) {
-    if (each.slot != 0) runtime.get<memory_service>().buffers.release(each);
-  }
+  for (const resource& each : by_space) owner_->release(each);
+  owner_->send();
   rethrow_collected(refusal);
 }
 
 void graph_state::drop(array_record* array) noexcept {
-  if (service_ == nullptr || is_closed_) return;
-  drop_scratches_of(array->id);
+  if (owner_ == nullptr || is_closed_) return;
+  auto each = scratches_.lower_bound({array->id, 0});
+  for (; each != scratches_.end() && each->first.first == array->id; each = scratches_.erase(each)) {
+    arrays_.erase(each->second.array->id);
+    plan().drop_array(*each->second.array);
+  }
   arrays_.erase(array->id);
-  plan_.drop_array(*array);
-  advance(clock());
+  plan().drop_array(*array);
+  advance();
+  owner_->send();
 }
 
 void graph_state::retire(const array_record& unused) {
   auto entry = storages_.extract(unused.id);
   storage& memory = entry.mapped();
-  buffer_allocator& buffers = service_->runtime.get<memory_service>().buffers;
-  memory.attached.for_each(
-      [&](int process) { service_->orders.orders_for(process, urgency::normal).put(order_kind::detach, unused.id); });
-  service_->orders.send_all();
+  for (int process = 0; index(process) < memory.attached.has_rank.size(); ++process) {
+    if (memory.attached.has_rank[index(process)] == 0) continue;
+    owner_->orders_for(process, urgency::normal).put(order_kind::detach, unused.id);
+  }
 
   // A process that has died never says that it is done with the memory.
-  const resource& own = memory.by_space[index(plan_.described().home)];
-  if (has_lost_a_process_) buffers.cpu().discard_orphan({own.slot, own.generation});
-  memory.home = {};
-  for (const resource& each : memory.by_space) {
-    if (each.slot != 0) buffers.release(each);
-  }
+  const resource& own = memory.by_space[index(machine_.home)];
+  if (has_lost_a_process_) owner_->buffers.cpu().discard_orphan({own.slot, own.generation});
+  for (const resource& each : memory.by_space) owner_->release(each);
   memory_left_ += memory.bytes;
 }
 
@@ -144,11 +147,12 @@ step& graph_state::ask_for_access(const array_part& part, std::size_t count, boo
   step& access = draft(step_kind::host_access);
   access.priority = std::numeric_limits<int>::max();
   step_table::add_use(access, {&array, part.where, !writes, writes});
-  cargo& carried = cargo_of(access);
-  carried.granted = &granted;
-  carried.name = concat(writes ? "write " : "read ", array.name);
+  task_payload& payload = payload_of(access);
+  payload.granted = &granted;
+  payload.name = concat(writes ? "write " : "read ", array.name);
   enter(access);
-  advance(clock());
+  advance();
+  owner_->send();
   return access;
 }
 
@@ -157,20 +161,21 @@ strided_bytes graph_state::at_home(const use& used) {
 }
 
 void graph_state::end_access(step& access) {
-  plan_.on_done(access, 0, clock());
-  advance(clock());
+  plan().on_done(access, 0, clock());
+  advance();
+  owner_->send();
 }
 
 void graph_state::grant(step& access) {
-  cargo& carried = cargo_of(access);
-  if (carried.granted != nullptr) return std::exchange(carried.granted, nullptr)->complete_locked();
-  service_->late_writer.submit(
-      [this, &access, values = carried.arguments.view(), place = at_home(access.uses.front())] {
-        unpack(values, place, 0);
-        const runtime_guard lock(runtime_lock);
-        end_access(access);
-        service_->runtime.messages.net().flush();
-      });
+  task_payload& payload = payload_of(access);
+  if (payload.granted != nullptr) return owner_->complete(*std::exchange(payload.granted, nullptr));
+  owner_->late_writer.submit([this, &access, &messages = owner_->messages, values = payload.arguments.view(),
+                              place = at_home(access.uses.front())] {
+    unpack(values, place, 0);
+    graph_lock(*this)->end_access(access);
+    const runtime_guard lock(runtime_lock);
+    messages.net().flush();
+  });
 }
 
 void graph_state::write(const array_part& part, bytes_view values, std::size_t count) {
@@ -179,22 +184,22 @@ void graph_state::write(const array_part& part, bytes_view values, std::size_t c
   if (!granted.is_done() && values.size() <= longest_late_write) {
     byte_buffer kept;
     try {
-      const unlocked while_copying(runtime_lock);
+      const unlocked while_copying(planning_lock);
       kept.assign(values);
     } catch (const error&) {  // NOLINT(bugprone-empty-catch): with no memory for a copy, it waits.
     }
     if (!granted.is_done() && kept.size() == values.size()) {
       pending_bytes_ += kept.size();
-      cargo_of(access).weight += kept.size();
-      cargo_of(access).arguments = std::move(kept);
-      cargo_of(access).granted = nullptr;
+      payload_of(access).weight += kept.size();
+      payload_of(access).arguments = std::move(kept);
+      payload_of(access).granted = nullptr;
       return;
     }
   }
   if (!granted.is_done()) await(granted);
   const strided_bytes place = at_home(access.uses.front());
   {
-    const unlocked while_copying(runtime_lock);
+    const unlocked while_copying(planning_lock);
     unpack(values, place, 0);
   }
   end_access(access);
@@ -207,7 +212,7 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
   if (granted.error) rethrow_collected(granted.error);
   const strided_bytes place = at_home(access.uses.front());
   {
-    const unlocked while_copying(runtime_lock);
+    const unlocked while_copying(planning_lock);
     pack(place, 0, values);
   }
   end_access(access);

@@ -1,4 +1,4 @@
-#include "task/own/history.hpp"
+#include "task/owner/history.hpp"
 
 #include "base/text.hpp"
 

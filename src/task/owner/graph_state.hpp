@@ -1,21 +1,17 @@
 #pragma once
 
-#include "runtime/sync/runtime_lock.hpp"
-#include "task/own/error_log.hpp"
-#include "task/own/history.hpp"
-#include "task/own/survey.hpp"
+#include "task/owner/error_log.hpp"
+#include "task/owner/graph_owner.hpp"
+#include "task/owner/history.hpp"
 #include "task/plan/planner.hpp"
-#include "task/service.hpp"
 
 #include <ferry/graph.hpp>
 
-#include <list>
+#include <functional>
+#include <limits>
 #include <memory>
 
 namespace ferry::detail {
-
-class graph_state;
-class task_result;
 
 struct graph_holder {
   std::shared_ptr<graph_state> state;
@@ -31,32 +27,53 @@ class array_state final : public shared_state {
   array_record* const record;  ///< Valid while the graph is open.
 };
 
-/// A graph, in the process that made it. It feeds its planner with tasks and reports, and sends the steps that come
-/// out. Needs the runtime's lock, which its functions release while they wait.
+/// The state behind a task's future.
+class task_result final : public completion {
+ public:
+  task_result(graph_owner& owner, std::uint32_t graph, step_ref task) : owner_(owner), graph_(graph), task_(task) {}
+
+  /// If it still has its failure, `get` has thrown that.
+  ~task_result() override;
+
+  void request_cancellation() override { owner_.request_cancellation(graph_, task_); }
+
+  byte_buffer value;
+  shared_failure why;
+  std::weak_ptr<graph_state> failed_in;
+
+ private:
+  void on_error_dropped() noexcept override { why = nullptr; }  // The graph reports it.
+
+  graph_owner& owner_;  ///< Valid until it is done.
+  std::uint32_t graph_;
+  step_ref task_;
+};
+
+/// A graph, in the process that made it. It feeds its planner with tasks and reports, and turns the steps that come
+/// out into orders. Needs the planning lock, which its functions release while they wait.
 class graph_state final : private plan_sink, public std::enable_shared_from_this<graph_state> {
  public:
-  graph_state(task_service& service, surveyed_machine machine, const graph_options& settings);
+  graph_state(graph_owner& owner, machine described, const graph_options& settings);
 
   static double clock() noexcept { return std::chrono::duration<double>(now().time_since_epoch()).count(); }
-
-  /// Throws `ferry::error` if its runtime has ended.
-  void check_open() const;
 
   // graph_state.cpp
   void wait();
   void close() noexcept;
   void outlive_runtime() noexcept;
+  void collect(const shared_failure& why) noexcept;
   [[nodiscard]] std::string dot() const;
-  [[nodiscard]] std::uint32_t number() const noexcept { return number_; }
-  [[nodiscard]] bool has_pending_steps() const noexcept { return plan_.pending_steps() != 0; }
+  [[nodiscard]] bool has_pending_steps() const noexcept { return planner_.pending_steps() != 0; }
   void describe_pending(std::vector<std::string>& lines);
-  void on_report(int source, const step_report& report, bytes_view payload, double present);
-  void follow_reports(double present);
-  void on_loss(int rank);
+
+  // The caller of these must send what they give.
+  void on_report(int source, const step_report& report, bytes_view sent, double present);
+  void rebalance(double present = clock());
+  void on_loss(int rank, const std::exception_ptr& why);
+  void cancel_task(step_ref task);
 
   // submission.cpp
   completion* submit(const task_options& settings, const outgoing_task& task);
-  void cancel(step_ref task);
 
   // arrays.cpp
   array_part make_array(std::string_view name, std::size_t rank, const point& extents, std::size_t element_size,
@@ -65,9 +82,13 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void write(const array_part& part, bytes_view values, std::size_t count);
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
 
+  const std::uint32_t number;
+
  private:
+  friend class graph_lock;
+
   /// What the planner need not know of a task or a host access.
-  struct cargo {
+  struct task_payload {
     task_result* result = nullptr;
     byte_buffer arguments;  ///< Or the values of a `write` that is waiting.
     std::array<std::uint32_t, device_kinds> state_offsets{};
@@ -93,26 +114,36 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     std::size_t next = 0;
   };
 
+  /// Gets how many of the tasks that were submitted before the wait are still pending.
+  using wait_condition = std::function<bool(std::size_t earlier_tasks)>;
+
   struct waiter {
-    std::uint64_t up_to;  ///< It waits for the tasks with no higher serial.
-    std::size_t tasks_left;
-    completion* done;
+    wait_condition is_over;
+    std::uint64_t last_serial;
+    std::size_t earlier_tasks;
+    completion woken{};
   };
 
+  static constexpr double forever = std::numeric_limits<double>::infinity();
+
+  planner& plan() noexcept {
+    planning_lock.assert_held();
+    runtime_lock.assert_not_held();
+    return planner_;
+  }
+
   // graph_state.cpp
-  void advance(double present);
-  void await(completion& awaited);
-  void await_tasks();
+  void advance(double present = clock());
+  void await(completion& awaited, double patience = forever);
+  bool wait_until(wait_condition is_over, double patience = forever);
   void wait_for_room();
-  void keep_pace();
+  void throttle();
   [[nodiscard]] bool has_room(std::size_t share_in_quarters) const noexcept;
-  [[nodiscard]] std::size_t ample_tasks() const noexcept { return 256 * plan_.described().workers.size(); }
-  [[nodiscard]] cargo& cargo_of(const step& owner) noexcept { return cargoes_[owner.slot]; }
+  [[nodiscard]] task_payload& payload_of(const step& owner) noexcept { return payloads_[owner.slot]; }
   step& draft(step_kind kind);
   shared_failure failure_from(const step& failed, bytes_view sent);
   void retire(const step& over) override;
-  void pass_on_outcome(const step& over, cargo& carried);
-  void end_waits_after(const step& over);
+  void pass_on_outcome(const step& over, task_payload& payload);
   void note_dependency(std::uint64_t earlier, std::uint64_t later) override;
   [[nodiscard]] std::string name_of(const step& task) const override;
 
@@ -121,11 +152,11 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void check_slices(const outgoing_task& task) const;
   [[nodiscard]] int worker_for(target wanted) const;
   void check_fit(const step& task);
-  step& draft_task(std::uint32_t type, const task_functions& functions, int priority);
+  step& draft_task(const task_type_table::lookup& found, const task_functions& functions, bytes_view arguments,
+                   int priority);
   void enter(step& task);
   void make_scratch(const array_part& destination, std::size_t least_slots);
   use take_scratch(const array_part& destination);
-  void drop_scratches_of(std::uint64_t array);
 
   // arrays.cpp
   array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size,
@@ -137,29 +168,28 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void grant(step& access) override;
   void retire(const array_record& unused) override;
 
-  // dispatch.cpp
+  // step_orders.cpp
   void issue(const step& planned) override;
   void put_step(const step& planned, urgency how);
   void attach_arrays(const step& planned);
-  [[nodiscard]] std::string trace_name_of(const step& planned) const;
+  std::uint32_t define_function(const step& task, device kind);
   void release(const step& waiting, std::uint64_t input_id) override;
   void cancel(const step& doomed) override;
   void forget(const step& held) override;
   void recall_from(int worker) override;
   [[nodiscard]] urgency urgency_of(const step& planned) const;
 
-  task_service* service_;  ///< Null once it is closed, or its runtime has ended.
-  std::uint32_t number_;
+  graph_owner* owner_;  ///< Null once it is closed, or its runtime has ended.
   graph_options settings_;
-  std::vector<std::size_t> memory_by_space_;
-  std::size_t memory_;  ///< Of all its nodes.
-  std::size_t memory_left_;
-  bool mixes_isas_;
+  planner planner_;
+  const machine& machine_ = planner_.described();
+  std::size_t memory_ = 0;  ///< Of all its nodes.
+  std::size_t memory_left_ = 0;
   bool has_lost_a_process_ = false;
   bool is_closed_ = false;
-  planner plan_;
   std::unordered_map<int, int> workers_by_target_;
-  std::vector<cargo> cargoes_;  ///< By slot.
+  std::vector<task_payload> payloads_;  ///< By slot.
+  std::vector<step*> drafts_;  ///< Of the submission at hand: its task, then those that combine its contributions.
   std::unordered_map<std::uint64_t, storage> storages_;
   std::map<std::uint64_t, array_record*> arrays_;  ///< Those that have not been dropped.
   std::size_t arrays_made_ = 0;
@@ -172,10 +202,25 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::size_t submitted_ = 0;
   bool short_tasks_flow_ = false;
   double burst_start_ = 0;
-  std::vector<completion*> awaiting_room_;
-  std::vector<completion*> awaiting_progress_;
-  std::list<waiter> waiters_;
-  completion* closing_ = nullptr;
+  std::vector<waiter*> waiters_;
+};
+
+/// Holds the planning lock for one operation on a graph, and handles the events that other threads have left to it.
+class graph_lock {
+ public:
+  enum class if_ended : std::uint8_t { go_on, refuse };
+
+  /// To `refuse` is to throw `ferry::error` if the graph's runtime has ended.
+  explicit graph_lock(graph_state& graph, if_ended response = if_ended::go_on);
+  ~graph_lock() {
+    if (graph_.owner_ != nullptr) graph_.owner_->handle_events();
+  }
+
+  graph_state* operator->() const noexcept { return &graph_; }
+
+ private:
+  std::lock_guard<spin_lock> planning_{planning_lock};
+  graph_state& graph_;
 };
 
 /// The bytes of a use, in the memory that it has been given.

@@ -1,8 +1,6 @@
 // From the planner's steps to orders.
-#include "base/text.hpp"
-#include "call/service.hpp"
-#include "memory/service.hpp"
-#include "task/own/graph_state.hpp"
+#include "task/owner/graph_state.hpp"
+#include "task/run/out_check.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -17,6 +15,15 @@ void put_view(record_batch& orders, memory_view view) {
 std::span<const use> local_uses_of(const step& planned) {
   if (planned.kind == step_kind::arrival) return {};
   return std::span(planned.uses).first(planned.kind == step_kind::send ? 1 : planned.uses.size());
+}
+
+out_check_order out_check_of(const step& task, std::string name) {
+  out_check_order order{std::move(name), {}};
+  for (std::size_t view = 0; view < task.uses.size(); ++view) {
+    const use& used = task.uses[view];
+    if (used.is_out_slice()) order.slices.push_back({view, used.array->name, used.array->rank, used.where.begin});
+  }
+  return order;
 }
 
 }  // namespace
@@ -37,14 +44,12 @@ memory_view view_of(const use& used) noexcept {
 
 /// A CPU's task has to wait for that target's thread in any case.
 urgency graph_state::urgency_of(const step& planned) const {
-  const machine& whole = plan_.described();
   const bool is_on_cpu =
-      planned.kind == step_kind::task && !whole.space(whole.worker(planned.worker).space).is_device();
+      planned.kind == step_kind::task && !machine_.space(machine_.worker(planned.worker).space).is_device();
   return is_on_cpu ? urgency::normal : urgency::prompt;
 }
 
 void graph_state::issue(const step& planned) {
-  order_book& book = service_->orders;
   const urgency how = urgency_of(planned);
   attach_arrays(planned);
   put_step(planned, how);
@@ -55,8 +60,8 @@ void graph_state::issue(const step& planned) {
     // That process may be past the step already, and in a long task.
     const step& before = *each.from.get();
     const bool is_short =
-        before.kind == step_kind::task && how == urgency::normal && !plan_.has_long_tasks(before.worker);
-    book.orders_for(each.process, is_short ? urgency::normal : urgency::prompt)
+        before.kind == step_kind::task && how == urgency::normal && !plan().has_long_tasks(before.worker);
+    owner_->orders_for(each.process, is_short ? urgency::normal : urgency::prompt)
         .put(order_kind::watch, watcher{{each.id, planned.id}, planned.process, how == urgency::prompt});
   }
 }
@@ -66,55 +71,54 @@ void graph_state::attach_arrays(const step& planned) {
     if (used.at.block != nullptr || used.where.size() == 0) continue;
     storage& memory = storages_.find(used.array->id)->second;
     if (!memory.attached.insert(planned.process)) continue;
-    service_->orders.orders_for(planned.process, urgency::normal)
+    owner_->orders_for(planned.process, urgency::normal)
         .put(order_kind::attach, used.array->id, memory.by_space[index(used.at.space)]);
   }
 }
 
-std::string graph_state::trace_name_of(const step& planned) const {
-  return planned.kind == step_kind::task ? name_of(planned) : planned.uses.front().array->name;
+/// Returns the number of the function that runs the task on that kind of device.
+std::uint32_t graph_state::define_function(const step& task, device kind) {
+  task_type& type = owner_->types[task.type];
+  const auto which = static_cast<std::size_t>(kind);
+  const auto function = static_cast<std::uint32_t>(task.type * device_kinds + which);
+  if (type.known_to[which].insert(task.process)) {
+    record_batch& orders = owner_->orders_for(task.process, urgency::normal);
+    orders.put(order_kind::define, function);
+    orders.put_value(type.identities[which]);
+  }
+  return function;
 }
-
-namespace {
-
-std::uint32_t count_pending_inputs(const step& planned) noexcept {
-  std::uint32_t count = 0;
-  for (const input& each : planned.inputs) count += each.id != 0 ? 1 : 0;
-  return count;
-}
-
-}  // namespace
 
 void graph_state::put_step(const step& planned, urgency how) {
-  const machine& whole = plan_.described();
-  const process_table& peers = service_->runtime.peers;
+  const process_table& peers = owner_->messages.peers;
   const bool is_task = planned.kind == step_kind::task;
-  const memory_space& space = whole.space(is_task ? whole.worker(planned.worker).space : planned.uses.front().at.space);
+  const memory_space& space =
+      machine_.space(is_task ? machine_.worker(planned.worker).space : planned.uses.front().at.space);
   const std::span<const use> uses = local_uses_of(planned);
 
   step_head head{};
   head.id = planned.id;
   head.task = is_task ? planned.serial : planned.for_task;
-  head.graph = number_;
+  head.graph = number;
   head.slot = planned.slot;
   head.kind = planned.kind;
   head.unit = space.is_device() ? peers.unit_of(peers.target_with_id(space.target_id)) : cpu_unit;
   head.view_count = static_cast<std::uint32_t>(uses.size());
-  head.input_count = count_pending_inputs(planned);
-  if (service_->runtime.trace.is_on()) head.flags |= step_head::has_name;
+  for (const input& each : planned.inputs) head.input_count += each.id != 0 ? 1 : 0;
+  if (owner_->trace.is_on()) head.flags |= step_head::has_name;
 
   bytes_view arguments;
   parcel_label label{};
   if (is_task) {
-    const cargo& carried = cargo_of(planned);
-    arguments = carried.arguments.view();
+    const task_payload& payload = payload_of(planned);
+    arguments = payload.arguments.view();
     head.priority = planned.priority;
-    head.function = service_->orders.function_for(planned.type, space.kind, planned.process);
-    head.state_offset = carried.state_offsets[static_cast<std::size_t>(space.kind)];
+    head.function = define_function(planned, space.kind);
+    head.state_offset = payload.state_offsets[static_cast<std::size_t>(space.kind)];
     if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
-    if (carried.has_preconditions) head.flags |= step_head::has_preconditions;
+    if (payload.has_preconditions) head.flags |= step_head::has_preconditions;
     if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
-    if (carried.is_checked) head.flags |= step_head::is_checked;
+    if (payload.is_checked) head.flags |= step_head::is_checked;
   } else if (planned.kind == step_kind::send) {
     const use& destination = planned.uses.back();
     label = {{planned.id, planned.id + 1},
@@ -125,36 +129,32 @@ void graph_state::put_step(const step& planned, urgency how) {
   }
   head.argument_size = arguments.size();
 
-  record_batch& orders = service_->orders.orders_for(planned.process, how);
+  record_batch& orders = owner_->orders_for(planned.process, how);
   orders.put(order_kind::step, head);
   for (const input& each : planned.inputs) {
     if (each.id != 0) orders.put(each.id << 1U | (each.process == planned.process ? input_is_local : 0));
   }
   for (const use& used : uses) put_view(orders, view_of(used));
-  if ((head.flags & step_head::has_name) != 0) {
-    const std::string name = trace_name_of(planned);
-    orders.put(std::uint64_t{name.size()});
-    orders.put_bytes(name.data(), name.size());
-  }
-  if ((head.flags & step_head::is_checked) != 0) put_out_check(orders, planned, name_of(planned));
+  if ((head.flags & step_head::has_name) != 0)
+    orders.put_value(is_task ? name_of(planned) : planned.uses.front().array->name);
+  if ((head.flags & step_head::is_checked) != 0) orders.put_value(out_check_of(planned, name_of(planned)));
   orders.put_bytes(arguments.data(), arguments.size());
 }
 
 void graph_state::release(const step& waiting, std::uint64_t input_id) {
-  service_->orders.orders_for(waiting.process, urgency_of(waiting))
-      .put(order_kind::release, edge{input_id, waiting.id});
+  owner_->orders_for(waiting.process, urgency_of(waiting)).put(order_kind::release, edge{input_id, waiting.id});
 }
 
 void graph_state::cancel(const step& doomed) {
-  service_->orders.orders_for(doomed.process, urgency::prompt).put(order_kind::cancel, doomed.id);
+  owner_->orders_for(doomed.process, urgency::prompt).put(order_kind::cancel, doomed.id);
 }
 
 void graph_state::forget(const step& held) {
-  service_->orders.orders_for(held.process, urgency::normal).put(order_kind::forget, held.id);
+  owner_->orders_for(held.process, urgency::normal).put(order_kind::forget, held.id);
 }
 
 void graph_state::recall_from(int worker) {
-  service_->orders.orders_for(plan_.described().worker(worker).process, urgency::prompt).put(order_kind::recall);
+  owner_->orders_for(machine_.worker(worker).process, urgency::prompt).put(order_kind::recall);
 }
 
 }  // namespace ferry::detail

@@ -6,6 +6,8 @@
 #include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
 
+#include <ferry/detail/memory/resource.hpp>
+
 #include <cstring>
 
 namespace ferry::detail {
@@ -146,12 +148,19 @@ class record_batch {
     (put_bytes(&records, sizeof records), ...);
   }
 
+  /// For one that `read_value` reads.
+  template <class Value>
+  void put_value(const Value& value) {
+    memory_writer bytes;
+    write_value(bytes, value);
+    put_bytes(bytes.data(), bytes.size());
+  }
+
   /// Before the first record.
   template <class Message>
   void start(const Message& message) {
-    memory_writer head;
-    write_message(head, message);
-    put_bytes(head.data(), head.size());
+    put(Message::type.kind);
+    put_value(message);
   }
 
   void send(network& net, int peer, urgency how) {

@@ -1,7 +1,7 @@
-#include "task/own/profile.hpp"
+#include "task/owner/profile.hpp"
 
 #include "base/text.hpp"
-#include "task/own/json.hpp"
+#include "task/owner/json.hpp"
 
 #include <array>
 #include <cmath>
@@ -62,6 +62,7 @@ link_speed link_of(const json_value& measured) {
 }  // namespace
 
 machine_profile::machine_profile(const std::string& path) {
+  if (path.empty()) return;
   try {
     const json_value whole = parse_json(read_profile_file(path));
     if (text_of(whole, "format") != "ferry-profile") throw std::invalid_argument("it is of another format");

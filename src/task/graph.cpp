@@ -1,0 +1,83 @@
+// The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
+#include "base/point_text.hpp"
+#include "base/text.hpp"
+#include "call/service.hpp"
+#include "task/owner/graph_state.hpp"
+#include "task/service.hpp"
+
+namespace ferry::detail {
+namespace {
+
+/// Throws `ferry::error` if the graph cannot be used.
+graph_lock lock_open(graph_holder* graph) {
+  if (is_exit_gate_closed()) {
+    const runtime_guard lock(runtime_lock);
+    stop_here_if_exiting();
+  }
+  if (graph == nullptr) throw make_error("a graph was used after it had been moved from");
+  return graph_lock(*graph->state, graph_lock::if_ended::refuse);
+}
+
+}  // namespace
+
+graph_holder* open_graph(const std::vector<target>& targets, const graph_options& settings) {
+  if (settings.max_pending == 0) throw make_error("graph_options::max_pending is 0. Use 1 or more");
+  runtime_context& runtime = runtime_context::current();
+  auto& service = runtime.get<task_service>();
+  std::unique_lock lock(runtime_lock);
+  runtime.get<call_service>().has_sent_tasks = true;
+  std::shared_ptr<const machine_profile> profile = service.profile;
+  lock.unlock();
+  if (!profile) {
+    profile = std::make_shared<machine_profile>(runtime.settings.profile);
+    const runtime_guard relocked(runtime_lock);
+    service.profile = profile;
+  }
+  machine described = describe_machine(runtime.peers, targets, settings, *profile);
+  const std::lock_guard planning(planning_lock);
+  return new graph_holder{std::make_shared<graph_state>(service.owner, std::move(described), settings)};
+}
+
+void close_graph(graph_holder* graph) noexcept {
+  if (graph == nullptr) return;
+  const std::unique_ptr<graph_holder> deleted_after_unlocking(graph);
+  const std::lock_guard planning(planning_lock);
+  if (runtime_context::if_running() == nullptr) graph->state->outlive_runtime();  // As in a forked child.
+  graph->state->close();
+}
+
+array_part make_array(graph_holder* graph, std::string_view name, std::size_t rank, const point& extents,
+                      std::size_t element_size, bool isa_dependent) {
+  return lock_open(graph)->make_array(name, rank, extents, element_size, isa_dependent);
+}
+
+void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets, const point& counts) {
+  const point extents{of.where.extent(0), of.where.extent(1), of.where.extent(2)};
+  throw make_error("a slice of ", describe_point(rank, counts), " elements at offset ", describe_point(rank, offsets),
+                   " is out of range: there are ", describe_point(rank, extents),
+                   ". The arguments are slice(offset, count)");
+}
+
+completion* submit_task(graph_holder* graph, const task_options& settings, const outgoing_task& task) {
+  return lock_open(graph)->submit(settings, task);
+}
+
+bytes_view result_of_task(const completion& done) noexcept {
+  return static_cast<const task_result&>(done).value.view();
+}
+
+void write_array(graph_holder* graph, const array_part& part, bytes_view values, std::size_t count) {
+  check_readable(values);
+  lock_open(graph)->write(part, values, count);
+}
+
+void read_array(graph_holder* graph, const array_part& part, std::span<std::byte> values, std::size_t count) {
+  check_readable(values);
+  lock_open(graph)->read(part, values, count);
+}
+
+}  // namespace ferry::detail
+
+void ferry::graph::wait() { detail::lock_open(holder_)->wait(); }
+
+std::string ferry::graph::dot() const { return detail::lock_open(holder_)->dot(); }

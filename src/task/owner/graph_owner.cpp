@@ -1,0 +1,188 @@
+#include "task/owner/graph_owner.hpp"
+
+#include "runtime/errors/uncollected.hpp"
+#include "task/owner/graph_state.hpp"
+
+#include <pthread.h>
+
+namespace ferry::detail {
+
+void graph_owner::on_reports(const arrival& message, task_reports /*head*/) {
+  byte_buffer bytes;
+  message.move_to(bytes);
+  queued_.reports.emplace_back(message.source, std::move(bytes));
+  note_event();
+}
+
+void graph_owner::on_loss(int rank) {
+  if (graphs_.empty()) return;
+  note_collected(mark_of_loss(rank, loss_extent::process));  // They name what they have lost.
+  queued_.losses.emplace_back(rank, messages.peers.loss(rank));
+  note_event();
+}
+
+void graph_owner::request_cancellation(std::uint32_t graph, step_ref task) {
+  queued_.cancellations.emplace_back(graph, task);
+  note_event();
+}
+
+void graph_owner::flush() {
+  if (keeps_orders_.load(std::memory_order_relaxed)) note_event();
+}
+
+/// Only a cancellation waits for a thread that is planning: its orders must leave before `cancel` returns.
+void graph_owner::run_deferred() {
+  if (!has_events_) return;
+  std::unique_lock planning(planning_lock, std::try_to_lock);
+  if (!planning && queued_.cancellations.empty()) return note_event();
+  {
+    const unlocked while_planning(runtime_lock);
+    if (!planning) planning.lock();
+    handle_events();
+    planning.unlock();
+  }
+  messages.net().flush();
+}
+
+duration graph_owner::progress() {
+  constexpr nap_policy naps{1ms, 10ms};
+  if (last_graph_ == 0 && !has_events_) return duration::max();
+  if (!planning_lock.try_lock()) return naps.shortest;
+  const unlocked while_planning(runtime_lock);
+  const std::lock_guard planning(planning_lock, std::adopt_lock);
+  handle_events();
+  for (const auto& [number, graph] : graphs_) {
+    if (graph->has_pending_steps()) graph->rebalance();
+  }
+  send();
+  handle_events();
+
+  if (std::exchange(was_active_, false)) last_active_ = now();
+  const duration nap = naps.after(now() - last_active_);
+  is_progress_thread_near_ = nap == naps.shortest;
+  return is_progress_thread_near_ || has_pending_steps_ ? nap : duration::max();
+}
+
+void graph_owner::describe_pending(std::vector<std::string>& lines) const {
+  const std::unique_lock planning(planning_lock, std::try_to_lock);
+  if (!planning) return;  // Then the graphs are not stuck.
+  for (const auto& [number, graph] : graphs_) graph->describe_pending(lines);
+}
+
+void graph_owner::stop() {
+  late_writer.stop();
+  const std::lock_guard planning(planning_lock);
+  for (const auto& [number, graph] : graphs_) graph->outlive_runtime();
+}
+
+std::uint32_t graph_owner::add(graph_state& graph) {
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { planning_lock.reset(); });
+  unsent_.resize(index(messages.peers.size()));
+  const runtime_guard lock(runtime_lock);
+  graphs_.emplace(++last_graph_, &graph);
+  return last_graph_;
+}
+
+void graph_owner::remove(std::uint32_t graph) {
+  const runtime_guard lock(runtime_lock);
+  graphs_.erase(graph);
+}
+
+void graph_owner::poll() {
+  std::unique_lock lock(runtime_lock);
+  progress_.look_for_news();
+  lock.unlock();
+  handle_events();
+}
+
+/// Reports come first, since what a process said before it died still counts.
+void graph_owner::handle_queued_events() {
+  std::unique_lock lock(runtime_lock);
+  std::swap(queued_, taken_);
+  has_events_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+
+  for (const auto& [source, message] : taken_.reports) handle_reports(source, message.view());
+  taken_.reports.clear();
+  for (const auto& [rank, why] : std::exchange(taken_.losses, {})) {
+    for (const auto& [number, graph] : graphs_) graph->on_loss(rank, why);
+  }
+  for (const auto& [number, task] : std::exchange(taken_.cancellations, {})) {
+    if (graphs_.contains(number)) graphs_.at(number)->cancel_task(task);
+  }
+  was_active_ = true;
+  send();
+}
+
+void graph_owner::handle_reports(int source, bytes_view message) try {
+  const double present = graph_state::clock();
+  reader in(message);
+  read_message<task_reports>(in);
+  graph_state* graph = nullptr;
+  while (in.remaining() != 0) {
+    const auto report = take_record<step_report>(in);
+    if (graph == nullptr || graph->number != report.graph) {
+      if (graph != nullptr) graph->rebalance(present);
+      if (!graphs_.contains(report.graph)) throw_corrupt("it reports to no graph");
+      graph = graphs_.at(report.graph);
+    }
+    graph->on_report(source, report, {in.take(report.size), report.size}, present);
+  }
+  if (graph != nullptr) graph->rebalance(present);
+} catch (const error& flaw) {
+  const runtime_guard lock(runtime_lock);
+  messages.on_garbage(source, flaw.what());
+}
+
+void graph_owner::note_submission() noexcept {
+  has_pending_steps_.store(true, std::memory_order_relaxed);
+  was_active_ = true;
+  if (!std::exchange(is_progress_thread_near_, true)) messages.wake_progress_thread();
+}
+
+record_batch& graph_owner::orders_for(int process, urgency how) {
+  unsent_orders& to = unsent_[index(process)];
+  if (to.orders.size() == 0) recipients_.push_back(process);
+  if (to.orders.size() > max_frame_size / 4) {
+    const runtime_guard lock(runtime_lock);
+    send_orders_to(process);
+  }
+  if (to.orders.size() == 0) to.orders.start(task_orders{});
+  to.how = std::max(to.how, how);
+  return to.orders;
+}
+
+void graph_owner::send_orders_to(int process) {
+  unsent_orders& to = unsent_[index(process)];
+  to.orders.send(messages.net(), process, std::exchange(to.how, urgency::normal));
+}
+
+void graph_owner::send() {
+  const bool is_busy = std::ranges::any_of(graphs_, [](const auto& each) { return each.second->has_pending_steps(); });
+  if (recipients_.empty() && finished_.empty() && unused_.empty() && is_busy == has_pending_steps_) return;
+
+  const runtime_guard lock(runtime_lock);
+  for (const int process : recipients_) send_orders_to(process);
+  recipients_.clear();
+  for (const resource& buffer : std::exchange(unused_, {})) buffers.release(buffer);
+  for (completion* each : finished_) each->complete_locked();
+  finished_.clear();
+  keeps_orders_.store(false, std::memory_order_relaxed);
+  has_pending_steps_.store(is_busy, std::memory_order_relaxed);
+  if (!is_busy) messages.wake_waiters();  // The job may be ending.
+}
+
+void graph_owner::send_or_keep(bool is_short, double present) {
+  constexpr double burst_gap = 10e-6;
+  constexpr std::size_t full_batch = std::size_t{4} << 10U;
+  const auto can_wait = [this](int process) {
+    const unsent_orders& to = unsent_[index(process)];
+    return to.how == urgency::normal && to.orders.size() < full_batch;
+  };
+  const bool continues_burst = present - std::exchange(last_submission_, present) < burst_gap;
+  const bool has_only_orders = finished_.empty() && unused_.empty();
+  if (!is_short || !continues_burst || !has_only_orders || !std::ranges::all_of(recipients_, can_wait)) return send();
+  keeps_orders_.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace ferry::detail
