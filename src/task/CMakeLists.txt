@@ -13,11 +13,9 @@ target_sources(
   owner/step_orders.cpp
   owner/submission.cpp
   owner/task_types.cpp
-  plan/array_record.cpp
   plan/coherence.cpp
   plan/dependencies.cpp
   plan/durations.cpp
-  plan/failure.cpp
   plan/placement.cpp
   plan/planner.cpp
   plan/residency.cpp

@@ -10,10 +10,6 @@ namespace {
 
 /// Throws `ferry::error` if the graph cannot be used.
 graph_lock lock_open(graph_holder* graph) {
-  if (is_exit_gate_closed()) {
-    const runtime_guard lock(runtime_lock);
-    stop_here_if_exiting();
-  }
   if (graph == nullptr) throw make_error("a graph was used after it had been moved from");
   return graph_lock(*graph->state, graph_lock::if_ended::refuse);
 }

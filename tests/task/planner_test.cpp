@@ -228,7 +228,7 @@ TEST(planner, its_maps_stay_small_while_a_window_slides_over_a_long_array) {
     rig.submit({}, {writing(u, span_of(i, i + 1))});
     rig.finish_all();
   }
-  EXPECT_LT(u.usages.part_count() + u.holdings.part_count(), 70'000U);
+  EXPECT_LT(u.usages.part_count() + u.directory.part_count(), 70'000U);
   EXPECT_EQ(rig.planner.pending_steps(), 0U);
 }
 
@@ -239,7 +239,7 @@ TEST(planner, pending_rows_and_columns_are_not_noted_element_by_element) {
   for (std::size_t i = 0; i < side; ++i) rig.submit({}, {reading(u, tile_of(i, 0, 1, side))});
   for (std::size_t i = 0; i < side; ++i) rig.submit({}, {reading(u, tile_of(0, i, side, 1))});
   EXPECT_LT(u.usages.part_count(), side * side / 8);
-  EXPECT_EQ(u.holdings.part_count(), 1U);
+  EXPECT_EQ(u.directory.part_count(), 1U);
   EXPECT_EQ(rig.submit({}, {writing(u, tile_of(7, side - 2, 3, 2))}).inputs.size(), 5U);
 }
 
@@ -335,7 +335,7 @@ TEST(region_map, equals_a_plain_array_under_random_boxes) {
       where.end[axis] = where.begin[axis] + 1 + random() % (side - where.begin[axis]);
     }
     for (int repeat = 0; repeat < 40; ++repeat) map.visit(where, [](unsigned /*state*/, const plan::box& /*part*/) {});
-    map.tidy_if_due([](unsigned /*state*/) {});
+    map.compact_if_due([](unsigned /*state*/) {});
     std::size_t visited = 0;
     map.visit(where, [&](unsigned& state, const plan::box& part) {
       visited += part.size();
@@ -370,7 +370,7 @@ TEST(region_map, equals_a_plain_row_that_is_cut_finely_in_any_order) {
 
     // Many long visits make a join due.
     for (int repeat = 0; repeat < 200; ++repeat) map.visit({{}, {1, 1, length}}, [](unsigned, const plan::box&) {});
-    map.tidy_if_due([](unsigned /*state*/) {});
+    map.compact_if_due([](unsigned /*state*/) {});
     std::vector<unsigned> distinct = plain;
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
     EXPECT_EQ(map.part_count(), distinct.size());

@@ -60,7 +60,6 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
   pinned_region home = owner_->buffers.cpu().pin({own.slot, own.generation});
   array_record& record = plan().add_array(name, rank, extents, element_size);
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
-  arrays_.emplace(record.id, &record);
   return record;
 }
 
@@ -113,10 +112,8 @@ void graph_state::drop(array_record* array) noexcept {
   if (owner_ == nullptr || is_closed_) return;
   auto each = scratches_.lower_bound({array->id, 0});
   for (; each != scratches_.end() && each->first.first == array->id; each = scratches_.erase(each)) {
-    arrays_.erase(each->second.array->id);
     plan().drop_array(*each->second.array);
   }
-  arrays_.erase(array->id);
   plan().drop_array(*array);
   advance();
   owner_->send();

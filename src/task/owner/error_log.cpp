@@ -6,7 +6,7 @@
 namespace ferry::detail {
 namespace {
 
-bool is_collected(const failure& root) noexcept { return root.collected_up_to >= root.last_victim; }
+bool is_collected(const failure& root) noexcept { return root.collected_up_to >= root.last_failed; }
 
 }  // namespace
 
@@ -14,10 +14,10 @@ void error_log::add(const shared_failure& why, std::uint64_t task) {
   failure& root = *root_of(why);
   if (task <= root.collected_up_to) return;
   const bool is_listed = !is_collected(root);
-  root.last_victim = std::max(root.last_victim, task);
-  if (is_listed && root.first_victim < task) return;
+  root.last_failed = std::max(root.last_failed, task);
+  if (is_listed && root.first_failed < task) return;
 
-  by_first_task_.erase(std::exchange(root.first_victim, task));
+  by_first_task_.erase(std::exchange(root.first_failed, task));
   by_first_task_.emplace(task, why);
   if (by_first_task_.size() >= next_trim_) trim();
 }
@@ -52,18 +52,16 @@ std::exception_ptr error_log::collect_first(std::uint64_t last_serial) {
 
 void error_log::report() {
   forget_collected();
-  if (by_first_task_.empty() && not_kept_ == 0) return;
-  report_uncollected(describe());
+  if (!by_first_task_.empty()) {
+    const std::size_t others = by_first_task_.size() - 1 + not_kept_;
+    const failure& first = *by_first_task_.begin()->second;
+    report_uncollected(concat("an error that nobody collected, from ", first.thrown_by.empty() ? "a task" : "the task ",
+                              first.thrown_by, ": ", describe_exception(first.error),
+                              others != 0 ? concat(" (and ", others, " more)") : ""));
+  } else if (not_kept_ != 0) {
+    report_uncollected(concat(not_kept_, " errors that nobody collected, from tasks"));
+  }
   *this = {};
-}
-
-std::string error_log::describe() const {
-  if (by_first_task_.empty()) return concat(not_kept_, " errors that nobody collected, from tasks");
-  const std::size_t others = by_first_task_.size() - 1 + not_kept_;
-  const failure& first = *by_first_task_.begin()->second;
-  return concat("an error that nobody collected, from ", first.thrown_by.empty() ? "a task" : "the task ",
-                first.thrown_by, ": ", describe_exception(first.error),
-                others != 0 ? concat(" (and ", others, " more)") : "");
 }
 
 }  // namespace ferry::detail

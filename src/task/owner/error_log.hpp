@@ -3,7 +3,6 @@
 #include "task/plan/failure.hpp"
 
 #include <map>
-#include <string>
 
 namespace ferry::detail {
 
@@ -26,7 +25,6 @@ class error_log {
  private:
   static constexpr std::size_t most_kept = 1000;
 
-  [[nodiscard]] std::string describe() const;
   void trim();
   void forget_collected();
 

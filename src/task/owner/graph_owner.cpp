@@ -39,7 +39,6 @@ void graph_owner::run_deferred() {
     const unlocked while_planning(runtime_lock);
     if (!planning) planning.lock();
     handle_events();
-    planning.unlock();
   }
   messages.net().flush();
 }
@@ -73,6 +72,9 @@ void graph_owner::stop() {
   late_writer.stop();
   const std::lock_guard planning(planning_lock);
   for (const auto& [number, graph] : graphs_) graph->outlive_runtime();
+  const runtime_guard lock(runtime_lock);
+  graphs_.clear();
+  has_events_ = false;
 }
 
 std::uint32_t graph_owner::add(graph_state& graph) {

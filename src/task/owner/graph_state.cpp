@@ -12,6 +12,11 @@
 namespace ferry::detail {
 
 graph_lock::graph_lock(graph_state& graph, if_ended response) : graph_(graph) {
+  if (response == if_ended::refuse && is_exit_gate_closed()) {
+    const unlocked while_stopped(planning_lock);
+    const runtime_guard lock(runtime_lock);
+    stop_here_if_exiting();
+  }
   if (graph.owner_ != nullptr) {
     graph.owner_->handle_events();
   } else if (response == if_ended::refuse) {
@@ -107,7 +112,7 @@ void graph_state::wait() {
 void graph_state::close() noexcept {
   is_closed_ = true;
   if (owner_ != nullptr) {
-    for (const auto& [id, array] : std::exchange(arrays_, {})) plan().drop_array(*array);
+    plan().drop_all_arrays();
     advance();
     owner_->send();
     wait_until([this](std::size_t /*earlier_tasks*/) { return !has_pending_steps(); });
@@ -124,11 +129,11 @@ void graph_state::outlive_runtime() noexcept {
 }
 
 void graph_state::collect(const shared_failure& why) noexcept {
-  error_log::collect(why, owner_ != nullptr ? plan().last_serial() : root_of(why)->last_victim);
+  error_log::collect(why, owner_ != nullptr ? plan().last_serial() : root_of(why)->last_failed);
 }
 
 std::string graph_state::dot() const {
-  if (settings_.keep_history) return history_.as_dot();
+  if (settings_.keep_history) return as_dot(history_);
   throw make_error(
       "dot() needs the tasks that are over. Make the graph with: graph(targets(), {.keep_history = true})");
 }
@@ -234,8 +239,9 @@ void graph_state::pass_on_outcome(const step& over, task_payload& payload) {
   }
   if (over.error) errors_.add(over.error, over.serial);
   if (settings_.keep_history && over.kind == step_kind::task) {
-    const std::string where = over.worker != nobody ? concat("target ", machine_.worker(over.worker).target_id) : "";
-    history_.note_end(over.serial, over.error ? "failed" : where, over.error != nullptr);
+    task_history& ended = history_[over.serial];
+    ended.has_failed = over.error != nullptr;
+    ended.fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
   }
   if (task_result* const result = std::exchange(payload.result, nullptr)) {
     if (over.error) {
@@ -248,7 +254,7 @@ void graph_state::pass_on_outcome(const step& over, task_payload& payload) {
 }
 
 void graph_state::note_dependency(std::uint64_t earlier, std::uint64_t later) {
-  if (settings_.keep_history) history_.add_dependency(earlier, later);
+  if (settings_.keep_history) history_[later].after.push_back(earlier);
   if (!owner_->trace.is_on()) return;
   if (!settings_.keep_history && owner_->trace.is_full()) plan().stop_keeping_history();
   const int owner = machine_.owner;

@@ -174,7 +174,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void attach_arrays(const step& planned);
   std::uint32_t define_function(const step& task, device kind);
   void release(const step& waiting, std::uint64_t input_id) override;
-  void cancel(const step& doomed) override;
+  void cancel(const step& unwanted) override;
   void forget(const step& held) override;
   void recall_from(int worker) override;
   [[nodiscard]] urgency urgency_of(const step& planned) const;
@@ -191,7 +191,6 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::vector<task_payload> payloads_;  ///< By slot.
   std::vector<step*> drafts_;  ///< Of the submission at hand: its task, then those that combine its contributions.
   std::unordered_map<std::uint64_t, storage> storages_;
-  std::map<std::uint64_t, array_record*> arrays_;  ///< Those that have not been dropped.
   std::size_t arrays_made_ = 0;
   std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;

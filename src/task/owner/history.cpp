@@ -18,16 +18,10 @@ std::string as_dot_text(std::string_view text) {
 
 }  // namespace
 
-void graph_history::note_end(std::uint64_t task, std::string fate, bool has_failed) {
-  entry& ended = tasks_[task];
-  ended.fate = std::move(fate);
-  ended.has_failed = has_failed;
-}
-
-std::string graph_history::as_dot() const {
+std::string as_dot(const graph_history& tasks) {
   std::string text = "digraph tasks {\n  node [shape=box];\n";
   std::map<std::uint64_t, std::size_t> numbers;
-  for (const auto& [serial, task] : tasks_) {
+  for (const auto& [serial, task] : tasks) {
     const std::size_t number = numbers.emplace(serial, numbers.size() + 1).first->second;
     text += concat("  t", number, " [label=\"", as_dot_text(task.name), task.fate.empty() ? "" : "\\n", task.fate, "\"",
                    task.has_failed ? ", color=red" : "", "];\n");

@@ -86,30 +86,23 @@ class json_parser {
   std::string parse_rest_of_string() {
     std::string text;
     for (char next = next_in_string(); next != '"'; next = next_in_string()) {
-      if (next == '\\') {
-        parse_escape(text);
-      } else {
-        text += next;
-      }
+      text += next == '\\' ? parse_escape() : std::string{next};
     }
     return text;
   }
 
-  void parse_escape(std::string& text) {
+  std::string parse_escape() {
     constexpr std::string_view letters = "\"\\/bfnrt";
     constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
     const char letter = next_in_string();
-    if (letters.find(letter) != std::string_view::npos) {
-      text += meanings[letters.find(letter)];
-      return;
-    }
+    if (letters.find(letter) != std::string_view::npos) return {meanings[letters.find(letter)]};
     const std::string_view digits = rest_.substr(0, 4);
     std::uint16_t unit = 0;
     const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr;
     if (letter != 'u' || end - digits.data() != 4) fail("an escape");
     rest_.remove_prefix(4);
     // Surrogates are not joined: the text is only ever compared with the names of devices.
-    text += as_valid_utf8({reinterpret_cast<const char*>(&unit), sizeof(unit)}, "UCS-2");
+    return as_valid_utf8({reinterpret_cast<const char*>(&unit), sizeof(unit)}, "UCS-2");
   }
 
   std::string_view whole_;
@@ -118,11 +111,10 @@ class json_parser {
 
 }  // namespace
 
-const json_value* json_value::find(std::string_view member) const noexcept {
-  for (const json_value& child : children) {
-    if (child.key == member) return &child;
-  }
-  return nullptr;
+const json_value& json_value::at(std::string_view member, type wanted) const {
+  const auto found = std::ranges::find(children, member, &json_value::key);
+  if (found != children.end() && found->kind == wanted) return *found;
+  throw std::invalid_argument(concat("it lacks a proper \"", member, "\""));
 }
 
 json_value parse_json(std::string_view text) {

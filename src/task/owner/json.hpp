@@ -10,8 +10,8 @@ namespace ferry::detail {
 struct json_value {
   enum class type : unsigned char { other, number, string, array, object };
 
-  /// Null if this has no such member.
-  [[nodiscard]] const json_value* find(std::string_view member) const noexcept;
+  /// Throws `std::invalid_argument` if this has no such member.
+  [[nodiscard]] const json_value& at(std::string_view member, type wanted) const;
 
   type kind = type::other;
   std::string key;  ///< Its name, if it is a member.

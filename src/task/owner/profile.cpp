@@ -28,18 +28,12 @@ std::string read_profile_file(const std::string& path) {
   return text;
 }
 
-const json_value& field_of(const json_value& object, std::string_view name, json_value::type kind) {
-  const json_value* const found = object.find(name);
-  if (found == nullptr || found->kind != kind) throw std::invalid_argument(concat("it lacks a proper \"", name, "\""));
-  return *found;
-}
-
 const std::string& text_of(const json_value& object, std::string_view name) {
-  return field_of(object, name, json_value::type::string).text;
+  return object.at(name, json_value::type::string).text;
 }
 
 double amount_of(const json_value& object, std::string_view name) {
-  const double amount = field_of(object, name, json_value::type::number).number;
+  const double amount = object.at(name, json_value::type::number).number;
   if (!std::isfinite(amount) || amount <= 0) throw std::invalid_argument(concat("its \"", name, "\" is not above 0"));
   return amount;
 }
@@ -51,7 +45,7 @@ double power_of(const json_value& processor) {
 }
 
 link_speed link_of(const json_value& measured) {
-  const std::vector<json_value>& transfers = field_of(measured, "transfers", json_value::type::array).children;
+  const std::vector<json_value>& transfers = measured.at("transfers", json_value::type::array).children;
   if (transfers.empty()) throw std::invalid_argument("a target has no \"transfers\"");
   const auto seconds_of = [](const json_value& each) {
     return (amount_of(each, "seconds_to") + amount_of(each, "seconds_from")) / 2;
@@ -67,8 +61,8 @@ machine_profile::machine_profile(const std::string& path) {
     const json_value whole = parse_json(read_profile_file(path));
     if (text_of(whole, "format") != "ferry-profile") throw std::invalid_argument("it is of another format");
     if (amount_of(whole, "version") > newest_profile_version) throw std::invalid_argument("a later ferry wrote it");
-    const json_value& host_core = field_of(whole, "host_core", json_value::type::object);
-    for (const json_value& each : field_of(whole, "targets", json_value::type::array).children) {
+    const json_value& host_core = whole.at("host_core", json_value::type::object);
+    for (const json_value& each : whole.at("targets", json_value::type::array).children) {
       entries_.push_back({text_of(each, "kind"), text_of(each, "name"), amount_of(each, "cores"),
                           power_of(each) / power_of(host_core),
                           text_of(each, "host_name") != text_of(host_core, "host_name"), link_of(each)});

@@ -62,7 +62,7 @@ void graph_state::issue(const step& planned) {
     const bool is_short =
         before.kind == step_kind::task && how == urgency::normal && !plan().has_long_tasks(before.worker);
     owner_->orders_for(each.process, is_short ? urgency::normal : urgency::prompt)
-        .put(order_kind::watch, watcher{{each.id, planned.id}, planned.process, how == urgency::prompt});
+        .put(order_kind::subscribe, subscription{{each.id, planned.id}, planned.process, how == urgency::prompt});
   }
 }
 
@@ -145,8 +145,8 @@ void graph_state::release(const step& waiting, std::uint64_t input_id) {
   owner_->orders_for(waiting.process, urgency_of(waiting)).put(order_kind::release, edge{input_id, waiting.id});
 }
 
-void graph_state::cancel(const step& doomed) {
-  owner_->orders_for(doomed.process, urgency::prompt).put(order_kind::cancel, doomed.id);
+void graph_state::cancel(const step& unwanted) {
+  owner_->orders_for(unwanted.process, urgency::prompt).put(order_kind::cancel, unwanted.id);
 }
 
 void graph_state::forget(const step& held) {

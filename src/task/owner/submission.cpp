@@ -116,7 +116,7 @@ void graph_state::enter(step& task) {
   for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
   ++pending_tasks_;
   owner_->note_submission();
-  if (settings_.keep_history) history_.add_task(task.serial, name_of(task));
+  if (settings_.keep_history) history_[task.serial].name = name_of(task);
   plan().submit(task);
   task_payload& payload = payload_of(task);
   payload.weight = payload.arguments.size() + weight_of_edges(task.inputs.size());

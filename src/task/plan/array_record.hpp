@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "task/plan/region_map.hpp"
 #include "task/plan/step.hpp"
 #include "task/plan/usage_map.hpp"
@@ -17,9 +18,9 @@ struct replica {
   step_ref made_by;
 };
 
-/// Where some elements are up to date, once all steps that have been issued are done.
-struct holding {
-  bool operator==(const holding&) const = default;
+/// As in a cache's directory: where some elements are up to date, once all steps that have been issued are done.
+struct directory_entry {
+  bool operator==(const directory_entry&) const = default;
 
   bool is_zero = true;  ///< They have never been written, and so are up to date everywhere.
   step_ref producer;
@@ -42,7 +43,13 @@ struct device_block {
 using block_list = std::list<device_block>;
 
 /// As in `u[0:500, 8:16]`.
-std::string describe_box(const std::string& name, std::size_t rank, const box& part);
+inline std::string describe_box(const std::string& name, std::size_t rank, const box& part) {
+  std::string ranges;
+  for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
+    ranges += concat(ranges.empty() ? "" : ", ", part.begin[axis], ":", part.end[axis]);
+  }
+  return concat(name, "[", ranges, "]");
+}
 
 struct array_record {
   array_record(std::uint64_t number, std::string called, std::size_t dimensions, const point& extents,
@@ -60,7 +67,7 @@ struct array_record {
   std::size_t element_size;
 
   usage_map usages{whole};
-  region_map<holding> holdings{whole};
+  region_map<directory_entry> directory{whole};
   std::map<int, region_map<std::vector<block_list::iterator>>> blocks;  ///< By space: those that cover each element.
 
   std::size_t pending_uses = 0;

@@ -10,7 +10,7 @@
 namespace ferry::detail {
 namespace {
 
-const replica* find_replica(const holding& part, place at) noexcept {
+const replica* find_replica(const directory_entry& part, place at) noexcept {
   for (const replica& each : part.replicas) {
     if (each.at == at) return &each;
   }
@@ -23,14 +23,14 @@ replica settled(replica copy) noexcept {
   return copy;
 }
 
-void forget_retired_makers(holding& part) {
+void forget_retired_makers(directory_entry& part) {
   if (part.producer.get() == nullptr) part.producer = {};
   for (replica& each : part.replicas) each = settled(each);
 }
 
 /// A write must not meet a copy of the old value that is still on its way. Most have a reader, which the writer has
 /// followed, but those of an eviction have none.
-void replace(holding& part, step& writer) {
+void replace(directory_entry& part, step& writer) {
   for (const replica& each : part.replicas) {
     const step* const maker = each.made_by.get();
     if (maker != nullptr && !maker->is_users()) step_table::order(each.made_by, writer);
@@ -58,8 +58,9 @@ bool try_join(box& one, const box& other, std::size_t along) noexcept {
   return true;
 }
 
-/// A column of an array whose rows lie on different nodes would take a message for each element, and leave a `holding`
-/// for each. So it brings along the stale elements beside it, within `bounds`: up to a page of each row.
+/// A column of an array whose rows lie on different nodes would take a message for each element, and leave a
+/// `directory_entry` for each. So it brings along the stale elements beside it, within `bounds`: up to a page of each
+/// row.
 box widened(box stale, const box& bounds, std::size_t element_size) noexcept {
   constexpr std::size_t page = 4096;
   constexpr std::size_t most_bytes = std::size_t{64} << 10U;  // They take about as long as a message's latency.
@@ -82,7 +83,7 @@ shared_failure coherence::poison_for(const step& task) {
   shared_failure found;
   for (const use& used : task.uses) {
     if (!used.reads || used.where.size() == 0 || found) continue;
-    used.array->holdings.look(used.where, [&found](const holding& part, const box& /*where*/) {
+    used.array->directory.look(used.where, [&found](const directory_entry& part, const box& /*where*/) {
       if (!found) found = part.poison;
     });
   }
@@ -91,32 +92,33 @@ shared_failure coherence::poison_for(const step& task) {
 
 void coherence::prepare(step& task, const use& used, double now) {
   if (used.where.size() == 0) return;
-  region_map<holding>& holdings = used.array->holdings;
-  holdings.tidy_if_due(forget_retired_makers);
+  region_map<directory_entry>& directory = used.array->directory;
+  directory.compact_if_due(forget_retired_makers);
   const bool may_be_stale = used.reads && machine_.spaces.size() > 1;
   if (may_be_stale) fetch({*used.array, used.at, task.process, task.serial, now}, used.where);
   note_user(used.at, task);
-  const auto feed_from = [&](const holding& part, const box& /*where*/) {
+  const auto feed_from = [&](const directory_entry& part, const box& /*where*/) {
     if (used.reads && !part.is_zero) step_table::feed(find_replica(part, used.at)->made_by, task);
   };
-  if (!used.writes) return holdings.look(used.where, feed_from);
-  holdings.visit(used.where, [&](holding& part, const box& where) {
+  if (!used.writes) return directory.look(used.where, feed_from);
+  directory.visit(used.where, [&](directory_entry& part, const box& where) {
     feed_from(part, where);
     replace(part, task);
     part.replicas.push_back({used.at, task.ref()});
   });
 }
 
-void coherence::withhold(step& task, const use& written) {
+void coherence::skip(step& task, const use& written) {
   if (written.where.size() == 0) return;
-  written.array->holdings.visit(written.where, [&task](holding& part, const box& /*where*/) { replace(part, task); });
+  written.array->directory.visit(written.where,
+                                 [&task](directory_entry& part, const box& /*where*/) { replace(part, task); });
 }
 
-void coherence::fetch(const errand& wanted, const box& where) {
+void coherence::fetch(const fetch_request& wanted, const box& where) {
   std::vector<piece> direct;
   std::map<int, std::vector<piece>> by_stop;
   bool widens = false;
-  const auto list_if_stale = [&](const holding& part, const box& bounds) {
+  const auto list_if_stale = [&](const directory_entry& part, const box& bounds) {
     if (part.is_zero || find_replica(part, wanted.to) != nullptr) return;
     const replica& source = choose_source(part, wanted);
     const std::optional<int> stop = stop_between(source.at, wanted.to);
@@ -124,12 +126,12 @@ void coherence::fetch(const errand& wanted, const box& where) {
     if (widens && source.at.block == nullptr) stale = widened(stale, bounds, wanted.array.element_size);
     (stop ? by_stop[*stop] : direct).push_back({stale, settled(source)});
   };
-  wanted.array.holdings.look(where, list_if_stale);
+  wanted.array.directory.look(where, list_if_stale);
   if (constexpr std::size_t few_pieces = 32; direct.size() > few_pieces && wanted.to.block == nullptr) {
     direct.clear();
     by_stop.clear();
     widens = true;
-    wanted.array.holdings.look(where, list_if_stale);
+    wanted.array.directory.look(where, list_if_stale);
   }
   join_neighbours(direct);
   for (const piece& each : direct) move(wanted, each);
@@ -144,7 +146,7 @@ void coherence::fetch(const errand& wanted, const box& where) {
 }
 
 /// The nearest, and among those the one that can start first. So data that many need spreads along a tree.
-const replica& coherence::choose_source(const holding& part, const errand& wanted) const {
+const replica& coherence::choose_source(const directory_entry& part, const fetch_request& wanted) const {
   const memory_space& to = machine_.space(wanted.to.space);
   const auto cost_of = [&](const replica& source) {
     const memory_space& from = machine_.space(source.at.space);
@@ -195,7 +197,7 @@ void coherence::join_neighbours(std::vector<piece>& pieces) {
 
 /// The process that makes the data knows first when it is there. Otherwise the node's processes take turns, except
 /// that the graph's owner has time to spare.
-int coherence::process_at(const replica& source, const errand& wanted) {
+int coherence::process_at(const replica& source, const fetch_request& wanted) {
   const std::vector<int>& live = live_processes_[index(source.at.space)];
   const step* const maker = source.made_by.get();
   if (maker != nullptr && std::find(live.begin(), live.end(), maker->process) != live.end()) return maker->process;
@@ -203,7 +205,7 @@ int coherence::process_at(const replica& source, const errand& wanted) {
   return live.empty() ? wanted.process : live[turn_++ % live.size()];
 }
 
-void coherence::move(const errand& wanted, const piece& moved) {
+void coherence::move(const fetch_request& wanted, const piece& moved) {
   const place from = moved.source.at;
   const memory_space& source = machine_.space(from.space);
   const memory_space& destination = machine_.space(wanted.to.space);
@@ -240,8 +242,9 @@ void coherence::move(const errand& wanted, const piece& moved) {
   } else {
     steps_.issue(copy, (destination.is_device() ? destination : source).processes.front());
   }
-  wanted.array.holdings.visit(
-      moved.where, [&](holding& part, const box& /*where*/) { part.replicas.push_back({wanted.to, last->ref()}); });
+  wanted.array.directory.visit(moved.where, [&](directory_entry& part, const box& /*where*/) {
+    part.replicas.push_back({wanted.to, last->ref()});
+  });
 }
 
 void coherence::evacuate(device_block& block, std::uint64_t for_task, double now) {
@@ -254,7 +257,7 @@ void coherence::evacuate(device_block& block, std::uint64_t for_task, double now
     return !is_here(each) && (each.at.block == nullptr || maker == nullptr);
   };
   std::vector<piece> only_here;
-  block.array->holdings.visit(block.bounds, [&](const holding& part, const box& where) {
+  block.array->directory.visit(block.bounds, [&](const directory_entry& part, const box& where) {
     const replica* const own = find_replica(part, here);
     if (own != nullptr && std::none_of(part.replicas.begin(), part.replicas.end(), is_safe)) {
       only_here.push_back({where, settled(*own)});
@@ -263,8 +266,8 @@ void coherence::evacuate(device_block& block, std::uint64_t for_task, double now
   join_neighbours(only_here);
   const memory_space& space = machine_.space(block.space);
   for (const piece& each : only_here) move({*block.array, {space.node}, space.processes.front(), for_task, now}, each);
-  block.array->holdings.visit(block.bounds,
-                              [&](holding& part, const box& /*where*/) { part.replicas.erase_if(is_here); });
+  block.array->directory.visit(block.bounds,
+                               [&](directory_entry& part, const box& /*where*/) { part.replicas.erase_if(is_here); });
 }
 
 void coherence::undo(step& failed) {
@@ -275,7 +278,7 @@ void coherence::undo(step& failed) {
       lose(*written.array, written.where, failed.error, [self](const replica& each) { return each.made_by == self; });
       continue;
     }
-    written.array->holdings.visit(written.where, [&](holding& part, const box& /*where*/) {
+    written.array->directory.visit(written.where, [&](directory_entry& part, const box& /*where*/) {
       if (part.producer != self) return;
       part.replicas.clear();
       part.poison = failed.error;
@@ -290,7 +293,7 @@ void coherence::poison(array_record& array, const std::vector<box>& parts, const
   join_neighbours(pieces);
   for (const piece& each : pieces) {
     const shared_failure named = naming_what_is_lost(why, concat(array.describe(each.where), ". Write it anew"));
-    array.holdings.visit(each.where, [&named](holding& part, const box& /*where*/) { part.poison = named; });
+    array.directory.visit(each.where, [&named](directory_entry& part, const box& /*where*/) { part.poison = named; });
   }
 }
 

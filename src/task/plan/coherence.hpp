@@ -25,7 +25,7 @@ class coherence {
   void prepare(step& task, const use& used, double now);
 
   /// For a task that will not run.
-  static void withhold(step& task, const use& written);
+  static void skip(step& task, const use& written);
 
   /// Copies to its node what is nowhere else, then forgets what the block holds.
   void evacuate(device_block& block, std::uint64_t for_task, double now);
@@ -46,7 +46,7 @@ class coherence {
     replica source;
   };
 
-  struct errand {
+  struct fetch_request {
     array_record& array;
     place to;
     int process;  ///< That which needs the data.
@@ -54,12 +54,12 @@ class coherence {
     double now;
   };
 
-  void fetch(const errand& wanted, const box& where);
-  [[nodiscard]] const replica& choose_source(const holding& part, const errand& wanted) const;
+  void fetch(const fetch_request& wanted, const box& where);
+  [[nodiscard]] const replica& choose_source(const directory_entry& part, const fetch_request& wanted) const;
   [[nodiscard]] std::optional<int> stop_between(place from, place to) const;
   [[nodiscard]] bool copies_directly(const memory_space& from, const memory_space& to) const;
-  [[nodiscard]] int process_at(const replica& source, const errand& wanted);
-  void move(const errand& wanted, const piece& moved);
+  [[nodiscard]] int process_at(const replica& source, const fetch_request& wanted);
+  void move(const fetch_request& wanted, const piece& moved);
   static void join_neighbours(std::vector<piece>& pieces);
   static void poison(array_record& array, const std::vector<box>& parts, const shared_failure& why);
 
@@ -73,7 +73,7 @@ class coherence {
 template <class Predicate>
 void coherence::lose(array_record& array, const box& part, const shared_failure& why, Predicate is_gone) {
   std::vector<box> nowhere;
-  array.holdings.visit(part, [&](holding& held, const box& where) {
+  array.directory.visit(part, [&](directory_entry& held, const box& where) {
     if (held.replicas.erase_if(is_gone) != 0 && held.replicas.empty()) nowhere.push_back(where);
   });
   if (!nowhere.empty()) poison(array, nowhere, why);

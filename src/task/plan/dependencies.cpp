@@ -1,6 +1,5 @@
-#include "task/plan/dependencies.hpp"
-
-#include "task/plan/step_table.hpp"
+// Which earlier tasks a new one must follow.
+#include "task/plan/planner.hpp"
 
 namespace ferry::detail {
 namespace {
@@ -19,7 +18,7 @@ class conflict_finder {
     usage_map::layer& own = usages.layer_for(used.where);
     usages.for_each_layer_but(own, [&](usage_map::layer& other) { follow_in(other, used); });
 
-    tidy(own);
+    compact(own);
     const std::size_t parts_before = own.part_count();
     std::size_t readers_added = 0;
     own.visit(used.where, [&](usage& part, const box& /*where*/) {
@@ -46,8 +45,8 @@ class conflict_finder {
   }
 
  private:
-  void tidy(usage_map::layer& layer) const {
-    layer.tidy_if_due([this](usage& part) {
+  void compact(usage_map::layer& layer) const {
+    layer.compact_if_due([this](usage& part) {
       if (!keeps_history_) forget_retired(part);
     });
   }
@@ -55,7 +54,7 @@ class conflict_finder {
   /// For a layer that the use is not noted in. A write erases what it supersedes there.
   void follow_in(usage_map::layer& other, const use& used) {
     if (!used.writes && !keeps_history_ && used.array->pending_writes == 0) return;
-    tidy(other);
+    compact(other);
     bool is_used = false;
     other.look(used.where, [&](const usage& part, const box& /*where*/) {
       follow_users(part, used);
@@ -87,12 +86,15 @@ class conflict_finder {
 
 }  // namespace
 
-void follow_conflicts(step& task, plan_sink* history) {
-  conflict_finder finder(task, history != nullptr);
+/// The task follows the earlier ones that it conflicts with: the last writer of what it reads, and the readers since
+/// then of what it writes. If history is kept the sink hears of each, even of those that have retired.
+void planner::submit(step& task) {
+  conflict_finder finder(task, keeps_history_);
   for (const use& used : task.uses) {
     if (used.where.size() != 0) finder.add(used);
   }
-  if (history != nullptr) finder.tell(*history);
+  if (keeps_history_) finder.tell(sink_);
+  if (task.unissued_inputs == 0) frontier_.push(task);
 }
 
 }  // namespace ferry::detail

@@ -64,7 +64,7 @@ std::optional<placement::choice> placement::choose(const step& task, moment at, 
                                                    : load.start_after(data_at, seconds, at);
     const bool is_paused = seconds < short_task_seconds && start < load.paused_until();
     const double finish_time = (is_paused ? load.paused_until() : start) + seconds;
-    const double queueing = worker == heads_queue_of ? 0 : load.parked_seconds();
+    const double queueing = worker == heads_queue_of ? 0 : load.queued_seconds();
     const double cost = finish_time + queueing + fetching;  // A transfer that is hidden still takes a link from others.
     if (best && cost >= least_cost) return;
     best = {worker, seconds, finish_time};
@@ -78,7 +78,7 @@ std::optional<placement::choice> placement::choose(const step& task, moment at, 
   return best;
 }
 
-int placement::relief_for(int worker, double now) const noexcept {
+int placement::idlest_neighbour(int worker, double now) const noexcept {
   const auto delay_on = [&](int other) {
     const workload& load = loads_[index(other)];
     return std::pair(load.ready_count() != 0, load.wait(now));
@@ -114,7 +114,7 @@ void placement::weigh_data(const step& task) {
   bytes_read_ = 0;
   for (const use& used : task.uses) {
     if (!used.reads || used.where.size() == 0) continue;
-    used.array->holdings.look(used.where, [&](const holding& part, const box& where) {
+    used.array->directory.look(used.where, [&](const directory_entry& part, const box& where) {
       if (part.is_zero) return;
       const std::size_t bytes = used.array->bytes_of(intersection_of(where, used.where));
       bytes_read_ += bytes;

@@ -21,13 +21,13 @@ class placement {
 
   explicit placement(const machine& described);
 
-  /// Nothing if no live worker can run it. `heads_queue_of` is a worker whose parked tasks would come after it.
+  /// Nothing if no live worker can run it. `heads_queue_of` is a worker whose queued tasks would come after it.
   /// `only` limits the choice to one worker.
   std::optional<choice> choose(const step& task, moment at, int heads_queue_of = nobody, int only = nobody);
 
   /// The other live worker of its space that could start a ready task first, or nobody. Tasks that wait for their
   /// inputs do not count, since those may be stuck behind the very worker that needs relief.
-  [[nodiscard]] int relief_for(int worker, double now) const noexcept;
+  [[nodiscard]] int idlest_neighbour(int worker, double now) const noexcept;
 
   [[nodiscard]] bool can_run(const step& task, int worker) const noexcept;
 

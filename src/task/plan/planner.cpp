@@ -1,8 +1,6 @@
 // From submission to issue.
 #include "task/plan/planner.hpp"
 
-#include "task/plan/dependencies.hpp"
-
 namespace ferry::detail {
 
 planner::planner(machine described, plan_sink& sink, step_counters& counters, bool keeps_history)
@@ -26,9 +24,8 @@ void planner::drop_array(array_record& array) {
   retire_if_unused(array);
 }
 
-void planner::submit(step& task) {
-  follow_conflicts(task, keeps_history_ ? &sink_ : nullptr);
-  if (task.unissued_inputs == 0) frontier_.push(task);
+void planner::drop_all_arrays() {
+  for (auto next = arrays_.begin(); next != arrays_.end();) drop_array((next++)->second);
 }
 
 void planner::discard(step& draft) {
@@ -38,16 +35,20 @@ void planner::discard(step& draft) {
 
 void planner::plan(double now) {
   while (true) {
-    if (!retiring_.empty()) retire_finished();
+    while (!retiring_.empty()) {
+      step& over = *retiring_.back();
+      retiring_.pop_back();
+      retire(over);
+    }
     step* const fresh = frontier_.top();
-    step* parked = nullptr;
-    while (!changed_.empty() && (parked = workers_.load_of(changed_.back()).next_parked()) == nullptr) {
+    step* queued = nullptr;
+    while (!changed_.empty() && (queued = workers_.load_of(changed_.back()).next_queued()) == nullptr) {
       workers_.load_of(changed_.back()).is_listed_as_changed = false;
       changed_.pop_back();
     }
-    if (parked != nullptr && (fresh == nullptr || task_queue::comes_before(*parked, *fresh))) {
-      unpark(*parked);
-      place(*parked, changed_.back(), now);
+    if (queued != nullptr && (fresh == nullptr || task_queue::comes_before(*queued, *fresh))) {
+      dequeue(*queued);
+      place(*queued, changed_.back(), now);
     } else if (fresh != nullptr) {
       ++fresh->ticket;
       place(*fresh, nobody, now);
@@ -59,18 +60,18 @@ void planner::plan(double now) {
 
 void planner::place(step& task, int heads_queue_of, double now) {
   if (!task.error && has_poison_) task.error = coherence::poison_for(task);
-  if (task.error) return withhold(task, task.error);
+  if (task.error) return skip(task, task.error);
   if (task.kind == step_kind::host_access) return issue_host_access(task);
 
   const std::optional<placement::choice> chosen = workers_.choose(task, {now, planned_time_}, heads_queue_of);
   if (!chosen) {
-    return withhold(task, loss_of(task, task.pinned_to != nobody ? workers_.load_of(task.pinned_to).loss : last_loss_));
+    return skip(task, loss_of(task, task.pinned_to != nobody ? workers_.load_of(task.pinned_to).loss : last_loss_));
   }
   task.seconds = chosen->seconds;
   if (workers_.load_of(chosen->worker).admits(task)) {
     issue(task, *chosen, now);
   } else {
-    park(task, chosen->worker);
+    enqueue(task, chosen->worker);
   }
 }
 
@@ -105,11 +106,11 @@ void planner::issue_host_access(step& access) {
 }
 
 /// It keeps its place in the order, and poisons what it writes.
-void planner::withhold(step& task, shared_failure why) {
+void planner::skip(step& task, shared_failure why) {
   task.error = std::move(why);
   has_poison_ = true;
   for (const use& used : task.uses) {
-    if (used.writes) coherence::withhold(task, used);
+    if (used.writes) coherence::skip(task, used);
   }
   steps_.seal(task);
   note_issued(task);
@@ -122,24 +123,24 @@ void planner::note_issued(step& task) {
   }
 }
 
-void planner::park(step& task, int worker) {
-  task.parked_at = worker;
-  workers_.load_of(worker).park(task);
+void planner::enqueue(step& task, int worker) {
+  task.queued_at = worker;
+  workers_.load_of(worker).enqueue(task);
   note_change(worker);
 }
 
-void planner::unpark(step& task) {
+void planner::dequeue(step& task) {
   ++task.ticket;
-  workers_.load_of(task.parked_at).unpark(task);
-  workers_.rank_again(std::exchange(task.parked_at, nobody));
+  workers_.load_of(task.queued_at).dequeue(task);
+  workers_.rank_again(std::exchange(task.queued_at, nobody));
 }
 
 void planner::note_change(int worker) {
   workers_.rank_again(worker);
   workload& load = workers_.load_of(worker);
-  if (load.has_parked() && !std::exchange(load.is_listed_as_changed, true)) changed_.push_back(worker);
-  const bool is_crowded = load.has_parked() || load.ready_count() > 1;
-  if (is_crowded && !std::exchange(load.is_listed_as_crowded, true)) crowded_.push_back(worker);
+  if (load.has_queued() && !std::exchange(load.is_listed_as_changed, true)) changed_.push_back(worker);
+  const bool is_overloaded = load.has_queued() || load.ready_count() > 1;
+  if (is_overloaded && !std::exchange(load.is_listed_as_overloaded, true)) overloaded_.push_back(worker);
 }
 
 void planner::lend_core(int core, double seconds) {
@@ -156,27 +157,27 @@ bool planner::keeps_all_busy() noexcept {
 
 void planner::balance(double now) {
   constexpr std::size_t most_at_once = 8;
-  for (std::size_t left = std::min(most_at_once, crowded_.size()); left != 0; --left) {
-    next_crowded_ = (next_crowded_ + 1) % crowded_.size();
-    const int worker = crowded_[next_crowded_];
-    give_parked_to_others(worker, now);
+  for (std::size_t left = std::min(most_at_once, overloaded_.size()); left != 0; --left) {
+    next_overloaded_ = (next_overloaded_ + 1) % overloaded_.size();
+    const int worker = overloaded_[next_overloaded_];
+    give_queued_to_others(worker, now);
     recall_for_idle_neighbour(worker, now);
 
     workload& load = workers_.load_of(worker);
-    if (load.has_parked() || load.ready_count() > 1) continue;
-    load.is_listed_as_crowded = false;
-    crowded_[next_crowded_] = crowded_.back();
-    crowded_.pop_back();
+    if (load.has_queued() || load.ready_count() > 1) continue;
+    load.is_listed_as_overloaded = false;
+    overloaded_[next_overloaded_] = overloaded_.back();
+    overloaded_.pop_back();
   }
 }
 
 /// Whatever leaves the queue, it is the last of it that ends sooner. So all of the queue counts against staying.
-void planner::give_parked_to_others(int worker, double now) {
+void planner::give_queued_to_others(int worker, double now) {
   while (step* const task = workers_.load_of(worker).first_movable()) {
     const std::optional<placement::choice> chosen = workers_.choose(*task, {now, planned_time_});
     if (!chosen || chosen->worker == worker || !workers_.load_of(chosen->worker).admits(*task)) return;
     if (has_poison_ && coherence::poison_for(*task)) return;
-    unpark(*task);
+    dequeue(*task);
     task->seconds = chosen->seconds;
     issue(*task, *chosen, now);
     plan(now);
@@ -190,7 +191,7 @@ void planner::recall_for_idle_neighbour(int worker, double now) {
   if (load.ready_count() < 2 || load.wait(now) < worthwhile_seconds || !load.is_in_long_task(now)) return;
   const double patience = std::max(worthwhile_seconds, (now - load.last_heard()) / 4);
   if (now - load.last_recall < patience) return;
-  const int neighbour = workers_.relief_for(worker, now);
+  const int neighbour = workers_.idlest_neighbour(worker, now);
   if (neighbour == nobody || workers_.load_of(neighbour).ready_count() != 0) return;
   load.last_recall = now;
   sink_.recall_from(worker);
@@ -200,7 +201,7 @@ void planner::on_returned(step& task, double now) {
   sink_.forget(task);
   task.is_relayed = true;
   const int from = task.worker;
-  const int neighbour = workers_.relief_for(from, now);
+  const int neighbour = workers_.idlest_neighbour(from, now);
   const std::optional<placement::choice> chosen =
       workers_.choose(task, {now, planned_time_}, nobody, neighbour != nobody ? neighbour : from);
   workers_.load_of(from).remove(task, now);
@@ -222,8 +223,8 @@ void planner::abandon(step& task, shared_failure why) {
   if (task.state == step_state::issued) return cancel(task, why);
   if (task.state == step_state::finished || task.error) return;
   task.error = std::move(why);
-  if (task.parked_at == nobody) return;
-  unpark(task);
+  if (task.queued_at == nobody) return;
+  dequeue(task);
   frontier_.push(task);
 }
 

@@ -27,6 +27,7 @@ class planner {
 
   /// It retires after the steps that use it.
   void drop_array(array_record& array);
+  void drop_all_arrays();
 
   void stop_keeping_history() noexcept { keeps_history_ = false; }
 
@@ -38,7 +39,7 @@ class planner {
   /// Issues what can be. Call it after any of the others.
   void plan(double now);
 
-  /// Moves work from crowded workers to idle ones. Call it after reports, and now and then.
+  /// Moves work from overloaded workers to idle ones. Call it after reports, and now and then.
   void balance(double now);
 
   /// Fails a task, unless it has started.
@@ -79,21 +80,19 @@ class planner {
   void place(step& task, int heads_queue_of, double now);
   void issue(step& task, const placement::choice& chosen, double now);
   void issue_host_access(step& access);
-  void withhold(step& task, shared_failure why);
+  void skip(step& task, shared_failure why);
   void note_issued(step& task);
-  void park(step& task, int worker);
-  void unpark(step& task);
+  void enqueue(step& task, int worker);
+  void dequeue(step& task);
   void note_change(int worker);
-  void give_parked_to_others(int worker, double now);
+  void give_queued_to_others(int worker, double now);
   void recall_for_idle_neighbour(int worker, double now);
 
   // retirement.cpp
   void finish(step& over, double now);
-  void retire_finished();
   void retire(step& over);
   void pass_on_end(const step& over, step& follower);
-  void cancel(step& doomed, const shared_failure& why);
-  void note_ready(step& task);
+  void cancel(step& unwanted, const shared_failure& why);
   void retire_if_unused(array_record& array);
   void stop_waiting_for(int process, step& follower, const shared_failure& why);
   void lose_space(int space, const shared_failure& why);
@@ -110,10 +109,10 @@ class planner {
   step_counters& counters_;
 
   double planned_time_ = 0;
-  task_queue frontier_;       ///< Tasks whose inputs have all been issued, and that have not been placed.
-  std::vector<int> changed_;  ///< Workers that may have room for their parked tasks.
-  std::vector<int> crowded_;  ///< Workers that may have more than they can start.
-  std::size_t next_crowded_ = 0;
+  task_queue frontier_;          ///< Tasks whose inputs have all been issued, and that have not been placed.
+  std::vector<int> changed_;     ///< Workers that may have room for their queued tasks.
+  std::vector<int> overloaded_;  ///< Workers that may have more than they can start.
+  std::size_t next_overloaded_ = 0;
   std::vector<step*> retiring_;
   shared_failure last_loss_;
   bool has_poison_ = false;  ///< It may have been replaced since.

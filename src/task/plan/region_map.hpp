@@ -5,6 +5,7 @@
 #include <ferry/detail/base/box.hpp>
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 namespace ferry::detail {
@@ -36,35 +37,27 @@ class region_map {
   /// States move, so the visitor must neither keep a reference to one nor use this map.
   template <class Visitor>
   void visit(const box& where, Visitor visitor) {
-    box part = where;
-    ++visits_;
-    if (only_row_ != nullptr) return visit_axis<2>(*only_row_, where, part, visitor);
-    if (only_plane_ != nullptr) return visit_axis<1>(*only_plane_, where, part, visitor);
-    visit_axis<0>(planes_, where, part, visitor);
+    walk<true>(where, visitor);
   }
 
   /// The same for a visitor that changes nothing. It gets the parts that overlap `where`, whole and uncut.
   template <class Visitor>
   void look(const box& where, Visitor visitor) {
-    box part = where;
-    ++visits_;
-    if (only_row_ != nullptr) return look_along<2>(*only_row_, where, part, visitor);
-    if (only_plane_ != nullptr) return look_along<1>(*only_plane_, where, part, visitor);
-    look_along<0>(planes_, where, part, visitor);
+    walk<false>(where, visitor);
   }
 
   [[nodiscard]] std::size_t part_count() const noexcept { return parts_; }
 
   /// If it has been cut finely, calls `simplify(state)` on all parts, and joins the neighbours that are then equal.
   template <class Simplifier>
-  void tidy_if_due(Simplifier simplify) {
+  void compact_if_due(Simplifier simplify) {
     constexpr std::size_t many_per_visit = 32;
-    const bool has_grown = parts_ > std::max(many_parts_, 2 * parts_after_tidying_);
+    const bool has_grown = parts_ > std::max(many_parts_, 2 * parts_after_compacting_);
     const bool is_slow = parts_visited_ > many_per_visit * visits_ && parts_visited_ > 16 * parts_;
     if (!has_grown && !is_slow) return;
     if (has_grown) make_room_if_recut();
-    tidy(planes_, simplify);
-    parts_ = parts_after_tidying_ = count_parts(planes_);
+    compact(planes_, simplify);
+    parts_ = parts_after_compacting_ = count_parts(planes_);
     visits_ = parts_visited_ = 0;
   }
 
@@ -78,42 +71,38 @@ class region_map {
     constexpr std::size_t most_parts = std::size_t{1} << 20U;
     if (cuts_behind_ > parts_ / 16 && visits_ > parts_ / 128) many_parts_ = std::min(4 * many_parts_, most_parts);
     cuts_behind_ = 0;
-    tidied_up_to_ = furthest_cut_;
+    compacted_up_to_ = furthest_cut_;
   }
 
-  template <std::size_t Axis, class Value, class Visitor>
-  void visit_axis(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
+  template <bool Cuts, class Visitor>
+  void walk(const box& where, Visitor& visitor) {
+    box part = where;
+    ++visits_;
+    if (only_row_ != nullptr) return walk_axis<Cuts, 2>(*only_row_, where, part, visitor);
+    if (only_plane_ != nullptr) return walk_axis<Cuts, 1>(*only_plane_, where, part, visitor);
+    walk_axis<Cuts, 0>(planes_, where, part, visitor);
+  }
+
+  template <bool Cuts, std::size_t Axis, class Value, class Visitor>
+  void walk_axis(interval_map<Value>& intervals, const box& where, box& part, Visitor& visitor) {
     const auto visit_interval = [&](auto& current) {
       part.begin[Axis] = current.begin;
       part.end[Axis] = current.end;
       if constexpr (Axis + 1 == box_rank) {
         ++parts_visited_;
-        visitor(current.value, std::as_const(part));
+        visitor(static_cast<std::conditional_t<Cuts, State&, const State&>>(current.value), std::as_const(part));
       } else {
-        visit_axis<Axis + 1>(current.value, where, part, visitor);
+        walk_axis<Cuts, Axis + 1>(current.value, where, part, visitor);
       }
     };
+    if constexpr (!Cuts) return intervals.look(where.begin[Axis], where.end[Axis], visit_interval);
     const auto count_cut = [&](Value& copied) { note_cut(count_parts(copied), where); };
-    cuts.visit(where.begin[Axis], where.end[Axis], visit_interval, count_cut);
-  }
-
-  template <std::size_t Axis, class Value, class Visitor>
-  void look_along(interval_map<Value>& cuts, const box& where, box& part, Visitor& visitor) {
-    cuts.look(where.begin[Axis], where.end[Axis], [&](auto& current) {
-      part.begin[Axis] = current.begin;
-      part.end[Axis] = current.end;
-      if constexpr (Axis + 1 == box_rank) {
-        ++parts_visited_;
-        visitor(std::as_const(current.value), std::as_const(part));
-      } else {
-        look_along<Axis + 1>(current.value, where, part, visitor);
-      }
-    });
+    intervals.visit(where.begin[Axis], where.end[Axis], visit_interval, count_cut);
   }
 
   void note_cut(std::size_t added_parts, const box& wanted) noexcept {
     parts_ += added_parts;
-    if (wanted.begin < tidied_up_to_) cuts_behind_ += added_parts;
+    if (wanted.begin < compacted_up_to_) cuts_behind_ += added_parts;
     furthest_cut_ = std::max(furthest_cut_, wanted.begin);
   }
 
@@ -127,13 +116,13 @@ class region_map {
   }
 
   template <class Simplifier>
-  static void tidy(State& state, Simplifier& simplify) {
+  static void compact(State& state, Simplifier& simplify) {
     simplify(state);
   }
 
   template <class Value, class Simplifier>
-  static void tidy(interval_map<Value>& cuts, Simplifier& simplify) {
-    cuts.for_each_value([&simplify](Value& each) { tidy(each, simplify); });
+  static void compact(interval_map<Value>& cuts, Simplifier& simplify) {
+    cuts.for_each_value([&simplify](Value& each) { compact(each, simplify); });
     cuts.join_equal_neighbours();
   }
 
@@ -141,10 +130,10 @@ class region_map {
   row_map* only_plane_ = nullptr;  ///< Null if there are several, like the next.
   column_map* only_row_ = nullptr;
   std::size_t parts_ = 1;
-  std::size_t parts_after_tidying_ = 1;
+  std::size_t parts_after_compacting_ = 1;
   std::size_t many_parts_ = 32'768;
   point furthest_cut_{};
-  point tidied_up_to_{};
+  point compacted_up_to_{};
   std::size_t cuts_behind_ = 0;
   std::size_t visits_ = 0;
   std::size_t parts_visited_ = 0;

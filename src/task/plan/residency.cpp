@@ -98,7 +98,7 @@ void residency::allocate(step& task, const use& used, int space, double now) {
   block->claimed_by = task.serial;
   device.bytes_used += footprint;
   region_map<block_handles>& covering = blocks_of(*used.array, space);
-  covering.tidy_if_due([](block_handles& /*already simple*/) {});
+  covering.compact_if_due([](block_handles& /*already simple*/) {});
   covering.visit(bounds, [block](block_handles& blocks, const box& /*where*/) { blocks.push_back(block); });
   issue_change(allocation, *block);
 

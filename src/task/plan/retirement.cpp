@@ -30,14 +30,6 @@ void planner::finish(step& over, double now) {
   if (over.unretired_inputs == 0) retiring_.push_back(&over);
 }
 
-void planner::retire_finished() {
-  while (!retiring_.empty()) {
-    step& over = *retiring_.back();
-    retiring_.pop_back();
-    retire(over);
-  }
-}
-
 void planner::retire(step& over) {
   if (over.error) {
     has_poison_ = true;
@@ -67,29 +59,27 @@ void planner::pass_on_end(const step& over, step& follower) {
   }
   if (over.is_users()) {
     const bool becomes_ready = follower.unretired_tasks == 1 && follower.kind == step_kind::task;
-    const int parked_at = becomes_ready ? follower.parked_at : nobody;
-    if (parked_at != nobody) unpark(follower);
+    const int queued_at = becomes_ready ? follower.queued_at : nobody;
+    if (queued_at != nobody) dequeue(follower);
     --follower.unretired_tasks;
-    if (parked_at != nobody) park(follower, parked_at);
-    if (becomes_ready && follower.state == step_state::issued) note_ready(follower);
+    if (queued_at != nobody) enqueue(follower, queued_at);
+    if (becomes_ready && follower.state == step_state::issued) {
+      workers_.load_of(follower.worker).note_ready();
+      note_change(follower.worker);
+    }
   }
   if (--follower.unretired_inputs != 0) return;
   if (follower.state == step_state::finished) retiring_.push_back(&follower);
   if (follower.state == step_state::issued && follower.kind == step_kind::host_access) sink_.grant(follower);
 }
 
-void planner::note_ready(step& task) {
-  workers_.load_of(task.worker).note_ready();
-  note_change(task.worker);
-}
-
-void planner::cancel(step& doomed, const shared_failure& why) {
-  if (doomed.error) return;
-  doomed.error = why;
-  if (doomed.kind == step_kind::host_access) {
-    finish(doomed, 0);
+void planner::cancel(step& unwanted, const shared_failure& why) {
+  if (unwanted.error) return;
+  unwanted.error = why;
+  if (unwanted.kind == step_kind::host_access) {
+    finish(unwanted, 0);
   } else {
-    sink_.cancel(doomed);
+    sink_.cancel(unwanted);
   }
 }
 

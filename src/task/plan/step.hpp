@@ -97,7 +97,7 @@ struct step {
   std::size_t bytes = 0;
   int priority = 0;
   int pinned_to = nobody;
-  int parked_at = nobody;
+  int queued_at = nobody;
   std::uint32_t ticket = 0;  ///< Tells its newest entry in a queue from older ones.
   device_set kinds = any_device;
 
@@ -135,7 +135,7 @@ class plan_sink {
   virtual void release(const step& waiting, std::uint64_t input_id) = 0;
 
   /// If it has not started, its process is to report it as cancelled, and hold it.
-  virtual void cancel(const step& doomed) = 0;
+  virtual void cancel(const step& unwanted) = 0;
   virtual void forget(const step& held) = 0;
 
   /// The worker is to report some tasks as returned, and hold them, if it has more ready than it can start.

@@ -55,20 +55,20 @@ void workload::remove(const step& task, double now) {
   if (--place->second == 0) priorities_.erase(place);
 }
 
-void workload::park(step& task) {
-  ++parked_;
-  parked_seconds_ += task.seconds;
+void workload::enqueue(step& task) {
+  ++queued_;
+  queued_seconds_ += task.seconds;
   queue_for(task.unretired_tasks == 0, task.pinned_to != nobody).push(task);
 }
 
-void workload::unpark(const step& task) noexcept {
-  parked_seconds_ = --parked_ == 0 ? 0 : parked_seconds_ - task.seconds;
+void workload::dequeue(const step& task) noexcept {
+  queued_seconds_ = --queued_ == 0 ? 0 : queued_seconds_ - task.seconds;
 }
 
-step* workload::next_parked() noexcept {
-  if (parked_ == 0) return nullptr;
+step* workload::next_queued() noexcept {
+  if (queued_ == 0) return nullptr;
   step* first = nullptr;
-  for (task_queue& queue : parked_tasks_) {
+  for (task_queue& queue : queued_tasks_) {
     step* const top = queue.top();
     if (top == nullptr || (!loss && !admits(*top))) continue;
     if (first == nullptr || task_queue::comes_before(*top, *first)) first = top;

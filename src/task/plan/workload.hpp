@@ -43,7 +43,7 @@ class task_queue {
   std::vector<entry> heap_;
 };
 
-/// What one worker has been given, and what is parked for it until it has room.
+/// What one worker has been given, and what the planner has queued for it until it has room.
 ///
 /// A worker gets a few milliseconds of short tasks ahead, so that it need not wait for the planner. Of long tasks it
 /// gets only enough to fetch the data of the next while one runs, so that the rest are placed on newer knowledge.
@@ -67,11 +67,11 @@ class workload {
   }
   [[nodiscard]] double paused_until() const noexcept { return paused_until_; }
 
-  void park(step& task);
-  void unpark(const step& task) noexcept;
+  void enqueue(step& task);
+  void dequeue(const step& task) noexcept;
 
-  /// The first parked task that it admits, or null.
-  step* next_parked() noexcept;
+  /// The first queued task that it admits, or null.
+  step* next_queued() noexcept;
 
   /// The first that another worker could take, or null.
   step* first_movable() noexcept;
@@ -99,21 +99,21 @@ class workload {
     return has_long_tasks() || now - last_heard_ > longer_than_a_batch;
   }
 
-  [[nodiscard]] double parked_seconds() const noexcept { return parked_seconds_; }
-  [[nodiscard]] double total_seconds() const noexcept { return issued_seconds_ + parked_seconds_; }
+  [[nodiscard]] double queued_seconds() const noexcept { return queued_seconds_; }
+  [[nodiscard]] double total_seconds() const noexcept { return issued_seconds_ + queued_seconds_; }
   [[nodiscard]] double last_heard() const noexcept { return last_heard_; }
   [[nodiscard]] int ready_count() const noexcept { return ready_; }
-  [[nodiscard]] bool has_parked() const noexcept { return parked_ != 0; }
+  [[nodiscard]] bool has_queued() const noexcept { return queued_ != 0; }
 
   shared_failure loss;
   int core = nobody;  ///< Where it was last seen.
   double last_recall = -1;
   bool is_listed_as_changed = false;
-  bool is_listed_as_crowded = false;
+  bool is_listed_as_overloaded = false;
 
  private:
   [[nodiscard]] task_queue& queue_for(bool is_ready, bool is_pinned) noexcept {
-    return parked_tasks_[(is_ready ? 2U : 0U) + (is_pinned ? 1U : 0U)];
+    return queued_tasks_[(is_ready ? 2U : 0U) + (is_pinned ? 1U : 0U)];
   }
 
   int ready_depth_;
@@ -127,9 +127,9 @@ class workload {
   double paused_until_ = 0;
   std::vector<std::pair<int, int>> priorities_;  ///< Of the issued tasks, with their counts, the lowest first.
 
-  std::size_t parked_ = 0;
-  double parked_seconds_ = 0;
-  std::array<task_queue, 4> parked_tasks_;
+  std::size_t queued_ = 0;
+  double queued_seconds_ = 0;
+  std::array<task_queue, 4> queued_tasks_;
 };
 
 }  // namespace ferry::detail

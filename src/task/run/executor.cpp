@@ -25,7 +25,7 @@ void executor::on_signals(int /*source*/, task_signals head, reader& in) {
 }
 
 void executor::on_signal(int owner, const edge& done) {
-  client& of = client_of(owner);
+  owner_state& of = state_of(owner);
   if (const auto found = of.steps.find(done.waiting); found != of.steps.end()) {
     satisfy(*found->second, done.input);
     start_ready_steps();
@@ -47,16 +47,16 @@ void executor::satisfy(local_step& waiting, std::uint64_t input) {
     runner_of(waiting.head.unit).add(waiting);
   } else {
     waiting.state = local_step::stage::running;
-    ready_errands_.push_back(&waiting);
+    ready_transfers_.push_back(&waiting);
   }
 }
 
 /// A loop rather than recursion, since a step may end at once and make the next of a long chain ready.
 void executor::start_ready_steps() {
-  if (ready_errands_.empty() || std::exchange(is_starting_, true)) return;
-  while (!ready_errands_.empty()) {
-    local_step& next = *ready_errands_.front();
-    ready_errands_.pop_front();
+  if (ready_transfers_.empty() || std::exchange(is_starting_, true)) return;
+  while (!ready_transfers_.empty()) {
+    local_step& next = *ready_transfers_.front();
+    ready_transfers_.pop_front();
     courier_.start(next);
   }
   is_starting_ = false;
@@ -73,7 +73,7 @@ void executor::on_queued(local_step& task) {
 }
 
 void executor::on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) {
-  client& owner = *over.owner;
+  owner_state& owner = *over.owner;
   const byte_buffer result = std::move(over.result);
   if (owner.is_lost) return remove(over);
   if (error) {
@@ -84,7 +84,7 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
     return send_reports(owner);
   }
 
-  signal(owner, over.watchers);
+  signal(owner, over.subscriptions);
   for (const local_step::ref& each : over.followers) {
     if (local_step* const follower = each.get_if(local_step::stage::blocked)) satisfy(*follower, over.head.id);
   }
@@ -97,22 +97,22 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
                         owner.reports.size() < most_report_bytes;
   remove(over);
   if (!can_wait) send_reports(owner);
-  if (was_short) {  // Its report may be kept, or a watcher come late, and what runs next may take any time.
+  if (was_short) {  // Its report may be kept, or a subscription come late, and what runs next may take any time.
     has_ended_short_task_ = true;
-    keep_helper_near(longest_report_delay);
+    keep_progress_thread_near(longest_report_delay);
   }
   start_ready_steps();
 }
 
 /// Neighbours in the list that are for one process share a message.
-void executor::signal(const client& owner, std::span<const watcher> watchers) {
+void executor::signal(const owner_state& owner, std::span<const subscription> subscriptions) {
   urgency how = urgency::normal;
-  for (std::size_t i = 0; i < watchers.size(); ++i) {
+  for (std::size_t i = 0; i < subscriptions.size(); ++i) {
     if (signal_.size() == 0) signal_.start(task_signals{owner.rank});
-    signal_.put(watchers[i].awaited);
-    if (watchers[i].is_urgent != 0) how = urgency::prompt;
-    if (i + 1 < watchers.size() && watchers[i + 1].process == watchers[i].process) continue;
-    signal_.send(parts_.messages.net(), watchers[i].process, std::exchange(how, urgency::normal));
+    signal_.put(subscriptions[i].awaited);
+    if (subscriptions[i].is_urgent != 0) how = urgency::prompt;
+    if (i + 1 < subscriptions.size() && subscriptions[i + 1].process == subscriptions[i].process) continue;
+    signal_.send(parts_.messages.net(), subscriptions[i].process, std::exchange(how, urgency::normal));
   }
 }
 
@@ -125,27 +125,27 @@ void executor::add_report(local_step& about, step_report::outcome how, duration 
   reports.put_bytes(payload.data(), payload.size());
 }
 
-void executor::send_reports(client& owner) {
+void executor::send_reports(owner_state& owner) {
   if (owner.reports.size() != 0) owner.reports.send(parts_.messages.net(), owner.rank, urgency::normal);
 }
 
 void executor::send_kept_reports() {
-  for (auto& [rank, owner] : clients_) send_reports(owner);
+  for (auto& [rank, owner] : owners_) send_reports(owner);
   parts_.messages.net().flush();
 }
 
-void executor::keep_helper_near(duration longest_nap) {
-  if (helpers_nap_ <= longest_nap) return;
-  helpers_nap_ = longest_nap;
+void executor::keep_progress_thread_near(duration longest_nap) {
+  if (progress_nap_ <= longest_nap) return;
+  progress_nap_ = longest_nap;
   parts_.messages.wake_progress_thread();
 }
 
-/// The kernel tends to wake the helper where it slept, even beside an idle core. Moving bytes there would stop the
-/// task.
-void executor::keep_helper_off_core(int core) {
+/// The kernel tends to wake the progress thread where it slept, even beside an idle core. Moving bytes there would stop
+/// the task.
+void executor::keep_progress_thread_off(int core) {
   if (core != sched_getcpu()) return;
-  if (helpers_cores_.empty()) helpers_cores_ = allowed_cpus();
-  cpu_list others = helpers_cores_;
+  if (progress_cores_.empty()) progress_cores_ = allowed_cpus();
+  cpu_list others = progress_cores_;
   std::erase(others, core);
   if (!others.empty()) bind_to(others);
 }
@@ -154,26 +154,26 @@ void executor::keep_helper_off_core(int core) {
 duration executor::progress() {
   bool has_steps = false;
   bool has_reports = false;
-  for (auto& [rank, owner] : clients_) {
+  for (auto& [rank, owner] : owners_) {
     if (now() - owner.oldest_report >= 2 * usual_report_delay) send_reports(owner);
     has_steps |= !owner.steps.empty();
     has_reports |= owner.reports.size() != 0;
   }
   const auto on_cpu = runners_.find(cpu_unit);
   if (on_cpu != runners_.end() && (arrivals_awaited_ != 0 || parts_.messages.net().needs() == attention::constant)) {
-    keep_helper_off_core(on_cpu->second.busy_core());
+    keep_progress_thread_off(on_cpu->second.busy_core());
   }
   const bool may_get_orders_unseen = has_steps && parts_.messages.net().needs() != attention::when_rung;
-  helpers_nap_ = duration::max();
-  if (std::exchange(has_ended_short_task_, false) || has_reports) helpers_nap_ = longest_report_delay;
-  if (may_get_orders_unseen) helpers_nap_ = 1ms;
-  if (arrivals_awaited_ != 0) helpers_nap_ = nap_before_arrival;
-  return helpers_nap_;
+  progress_nap_ = duration::max();
+  if (std::exchange(has_ended_short_task_, false) || has_reports) progress_nap_ = longest_report_delay;
+  if (may_get_orders_unseen) progress_nap_ = 1ms;
+  if (arrivals_awaited_ != 0) progress_nap_ = nap_before_arrival;
+  return progress_nap_;
 }
 
 bool executor::idle() const noexcept {
   const auto is_served = [](const auto& entry) { return entry.second.steps.empty(); };
-  return courier_.idle() && std::all_of(clients_.begin(), clients_.end(), is_served);
+  return courier_.idle() && std::all_of(owners_.begin(), owners_.end(), is_served);
 }
 
 }  // namespace ferry::detail

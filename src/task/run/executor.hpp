@@ -32,19 +32,19 @@ class executor final : public step_observer {
   static constexpr duration nap_before_arrival = 250us;
 
   // orders.cpp
-  client& client_of(int rank);
-  void follow_order(client& owner, order_kind order, reader& in);
-  void attach(client& owner, reader& in);
-  void add_step(client& owner, reader& in);
-  local_step& make_step(client& owner, const step_head& head);
+  owner_state& state_of(int rank);
+  void follow_order(owner_state& owner, order_kind order, reader& in);
+  void attach(owner_state& owner, reader& in);
+  void add_step(owner_state& owner, reader& in);
+  local_step& make_step(owner_state& owner, const step_head& head);
   void read_inputs(local_step& added, reader& in);
-  void add_watcher(client& owner, const watcher& added);
+  void subscribe(owner_state& owner, const subscription& added);
   bool on_landing(int owner, const edge& parcel) override;
   void on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) override;
-  void cancel(client& owner, std::uint64_t id);
+  void cancel(owner_state& owner, std::uint64_t id);
   void hold(local_step& stopped, step_report::outcome why);
   void remove(local_step& gone);
-  void discard_memories(client& lost_owner);
+  void discard_memories(owner_state& lost_owner);
 
   // executor.cpp
   void on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) override;
@@ -53,26 +53,26 @@ class executor final : public step_observer {
   void satisfy(local_step& waiting, std::uint64_t input);
   void start_ready_steps();
   task_runner& runner_of(unit_number unit);
-  void signal(const client& owner, std::span<const watcher> watchers);
+  void signal(const owner_state& owner, std::span<const subscription> subscriptions);
   void add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload);
-  void send_reports(client& owner);
-  void keep_helper_near(duration longest_nap);
-  void keep_helper_off_core(int core);
+  void send_reports(owner_state& owner);
+  void keep_progress_thread_near(duration longest_nap);
+  void keep_progress_thread_off(int core);
 
   executor_parts parts_;
   courier courier_;
   std::map<unit_number, task_runner> runners_;
-  std::map<int, client> clients_;
+  std::map<int, owner_state> owners_;
   std::deque<local_step> all_steps_;
   std::vector<local_step*> spare_steps_;
-  std::vector<decltype(client::steps)::node_type> spare_entries_;
-  std::deque<local_step*> ready_errands_;  ///< Steps for the courier.
+  std::vector<decltype(owner_state::steps)::node_type> spare_entries_;
+  std::deque<local_step*> ready_transfers_;  ///< Steps for the courier.
   bool is_starting_ = false;
   record_batch signal_;
   std::size_t arrivals_awaited_ = 0;
-  bool has_ended_short_task_ = false;  ///< Since the helper last looked.
-  duration helpers_nap_ = duration::max();
-  cpu_list helpers_cores_;  ///< As it was started; empty until it has had to leave one.
+  bool has_ended_short_task_ = false;  ///< Since the progress thread last looked.
+  duration progress_nap_ = duration::max();
+  cpu_list progress_cores_;  ///< As it was started; empty until it has had to leave one.
 };
 
 }  // namespace ferry::detail

@@ -12,7 +12,7 @@
 
 namespace ferry::detail {
 
-struct client;
+struct owner_state;
 
 struct local_step {
   enum class stage : std::uint8_t {
@@ -31,13 +31,13 @@ struct local_step {
     }
 
     local_step* to;
-    client* owner;
+    owner_state* owner;
     std::uint64_t id;
   };
 
   [[nodiscard]] ref as_ref() noexcept { return {this, owner, head.id}; }
 
-  client* owner = nullptr;
+  owner_state* owner = nullptr;
   step_head head{};
   stage state = stage::unused;
   bool is_cancelled = false;  ///< Too late to hold it.
@@ -45,7 +45,7 @@ struct local_step {
   std::vector<std::uint64_t> inputs;  ///< Ascending. Each is an ID, shifted, and 1 once it is done.
   std::vector<memory_view> views;
   std::vector<ref> followers;
-  std::vector<watcher> watchers;
+  std::vector<subscription> subscriptions;
   byte_buffer arguments;
   std::uint32_t trace_name = 0;
   out_check_order check;  ///< Valid if its head says that it is checked.
@@ -66,8 +66,8 @@ struct local_function {
 };
 
 /// A process whose graphs send steps here.
-struct client {
-  explicit client(int process) : rank(process) {}
+struct owner_state {
+  explicit owner_state(int process) : rank(process) {}
 
   /// Throws if the memory is missing.
   [[nodiscard]] const local_memory& memory(std::uint64_t id) const {

@@ -126,22 +126,22 @@ std::byte* marked_slice::element_at(const point& place) const noexcept {
 
 /// Calls `visit(place, element, mark)` for each, row by row.
 template <class Visitor>
-void marked_slice::for_each_element(Visitor visit) const {
-  const std::byte* const end_of_marks = marks_.data() + marks_.size();
-  const std::byte* mark = marks_.data();
-  for (std::size_t row = 0; row < extents_[0] * extents_[1]; ++row) {
-    point place{row / extents_[1], row % extents_[1], 0};
-    for (const std::byte* element = element_at(place); place[2] < extents_[2]; ++place[2], element += element_size_) {
-      visit(place, element, mark);
+void marked_slice::for_each_element(const box& part, Visitor visit) const {
+  for (std::size_t row = 0; row < part.extent(0) * part.extent(1); ++row) {
+    point place{part.begin[0] + row / part.extent(1), part.begin[1] + row % part.extent(1), part.begin[2]};
+    const std::size_t number = (place[0] * extents_[1] + place[1]) * extents_[2] + place[2];
+    std::size_t mark = number * element_size_ % marks_.size();
+    for (const std::byte* element = element_at(place); place[2] < part.end[2]; ++place[2], element += element_size_) {
+      visit(place, element, &marks_[mark]);
       mark += element_size_;
-      if (mark == end_of_marks) mark = marks_.data();
+      if (mark == marks_.size()) mark = 0;
     }
   }
 }
 
 std::optional<unwritten_part> marked_slice::find_unwritten() const {
   std::vector<evidence> found(probes_.size());
-  for_each_element([&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+  for_each_element({{}, extents_}, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
     for (std::size_t i = 0; i < probes_.size(); ++i) found[i].add(probes_[i], element, mark);
   });
   for (std::size_t i = 0; i < probes_.size(); ++i) {
@@ -151,26 +151,10 @@ std::optional<unwritten_part> marked_slice::find_unwritten() const {
   return std::nullopt;
 }
 
-bool marked_slice::is_left(const probe& compared, const point& place) const noexcept {
-  const std::size_t number = (place[0] * extents_[1] + place[1]) * extents_[2] + place[2];
-  return evidence().add(compared, element_at(place), &marks_[number * element_size_ % marks_.size()]);
-}
-
-bool marked_slice::is_all_left(const probe& compared, const box& part) const noexcept {
-  for (std::size_t plane = part.begin[0]; plane < part.end[0]; ++plane) {
-    for (std::size_t row = part.begin[1]; row < part.end[1]; ++row) {
-      for (std::size_t column = part.begin[2]; column < part.end[2]; ++column) {
-        if (!is_left(compared, {plane, row, column})) return false;
-      }
-    }
-  }
-  return true;
-}
-
 box marked_slice::first_box_left(const probe& compared, long threshold) const {
   box part;
   evidence so_far;
-  for_each_element([&](const point& place, const std::byte* element, const std::byte* mark) {
+  for_each_element({{}, extents_}, [&](const point& place, const std::byte* element, const std::byte* mark) {
     if (so_far.peak() >= threshold || !so_far.add(compared, element, mark)) return;
     part = {place, {place[0] + 1, place[1] + 1, place[2] + 1}};
   });
@@ -180,7 +164,11 @@ box marked_slice::first_box_left(const probe& compared, long threshold) const {
       box layer = part;
       layer.begin[axis] = position;
       layer.end[axis] = position + 1;
-      return is_all_left(compared, layer);
+      bool is_left = true;
+      for_each_element(layer, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+        is_left = is_left && evidence().add(compared, element, mark);
+      });
+      return is_left;
     };
     while (part.begin[axis] != 0 && is_layer_left(part.begin[axis] - 1)) --part.begin[axis];
     while (part.end[axis] != extents_[axis] && is_layer_left(part.end[axis])) ++part.end[axis];

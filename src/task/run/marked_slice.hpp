@@ -45,11 +45,9 @@ class marked_slice {
   void fill() const noexcept;
 
   template <class Visitor>
-  void for_each_element(Visitor visit) const;
+  void for_each_element(const box& part, Visitor visit) const;
 
   [[nodiscard]] std::byte* element_at(const point& place) const noexcept;
-  [[nodiscard]] bool is_left(const probe& compared, const point& place) const noexcept;
-  [[nodiscard]] bool is_all_left(const probe& compared, const box& part) const noexcept;
   [[nodiscard]] box first_box_left(const probe& compared, long threshold) const;
 
   task_view slice_;

@@ -35,14 +35,14 @@ struct task_parcel {
 };
 
 enum class order_kind : std::uint8_t {
-  define,   ///< A function's number, and its callable_identity.
-  attach,   ///< An array's ID, and its resource on the receiver's node.
-  detach,   ///< An array's ID.
-  step,     ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
-  watch,    ///< A `watcher`.
-  release,  ///< An `edge`.
-  cancel,   ///< A step's ID.
-  forget,   ///< A step's ID.
+  define,     ///< A function's number, and its callable_identity.
+  attach,     ///< An array's ID, and its resource on the receiver's node.
+  detach,     ///< An array's ID.
+  step,       ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
+  subscribe,  ///< A `subscription`.
+  release,    ///< An `edge`.
+  cancel,     ///< A step's ID.
+  forget,     ///< A step's ID.
   recall,
 };
 
@@ -101,7 +101,7 @@ struct edge {
   std::uint64_t waiting;
 };
 
-struct watcher {
+struct subscription {
   edge awaited;
   std::int32_t process;
   std::uint32_t is_urgent;  ///< The waiting step does not need its process's thread of calls.

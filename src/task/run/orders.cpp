@@ -6,7 +6,7 @@ namespace {
 
 using stage = local_step::stage;
 
-local_step* find_step(const client& owner, std::uint64_t id) {
+local_step* find_step(const owner_state& owner, std::uint64_t id) {
   const auto found = owner.steps.find(id);
   return found != owner.steps.end() ? found->second : nullptr;
 }
@@ -25,18 +25,18 @@ memory_view take_view(reader& in) {
 
 }  // namespace
 
-client& executor::client_of(int rank) {
+owner_state& executor::state_of(int rank) {
   if (index(rank) >= index(parts_.messages.peers.size())) throw_corrupt("it names no process");
-  return clients_.try_emplace(rank, rank).first->second;
+  return owners_.try_emplace(rank, rank).first->second;
 }
 
 void executor::on_orders(int owner, task_orders /*head*/, reader& in) {
-  client& sender = client_of(owner);
+  owner_state& sender = state_of(owner);
   while (in.remaining() != 0) follow_order(sender, take_record<order_kind>(in), in);
   start_ready_steps();
 }
 
-void executor::follow_order(client& owner, order_kind order, reader& in) {
+void executor::follow_order(owner_state& owner, order_kind order, reader& in) {
   switch (order) {
     case order_kind::define: {
       const auto number = take_record<std::uint32_t>(in);
@@ -50,8 +50,8 @@ void executor::follow_order(client& owner, order_kind order, reader& in) {
       return;
     case order_kind::step:
       return add_step(owner, in);
-    case order_kind::watch:
-      return add_watcher(owner, take_record<watcher>(in));
+    case order_kind::subscribe:
+      return subscribe(owner, take_record<subscription>(in));
     case order_kind::release:
       return on_signal(owner.rank, take_record<edge>(in));
     case order_kind::cancel:
@@ -62,14 +62,14 @@ void executor::follow_order(client& owner, order_kind order, reader& in) {
       return;
     }
     case order_kind::recall:
-      for (local_step* task : runner_of(cpu_unit).surplus_of(owner)) hold(*task, step_report::outcome::returned);
+      for (local_step* task : runner_of(cpu_unit).stealable_tasks(owner)) hold(*task, step_report::outcome::returned);
       return send_reports(owner);
     default:
       throw_corrupt("it gives an order of no known kind");
   }
 }
 
-void executor::attach(client& owner, reader& in) {
+void executor::attach(owner_state& owner, reader& in) {
   local_memory& added = owner.memories[take_record<std::uint64_t>(in)];
   const auto storage = take_record<resource>(in);
   added.target_id = parts_.messages.peers.own_rank();
@@ -81,7 +81,7 @@ void executor::attach(client& owner, reader& in) {
   }
 }
 
-void executor::add_step(client& owner, reader& in) {
+void executor::add_step(owner_state& owner, reader& in) {
   local_step& added = make_step(owner, take_record<step_head>(in));
   const step_head& head = added.head;
   read_inputs(added, in);
@@ -91,7 +91,7 @@ void executor::add_step(client& owner, reader& in) {
   added.arguments.assign({in.take(head.argument_size), head.argument_size});
   if (head.kind == step_kind::arrival) {
     ++arrivals_awaited_;
-    keep_helper_near(nap_before_arrival);
+    keep_progress_thread_near(nap_before_arrival);
   }
 
   // One more input than it has, so that it starts in one place.
@@ -105,7 +105,7 @@ void executor::add_step(client& owner, reader& in) {
   satisfy(added, 0);
 }
 
-local_step& executor::make_step(client& owner, const step_head& head) {
+local_step& executor::make_step(owner_state& owner, const step_head& head) {
   if (head.unit > last_unit || owner.steps.contains(head.id)) throw_corrupt("it sends a step that cannot be");
   if (spare_steps_.empty()) spare_steps_.push_back(&all_steps_.emplace_back());
   local_step& made = *spare_steps_.back();
@@ -143,29 +143,29 @@ void executor::read_inputs(local_step& added, reader& in) {
   added.inputs_left = added.inputs.size();
 }
 
-void executor::add_watcher(client& owner, const watcher& added) {
+void executor::subscribe(owner_state& owner, const subscription& added) {
   if (index(added.process) >= index(parts_.messages.peers.size())) throw_corrupt("it names no process");
-  if (local_step* const watched = find_step(owner, added.awaited.input)) {
-    watched->watchers.push_back(added);
+  if (local_step* const awaited = find_step(owner, added.awaited.input)) {
+    awaited->subscriptions.push_back(added);
   } else {
     signal(owner, {&added, 1});
   }
 }
 
 /// An arrival must not end while its bytes may still land, or they could overwrite a later value.
-void executor::cancel(client& owner, std::uint64_t id) {
+void executor::cancel(owner_state& owner, std::uint64_t id) {
   if (const auto landing = owner.landings.find(id); landing != owner.landings.end()) {
     landing->second = true;
     return;
   }
-  local_step* const doomed = find_step(owner, id);
-  if (doomed != nullptr) doomed->is_cancelled = true;
-  if (doomed != nullptr && doomed->state <= stage::ready) hold(*doomed, step_report::outcome::cancelled);
+  local_step* const unwanted = find_step(owner, id);
+  if (unwanted != nullptr) unwanted->is_cancelled = true;
+  if (unwanted != nullptr && unwanted->state <= stage::ready) hold(*unwanted, step_report::outcome::cancelled);
   send_reports(owner);
 }
 
 bool executor::on_landing(int owner, const edge& parcel) {
-  client& of = client_of(owner);
+  owner_state& of = state_of(owner);
   const local_step* const arrival = find_step(of, parcel.waiting);
   const bool is_wanted = arrival != nullptr ? arrival->state == stage::blocked : parcel.waiting > of.newest_step;
   if (is_wanted) of.landings.emplace(parcel.waiting, false);
@@ -174,7 +174,7 @@ bool executor::on_landing(int owner, const edge& parcel) {
 
 /// If the sender has died, the graph's owner hears of it and cancels the arrival.
 void executor::on_landed(int owner, const edge& parcel, bool succeeded, const trace_event& transfer) {
-  client& of = client_of(owner);
+  owner_state& of = state_of(owner);
   const auto landing = of.landings.extract(parcel.waiting);
   if (landing.empty()) return;
   if (succeeded && parts_.trace.is_on()) of.landed.emplace(parcel.waiting, transfer);
@@ -189,21 +189,21 @@ void executor::hold(local_step& stopped, step_report::outcome why) {
 
 void executor::remove(local_step& gone) {
   constexpr std::size_t most_kept = 4096;
-  client& owner = *gone.owner;
+  owner_state& owner = *gone.owner;
   if (gone.head.kind == step_kind::arrival) --arrivals_awaited_;
   spare_entries_.push_back(owner.steps.extract(gone.head.id));
   gone.state = stage::unused;
   gone.inputs.clear();
   gone.views.clear();
   gone.followers.clear();
-  gone.watchers.clear();
+  gone.subscriptions.clear();
   if (gone.arguments.capacity() > most_kept) gone.arguments = {};
   spare_steps_.push_back(&gone);
   if (owner.is_lost && owner.steps.empty()) discard_memories(owner);
 }
 
 /// Nobody else is left to free them.
-void executor::discard_memories(client& lost_owner) {
+void executor::discard_memories(owner_state& lost_owner) {
   for (const auto& [id, memory] : lost_owner.memories) {
     if (memory.region.shared_block) parts_.buffers.cpu().discard_orphan(memory.on_node);
   }
@@ -211,9 +211,9 @@ void executor::discard_memories(client& lost_owner) {
 }
 
 void executor::on_loss(int rank) {
-  const auto found = clients_.find(rank);
-  if (found == clients_.end()) return;
-  client& owner = found->second;
+  const auto found = owners_.find(rank);
+  if (found == owners_.end()) return;
+  owner_state& owner = found->second;
   owner.is_lost = true;
   owner.early_signals.clear();
   std::vector<local_step*> unwanted;

@@ -59,14 +59,14 @@ class task_runner::task_job final : public function_job {
       runner.observer_.on_queued(*task_);
     queued_ = {};
     runner.spare_jobs_.emplace_back(this);
-    runner.look_for_news_if_due(end_ - start_);
+    runner.poll_if_due(end_ - start_);
   }
 
   [[nodiscard]] bool is_asked_to_stop() const noexcept override { return task_->is_cancelled || task_->owner->is_lost; }
 
  private:
   void look_up_parts() {
-    const client& owner = *task_->owner;
+    const owner_state& owner = *task_->owner;
     function_ = &task_->owner->functions.at(task_->head.function);
     callable_ = function_->resolved;
     views_.clear();
@@ -186,16 +186,16 @@ local_step* task_runner::take_next() noexcept {
 }
 
 /// A busy thread would otherwise see late that a more urgent task is ready, and send late what others wait for.
-void task_runner::look_for_news_if_due(duration worked) {
+void task_runner::poll_if_due(duration worked) {
   constexpr duration cost_of_a_task = 200ns;
-  work_since_news_ += worked + cost_of_a_task;
-  if (work_since_news_ < 4us) return;
-  work_since_news_ = 0ns;
+  work_since_poll_ += worked + cost_of_a_task;
+  if (work_since_poll_ < 4us) return;
+  work_since_poll_ = 0ns;
   parts_.messages.net().flush();
   parts_.progress.look_for_news();
 }
 
-std::vector<local_step*> task_runner::surplus_of(const client& owner) const {
+std::vector<local_step*> task_runner::stealable_tasks(const owner_state& owner) const {
   std::vector<local_step*> movable;
   if (jobs_.running_job() == nullptr) return movable;
   std::vector<entry> in_line = ready_;

@@ -32,7 +32,7 @@ class task_runner {
   void add(local_step& ready);
 
   /// If the target is busy: half of the owner's ready tasks that may move, the first in line first.
-  [[nodiscard]] std::vector<local_step*> surplus_of(const client& owner) const;
+  [[nodiscard]] std::vector<local_step*> stealable_tasks(const owner_state& owner) const;
 
   /// The core on which a task is running, or nobody.
   [[nodiscard]] int busy_core() const noexcept { return busy_core_; }
@@ -52,7 +52,7 @@ class task_runner {
 
   local_step* take_next() noexcept;
   void queue_job();
-  void look_for_news_if_due(duration worked);
+  void poll_if_due(duration worked);
 
   const executor_parts& parts_;
   step_observer& observer_;
@@ -63,7 +63,7 @@ class task_runner {
   std::vector<std::unique_ptr<task_job>> spare_jobs_;
   bool has_job_queued_ = false;
   int busy_core_ = nobody;
-  duration work_since_news_{};
+  duration work_since_poll_{};
 };
 
 }  // namespace ferry::detail
