@@ -153,11 +153,14 @@ step& graph_state::ask_for_access(const array_part& part, std::size_t count, boo
   return access;
 }
 
-strided_bytes graph_state::at_home(const use& used) {
-  return view_of(used).within(storages_.at(used.array->id).home.bytes);
-}
-
-void graph_state::end_access(step& access) {
+/// Of an access that has been granted, and ends with this.
+void graph_state::use_at_home(step& access, const std::function<void(const strided_bytes&)>& copy) {
+  const use& used = access.uses.front();
+  const strided_bytes place = view_of(used).within(storages_.at(used.array->id).home.bytes);
+  {
+    const unlocked while_copying(planning_lock);
+    copy(place);
+  }
   plan().on_done(access, 0, clock());
   advance();
   owner_->send();
@@ -166,10 +169,8 @@ void graph_state::end_access(step& access) {
 void graph_state::grant(step& access) {
   task_payload& payload = payload_of(access);
   if (payload.granted != nullptr) return owner_->complete(*std::exchange(payload.granted, nullptr));
-  owner_->late_writer.submit([this, &access, &messages = owner_->messages, values = payload.arguments.view(),
-                              place = at_home(access.uses.front())] {
-    unpack(values, place, 0);
-    graph_lock(*this)->end_access(access);
+  owner_->late_writer.submit([this, &access, &messages = owner_->messages, values = payload.arguments.view()] {
+    graph_lock(*this)->use_at_home(access, [values](const strided_bytes& place) { unpack(values, place, 0); });
     const runtime_guard lock(runtime_lock);
     messages.net().flush();
   });
@@ -194,12 +195,7 @@ void graph_state::write(const array_part& part, bytes_view values, std::size_t c
     }
   }
   if (!granted.is_done()) await(granted);
-  const strided_bytes place = at_home(access.uses.front());
-  {
-    const unlocked while_copying(planning_lock);
-    unpack(values, place, 0);
-  }
-  end_access(access);
+  use_at_home(access, [values](const strided_bytes& place) { unpack(values, place, 0); });
 }
 
 void graph_state::read(const array_part& part, std::span<std::byte> values, std::size_t count) {
@@ -207,12 +203,7 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
   step& access = ask_for_access(part, count, false, granted);
   if (!granted.is_done()) await(granted);
   if (granted.error) rethrow_collected(granted.error);
-  const strided_bytes place = at_home(access.uses.front());
-  {
-    const unlocked while_copying(planning_lock);
-    pack(place, 0, values);
-  }
-  end_access(access);
+  use_at_home(access, [values](const strided_bytes& place) { pack(place, 0, values); });
 }
 
 }  // namespace ferry::detail

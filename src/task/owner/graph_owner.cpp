@@ -79,7 +79,7 @@ void graph_owner::stop() {
 
 std::uint32_t graph_owner::add(graph_state& graph) {
   [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { planning_lock.reset(); });
-  unsent_.resize(index(messages.peers.size()));
+  if (unsent_.empty()) unsent_ = std::vector<unsent_orders>(index(messages.peers.size()));
   const runtime_guard lock(runtime_lock);
   graphs_.emplace(++last_graph_, &graph);
   return last_graph_;
@@ -149,7 +149,7 @@ record_batch& graph_owner::orders_for(int process, urgency how) {
     const runtime_guard lock(runtime_lock);
     send_orders_to(process);
   }
-  if (to.orders.size() == 0) to.orders.start(task_orders{});
+  to.orders.start(task_orders{});
   to.how = std::max(to.how, how);
   return to.orders;
 }

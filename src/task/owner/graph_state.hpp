@@ -163,8 +163,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
                           std::size_t reserved);
   std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
   step& ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted);
-  [[nodiscard]] strided_bytes at_home(const use& used);
-  void end_access(step& access);
+  void use_at_home(step& access, const std::function<void(const strided_bytes&)>& copy);
   void grant(step& access) override;
   void retire(const array_record& unused) override;
 

@@ -84,7 +84,7 @@ std::uint32_t graph_state::define_function(const step& task, device kind) {
   if (type.known_to[which].insert(task.process)) {
     record_batch& orders = owner_->orders_for(task.process, urgency::normal);
     orders.put(order_kind::define, function);
-    orders.put_value(type.identities[which]);
+    write_value(orders, type.identities[which]);
   }
   return function;
 }
@@ -136,8 +136,8 @@ void graph_state::put_step(const step& planned, urgency how) {
   }
   for (const use& used : uses) put_view(orders, view_of(used));
   if ((head.flags & step_head::has_name) != 0)
-    orders.put_value(is_task ? name_of(planned) : planned.uses.front().array->name);
-  if ((head.flags & step_head::is_checked) != 0) orders.put_value(out_check_of(planned, name_of(planned)));
+    write_value(orders, is_task ? name_of(planned) : planned.uses.front().array->name);
+  if ((head.flags & step_head::is_checked) != 0) write_value(orders, out_check_of(planned, name_of(planned)));
   orders.put_bytes(arguments.data(), arguments.size());
 }
 

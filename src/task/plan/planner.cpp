@@ -46,7 +46,7 @@ void planner::plan(double now) {
       workers_.load_of(changed_.back()).is_listed_as_changed = false;
       changed_.pop_back();
     }
-    if (queued != nullptr && (fresh == nullptr || task_queue::comes_before(*queued, *fresh))) {
+    if (queued != nullptr && (fresh == nullptr || fresh->rank() < queued->rank())) {
       dequeue(*queued);
       place(*queued, changed_.back(), now);
     } else if (fresh != nullptr) {

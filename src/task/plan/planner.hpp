@@ -49,7 +49,7 @@ class planner {
   [[nodiscard]] step* find(std::uint32_t slot, std::uint64_t id) { return steps_.find(slot, id); }
   void on_done(step& done, double seconds, double now);
   void on_failed(step& failed, shared_failure why, double now);
-  void on_cancelled(step& cancelled, double now);
+  void on_cancelled(step& cancelled, double now) { on_failed(cancelled, cancelled.error, now); }
   void on_returned(step& task, double now);
 
   void lose_process(int process, const shared_failure& why, double now);

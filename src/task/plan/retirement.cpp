@@ -13,12 +13,8 @@ void planner::on_done(step& done, double seconds, double now) {
 
 void planner::on_failed(step& failed, shared_failure why, double now) {
   failed.error = std::move(why);
-  on_cancelled(failed, now);
-}
-
-void planner::on_cancelled(step& cancelled, double now) {
-  cancelled.is_held = true;
-  finish(cancelled, now);
+  failed.is_held = true;
+  finish(failed, now);
 }
 
 void planner::finish(step& over, double now) {

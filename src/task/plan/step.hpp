@@ -33,6 +33,16 @@ enum class step_kind : std::uint8_t {
 
 enum class step_state : std::uint8_t { waiting, issued, finished };
 
+/// Tasks go by priority, then in the order submitted. The greatest is first in line.
+struct task_rank {
+  bool operator<(const task_rank& other) const noexcept {
+    return priority != other.priority ? priority < other.priority : serial > other.serial;
+  }
+
+  int priority;
+  std::uint64_t serial;
+};
+
 /// Names a step, and knows when that has retired.
 struct step_ref {
   [[nodiscard]] step* get() const noexcept;
@@ -69,6 +79,7 @@ struct input {
 
 struct step {
   [[nodiscard]] step_ref ref() noexcept { return {this, serial}; }
+  [[nodiscard]] task_rank rank() const noexcept { return {priority, serial}; }
   [[nodiscard]] bool is_users() const noexcept { return kind == step_kind::task || kind == step_kind::host_access; }
 
   std::uint64_t serial = 0;  ///< In the order of making. 0 once it has retired.

@@ -14,7 +14,7 @@ constexpr int most_for_top_priority = 4096;
 }  // namespace
 
 void task_queue::push(step& task) {
-  heap_.push_back({task.priority, ++task.ticket, task.serial, &task});
+  heap_.push_back({task.rank(), ++task.ticket, &task});
   std::push_heap(heap_.begin(), heap_.end());
 }
 
@@ -71,7 +71,7 @@ step* workload::next_queued() noexcept {
   for (task_queue& queue : queued_tasks_) {
     step* const top = queue.top();
     if (top == nullptr || (!loss && !admits(*top))) continue;
-    if (first == nullptr || task_queue::comes_before(*top, *first)) first = top;
+    if (first == nullptr || first->rank() < top->rank()) first = top;
   }
   return first;
 }

@@ -16,7 +16,7 @@ struct moment {
   double planned;
 };
 
-/// Tasks by priority, then in the order submitted. A task leaves by having its ticket changed.
+/// Tasks by rank. A task leaves by having its ticket changed.
 class task_queue {
  public:
   void push(step& task);
@@ -24,19 +24,9 @@ class task_queue {
   /// Null if it is empty.
   step* top() noexcept;
 
-  [[nodiscard]] static bool comes_before(const step& one, const step& other) noexcept {
-    return one.priority != other.priority ? one.priority > other.priority : one.serial < other.serial;
-  }
-
  private:
-  struct entry {
-    bool operator<(const entry& other) const noexcept {
-      return priority != other.priority ? priority < other.priority : serial > other.serial;
-    }
-
-    int priority;
+  struct entry : task_rank {
     std::uint32_t ticket;
-    std::uint64_t serial;
     step* task;
   };
 

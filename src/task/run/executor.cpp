@@ -108,7 +108,7 @@ void executor::on_end(local_step& over, const std::exception_ptr& error, time_po
 void executor::signal(const owner_state& owner, std::span<const subscription> subscriptions) {
   urgency how = urgency::normal;
   for (std::size_t i = 0; i < subscriptions.size(); ++i) {
-    if (signal_.size() == 0) signal_.start(task_signals{owner.rank});
+    signal_.start(task_signals{owner.rank});
     signal_.put(subscriptions[i].awaited);
     if (subscriptions[i].is_urgent != 0) how = urgency::prompt;
     if (i + 1 < subscriptions.size() && subscriptions[i + 1].process == subscriptions[i].process) continue;
@@ -118,7 +118,7 @@ void executor::signal(const owner_state& owner, std::span<const subscription> su
 
 void executor::add_report(local_step& about, step_report::outcome how, duration took, bytes_view payload) {
   record_batch& reports = about.owner->reports;
-  if (reports.size() == 0) reports.start(task_reports{});
+  reports.start(task_reports{});
   const float seconds = std::chrono::duration<float>(took).count();
   reports.put(step_report{about.head.id, about.head.graph, about.head.slot, seconds, how,
                           static_cast<std::int16_t>(sched_getcpu()), payload.size()});
@@ -126,7 +126,7 @@ void executor::add_report(local_step& about, step_report::outcome how, duration 
 }
 
 void executor::send_reports(owner_state& owner) {
-  if (owner.reports.size() != 0) owner.reports.send(parts_.messages.net(), owner.rank, urgency::normal);
+  owner.reports.send(parts_.messages.net(), owner.rank, urgency::normal);
 }
 
 void executor::send_kept_reports() {

@@ -8,8 +8,6 @@
 
 #include <ferry/detail/memory/resource.hpp>
 
-#include <cstring>
-
 namespace ferry::detail {
 
 /// From the owner. Any number of `order_kind` follow, each with what is given beside it.
@@ -129,18 +127,16 @@ struct step_report {
   std::uint64_t size;  ///< Of what follows.
 };
 
-/// Gathers the records of one message. Unlike a `writer`, it keeps its memory for the next.
-class record_batch {
+/// Gathers the records of one message after another, in the same memory.
+class record_batch final : public writer {
  public:
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-
-  void put_bytes(const void* data, std::size_t size) {
-    if (size_ + size > bytes_.size()) [[unlikely]] {
-      bytes_.resize(std::max(size_ + size, 2 * size_ + 1024));
-    }
-    if (size != 0) std::memcpy(bytes_.data() + size_, data, size);
-    size_ += size;
+  /// Does nothing if the message has been started.
+  template <class Message>
+  void start(const Message& message) {
+    if (size() == 0) write_message(*this, message);
   }
+
+  void put_bytes(const void* data, std::size_t size) { writer::put(data, size); }
 
   template <class... Records>
   void put(const Records&... records) {
@@ -148,31 +144,11 @@ class record_batch {
     (put_bytes(&records, sizeof records), ...);
   }
 
-  /// For one that `read_value` reads.
-  template <class Value>
-  void put_value(const Value& value) {
-    memory_writer bytes;
-    write_value(bytes, value);
-    put_bytes(bytes.data(), bytes.size());
-  }
-
-  /// Before the first record.
-  template <class Message>
-  void start(const Message& message) {
-    put(Message::type.kind);
-    put_value(message);
-  }
-
+  /// Does nothing if it is empty.
   void send(network& net, int peer, urgency how) {
-    const std::size_t size = std::exchange(size_, 0);
-    if (size <= max_frame_size) return net.send_copy(peer, bytes_.view().first(size), how);
-    bytes_.resize(size);
-    net.send(peer, std::exchange(bytes_, {}), how);
+    if (size() != 0) net.send(peer, *this, how);
+    clear();
   }
-
- private:
-  byte_buffer bytes_;
-  std::size_t size_ = 0;
 };
 
 template <class Record>

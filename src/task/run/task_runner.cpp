@@ -163,7 +163,7 @@ task_runner::task_runner(const executor_parts& parts, unit_number unit, step_obs
 task_runner::~task_runner() = default;
 
 void task_runner::add(local_step& ready) {
-  ready_.push_back({ready.head.priority, ready.head.task, ready.as_ref()});
+  ready_.push_back({{ready.head.priority, ready.head.task}, ready.as_ref()});
   std::push_heap(ready_.begin(), ready_.end());
   if (!has_job_queued_) queue_job();
 }

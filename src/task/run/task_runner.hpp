@@ -40,13 +40,7 @@ class task_runner {
  private:
   class task_job;
 
-  struct entry {
-    bool operator<(const entry& other) const noexcept {
-      return priority != other.priority ? priority < other.priority : serial > other.serial;
-    }
-
-    int priority;
-    std::uint64_t serial;
+  struct entry : task_rank {
     local_step::ref task;
   };
 

@@ -76,6 +76,8 @@ class writer {
     cursor_ += skipped;
     borrowed_ = true;
   }
+  /// Starts another message, in what space of its own it still has.
+  void clear() noexcept { start_in(heap_.size() != 0 ? std::span(heap_.data(), heap_.size()) : local_); }
   virtual void return_borrowed_space() noexcept {}
 
   bool borrowed_ = false;
