@@ -42,10 +42,10 @@ ferry_add_test_program(unit_tests base/machine_test.cpp global/pieces_test.cpp i
                        memory/hazard_tracker_test.cpp memory/range_index_test.cpp task/planner_test.cpp transport/ring_test.cpp
                        transport/shared_file_test.cpp)
 target_sources(unit_tests PRIVATE base/file_replacement_test.cpp base/text_test.cpp)
-target_sources(unit_tests PRIVATE task/planning_lock_test.cpp) # It starts a runtime with no other process.
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS runtime)
+target_sources(unit_tests PRIVATE task/planning_lock_test.cpp) # It starts a runtime with no other process.
 
 if(TARGET ferry_tracer)
   ferry_add_test_program(tracer_tests advisor/bursts_test.cpp ${PROJECT_SOURCE_DIR}/tools/advisor/runtime/bursts.cpp)
