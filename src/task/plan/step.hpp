@@ -33,6 +33,16 @@ enum class step_kind : std::uint8_t {
 
 enum class step_state : std::uint8_t { waiting, issued, finished };
 
+/// Tasks go by priority, then in the order submitted. The greatest is first in line.
+struct task_rank {
+  bool operator<(const task_rank& other) const noexcept {
+    return priority != other.priority ? priority < other.priority : serial > other.serial;
+  }
+
+  int priority;
+  std::uint64_t serial;
+};
+
 /// Names a step, and knows when that has retired.
 struct step_ref {
   [[nodiscard]] step* get() const noexcept;
@@ -51,6 +61,8 @@ struct place {
 };
 
 struct use {
+  [[nodiscard]] bool is_out_slice() const noexcept { return writes && !reads && where.size() != 0; }
+
   array_record* array = nullptr;
   box where;
   bool reads = false;
@@ -67,6 +79,7 @@ struct input {
 
 struct step {
   [[nodiscard]] step_ref ref() noexcept { return {this, serial}; }
+  [[nodiscard]] task_rank rank() const noexcept { return {priority, serial}; }
   [[nodiscard]] bool is_users() const noexcept { return kind == step_kind::task || kind == step_kind::host_access; }
 
   std::uint64_t serial = 0;  ///< In the order of making. 0 once it has retired.
@@ -95,7 +108,7 @@ struct step {
   std::size_t bytes = 0;
   int priority = 0;
   int pinned_to = nobody;
-  int parked_at = nobody;
+  int queued_at = nobody;
   std::uint32_t ticket = 0;  ///< Tells its newest entry in a queue from older ones.
   device_set kinds = any_device;
 
@@ -133,7 +146,7 @@ class plan_sink {
   virtual void release(const step& waiting, std::uint64_t input_id) = 0;
 
   /// If it has not started, its process is to report it as cancelled, and hold it.
-  virtual void cancel(const step& doomed) = 0;
+  virtual void cancel(const step& unwanted) = 0;
   virtual void forget(const step& held) = 0;
 
   /// The worker is to report some tasks as returned, and hold them, if it has more ready than it can start.

@@ -1,9 +1,9 @@
 #include "task/run/task_runner.hpp"
 
-#include "call/service.hpp"
-#include "gpu/service.hpp"
-#include "memory/service.hpp"
+#include "call/preconditions.hpp"
+#include "gpu/device_server.hpp"
 
+#include <ferry/detail/call/pending_writes.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 
 #include <sched.h>
@@ -59,14 +59,14 @@ class task_runner::task_job final : public function_job {
       runner.observer_.on_queued(*task_);
     queued_ = {};
     runner.spare_jobs_.emplace_back(this);
-    runner.look_for_news_if_due(end_ - start_);
+    runner.poll_if_due(end_ - start_);
   }
 
   [[nodiscard]] bool is_asked_to_stop() const noexcept override { return task_->is_cancelled || task_->owner->is_lost; }
 
  private:
   void look_up_parts() {
-    const client& owner = *task_->owner;
+    const owner_state& owner = *task_->owner;
     function_ = &task_->owner->functions.at(task_->head.function);
     callable_ = function_->resolved;
     views_.clear();
@@ -80,7 +80,7 @@ class task_runner::task_job final : public function_job {
     bytes_view arguments = task_->arguments.view();
     const bool has_preconditions = (task_->head.flags & step_head::has_preconditions) != 0;
     if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return invoke(arguments);
-    preconditions_check(runner_.runtime_.messages, runner_.target_id_, arguments, has_preconditions, 0).run([&] {
+    preconditions_check(runner_.parts_.messages, runner_.target_id_, arguments, has_preconditions, 0).run([&] {
       invoke(arguments);
     });
   }
@@ -103,8 +103,8 @@ class task_runner::task_job final : public function_job {
   }
 
   void run_function(const handler& function, incoming_task& call) {
-    if (runner_.runtime_.trace.is_on()) [[unlikely]] {
-      const trace_slice recorded(runner_.runtime_.trace, as_trace_event(runner_.device_ != nullptr));
+    if (runner_.parts_.trace.is_on()) [[unlikely]] {
+      const trace_slice recorded(runner_.parts_.trace, as_trace_event(runner_.device_ != nullptr));
       function.run(call);
     } else {
       function.run(call);
@@ -136,7 +136,7 @@ class task_runner::task_job final : public function_job {
       trace_event timed = event;
       timed.begin = trace_time(work.begin);
       timed.end = trace_time(work.end);
-      if (runner.runtime_.trace.is_on()) runner.runtime_.trace.add(timed);
+      if (runner.parts_.trace.is_on()) runner.parts_.trace.add(timed);
       runner.observer_.on_end(*task, work.error, work.begin, work.end);
     };
     runner_.device_->follow_work(*this, std::exchange(error_, nullptr), start_, end);
@@ -153,17 +153,17 @@ class task_runner::task_job final : public function_job {
   time_point end_;
 };
 
-task_runner::task_runner(runtime_context& runtime, unit_number unit, step_observer& observer)
-    : runtime_(runtime),
+task_runner::task_runner(const executor_parts& parts, unit_number unit, step_observer& observer)
+    : parts_(parts),
       observer_(observer),
-      device_(unit != cpu_unit ? &runtime.get<gpu_service>().server_of(unit) : nullptr),
-      jobs_(device_ != nullptr ? device_->jobs : runtime.jobs),
-      target_id_(runtime.peers.target_of(runtime.peers.own_rank(), unit).id()) {}
+      device_(unit != cpu_unit ? &parts.server_of(unit) : nullptr),
+      jobs_(device_ != nullptr ? device_->jobs : parts.cpu_jobs),
+      target_id_(parts.messages.peers.own_target(unit).id()) {}
 
 task_runner::~task_runner() = default;
 
 void task_runner::add(local_step& ready) {
-  ready_.push_back({ready.head.priority, ready.head.task, ready.as_ref()});
+  ready_.push_back({{ready.head.priority, ready.head.task}, ready.as_ref()});
   std::push_heap(ready_.begin(), ready_.end());
   if (!has_job_queued_) queue_job();
 }
@@ -186,16 +186,16 @@ local_step* task_runner::take_next() noexcept {
 }
 
 /// A busy thread would otherwise see late that a more urgent task is ready, and send late what others wait for.
-void task_runner::look_for_news_if_due(duration worked) {
+void task_runner::poll_if_due(duration worked) {
   constexpr duration cost_of_a_task = 200ns;
-  work_since_news_ += worked + cost_of_a_task;
-  if (work_since_news_ < 4us) return;
-  work_since_news_ = 0ns;
-  runtime_.messages.net().flush();
-  runtime_.progress.look_for_news();
+  work_since_poll_ += worked + cost_of_a_task;
+  if (work_since_poll_ < 4us) return;
+  work_since_poll_ = 0ns;
+  parts_.messages.net().flush();
+  parts_.progress.look_for_news();
 }
 
-std::vector<local_step*> task_runner::surplus_of(const client& owner) const {
+std::vector<local_step*> task_runner::stealable_tasks(const owner_state& owner) const {
   std::vector<local_step*> movable;
   if (jobs_.running_job() == nullptr) return movable;
   std::vector<entry> in_line = ready_;

@@ -6,7 +6,7 @@
 #include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
 
-#include <cstring>
+#include <ferry/detail/memory/resource.hpp>
 
 namespace ferry::detail {
 
@@ -33,14 +33,14 @@ struct task_parcel {
 };
 
 enum class order_kind : std::uint8_t {
-  define,   ///< A function's number, and its callable_identity.
-  attach,   ///< An array's ID, and its resource on the receiver's node.
-  detach,   ///< An array's ID.
-  step,     ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
-  watch,    ///< A `watcher`.
-  release,  ///< An `edge`.
-  cancel,   ///< A step's ID.
-  forget,   ///< A step's ID.
+  define,     ///< A function's number, and its callable_identity.
+  attach,     ///< An array's ID, and its resource on the receiver's node.
+  detach,     ///< An array's ID.
+  step,       ///< A step_head, its inputs and views, what its flags announce, then its arguments or a parcel_label.
+  subscribe,  ///< A `subscription`.
+  release,    ///< An `edge`.
+  cancel,     ///< A step's ID.
+  forget,     ///< A step's ID.
   recall,
 };
 
@@ -99,7 +99,7 @@ struct edge {
   std::uint64_t waiting;
 };
 
-struct watcher {
+struct subscription {
   edge awaited;
   std::int32_t process;
   std::uint32_t is_urgent;  ///< The waiting step does not need its process's thread of calls.
@@ -127,18 +127,16 @@ struct step_report {
   std::uint64_t size;  ///< Of what follows.
 };
 
-/// Gathers the records of one message. Unlike a `writer`, it keeps its memory for the next.
-class record_batch {
+/// Gathers the records of one message after another, in the same memory.
+class record_batch final : public writer {
  public:
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-
-  void put_bytes(const void* data, std::size_t size) {
-    if (size_ + size > bytes_.size()) [[unlikely]] {
-      bytes_.resize(std::max(size_ + size, 2 * size_ + 1024));
-    }
-    if (size != 0) std::memcpy(bytes_.data() + size_, data, size);
-    size_ += size;
+  /// Does nothing if the message has been started.
+  template <class Message>
+  void start(const Message& message) {
+    if (size() == 0) write_message(*this, message);
   }
+
+  void put_bytes(const void* data, std::size_t size) { writer::put(data, size); }
 
   template <class... Records>
   void put(const Records&... records) {
@@ -146,24 +144,11 @@ class record_batch {
     (put_bytes(&records, sizeof records), ...);
   }
 
-  /// Before the first record.
-  template <class Message>
-  void start(const Message& message) {
-    memory_writer head;
-    write_message(head, message);
-    put_bytes(head.data(), head.size());
-  }
-
+  /// Does nothing if it is empty.
   void send(network& net, int peer, urgency how) {
-    const std::size_t size = std::exchange(size_, 0);
-    if (size <= max_frame_size) return net.send_copy(peer, bytes_.view().first(size), how);
-    bytes_.resize(size);
-    net.send(peer, std::exchange(bytes_, {}), how);
+    if (size() != 0) net.send(peer, *this, how);
+    clear();
   }
-
- private:
-  byte_buffer bytes_;
-  std::size_t size_ = 0;
 };
 
 template <class Record>
