@@ -13,7 +13,6 @@ target_sources(
   inbox.cpp
   object_table.cpp
   outbox.cpp
-  pending_writes.cpp
   posts.cpp
   preconditions.cpp
   random_seeds.cpp

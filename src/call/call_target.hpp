@@ -29,6 +29,10 @@ class device_target {
 
 /// What the calls of one of this process's targets need.
 struct call_target {
+  [[nodiscard]] call_target for_device(device_target& other, scheduler& its_jobs, local_device& its_memory) const {
+    return {messages, progress, ending, trace, poison, its_jobs, its_memory, &other};
+  }
+
   messenger& messages;
   progress_engine& progress;
   termination& ending;

@@ -6,21 +6,6 @@
 #include <ferry/detail/call/future_states.hpp>
 
 namespace ferry::detail {
-namespace {
-
-class coroutine_resumption final : public continuation {
- public:
-  explicit coroutine_resumption(std::coroutine_handle<> coroutine) noexcept : coroutine_(coroutine) {}
-
-  void run() noexcept override { coroutine_.resume(); }
-  void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
-  void retire() noexcept override { delete this; }
-
- private:
-  std::coroutine_handle<> coroutine_;
-};
-
-}  // namespace
 
 void throw_empty_future() {
   throw make_error(
@@ -73,7 +58,7 @@ void continuation::notify() noexcept {
 }
 
 void resume_after(completion& input, std::coroutine_handle<> coroutine) {
-  (new coroutine_resumption(coroutine))->run_after(input);
+  (new one_time_job<continuation>(coroutine))->run_after(input);
 }
 
 }  // namespace ferry::detail

@@ -15,7 +15,7 @@ constexpr duration time_for_other_wait = 10s;
 std::map<int, const inbox*> find_suspects(const std::vector<const inbox*>& inboxes, role part) {
   std::map<int, const inbox*> found;
   for (const inbox* calls : inboxes) {
-    const scheduler& jobs = calls->jobs();
+    const scheduler& jobs = calls->served().jobs;
     const bool runs_on_waiting_thread = part == role::host && jobs.self.kind() == device::cpu;
     if (jobs.running_job() == nullptr || (jobs.suspended_jobs() == 0 && !runs_on_waiting_thread)) continue;
     found.emplace(jobs.running_thread(), calls);
@@ -36,7 +36,7 @@ const char* describe_blockage(thread_blockage::kind what) {
 
 /// Empty if there is nothing to tell. Needs the runtime's lock.
 std::string describe_deadlock(const inbox& calls, int thread, thread_blockage::kind what, role part) {
-  const scheduler& jobs = calls.jobs();
+  const scheduler& jobs = calls.served().jobs;
   const job* const blocked = jobs.running_job();
   if (blocked == nullptr || (what == thread_blockage::kind::other && jobs.suspended_jobs() == 0)) return {};
   std::vector<std::string> waiters;

@@ -67,7 +67,7 @@ class inbox {
   /// Those that have started and not ended, oldest first.
   [[nodiscard]] std::vector<const call_job*> started_calls() const;
 
-  [[nodiscard]] const scheduler& jobs() const noexcept { return on_.jobs; }
+  [[nodiscard]] const call_target& served() const noexcept { return on_; }
   [[nodiscard]] bool idle() const noexcept { return lanes_.empty(); }
 
  private:

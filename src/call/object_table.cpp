@@ -9,18 +9,6 @@
 namespace ferry::detail {
 namespace {
 
-class destruction final : public job {
- public:
-  explicit destruction(const object_table::entry& doomed) noexcept : doomed_(doomed) { strand = strand_of_a_call; }
-
-  void run() noexcept override { doomed_.destroy(doomed_.object); }
-  void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
-  void retire() noexcept override { delete this; }
-
- private:
-  object_table::entry doomed_;
-};
-
 bool is_virtual(const method_bits& method) noexcept {
 #if defined(__aarch64__)
   return (method.adjustment & 1) != 0;
@@ -48,7 +36,11 @@ const object_table::entry* object_table::find(std::uint64_t slot) const noexcept
 }
 
 void object_table::release(std::uint64_t slot) {
-  if (const auto node = entries_.extract(slot)) node.mapped().jobs->enqueue(*new destruction(node.mapped()));
+  const auto node = entries_.extract(slot);
+  if (!node) return;
+  auto* const destruction = new one_time_job<job>([doomed = node.mapped()] { doomed.destroy(doomed.object); });
+  destruction->strand = strand_of_a_call;
+  node.mapped().jobs->enqueue(*destruction);
 }
 
 void object_table::release_all(bool also_those_made_by_calls) {

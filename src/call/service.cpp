@@ -120,4 +120,14 @@ void call_service::add_counts(work_counts& counts) const {
   }
 }
 
+constinit std::atomic<bool> has_pending_writes{false};
+
+void wait_for_writes(on_failed_write then) {
+  const runtime_guard lock(runtime_lock);
+  const auto* const calls = service_if_running<call_service>();
+  if (calls == nullptr) return;
+  const std::exception_ptr failure = calls->await_writes(then);
+  if (failure) rethrow_collected(failure);
+}
+
 }  // namespace ferry::detail

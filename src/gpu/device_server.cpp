@@ -13,12 +13,15 @@ constexpr std::size_t max_held_answers = 1024;
 
 }  // namespace
 
-device_server::device_server(target self, own_device& served, std::size_t stack_size, const parts& shared)
+device_server::device_server(target self, own_device& served, std::size_t stack_size, const inbox& for_cpu,
+                             const outbox& to_cpus)
     : hardware(served.hardware),
       jobs(self, stack_size, bell_, queued_),
-      shared_(shared),
+      calls_for_cpu_(for_cpu),
+      calls_to_cpus_(to_cpus),
+      on_(for_cpu.served().for_device(*this, jobs, hardware)),
       slow_work_(served.slow_work),
-      inbox_({shared.messages, shared.progress, shared.ending, shared.trace, shared.poison, jobs, hardware, this}),
+      inbox_(on_),
       poller_([this] {
         send_finished_answers();
         return held_count_ != 0;
@@ -29,17 +32,17 @@ inbox& device_server::calls() {
   runtime_lock.assert_held();
   if (own_call_.is_full()) {
     const bytes_view message = own_call_.take();
-    inbox_.on_call({shared_.messages.peers.own_rank(), message, nullptr}, call_header::read_at(message.data()));
+    inbox_.on_call({on_.messages.peers.own_rank(), message, nullptr}, call_header::read_at(message.data()));
   }
   return inbox_;
 }
 
 void device_server::on_call(const arrival& message, const call_header& head) {
-  if (message.source != shared_.messages.peers.own_rank() || !own_call_.try_fill(message.bytes)) {
+  if (message.source != on_.messages.peers.own_rank() || !own_call_.try_fill(message.bytes)) {
     return calls().on_call(message, head);
   }
   bell_.ring();
-  shared_.messages.wake_waiters();  // Its thread may be one of them.
+  on_.messages.wake_waiters();  // Its thread may be one of them.
 }
 
 void device_server::await_answer(const request& awaited, const thread_context& thread) {
@@ -51,7 +54,7 @@ void device_server::await_answer(const request& awaited, const thread_context& t
   }
   const request_number number = std::exchange(awaited_request_, no_request);
   if (own_answer_.is_full())
-    shared_.messages.requests().on_result({awaited.answered_by, own_answer_.take(), nullptr}, {number});
+    on_.messages.requests().on_result({awaited.answered_by, own_answer_.take(), nullptr}, {number});
 }
 
 void device_server::stop() {
@@ -88,18 +91,18 @@ bool device_server::run_job() {
   const runtime_guard lock(runtime_lock);
   calls();
   // What a job waits for may have come, and no other thread need be looking.
-  const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && shared_.progress.drain());
+  const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && on_.progress.drain());
   poller_.hand_back();
   has_waiting_jobs_ = !jobs.idle() && queued_ == 0;
-  shared_.messages.net().flush();
-  if (idle()) shared_.messages.wake_waiters();  // The job may be ending.
+  on_.messages.net().flush();
+  if (idle()) on_.messages.wake_waiters();  // The job may be ending.
   return worked;
 }
 
 void device_server::wait_for_network() {
   const runtime_guard lock(runtime_lock);
-  jobs.wake_through(shared_.messages.arrival_bell);
-  shared_.progress.drive_until([this] { return has_new_job() || held_count_ != 0; }, jobs.next_deadline());
+  jobs.wake_through(on_.messages.arrival_bell);
+  on_.progress.drive_until([this] { return has_new_job() || held_count_ != 0; }, jobs.next_deadline());
   jobs.wake_through(bell_);
 }
 
@@ -126,7 +129,7 @@ void device_server::follow_work(function_job& finished, std::exception_ptr error
 void device_server::run(call_job& call) noexcept {
   held_answer answer{call.source, call.head.request, nullptr};
   if (!call.head.has(call_header::wants_result)) answer.post_of = call.callable;
-  if (shared_.trace.is_on()) answer.start = now();
+  if (on_.trace.is_on()) answer.start = now();
   try {
     hardware.driver().make_current();
     call.check_and_invoke();
@@ -138,7 +141,7 @@ void device_server::run(call_job& call) noexcept {
     answer.then = [this, event = call.as_trace_event()](const finished_work& work) mutable {
       event.begin = trace_time(work.begin);
       event.end = trace_time(work.end);
-      shared_.trace.add(event);
+      on_.trace.add(event);
     };
   }
   answer.result = std::move(call.held_result);
@@ -147,7 +150,7 @@ void device_server::run(call_job& call) noexcept {
 
   const runtime_guard lock(runtime_lock);
   call.answered = true;
-  if (answer.error) answer.error = shared_.poison.note_failure(call.uses, answer.error);
+  if (answer.error) answer.error = on_.poison.note_failure(call.uses, answer.error);
   held_.push_back(std::move(answer));
   send_answers_up_to(reached_);
 }
@@ -189,8 +192,8 @@ void device_server::send_answers_up_to(device_queue::mark_number reached) {
   }
   if (!held_.empty()) next_mark_ = held_.front().mark;
   held_count_ = held_.size();
-  shared_.messages.net().flush();
-  if (held_.empty()) shared_.messages.wake_waiters();
+  on_.messages.net().flush();
+  if (held_.empty()) on_.messages.wake_waiters();
 }
 
 bool device_server::try_hand_over(const held_answer& answer) {
@@ -208,18 +211,17 @@ void device_server::send(held_answer& answer) {
   if (answer.error && answer.post_of != nullptr)
     inbox_.report_post(answer.post_of, std::exchange(answer.error, nullptr));
   if (answer.request == no_request) return;
-  if (answer.source == shared_.messages.peers.own_rank()) {
+  if (answer.source == on_.messages.peers.own_rank()) {
     // As over a link, what the call has posted back must arrive before its answer.
-    if (shared_.calls_to_cpus.calls_sent_to(answer.source) !=
-        shared_.calls_for_cpu.calls_received_from(answer.source)) {
-      shared_.progress.drain();
+    if (calls_to_cpus_.calls_sent_to(answer.source) != calls_for_cpu_.calls_received_from(answer.source)) {
+      on_.progress.drain();
     }
     if (try_hand_over(answer)) return;
-    shared_.messages.requests().answer_self(answer.source, answer.request, answer.error, answer.result);
+    on_.messages.requests().answer_self(answer.source, answer.request, answer.error, answer.result);
   } else if (answer.error || answer.result.size() == 0) {
-    shared_.messages.answer_with(answer.source, answer.request, answer.error);
+    on_.messages.answer_with(answer.source, answer.request, answer.error);
   } else {
-    shared_.messages.net().send(answer.source, std::move(answer.result));
+    on_.messages.net().send(answer.source, std::move(answer.result));
   }
 }
 

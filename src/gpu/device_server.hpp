@@ -22,18 +22,8 @@ class device_server final : public device_target {
   alignas(64) std::atomic<std::size_t> queued_{0};
 
  public:
-  /// What it shares with the rest of the process.
-  struct parts {
-    messenger& messages;
-    progress_engine& progress;
-    termination& ending;
-    trace_recorder& trace;
-    poison_table& poison;
-    const outbox& calls_to_cpus;
-    const inbox& calls_for_cpu;
-  };
-
-  device_server(target self, own_device& served, std::size_t stack_size, const parts& shared);
+  /// It shares most of what its calls need with the CPU of its process.
+  device_server(target self, own_device& served, std::size_t stack_size, const inbox& for_cpu, const outbox& to_cpus);
   device_server(const device_server&) = delete;
   device_server& operator=(const device_server&) = delete;
   ~device_server() { stop(); }
@@ -91,7 +81,9 @@ class device_server final : public device_target {
   void send(held_answer& answer);
   bool try_hand_over(const held_answer& answer);
 
-  const parts shared_;
+  const inbox& calls_for_cpu_;
+  const outbox& calls_to_cpus_;
+  const call_target on_;
   work_queue& slow_work_;
   inbox inbox_;
   std::deque<held_answer> held_;

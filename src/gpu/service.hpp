@@ -1,8 +1,8 @@
 #pragma once
 
+#include "call/service.hpp"
 #include "gpu/device_server.hpp"
 #include "gpu/directory.hpp"
-#include "runtime/context.hpp"
 
 #include <map>
 
@@ -22,7 +22,10 @@ class gpu_service final : public service {
   device_directory directory;
 
  private:
-  runtime_context& runtime_;  ///< For the servers, which are made later.
+  const process_table& peers_;
+  device_table& devices_;
+  call_service& calls_;
+  std::size_t stack_size_;
   std::map<unit_number, device_server> servers_;
 };
 

@@ -6,20 +6,6 @@
 #include <unordered_set>
 
 namespace ferry::detail {
-
-/// Deletes an abandoned completion where user code may run.
-class disposal final : public job {
- public:
-  explicit disposal(completion& abandoned) noexcept : abandoned_(abandoned) {}
-
-  void run() noexcept override { abandoned_.dispose(); }
-  void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
-  void retire() noexcept override { delete this; }
-
- private:
-  completion& abandoned_;
-};
-
 namespace {
 
 struct failed_completions {
@@ -139,7 +125,8 @@ void completion::complete_locked() noexcept {
   if (!publish()) return;
   runtime_context* runtime = runtime_context::if_running();
   if (holds_user_values && runtime != nullptr) {
-    runtime->jobs.enqueue(*new disposal(*this));  // NOLINT(bugprone-unhandled-exception-at-new)
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new)
+    runtime->jobs.enqueue(*new one_time_job<job>([this] { dispose(); }));
   } else if (!holds_user_values) {
     dispose();
   }

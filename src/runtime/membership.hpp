@@ -43,13 +43,13 @@ class supervisor {
   virtual std::vector<loss> find_losses() = 0;
 
   /// The others are about to be told to stop, so their ends are no losses.
-  virtual void expect_ends() = 0;
+  virtual void expect_ends() {}
 
   /// Some process is lost, however that came to be known.
   virtual void note_loss() noexcept {}
 
   /// Kills a process that cannot be trusted any more. Returns false if that is not in this process's power.
-  virtual bool kill(int rank) = 0;
+  virtual bool kill(int /*rank*/) { return false; }
 
   /// Ends this process, and with it the job unless the others can do without it.
   virtual void abort() noexcept = 0;

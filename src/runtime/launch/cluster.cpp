@@ -1,5 +1,4 @@
-#include "runtime/launch/cluster.hpp"
-
+// A job whose processes an MPI launcher has started.
 #include "base/library_threads.hpp"
 #include "base/machine.hpp"
 #include "device/cpu/core_share.hpp"
@@ -8,6 +7,7 @@
 #include "runtime/launch/placement.hpp"
 #include "runtime/launch/settings.hpp"
 #include "runtime/message_type.hpp"
+#include "transport/mpi/mpi_job.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -55,7 +55,6 @@ class cluster final : public supervisor {
 
   void expect_ends() override { ending_ = true; }
   void note_loss() noexcept override { mpi_->never_finalise(); }
-  bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { mpi_->abort(); }
   [[nodiscard]] std::span<const process_info> infos() const noexcept override { return infos_; }
 

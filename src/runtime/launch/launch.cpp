@@ -1,8 +1,7 @@
 #include "runtime/launch/launch.hpp"
 
 #include "base/text.hpp"
-#include "runtime/launch/cluster.hpp"
-#include "runtime/launch/local.hpp"
+#include "runtime/launch/settings.hpp"
 #include "transport/mpi/mpi_job.hpp"
 
 #include <array>
@@ -39,7 +38,7 @@ std::string describe(const launcher& found) {
 }  // namespace
 
 membership launch(int argc, char** argv, const options& settings) {
-  if (is_local_target()) return join_local_host();
+  if (std::getenv(start_variable) != nullptr) return join_local_host();
 
   const std::optional<launcher> found = find_launcher();
   if (!found && settings.transport == transport_mode::mpi) {

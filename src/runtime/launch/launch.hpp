@@ -15,6 +15,13 @@ membership launch(int argc, char** argv, const options& settings);
 /// As a rank of a program that uses MPI itself.
 membership join_program(std::uintptr_t communicator, const options& settings);
 
+// The ways that those choose from.
+/// With no launcher, the host executes its targets itself. Returns when every one has started.
+membership start_local_targets(int argc, char** argv, const options& settings);
+membership join_local_host();
+/// Collective. Ranks that can share memory do; MPI joins the rest. The host's settings decide the transport.
+membership join_cluster(std::unique_ptr<mpi_job> mpi_owner, role part, const options& settings);
+
 /// Numbers the runtimes of this process.
 std::uint16_t next_session() noexcept;
 

@@ -4,7 +4,6 @@
 #include "runtime/errors/uncollected.hpp"
 #include "runtime/launch/child_process.hpp"
 #include "runtime/launch/launch.hpp"
-#include "runtime/launch/local.hpp"
 #include "runtime/launch/local_job.hpp"
 #include "runtime/launch/placement.hpp"
 #include "runtime/launch/settings.hpp"

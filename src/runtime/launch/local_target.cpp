@@ -2,7 +2,7 @@
 #include "base/text.hpp"
 #include "device/cpu/core_share.hpp"
 #include "runtime/launch/job_signals.hpp"
-#include "runtime/launch/local.hpp"
+#include "runtime/launch/launch.hpp"
 #include "runtime/launch/local_job.hpp"
 #include "runtime/launch/settings.hpp"
 #include "runtime/message_type.hpp"
@@ -34,8 +34,6 @@ class host_watch final : public supervisor {
     return {};
   }
 
-  void expect_ends() override {}
-  bool kill(int /*rank*/) override { return false; }
   void abort() noexcept override { std::_Exit(EXIT_FAILURE); }
 
   [[nodiscard]] std::span<const process_info> infos() const noexcept override {
@@ -66,8 +64,6 @@ start_arguments take_start_arguments() {
 }
 
 }  // namespace
-
-bool is_local_target() { return std::getenv(start_variable) != nullptr; }
 
 membership join_local_host() {
   const start_arguments start = take_start_arguments();

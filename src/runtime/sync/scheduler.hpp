@@ -12,6 +12,7 @@
 #include <ferry/target.hpp>
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -136,6 +137,20 @@ class scheduler {
   bool is_out_of_stacks_ = false;
   std::multimap<time_point, suspension*> timeouts_;
   time_point next_deadline_ = no_deadline;
+};
+
+/// A job of the sort `Base` that calls a function, with or without a stack of its own, and then deletes itself.
+template <class Base>
+class one_time_job final : public Base {
+ public:
+  explicit one_time_job(std::function<void()> function) noexcept : function_(std::move(function)) {}
+
+  void run() noexcept override { function_(); }
+  void refuse(std::exception_ptr /*why*/) noexcept override { run(); }
+  void retire() noexcept override { delete this; }
+
+ private:
+  std::function<void()> function_;
 };
 
 /// This bit keeps the strands of incoming calls apart from those of threads.

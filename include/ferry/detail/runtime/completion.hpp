@@ -129,8 +129,6 @@ class completion {
   virtual void on_error_dropped() noexcept;
 
  private:
-  friend class disposal;
-
   void wait_in_runtime();
   void wait_for_local_copies();
 
