@@ -36,9 +36,7 @@ graph_holder* open_graph(const std::vector<target>& targets, const graph_options
 void close_graph(graph_holder* graph) noexcept {
   if (graph == nullptr) return;
   const std::unique_ptr<graph_holder> deleted_after_unlocking(graph);
-  const std::lock_guard planning(planning_lock);
-  if (runtime_context::if_running() == nullptr) graph->state->outlive_runtime();  // As in a forked child.
-  graph->state->close();
+  graph_lock(*graph->state)->close();
 }
 
 array_part make_array(graph_holder* graph, std::string_view name, std::size_t rank, const point& extents,

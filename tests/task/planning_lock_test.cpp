@@ -5,6 +5,8 @@
 #include <ferry/ferry.hpp>
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <latch>
@@ -74,6 +76,28 @@ TEST(planner, holds_up_no_call_and_gets_the_reports_that_came_meanwhile) {
     EXPECT_FALSE(task.ready());
   }
   EXPECT_NO_THROW(task.get());
+}
+
+TEST(planner, refuses_a_child_that_was_forked_while_another_thread_planned) {
+  const ferry::runtime runtime = host_alone();
+  ferry::graph graph;
+  const auto counter = graph.array<int>(1);
+  pid_t child = 0;
+  {
+    const other_thread_holding planning(planning_lock);
+    child = fork();
+    if (child == 0) {
+      try {
+        _exit(graph.submit(count_up, ferry::inout(counter)).valid() ? 1 : 2);
+      } catch (const ferry::error&) {
+        _exit(0);
+      }
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(graph.submit(count_up, ferry::inout(counter)).get(), 1);
 }
 
 }  // namespace planning_lock_test

@@ -1,6 +1,5 @@
 // A graph's arrays: their memory on each node, and the owner's reads and writes.
 #include "base/text.hpp"
-#include "runtime/context.hpp"
 #include "task/owner/graph_state.hpp"
 
 namespace ferry::detail {
@@ -22,9 +21,7 @@ std::size_t bytes_in(const point& extents, std::size_t element_size) {
 
 }  // namespace
 
-array_state::~array_state() {
-  if (runtime_context::if_running() != nullptr) graph_lock(*graph)->drop(record);  // Not in a forked child.
-}
+array_state::~array_state() { graph_lock(*graph)->drop(record); }
 
 array_part graph_state::make_array(std::string_view name, std::size_t rank, const point& extents,
                                    std::size_t element_size, bool isa_dependent) {
@@ -102,6 +99,7 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
       }
     }
   }
+  check_open();
   if (!refusal) return by_space;
   for (const resource& each : by_space) owner_->release(each);
   owner_->send();

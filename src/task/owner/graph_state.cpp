@@ -2,6 +2,7 @@
 #include "task/owner/graph_state.hpp"
 
 #include "base/text.hpp"
+#include "runtime/context.hpp"
 #include "runtime/errors/exceptions.hpp"
 #include "runtime/sync/exit_gate.hpp"
 
@@ -12,16 +13,19 @@
 namespace ferry::detail {
 
 graph_lock::graph_lock(graph_state& graph, if_ended response) : graph_(graph) {
-  if (response == if_ended::refuse && is_exit_gate_closed()) {
+  if (runtime_context::if_running() == nullptr) graph.outlive_runtime();  // As in a forked child.
+  if (response == if_ended::refuse) graph.check_open();
+  if (graph.owner_ != nullptr) graph.owner_->handle_events();
+}
+
+/// Another thread's `exit` can end the runtime whenever the lock is released with no step pending.
+void graph_state::check_open() const {
+  if (is_exit_gate_closed()) {
     const unlocked while_stopped(planning_lock);
     const runtime_guard lock(runtime_lock);
     stop_here_if_exiting();
   }
-  if (graph.owner_ != nullptr) {
-    graph.owner_->handle_events();
-  } else if (response == if_ended::refuse) {
-    throw make_error("this graph belongs to a runtime that has ended. Make a new one");
-  }
+  if (owner_ == nullptr) throw make_error("this graph belongs to a runtime that has ended. Make a new one");
 }
 
 task_result::~task_result() {
@@ -84,6 +88,7 @@ bool graph_state::has_room(std::size_t share_in_quarters) const noexcept {
 /// It goes on once a quarter is free, so that it does not wake for every task.
 void graph_state::wait_for_room() {
   while (!has_room(4)) wait_until([this](std::size_t /*earlier_tasks*/) { return has_room(3); });
+  check_open();
 }
 
 /// Planning far ahead of short tasks gains nothing while all targets are busy, and would push the plan out of the

@@ -133,6 +133,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   }
 
   // graph_state.cpp
+  void check_open() const;
   void advance(double present = clock());
   void await(completion& awaited, double patience = forever);
   bool wait_until(wait_condition is_over, double patience = forever);

@@ -160,12 +160,14 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
 
   // All that may release the lock comes first.
   const task_type_table::lookup found = owner_->types.look_up(task.functions, task.message.codes, planning_lock);
+  check_open();
   std::vector<task_type_table::lookup> combiners;
   for (const task_slice& slice : slices_of(task)) {
     if (slice.mode != use_mode::reduction) continue;
     make_scratch(*slice.part, task.combiners.size());
     const task_functions functions = on_every_device(task.combiners[combiners.size()].callable);
     combiners.push_back(owner_->types.look_up(functions, nullptr, planning_lock));
+    check_open();
   }
   constexpr std::size_t tasks_per_poll = 64;
   if (++submitted_ % tasks_per_poll == 0) owner_->poll();
