@@ -4,18 +4,16 @@ target_sources(
   graph.cpp
   owner/arrays.cpp
   owner/describe_machine.cpp
+  owner/dot.cpp
   owner/error_log.cpp
   owner/graph_owner.cpp
   owner/graph_state.cpp
-  owner/history.cpp
-  owner/json.cpp
   owner/profile.cpp
   owner/step_orders.cpp
   owner/submission.cpp
   owner/task_types.cpp
   plan/coherence.cpp
   plan/dependencies.cpp
-  plan/durations.cpp
   plan/placement.cpp
   plan/planner.cpp
   plan/residency.cpp
@@ -24,7 +22,6 @@ target_sources(
   plan/workload.cpp
   run/courier.cpp
   run/executor.cpp
-  run/marked_slice.cpp
   run/orders.cpp
   run/out_check.cpp
   run/task_runner.cpp

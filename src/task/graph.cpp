@@ -24,7 +24,7 @@ graph_holder* open_graph(const std::vector<target>& targets, const graph_options
   std::shared_ptr<const machine_profile> profile = service.profile;
   lock.unlock();
   if (!profile) {
-    profile = std::make_shared<machine_profile>(runtime.settings.profile);
+    profile = std::make_shared<machine_profile>(read_profile(runtime.settings.profile));
     const runtime_guard relocked(runtime_lock);
     service.profile = profile;
   }

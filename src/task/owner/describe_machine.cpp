@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
 
 namespace ferry::detail {
@@ -12,6 +13,24 @@ namespace {
 constexpr link_speed usual_network{10e-6, 5e9};
 constexpr link_speed usual_bus{10e-6, 12e9};
 constexpr double usual_device_speed = 8;
+
+/// One of the same model, since the next job may get other nodes. A CPU's speed is scaled to its share of the cores.
+std::optional<measured_target> find_measured(const machine_profile& profile, device kind, const target_info& about) {
+  std::optional<measured_target> best;
+  for (const measured_target& each : profile) {
+    if (each.kind != name_of(kind) || each.name != about.name) continue;
+    if (!best || (best->is_remote && !each.is_remote)) best = each;  // The link of a remote one includes the network.
+  }
+  if (best && kind == device::cpu) best->speed *= about.cores / best->cores;
+  return best;
+}
+
+link_speed link_between_nodes(const machine_profile& profile) {
+  for (const measured_target& each : profile) {
+    if (each.is_remote && each.kind == name_of(device::cpu)) return each.link;
+  }
+  return usual_network;
+}
 
 /// Returns the space of its node, which is added if it is new.
 int add_process(machine& whole, int process, const process_table& peers, link_speed network) {
@@ -41,14 +60,14 @@ machine describe_machine(const process_table& peers, std::vector<target> targets
   std::ranges::sort(targets, {}, key_of);
   targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
 
-  const link_speed network = profile.network().value_or(usual_network);
+  const link_speed network = link_between_nodes(profile);
   machine whole;
   whole.owner = peers.own_rank();
   whole.home = add_process(whole, whole.owner, peers, network);
   std::map<std::tuple<device, std::string, std::string, int>, int> models;
   for (const target each : targets) {
     const target_info about = each.info();
-    const std::optional<machine_profile::entry> measured = profile.find(each.kind(), about);
+    const std::optional<measured_target> measured = find_measured(profile, each.kind(), about);
     int space = add_process(whole, about.process, peers, network);
     double usual_speed = std::max(about.cores, 1);
     if (each.kind() != device::cpu) {

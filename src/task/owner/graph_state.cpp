@@ -137,12 +137,6 @@ void graph_state::collect(const shared_failure& why) noexcept {
   error_log::collect(why, owner_ != nullptr ? plan().last_serial() : root_of(why)->last_failed);
 }
 
-std::string graph_state::dot() const {
-  if (settings_.keep_history) return as_dot(history_);
-  throw make_error(
-      "dot() needs the tasks that are over. Make the graph with: graph(targets(), {.keep_history = true})");
-}
-
 step& graph_state::draft(step_kind kind) {
   step& drafted = plan().draft(kind);
   if (drafted.slot >= payloads_.size()) payloads_.resize(drafted.slot + 1);
@@ -155,10 +149,10 @@ std::string graph_state::name_of(const step& task) const {
 }
 
 void graph_state::describe_pending(std::vector<std::string>& lines) {
-  planner_.for_each_step([&](const step& each) {
-    if (each.kind != step_kind::task || each.state != step_state::issued || each.unretired_inputs != 0) return;
-    lines.push_back(concat("for the task ", name_of(each), " on target ", machine_.worker(each.worker).target_id));
-  });
+  for (const step* each : planner_.issued_steps()) {
+    if (each->kind != step_kind::task || each->unretired_inputs != 0) continue;
+    lines.push_back(concat("for the task ", name_of(*each), " on target ", machine_.worker(each->worker).target_id));
+  }
 }
 
 void graph_state::on_report(int source, const step_report& report, bytes_view sent, double present) {
@@ -244,9 +238,7 @@ void graph_state::pass_on_outcome(const step& over, task_payload& payload) {
   }
   if (over.error) errors_.add(over.error, over.serial);
   if (settings_.keep_history && over.kind == step_kind::task) {
-    task_history& ended = history_[over.serial];
-    ended.has_failed = over.error != nullptr;
-    ended.fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
+    history_[over.serial].fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
   }
   if (task_result* const result = std::exchange(payload.result, nullptr)) {
     if (over.error) {

@@ -2,7 +2,6 @@
 
 #include "task/owner/error_log.hpp"
 #include "task/owner/graph_owner.hpp"
-#include "task/owner/history.hpp"
 #include "task/plan/planner.hpp"
 
 #include <ferry/graph.hpp>
@@ -62,7 +61,6 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void close() noexcept;
   void outlive_runtime() noexcept;
   void collect(const shared_failure& why) noexcept;
-  [[nodiscard]] std::string dot() const;
   [[nodiscard]] bool has_pending_steps() const noexcept { return planner_.pending_steps() != 0; }
   void describe_pending(std::vector<std::string>& lines);
 
@@ -81,6 +79,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void drop(array_record* array) noexcept;
   void write(const array_part& part, bytes_view values, std::size_t count);
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
+
+  // dot.cpp
+  [[nodiscard]] std::string dot() const;
 
   const std::uint32_t number;
 
@@ -112,6 +113,12 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     array_record* array = nullptr;
     std::size_t slots = 0;
     std::size_t next = 0;
+  };
+
+  struct task_history {
+    std::string name;
+    std::string fate;  ///< Empty until it is over.
+    std::vector<std::uint64_t> after;
   };
 
   /// Gets how many of the tasks that were submitted before the wait are still pending.
@@ -194,7 +201,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::size_t arrays_made_ = 0;
   std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;
-  graph_history history_;
+  std::map<std::uint64_t, task_history> history_;  ///< By serial, if it is kept.
 
   std::size_t pending_tasks_ = 0;
   std::size_t pending_bytes_ = 0;

@@ -55,39 +55,22 @@ link_speed link_of(const json_value& measured) {
 
 }  // namespace
 
-machine_profile::machine_profile(const std::string& path) {
-  if (path.empty()) return;
-  try {
-    const json_value whole = parse_json(read_profile_file(path));
-    if (text_of(whole, "format") != "ferry-profile") throw std::invalid_argument("it is of another format");
-    if (amount_of(whole, "version") > newest_profile_version) throw std::invalid_argument("a later ferry wrote it");
-    const json_value& host_core = whole.at("host_core", json_value::type::object);
-    for (const json_value& each : whole.at("targets", json_value::type::array).children) {
-      entries_.push_back({text_of(each, "kind"), text_of(each, "name"), amount_of(each, "cores"),
-                          power_of(each) / power_of(host_core),
-                          text_of(each, "host_name") != text_of(host_core, "host_name"), link_of(each)});
-    }
-  } catch (const std::invalid_argument& flaw) {
-    throw make_error("cannot use the machine profile ", path, ": ", flaw.what(),
-                     ". Write one with ferry probe --json FILE, or unset FERRY_PROFILE");
+machine_profile read_profile(const std::string& path) try {
+  machine_profile profile;
+  if (path.empty()) return profile;
+  const json_value whole = json_parser::parse(read_profile_file(path));
+  if (text_of(whole, "format") != "ferry-profile") throw std::invalid_argument("it is of another format");
+  if (amount_of(whole, "version") > newest_profile_version) throw std::invalid_argument("a later ferry wrote it");
+  const json_value& host_core = whole.at("host_core", json_value::type::object);
+  for (const json_value& each : whole.at("targets", json_value::type::array).children) {
+    profile.push_back({text_of(each, "kind"), text_of(each, "name"), amount_of(each, "cores"),
+                       power_of(each) / power_of(host_core),
+                       text_of(each, "host_name") != text_of(host_core, "host_name"), link_of(each)});
   }
-}
-
-std::optional<machine_profile::entry> machine_profile::find(device kind, const target_info& about) const {
-  std::optional<entry> best;
-  for (const entry& each : entries_) {
-    if (each.kind != name_of(kind) || each.name != about.name) continue;
-    if (!best || (best->is_remote && !each.is_remote)) best = each;  // The link of a remote one includes the network.
-  }
-  if (best && kind == device::cpu) best->speed *= about.cores / best->cores;
-  return best;
-}
-
-std::optional<link_speed> machine_profile::network() const {
-  for (const entry& each : entries_) {
-    if (each.is_remote && each.kind == name_of(device::cpu)) return each.link;
-  }
-  return std::nullopt;
+  return profile;
+} catch (const std::invalid_argument& flaw) {
+  throw make_error("cannot use the machine profile ", path, ": ", flaw.what(),
+                   ". Write one with ferry probe --json FILE, or unset FERRY_PROFILE");
 }
 
 }  // namespace ferry::detail

@@ -1,8 +1,8 @@
 #include "task/plan/coherence.hpp"
 
-#include "device/back_ends.hpp"
 #include "base/bits.hpp"
 #include "base/text.hpp"
+#include "device/back_ends.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -12,10 +12,8 @@ namespace ferry::detail {
 namespace {
 
 const replica* find_replica(const directory_entry& part, place at) noexcept {
-  for (const replica& each : part.replicas) {
-    if (each.at == at) return &each;
-  }
-  return nullptr;
+  const replica* const found = std::ranges::find(part.replicas, at, &replica::at);
+  return found != part.replicas.end() ? found : nullptr;
 }
 
 /// The same replica, but equal to any other there whose maker has retired.
@@ -156,8 +154,7 @@ const replica& coherence::choose_source(const directory_entry& part, const fetch
     return std::tuple(source.at.space != wanted.to.space, !copies_directly(from, to), from.node != to.node,
                       from.is_device(), std::max({wanted.now, made_at, link_free_at_[index(source.at.space)]}));
   };
-  const auto is_cheaper = [&](const replica& one, const replica& other) { return cost_of(one) < cost_of(other); };
-  return *std::min_element(part.replicas.begin(), part.replicas.end(), is_cheaper);
+  return *std::ranges::min_element(part.replicas, {}, cost_of);
 }
 
 bool coherence::copies_directly(const memory_space& from, const memory_space& to) const {
@@ -185,8 +182,7 @@ void coherence::join_neighbours(std::vector<piece>& pieces) {
       return std::tuple(each.source.at.space, block, each.source.made_by.serial, cross_section.begin, cross_section.end,
                         each.where.begin[along]);
     };
-    std::sort(pieces.begin(), pieces.end(),
-              [&](const piece& one, const piece& other) { return key_of(one) < key_of(other); });
+    std::ranges::sort(pieces, {}, key_of);
     std::vector<piece> joined;
     for (const piece& each : pieces) {
       const bool has_same_source = !joined.empty() && joined.back().source == each.source;
@@ -201,7 +197,7 @@ void coherence::join_neighbours(std::vector<piece>& pieces) {
 int coherence::process_at(const replica& source, const fetch_request& wanted) {
   const std::vector<int>& live = live_processes_[index(source.at.space)];
   const step* const maker = source.made_by.get();
-  if (maker != nullptr && std::find(live.begin(), live.end(), maker->process) != live.end()) return maker->process;
+  if (maker != nullptr && std::ranges::find(live, maker->process) != live.end()) return maker->process;
   if (source.at.space == machine_.home) return machine_.owner;
   return live.empty() ? wanted.process : live[turn_++ % live.size()];
 }
@@ -234,8 +230,7 @@ void coherence::move(const fetch_request& wanted, const piece& moved) {
     last->for_task = wanted.for_task;
     last->finish_time = copy.finish_time;
     const std::vector<int>& there = live_processes_[index(wanted.to.space)];
-    last->process =
-        std::find(there.begin(), there.end(), wanted.process) != there.end() ? wanted.process : there.front();
+    last->process = std::ranges::find(there, wanted.process) != there.end() ? wanted.process : there.front();
     step_table::add_use(*last, copy.uses.back());
     step_table::feed(copy.ref(), *last);
     steps_.issue(copy, process_at(moved.source, wanted));
@@ -260,9 +255,7 @@ void coherence::evacuate(device_block& block, std::uint64_t for_task, double now
   std::vector<piece> only_here;
   block.array->directory.visit(block.bounds, [&](const directory_entry& part, const box& where) {
     const replica* const own = find_replica(part, here);
-    if (own != nullptr && std::none_of(part.replicas.begin(), part.replicas.end(), is_safe)) {
-      only_here.push_back({where, settled(*own)});
-    }
+    if (own != nullptr && std::ranges::none_of(part.replicas, is_safe)) only_here.push_back({where, settled(*own)});
   });
   join_neighbours(only_here);
   const memory_space& space = machine_.space(block.space);
@@ -287,14 +280,16 @@ void coherence::undo(step& failed) {
   }
 }
 
-void coherence::poison(array_record& array, const std::vector<box>& parts, const shared_failure& why) {
-  std::vector<piece> pieces;
-  pieces.reserve(parts.size());
-  for (const box& each : parts) pieces.push_back({each, {}});
-  join_neighbours(pieces);
-  for (const piece& each : pieces) {
+void coherence::lose(array_record& array, const box& part, const shared_failure& why,
+                     const std::function<bool(const replica&)>& is_gone) {
+  std::vector<piece> nowhere;
+  array.directory.visit(part, [&](directory_entry& held, const box& where) {
+    if (held.replicas.erase_if(is_gone) != 0 && held.replicas.empty()) nowhere.push_back({where, {}});
+  });
+  join_neighbours(nowhere);
+  for (const piece& each : nowhere) {
     const shared_failure named = naming_what_is_lost(why, concat(array.describe(each.where), ". Write it anew"));
-    array.directory.visit(each.where, [&named](directory_entry& part, const box& /*where*/) { part.poison = named; });
+    array.directory.visit(each.where, [&named](directory_entry& held, const box& /*where*/) { held.poison = named; });
   }
 }
 

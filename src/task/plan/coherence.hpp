@@ -2,6 +2,7 @@
 
 #include "task/plan/step_table.hpp"
 
+#include <functional>
 #include <optional>
 
 namespace ferry::detail {
@@ -34,8 +35,8 @@ class coherence {
   static void undo(step& failed);
 
   /// Forgets the copies in the part for which `is_gone(replica)`. What is then nowhere is poisoned.
-  template <class Predicate>
-  static void lose(array_record& array, const box& part, const shared_failure& why, Predicate is_gone);
+  static void lose(array_record& array, const box& part, const shared_failure& why,
+                   const std::function<bool(const replica&)>& is_gone);
 
   /// Returns the spaces that nobody can reach any more.
   std::vector<int> lose_process(int process);
@@ -61,7 +62,6 @@ class coherence {
   [[nodiscard]] int process_at(const replica& source, const fetch_request& wanted);
   void move(const fetch_request& wanted, const piece& moved);
   static void join_neighbours(std::vector<piece>& pieces);
-  static void poison(array_record& array, const std::vector<box>& parts, const shared_failure& why);
 
   const machine& machine_;
   step_table& steps_;
@@ -69,14 +69,5 @@ class coherence {
   std::vector<double> link_free_at_;
   std::size_t turn_ = 0;
 };
-
-template <class Predicate>
-void coherence::lose(array_record& array, const box& part, const shared_failure& why, Predicate is_gone) {
-  std::vector<box> nowhere;
-  array.directory.visit(part, [&](directory_entry& held, const box& where) {
-    if (held.replicas.erase_if(is_gone) != 0 && held.replicas.empty()) nowhere.push_back(where);
-  });
-  if (!nowhere.empty()) poison(array, nowhere, why);
-}
 
 }  // namespace ferry::detail

@@ -1,13 +1,10 @@
 // Which earlier tasks a new one must follow.
 #include "task/plan/planner.hpp"
 
+#include <set>
+
 namespace ferry::detail {
 namespace {
-
-void forget_retired(usage& part) {
-  if (part.writer.get() == nullptr) part.writer = {};
-  prune(part.readers);
-}
 
 class conflict_finder {
  public:
@@ -38,16 +35,14 @@ class conflict_finder {
     usages.note_growth(own.part_count() - parts_before, readers_added);
   }
 
-  void tell(plan_sink& history) {
-    std::sort(earlier_.begin(), earlier_.end());
-    earlier_.erase(std::unique(earlier_.begin(), earlier_.end()), earlier_.end());
-    for (const std::uint64_t serial : earlier_) history.note_dependency(serial, task_.serial);
-  }
+  std::set<std::uint64_t> history;  ///< The serials of all that it follows, if that is kept.
 
  private:
   void compact(usage_map::layer& layer) const {
     layer.compact_if_due([this](usage& part) {
-      if (!keeps_history_) forget_retired(part);
+      if (keeps_history_) return;
+      if (part.writer.get() == nullptr) part.writer = {};
+      prune(part.readers);
     });
   }
 
@@ -76,12 +71,11 @@ class conflict_finder {
 
   void follow(step_ref earlier) {
     step_table::order(earlier, task_);
-    if (keeps_history_ && earlier.serial != 0) earlier_.push_back(earlier.serial);
+    if (keeps_history_ && earlier.serial != 0) history.insert(earlier.serial);
   }
 
   step& task_;
   bool keeps_history_;
-  std::vector<std::uint64_t> earlier_;
 };
 
 }  // namespace
@@ -93,7 +87,7 @@ void planner::submit(step& task) {
   for (const use& used : task.uses) {
     if (used.where.size() != 0) finder.add(used);
   }
-  if (keeps_history_) finder.tell(sink_);
+  for (const std::uint64_t earlier : finder.history) sink_.note_dependency(earlier, task.serial);
   if (task.unissued_inputs == 0) frontier_.push(task);
 }
 

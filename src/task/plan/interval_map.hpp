@@ -116,10 +116,9 @@ class interval_map {
   }
 
   [[nodiscard]] cursor search(std::size_t position) const noexcept {
-    const auto ends_earlier = [position](const interval& each) { return each.end <= position; };
-    const auto all_end_earlier = [&](const interval_run& neighbours) { return ends_earlier(neighbours.back()); };
-    const auto holder = std::partition_point(runs_.begin(), runs_.end(), all_end_earlier);
-    const auto found = std::partition_point(holder->begin(), holder->end(), ends_earlier);
+    const auto end_of = [](const interval_run& neighbours) { return neighbours.back().end; };
+    const auto holder = std::ranges::upper_bound(runs_, position, {}, end_of);
+    const auto found = std::ranges::upper_bound(*holder, position, {}, &interval::end);
     return {static_cast<std::size_t>(holder - runs_.begin()), static_cast<std::size_t>(found - holder->begin())};
   }
 

@@ -9,7 +9,6 @@ namespace {
 
 /// Up to this many workers are all weighed.
 constexpr std::size_t few_workers = 8;
-constexpr std::size_t most_spaces_weighed = 6;
 
 /// For one worker to hear that another has finished a task, if it has to be woken.
 constexpr double handover_seconds = 5e-6;
@@ -41,41 +40,43 @@ bool placement::can_run(const step& task, int worker) const noexcept {
 std::optional<placement::choice> placement::choose(const step& task, moment at, int heads_queue_of, int only) {
   const last_inputs inputs = find_last_inputs(task);
   if (machine_.spaces.size() > 1) weigh_data(task);
-  if (only != nobody) {
-    candidates_.assign(1, only);
-  } else {
-    list_candidates(task, inputs);
-    if (heads_queue_of != nobody && task.pinned_to == nobody && loads_.size() > few_workers) {
-      candidates_.push_back(heads_queue_of);
-    }
-  }
-
   std::optional<choice> best;
-  double least_cost = 0;
   const auto weigh = [&](int worker) {
     if (worker == nobody || !can_run(task, worker)) return;
-    const worker_description& described = machine_.worker(worker);
-    const workload& load = loads_[index(worker)];
-    const double handed_over = worker == inputs.worker ? inputs.time_elsewhere : inputs.time;
-    const double fetching = seconds_to_fetch(described.space);
-    const double data_at = std::max({at.planned, inputs.time, handed_over + handover_seconds}) + fetching;
-    const double seconds = durations.expect(task, described);
-    const double start = task.unretired_tasks == 0 ? std::max(data_at, at.planned + load.wait(at.real))
-                                                   : load.start_after(data_at, seconds, at);
-    const bool is_paused = seconds < short_task_seconds && start < load.paused_until();
-    const double finish_time = (is_paused ? load.paused_until() : start) + seconds;
-    const double queueing = worker == heads_queue_of ? 0 : load.queued_seconds();
-    const double cost = finish_time + queueing + fetching;  // A transfer that is hidden still takes a link from others.
-    if (best && cost >= least_cost) return;
-    best = {worker, seconds, finish_time};
-    least_cost = cost;
+    const choice candidate = estimate(task, worker, inputs, at, worker == heads_queue_of);
+    if (!best || candidate.cost < best->cost) best = candidate;
   };
-  for (const int worker : candidates_) weigh(worker);
 
-  // The likely ones may all be too small for it.
-  const bool may_have_missed_one = !best && only == nobody && task.pinned_to == nobody;
-  for (int worker = 0; may_have_missed_one && worker < static_cast<int>(loads_.size()); ++worker) weigh(worker);
+  if (only != nobody || task.pinned_to != nobody) {
+    weigh(only != nobody ? only : task.pinned_to);
+    return best;
+  }
+  if (loads_.size() > few_workers) {
+    weigh(inputs.worker);
+    for (const int space : spaces_with_most_data()) weigh(least_loaded_in(workers_of_space_[index(space)]));
+    for (const worker_range& of_kind : workers_of_kind_) weigh(least_loaded_in(of_kind));
+    weigh(heads_queue_of);
+    if (best) return best;  // Otherwise the likely ones are all too small for it.
+  }
+  for (int worker = 0; worker < static_cast<int>(loads_.size()); ++worker) weigh(worker);
   return best;
+}
+
+placement::choice placement::estimate(const step& task, int worker, const last_inputs& inputs, moment at,
+                                      bool heads_queue) const noexcept {
+  const worker_description& described = machine_.worker(worker);
+  const workload& load = loads_[index(worker)];
+  const double handed_over = worker == inputs.worker ? inputs.time_elsewhere : inputs.time;
+  const double fetching = seconds_to_fetch(described.space);
+  const double data_at = std::max({at.planned, inputs.time, handed_over + handover_seconds}) + fetching;
+  const double seconds = durations.expect(task, described);
+  const double start = task.unretired_tasks == 0 ? std::max(data_at, at.planned + load.wait(at.real))
+                                                 : load.start_after(data_at, seconds, at);
+  const bool is_paused = seconds < short_task_seconds && start < load.paused_until();
+  const double finish_time = (is_paused ? load.paused_until() : start) + seconds;
+  const double queueing = heads_queue ? 0 : load.queued_seconds();
+  // A transfer that is hidden still takes a link from others.
+  return {worker, seconds, finish_time, finish_time + queueing + fetching};
 }
 
 int placement::idlest_neighbour(int worker, double now) const noexcept {
@@ -127,6 +128,11 @@ void placement::weigh_data(const step& task) {
       }
     });
   }
+  const auto holds_more = [this](int one, int other) {
+    return std::pair(bytes_in_space_[index(one)], other) > std::pair(bytes_in_space_[index(other)], one);
+  };
+  const auto weighed = static_cast<std::ptrdiff_t>(spaces_with_most_data().size());
+  std::ranges::partial_sort(spaces_with_data_, spaces_with_data_.begin() + weighed, holds_more);
 }
 
 double placement::seconds_to_fetch(int space) const noexcept {
@@ -144,26 +150,6 @@ double placement::seconds_to_fetch(int space) const noexcept {
   const double network = std::max(machine_.space(here.node).link.seconds_for(not_on_node),
                                   machine_.space(source.node).link.seconds_for(not_on_node));
   return first_hop + network + last_hop;
-}
-
-void placement::list_candidates(const step& task, const last_inputs& inputs) {
-  const std::size_t weighed = std::min(spaces_with_data_.size(), most_spaces_weighed);
-  const auto holds_more = [this](int one, int other) {
-    return std::pair(bytes_in_space_[index(one)], other) > std::pair(bytes_in_space_[index(other)], one);
-  };
-  std::partial_sort(spaces_with_data_.begin(), spaces_with_data_.begin() + static_cast<std::ptrdiff_t>(weighed),
-                    spaces_with_data_.end(), holds_more);
-  candidates_.clear();
-  if (task.pinned_to != nobody) return candidates_.push_back(task.pinned_to);
-  if (loads_.size() <= few_workers) {
-    for (int worker = 0; worker < static_cast<int>(loads_.size()); ++worker) candidates_.push_back(worker);
-    return;
-  }
-  candidates_.push_back(inputs.worker);
-  for (const int space : std::span(spaces_with_data_).first(weighed)) {
-    candidates_.push_back(least_loaded_in(workers_of_space_[index(space)]));
-  }
-  for (const worker_range& of_kind : workers_of_kind_) candidates_.push_back(least_loaded_in(of_kind));
 }
 
 int placement::lighter_of(int one, int other) const noexcept {

@@ -4,6 +4,7 @@
 #include "task/plan/workload.hpp"
 
 #include <optional>
+#include <span>
 
 namespace ferry::detail {
 
@@ -17,6 +18,7 @@ class placement {
     int worker;
     double seconds;
     double finish_time;
+    double cost;
   };
 
   explicit placement(const machine& described);
@@ -41,6 +43,8 @@ class placement {
   duration_table durations;
 
  private:
+  static constexpr std::size_t most_spaces_weighed = 6;
+
   struct worker_range {
     int first = 0;
     int end = 0;
@@ -55,7 +59,11 @@ class placement {
 
   static last_inputs find_last_inputs(const step& task) noexcept;
   void weigh_data(const step& task);
-  void list_candidates(const step& task, const last_inputs& inputs);
+  [[nodiscard]] std::span<const int> spaces_with_most_data() const noexcept {
+    return std::span(spaces_with_data_).first(std::min(spaces_with_data_.size(), most_spaces_weighed));
+  }
+  [[nodiscard]] choice estimate(const step& task, int worker, const last_inputs& inputs, moment at,
+                                bool heads_queue) const noexcept;
   [[nodiscard]] double seconds_to_fetch(int space) const noexcept;
   [[nodiscard]] int lighter_of(int one, int other) const noexcept;
 
@@ -69,7 +77,6 @@ class placement {
   std::vector<int> tournament_;  ///< A binary tree, with the least loaded worker below each node.
 
   // Of the task at hand.
-  std::vector<int> candidates_;
   std::size_t bytes_read_ = 0;
   std::vector<std::size_t> bytes_in_space_;
   std::vector<int> spaces_with_data_;

@@ -139,8 +139,7 @@ void planner::note_change(int worker) {
   workers_.rank_again(worker);
   workload& load = workers_.load_of(worker);
   if (load.has_queued() && !std::exchange(load.is_listed_as_changed, true)) changed_.push_back(worker);
-  const bool is_overloaded = load.has_queued() || load.ready_count() > 1;
-  if (is_overloaded && !std::exchange(load.is_listed_as_overloaded, true)) overloaded_.push_back(worker);
+  if (load.is_overloaded() && !std::exchange(load.is_listed_as_overloaded, true)) overloaded_.push_back(worker);
 }
 
 void planner::lend_core(int core, double seconds) {
@@ -164,7 +163,7 @@ void planner::balance(double now) {
     recall_for_idle_neighbour(worker, now);
 
     workload& load = workers_.load_of(worker);
-    if (load.has_queued() || load.ready_count() > 1) continue;
+    if (load.is_overloaded()) continue;
     load.is_listed_as_overloaded = false;
     overloaded_[next_overloaded_] = overloaded_.back();
     overloaded_.pop_back();

@@ -68,12 +68,9 @@ class planner {
   [[nodiscard]] bool has_long_tasks(int worker) noexcept { return workers_.load_of(worker).has_long_tasks(); }
   [[nodiscard]] bool keeps_all_busy() noexcept;
   [[nodiscard]] std::size_t pending_steps() const noexcept { return steps_.size(); }
-  [[nodiscard]] std::uint64_t last_serial() const noexcept { return steps_.last_serial(); }
+  [[nodiscard]] std::uint64_t last_serial() const noexcept { return counters_.last_serial; }
 
-  template <class Visitor>
-  void for_each_step(Visitor visit) {
-    steps_.for_each(visit);
-  }
+  [[nodiscard]] std::vector<step*> issued_steps() { return steps_.issued(); }
 
  private:
   // planner.cpp

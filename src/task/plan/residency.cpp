@@ -11,10 +11,6 @@ std::size_t footprint_of_box(const array_record& array, const box& where) noexce
   return where.size() == 0 ? 0 : memory_pool::capacity_for(array.bytes_of(where));
 }
 
-box first_element_of(const box& where) noexcept {
-  return {where.begin, {where.begin[0] + 1, where.begin[1] + 1, where.begin[2] + 1}};
-}
-
 region_map<block_handles>& blocks_of(array_record& array, int space) {
   return array.blocks.try_emplace(space, array.whole).first->second;
 }
@@ -61,8 +57,9 @@ std::size_t residency::claim_blocks(step& task, int space, bool only_exact) {
 std::optional<block_list::iterator> residency::find_block(const use& used, int space, bool only_exact) {
   std::optional<block_list::iterator> best;
   if (used.where.size() == 0) return best;
-  region_map<block_handles>& blocks = blocks_of(*used.array, space);
-  blocks.look(first_element_of(used.where), [&](const block_handles& covering, const box& /*where*/) {
+  const point& corner = used.where.begin;
+  const box first_element{corner, {corner[0] + 1, corner[1] + 1, corner[2] + 1}};
+  blocks_of(*used.array, space).look(first_element, [&](const block_handles& covering, const box& /*where*/) {
     for (const auto block : covering) {
       const bool suits = only_exact ? block->bounds == used.where : block->bounds.contains(used.where);
       if (suits && (!best || block->bounds.size() > (*best)->bounds.size())) best = block;
@@ -143,17 +140,12 @@ void residency::drop(array_record& array) {
 
 void residency::undo(const step& failed_allocation) {
   const use& made = failed_allocation.uses.front();
-  std::optional<block_list::iterator> block;
-  region_map<block_handles>& blocks = blocks_of(*made.array, made.at.space);
-  blocks.look(first_element_of(made.where), [&](const block_handles& covering, const box& /*where*/) {
-    for (const auto each : covering) {
-      if (each->id == failed_allocation.serial) block = each;
-    }
-  });
-  if (!block) return;
-  const auto is_in_it = [gone = &**block](const replica& each) { return each.at.block == gone; };
+  block_list& blocks = devices_[made.at.space].blocks;
+  const auto block = std::ranges::find(blocks, failed_allocation.serial, &device_block::id);
+  if (block == blocks.end()) return;
+  const auto is_in_it = [block](const replica& each) { return each.at.block == &*block; };
   coherence::lose(*made.array, made.where, failed_allocation.error, is_in_it);
-  remove(*block);
+  remove(block);
 }
 
 void residency::lose(int space) {

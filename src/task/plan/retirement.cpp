@@ -44,7 +44,7 @@ void planner::retire(step& over) {
 }
 
 void planner::pass_on_end(const step& over, step& follower) {
-  const bool lacks_data = over.error && step_table::is_fed(over, follower);
+  const bool lacks_data = over.error && std::ranges::binary_search(follower.sources, over.serial);
   if (lacks_data && follower.state == step_state::issued) {
     cancel(follower, over.error);
   } else if (lacks_data && follower.error && follower.error->cause) {
@@ -103,21 +103,17 @@ void planner::lose_process(int process, const shared_failure& why, double now) {
   }
   for (const int space : data_.lose_process(process)) lose_space(space, why);
 
-  const auto was_sent_there = [process](const step& each) {
-    return each.state == step_state::issued && each.process == process;
-  };
-  std::size_t tasks = 0;
-  steps_.for_each([&](const step& each) { tasks += was_sent_there(each) && each.kind == step_kind::task ? 1U : 0U; });
-  steps_.for_each([&](step& each) {
-    if (!was_sent_there(each)) return;
-    if (!each.error) each.error = loss_of(each, why, each.kind == step_kind::task ? tasks - 1 : 0);
-    if (!each.is_users()) coherence::undo(each);  // Now, so that later tasks fetch their data anew.
-    finish(each, now);
-  });
-
-  steps_.for_each([&](step& each) {
-    if (each.state == step_state::issued && each.kind != step_kind::host_access) stop_waiting_for(process, each, why);
-  });
+  std::vector<step*> lost = steps_.issued();
+  std::erase_if(lost, [process](const step* each) { return each->process != process; });
+  const auto tasks = static_cast<std::size_t>(std::ranges::count(lost, step_kind::task, &step::kind));
+  for (step* each : lost) {
+    if (!each->error) each->error = loss_of(*each, why, each->kind == step_kind::task ? tasks - 1 : 0);
+    if (!each->is_users()) coherence::undo(*each);  // Now, so that later tasks fetch their data anew.
+    finish(*each, now);
+  }
+  for (step* each : steps_.issued()) {
+    if (each->kind != step_kind::host_access) stop_waiting_for(process, *each, why);
+  }
 }
 
 /// The process may have reported a step, and died before it told the followers or its bytes had left.

@@ -96,7 +96,7 @@ struct step {
   std::uint32_t unretired_inputs = 0;
   std::uint32_t unretired_tasks = 0;  ///< Among its inputs.
   std::vector<input> inputs;
-  std::vector<std::uint64_t> sources;  ///< The serials of the inputs whose data it needs.
+  std::vector<std::uint64_t> sources;  ///< The serials of the inputs whose data it needs. Sorted at issue.
   std::vector<step*> followers;
   std::vector<use> uses;
   shared_failure error;

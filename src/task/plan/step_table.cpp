@@ -5,9 +5,6 @@
 namespace ferry::detail {
 namespace {
 
-/// A longer list of sources is sorted when its step is sealed.
-constexpr std::size_t few_sources = 16;
-
 /// Steps take turns, so each would otherwise come to hold the longest list that any has had.
 template <class T>
 void clear_for_reuse(std::vector<T>& list) noexcept {
@@ -46,14 +43,16 @@ void step_table::recycle(step& retired) {
   spare_.push_back(&retired);
 }
 
-bool step_table::is_fed(const step& earlier, const step& later) noexcept {
-  const std::vector<std::uint64_t>& sources = later.sources;
-  if (sources.size() > few_sources) return std::binary_search(sources.begin(), sources.end(), earlier.serial);
-  return std::find(sources.begin(), sources.end(), earlier.serial) != sources.end();
+std::vector<step*> step_table::issued() {
+  std::vector<step*> found;
+  for (step& each : steps_) {
+    if (each.state == step_state::issued) found.push_back(&each);
+  }
+  return found;
 }
 
 void step_table::seal(step& planned) noexcept {
-  if (planned.sources.size() > few_sources) std::sort(planned.sources.begin(), planned.sources.end());
+  std::ranges::sort(planned.sources);
   planned.id = ++counters_.last_id;
   planned.state = step_state::issued;
   for (input& each : planned.inputs) {

@@ -53,9 +53,6 @@ class step_table {
     if (later.sources.empty() || later.sources.back() != earlier.serial) later.sources.push_back(earlier.serial);
   }
 
-  /// Whether `later` has been fed by `earlier`.
-  [[nodiscard]] static bool is_fed(const step& earlier, const step& later) noexcept;
-
   /// Gives it its ID, and says who tells it of each input.
   void seal(step& planned) noexcept;
 
@@ -67,15 +64,9 @@ class step_table {
     return slot < steps_.size() && steps_[slot].serial != 0 && steps_[slot].id == id ? &steps_[slot] : nullptr;
   }
 
-  template <class Visitor>
-  void for_each(Visitor visit) {
-    for (step& each : steps_) {
-      if (each.serial != 0) visit(each);
-    }
-  }
-
+  /// Those that have been issued and are not finished.
+  [[nodiscard]] std::vector<step*> issued();
   [[nodiscard]] std::size_t size() const noexcept { return steps_.size() - spare_.size(); }
-  [[nodiscard]] std::uint64_t last_serial() const noexcept { return counters_.last_serial; }
 
  private:
   plan_sink& sink_;

@@ -13,19 +13,6 @@ constexpr int most_for_top_priority = 4096;
 
 }  // namespace
 
-void task_queue::push(step& task) {
-  heap_.push_back({task.rank(), ++task.ticket, &task});
-  std::push_heap(heap_.begin(), heap_.end());
-}
-
-step* task_queue::top() noexcept {
-  while (!heap_.empty() && heap_.front().ticket != heap_.front().task->ticket) {
-    std::pop_heap(heap_.begin(), heap_.end());
-    heap_.pop_back();
-  }
-  return heap_.empty() ? nullptr : heap_.front().task;
-}
-
 bool workload::admits(const step& task) const noexcept {
   if (issued_seconds_ + task.seconds < seconds_ahead && issued_ < most_short_tasks) return true;
   if (issued_ != 0 && task.priority > priorities_.back().first && issued_ < most_for_top_priority) return true;

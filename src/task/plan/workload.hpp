@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <queue>
 #include <utility>
 #include <vector>
 
@@ -19,10 +20,12 @@ struct moment {
 /// Tasks by rank. A task leaves by having its ticket changed.
 class task_queue {
  public:
-  void push(step& task);
-
+  void push(step& task) { heap_.push({task.rank(), ++task.ticket, &task}); }
   /// Null if it is empty.
-  step* top() noexcept;
+  step* top() noexcept {
+    while (!heap_.empty() && heap_.top().ticket != heap_.top().task->ticket) heap_.pop();
+    return heap_.empty() ? nullptr : heap_.top().task;
+  }
 
  private:
   struct entry : task_rank {
@@ -30,7 +33,7 @@ class task_queue {
     step* task;
   };
 
-  std::vector<entry> heap_;
+  std::priority_queue<entry> heap_;
 };
 
 /// What one worker has been given, and what the planner has queued for it until it has room.
@@ -94,6 +97,7 @@ class workload {
   [[nodiscard]] double last_heard() const noexcept { return last_heard_; }
   [[nodiscard]] int ready_count() const noexcept { return ready_; }
   [[nodiscard]] bool has_queued() const noexcept { return queued_ != 0; }
+  [[nodiscard]] bool is_overloaded() const noexcept { return has_queued() || ready_ > 1; }
 
   shared_failure loss;
   int core = nobody;  ///< Where it was last seen.

@@ -2,7 +2,11 @@
 
 #include <ferry/detail/task/task_messages.hpp>
 
+#include <algorithm>
+#include <bit>
+#include <cstring>
 #include <optional>
+#include <random>
 #include <vector>
 
 namespace ferry::detail {
@@ -20,15 +24,43 @@ struct unwritten_part {
 class marked_slice {
  public:
   /// The slice must not be empty. Another `seed` gives other marks.
-  marked_slice(const task_view& slice, const element_layout& layout, std::uint64_t seed);
+  marked_slice(const task_view& slice, const element_layout& layout, std::uint64_t seed)
+      : slice_(slice),
+        element_size_(layout.size),
+        extents_{slice.extents[0], slice.extents[1], slice.extents[2] / layout.size} {
+    add_probes(layout);
+    make_marks(layout, seed);
+    fill();
+  }
 
   /// The first box of them, as large as it can be grown along each axis in turn.
-  [[nodiscard]] std::optional<unwritten_part> find_unwritten() const;
+  [[nodiscard]] std::optional<unwritten_part> find_unwritten() const {
+    std::vector<evidence> found(probes_.size());
+    for_each_element({{}, extents_}, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+      for (std::size_t i = 0; i < probes_.size(); ++i) found[i].add(probes_[i], element, mark);
+    });
+    for (std::size_t i = 0; i < probes_.size(); ++i) {
+      if (found[i].peak() < found[i].threshold()) continue;
+      return unwritten_part{first_box_left(probes_[i], found[i].threshold()), probes_[i].field};
+    }
+    return std::nullopt;
+  }
 
   /// In elements.
   [[nodiscard]] const point& extents() const noexcept { return extents_; }
 
  private:
+  static_assert(std::endian::native == std::endian::little, "the last byte of a number is taken for its highest");
+
+  /// A prime, so that the marks do not line up with rows or with data that repeats.
+  static constexpr std::size_t mark_period = 251;
+
+  static constexpr int bits_of_proof = 128;
+  static constexpr int bits_against_chance = 23;
+
+  /// Few integers that a program computes start with it.
+  static constexpr std::byte mark_tag{0xA5};
+
   /// Bytes of each element that are compared as one.
   struct probe {
     std::size_t offset;
@@ -38,17 +70,139 @@ class marked_slice {
     std::optional<std::size_t> field;
   };
 
-  class evidence;
+  /// A cumulative sum of log-likelihood ratios, in bits: that each element is left with a chance of one half, against
+  /// that all were written. By chance it reaches `n` bits from a given start less than once in 2^n times.
+  class evidence {
+   public:
+    /// Returns whether the element still holds its mark.
+    bool add(const probe& compared, const std::byte* element, const std::byte* mark) noexcept {
+      const std::size_t last = compared.offset + compared.size - 1;
+      const bool ends_alike = element[last] == mark[last];
+      if (ends_alike && std::memcmp(element + compared.offset, mark + compared.offset, compared.size) == 0) {
+        score_ += compared.bits - 1;
+        peak_ = std::max(peak_, score_);
+        return true;
+      }
+      if (ends_alike || !compared.has_tag) ++other_starts_;
+      if (score_ != 0) --score_;
+      return false;
+    }
 
-  void add_probes(const element_layout& layout);
-  void make_marks(const element_layout& layout, std::uint64_t seed);
-  void fill() const noexcept;
+    [[nodiscard]] long peak() const noexcept { return peak_; }
+    [[nodiscard]] long threshold() const noexcept {
+      return bits_against_chance + static_cast<long>(std::bit_width(other_starts_));
+    }
 
+   private:
+    long score_ = 0;
+    long peak_ = 0;
+    std::size_t other_starts_ = 0;  ///< The written elements that had a chance to equal their marks.
+  };
+
+  static bool is_tagged_integer(const element_field& field) noexcept {
+    return field.kind == element_field::sort::integer && field.size >= 4;
+  }
+
+  static int random_bits_in(std::size_t bytes) noexcept {
+    return static_cast<int>(std::min<std::size_t>(8 * bytes, bits_of_proof));
+  }
+
+  static int mark_bits_of(const element_field& field) noexcept {
+    if (field.kind == element_field::sort::floating || field.kind == element_field::sort::boolean) return bits_of_proof;
+    return random_bits_in(is_tagged_integer(field) ? field.size - 1 : field.size);
+  }
+
+  /// A quiet NaN keeps its payload through arithmetic, so a mark that was only added to is found too.
+  static void shape_mark(const element_field& field, std::byte* element) noexcept {
+    std::byte* const last = element + field.offset + field.size - 1;
+    if (field.kind == element_field::sort::floating) {
+      last[0] = std::byte{0x7F};
+      last[-1] |= field.size == sizeof(float) ? std::byte{0xC1} : std::byte{0xF9};
+    } else if (field.kind == element_field::sort::boolean || is_tagged_integer(field)) {
+      last[0] = mark_tag;
+    }
+  }
+
+  void add_probes(const element_layout& layout) {
+    const bool is_one_number = layout.fields.size() == 1 && layout.fields.front().size == layout.size;
+    if (!is_one_number) {
+      const auto tags = static_cast<std::size_t>(std::ranges::count_if(layout.fields, is_tagged_integer));
+      probes_.push_back({0, layout.size, random_bits_in(layout.size - tags), false, std::nullopt});
+    }
+    for (const element_field& field : layout.fields) {
+      const std::optional<std::size_t> name = is_one_number ? std::nullopt : std::optional(field.offset);
+      probes_.push_back({field.offset, field.size, mark_bits_of(field), is_tagged_integer(field), name});
+      if (!is_tagged_integer(field)) continue;
+      const std::size_t half = field.size / 2;  // The upper half is left of a mark that was only added to.
+      probes_.push_back({field.offset + half, half, random_bits_in(half - 1), true, name});
+    }
+  }
+
+  void make_marks(const element_layout& layout, std::uint64_t seed) {
+    marks_.resize(std::min(mark_period, box{{}, extents_}.size()) * element_size_);
+    std::mt19937_64 random(0x6F75'745F'6D61'726BU + seed);  // No seed that a program is likely to fill a slice from.
+    for (std::byte& each : marks_) each = static_cast<std::byte>(random());
+    for (std::size_t start = 0; start < marks_.size(); start += element_size_) {
+      for (const element_field& field : layout.fields) shape_mark(field, &marks_[start]);
+    }
+  }
+
+  void fill() const noexcept {
+    std::size_t next_mark = 0;
+    for (std::size_t row = 0; row < extents_[0] * extents_[1]; ++row) {
+      std::byte* const first = element_at({row / extents_[1], row % extents_[1], 0});
+      for (std::size_t done = 0; done < slice_.extents[2];) {
+        const std::size_t count = std::min(slice_.extents[2] - done, marks_.size() - next_mark);
+        std::memcpy(first + done, &marks_[next_mark], count);
+        done += count;
+        next_mark = (next_mark + count) % marks_.size();
+      }
+    }
+  }
+
+  [[nodiscard]] std::byte* element_at(const point& place) const noexcept {
+    return slice_.data + place[0] * slice_.plane_pitch + place[1] * slice_.row_pitch + place[2] * element_size_;
+  }
+
+  /// Calls `visit(place, element, mark)` for each, row by row.
   template <class Visitor>
-  void for_each_element(const box& part, Visitor visit) const;
+  void for_each_element(const box& part, Visitor visit) const {
+    for (std::size_t row = 0; row < part.extent(0) * part.extent(1); ++row) {
+      point place{part.begin[0] + row / part.extent(1), part.begin[1] + row % part.extent(1), part.begin[2]};
+      const std::size_t number = (place[0] * extents_[1] + place[1]) * extents_[2] + place[2];
+      std::size_t mark = number * element_size_ % marks_.size();
+      for (const std::byte* element = element_at(place); place[2] < part.end[2]; ++place[2], element += element_size_) {
+        visit(place, element, &marks_[mark]);
+        mark += element_size_;
+        if (mark == marks_.size()) mark = 0;
+      }
+    }
+  }
 
-  [[nodiscard]] std::byte* element_at(const point& place) const noexcept;
-  [[nodiscard]] box first_box_left(const probe& compared, long threshold) const;
+  [[nodiscard]] box first_box_left(const probe& compared, long threshold) const {
+    box part;
+    evidence so_far;
+    for_each_element({{}, extents_}, [&](const point& place, const std::byte* element, const std::byte* mark) {
+      if (so_far.peak() >= threshold || !so_far.add(compared, element, mark)) return;
+      part = {place, {place[0] + 1, place[1] + 1, place[2] + 1}};
+    });
+
+    for (std::size_t axis = box_rank; axis-- != 0;) {
+      const auto is_layer_left = [&](std::size_t position) {
+        box layer = part;
+        layer.begin[axis] = position;
+        layer.end[axis] = position + 1;
+        bool is_left = true;
+        for_each_element(layer, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+          is_left = is_left && evidence().add(compared, element, mark);
+        });
+        return is_left;
+      };
+      while (part.begin[axis] != 0 && is_layer_left(part.begin[axis] - 1)) --part.begin[axis];
+      while (part.end[axis] != extents_[axis] && is_layer_left(part.end[axis])) ++part.end[axis];
+    }
+    return part;
+  }
 
   task_view slice_;
   std::size_t element_size_;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "task/plan/array_record.hpp"
+#include "task/run/marked_slice.hpp"
 
 #include <algorithm>
 
@@ -16,18 +17,18 @@ std::string describe_part_of(const out_check_order::slice& slice, box part) {
   return describe_box(slice.array, slice.rank, part);
 }
 
-error unwritten_part_error(const std::string& task, const out_check_order::slice& slice, const point& extents,
-                           const unwritten_part& found) {
-  std::string part = describe_part_of(slice, found.elements);
-  if (found.field) {
-    part = concat("the field at byte ", *found.field, " of the elements of ", part);
-  }
-  return make_error("the task ", task, " did not write ", part, ", in its out slice ",
-                    describe_part_of(slice, {{}, extents}),
-                    ". Such a slice starts indeterminate: assign all of it, or pass it as ferry::inout");
-}
-
 }  // namespace
+
+struct out_check::watched_slice {
+  const out_check_order::slice* label;
+  marked_slice marks;
+  byte_buffer copy;  ///< Packed, if the slice is on a device.
+};
+
+out_check::out_check(const out_check_order& order, std::span<const task_view> views, bool is_on_device) noexcept
+    : order_(order), views_(views), is_on_device_(is_on_device) {}
+
+out_check::~out_check() = default;
 
 void incoming_task::mark_if_checked(const task_view& view, element_layout (*layout)()) { check->mark(view, layout); }
 
@@ -53,9 +54,12 @@ void out_check::verify() {
   const auto start = std::chrono::steady_clock::now();
   for (watched_slice& each : watched_) {
     if (is_on_device_) fetch_view(views_[each.label->view], each.copy.data());
-    if (const std::optional<unwritten_part> found = each.marks.find_unwritten()) {
-      throw unwritten_part_error(order_.task, *each.label, each.marks.extents(), *found);
-    }
+    const std::optional<unwritten_part> found = each.marks.find_unwritten();
+    if (!found) continue;
+    const std::string field = found->field ? concat("the field at byte ", *found->field, " of the elements of ") : "";
+    throw make_error("the task ", order_.task, " did not write ", field, describe_part_of(*each.label, found->elements),
+                     ", in its out slice ", describe_part_of(*each.label, {{}, each.marks.extents()}),
+                     ". Such a slice starts indeterminate: assign all of it, or pass it as ferry::inout");
   }
   time_taken_ += std::chrono::steady_clock::now() - start;
 }

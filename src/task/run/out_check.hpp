@@ -1,7 +1,7 @@
 // Finds what a task has left unwritten of its `out` slices.
 #pragma once
 
-#include "task/run/marked_slice.hpp"
+#include <ferry/detail/task/task_messages.hpp>
 
 #include <chrono>
 #include <span>
@@ -26,8 +26,8 @@ struct out_check_order {
 /// Lasts for one run of a task, on the thread that runs it.
 class out_check {
  public:
-  out_check(const out_check_order& order, std::span<const task_view> views, bool is_on_device) noexcept
-      : order_(order), views_(views), is_on_device_(is_on_device) {}
+  out_check(const out_check_order& order, std::span<const task_view> views, bool is_on_device) noexcept;
+  ~out_check();
 
   /// Before the function runs. `view` is one of the task's, and is left alone unless it is an `out` slice.
   void mark(const task_view& view, element_layout (*layout)());
@@ -38,11 +38,7 @@ class out_check {
   [[nodiscard]] std::chrono::nanoseconds time_taken() const noexcept { return time_taken_; }
 
  private:
-  struct watched_slice {
-    const out_check_order::slice* label;
-    marked_slice marks;
-    byte_buffer copy;  ///< Packed, if the slice is on a device.
-  };
+  struct watched_slice;
 
   const out_check_order& order_;
   std::span<const task_view> views_;

@@ -52,14 +52,13 @@ class task_runner::task_job final : public function_job {
   }
 
   void retire() noexcept override {
-    task_runner& runner = runner_;
-    runner.busy_core_ = nobody;
-    if (runner.device_ == nullptr) runner.observer_.on_end(*task_, std::exchange(error_, nullptr), start_, end_);
+    runner_.busy_core_ = nobody;
+    if (runner_.device_ == nullptr) runner_.observer_.on_end(*task_, std::exchange(error_, nullptr), start_, end_);
     if (queued_.to != nullptr && queued_.get_if(local_step::stage::running) != nullptr)
-      runner.observer_.on_queued(*task_);
+      runner_.observer_.on_queued(*task_);
     queued_ = {};
-    runner.spare_jobs_.emplace_back(this);
-    runner.poll_if_due(end_ - start_);
+    runner_.spare_jobs_.emplace_back(this);
+    runner_.poll_if_due(end_ - start_);
   }
 
   [[nodiscard]] bool is_asked_to_stop() const noexcept override { return task_->is_cancelled || task_->owner->is_lost; }
@@ -92,30 +91,29 @@ class task_runner::task_job final : public function_job {
       const runtime_guard lock(runtime_lock);  // The process's other devices share it.
       function_->resolved = callable_;
     }
-    const callable_ref callable = callable_;
-    incoming_task call(arguments, callable.code, task_->head.state_offset, views_);
+    incoming_task call(arguments, callable_.code, task_->head.state_offset, views_);
     if ((task_->head.flags & step_head::is_checked) != 0) [[unlikely]] {
-      run_checked(*callable.entry, call);
+      run_checked(call);
     } else {
-      run_function(*callable.entry, call);
+      run_function(call);
     }
     if (call.result.size() != 0) task_->result = call.result.take();
   }
 
-  void run_function(const handler& function, incoming_task& call) {
+  void run_function(incoming_task& call) {
     if (runner_.parts_.trace.is_on()) [[unlikely]] {
       const trace_slice recorded(runner_.parts_.trace, as_trace_event(runner_.device_ != nullptr));
-      function.run(call);
+      callable_.entry->run(call);
     } else {
-      function.run(call);
+      callable_.entry->run(call);
     }
     complete_writes();
   }
 
-  void run_checked(const handler& function, incoming_task& call) {
+  void run_checked(incoming_task& call) {
     out_check check(task_->check, views_, runner_.device_ != nullptr);
     call.check = &check;
-    run_function(function, call);
+    run_function(call);
     check.verify();
     call.check = nullptr;
     if (runner_.device_ == nullptr) start_ += check.time_taken();  // Placement learns from the function's own time.
@@ -163,8 +161,7 @@ task_runner::task_runner(const executor_parts& parts, unit_number unit, step_obs
 task_runner::~task_runner() = default;
 
 void task_runner::add(local_step& ready) {
-  ready_.push_back({{ready.head.priority, ready.head.task}, ready.as_ref()});
-  std::push_heap(ready_.begin(), ready_.end());
+  ready_.push({{ready.head.priority, ready.head.task}, ready.as_ref()});
   if (!has_job_queued_) queue_job();
 }
 
@@ -178,9 +175,8 @@ void task_runner::queue_job() {
 local_step* task_runner::take_next() noexcept {
   local_step* next = nullptr;
   while (next == nullptr && !ready_.empty()) {
-    next = ready_.front().task.get_if(local_step::stage::ready);
-    std::pop_heap(ready_.begin(), ready_.end());
-    ready_.pop_back();
+    next = ready_.top().task.get_if(local_step::stage::ready);
+    ready_.pop();
   }
   return next;
 }
@@ -198,10 +194,8 @@ void task_runner::poll_if_due(duration worked) {
 std::vector<local_step*> task_runner::stealable_tasks(const owner_state& owner) const {
   std::vector<local_step*> movable;
   if (jobs_.running_job() == nullptr) return movable;
-  std::vector<entry> in_line = ready_;
-  std::sort(in_line.rbegin(), in_line.rend());
-  for (const entry& each : in_line) {
-    local_step* const task = each.task.get_if(local_step::stage::ready);
+  for (auto in_line = ready_; !in_line.empty(); in_line.pop()) {
+    local_step* const task = in_line.top().task.get_if(local_step::stage::ready);
     const bool repeats = !movable.empty() && movable.back() == task;
     if (task == nullptr || repeats || task->owner != &owner) continue;
     if ((task->head.flags & step_head::is_movable) != 0) movable.push_back(task);

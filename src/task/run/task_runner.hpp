@@ -6,6 +6,7 @@
 #include "task/run/local_step.hpp"
 
 #include <memory>
+#include <queue>
 
 namespace ferry::detail {
 
@@ -53,7 +54,7 @@ class task_runner {
   device_server* device_;  ///< Null for the CPU.
   scheduler& jobs_;
   int target_id_;
-  std::vector<entry> ready_;  ///< A heap.
+  std::priority_queue<entry> ready_;
   std::vector<std::unique_ptr<task_job>> spare_jobs_;
   bool has_job_queued_ = false;
   int busy_core_ = nobody;
