@@ -24,7 +24,7 @@ graph_holder* open_graph(const std::vector<target>& targets, const graph_options
   std::shared_ptr<const machine_profile> profile = service.profile;
   lock.unlock();
   if (!profile) {
-    profile = std::make_shared<machine_profile>(runtime.settings.profile);
+    profile = std::make_shared<machine_profile>(read_profile(runtime.settings.profile));
     const runtime_guard relocked(runtime_lock);
     service.profile = profile;
   }
@@ -36,9 +36,7 @@ graph_holder* open_graph(const std::vector<target>& targets, const graph_options
 void close_graph(graph_holder* graph) noexcept {
   if (graph == nullptr) return;
   const std::unique_ptr<graph_holder> deleted_after_unlocking(graph);
-  const std::lock_guard planning(planning_lock);
-  if (runtime_context::if_running() == nullptr) graph->state->outlive_runtime();  // As in a forked child.
-  graph->state->close();
+  graph_lock(*graph->state)->close();
 }
 
 array_part make_array(graph_holder* graph, std::string_view name, std::size_t rank, const point& extents,

@@ -2,6 +2,7 @@
 #include "task/owner/graph_state.hpp"
 
 #include "base/text.hpp"
+#include "runtime/context.hpp"
 #include "runtime/errors/exceptions.hpp"
 #include "runtime/sync/exit_gate.hpp"
 
@@ -12,16 +13,19 @@
 namespace ferry::detail {
 
 graph_lock::graph_lock(graph_state& graph, if_ended response) : graph_(graph) {
-  if (response == if_ended::refuse && is_exit_gate_closed()) {
+  if (runtime_context::if_running() == nullptr) graph.outlive_runtime();  // As in a forked child.
+  if (response == if_ended::refuse) graph.check_open();
+  if (graph.owner_ != nullptr) graph.owner_->handle_events();
+}
+
+/// Another thread's `exit` can end the runtime whenever the lock is released with no step pending.
+void graph_state::check_open() const {
+  if (is_exit_gate_closed()) {
     const unlocked while_stopped(planning_lock);
     const runtime_guard lock(runtime_lock);
     stop_here_if_exiting();
   }
-  if (graph.owner_ != nullptr) {
-    graph.owner_->handle_events();
-  } else if (response == if_ended::refuse) {
-    throw make_error("this graph belongs to a runtime that has ended. Make a new one");
-  }
+  if (owner_ == nullptr) throw make_error("this graph belongs to a runtime that has ended. Make a new one");
 }
 
 task_result::~task_result() {
@@ -84,6 +88,7 @@ bool graph_state::has_room(std::size_t share_in_quarters) const noexcept {
 /// It goes on once a quarter is free, so that it does not wake for every task.
 void graph_state::wait_for_room() {
   while (!has_room(4)) wait_until([this](std::size_t /*earlier_tasks*/) { return has_room(3); });
+  check_open();
 }
 
 /// Planning far ahead of short tasks gains nothing while all targets are busy, and would push the plan out of the
@@ -132,12 +137,6 @@ void graph_state::collect(const shared_failure& why) noexcept {
   error_log::collect(why, owner_ != nullptr ? plan().last_serial() : root_of(why)->last_failed);
 }
 
-std::string graph_state::dot() const {
-  if (settings_.keep_history) return as_dot(history_);
-  throw make_error(
-      "dot() needs the tasks that are over. Make the graph with: graph(targets(), {.keep_history = true})");
-}
-
 step& graph_state::draft(step_kind kind) {
   step& drafted = plan().draft(kind);
   if (drafted.slot >= payloads_.size()) payloads_.resize(drafted.slot + 1);
@@ -150,10 +149,10 @@ std::string graph_state::name_of(const step& task) const {
 }
 
 void graph_state::describe_pending(std::vector<std::string>& lines) {
-  planner_.for_each_step([&](const step& each) {
-    if (each.kind != step_kind::task || each.state != step_state::issued || each.unretired_inputs != 0) return;
-    lines.push_back(concat("for the task ", name_of(each), " on target ", machine_.worker(each.worker).target_id));
-  });
+  for (const step* each : planner_.issued_steps()) {
+    if (each->kind != step_kind::task || each->unretired_inputs != 0) continue;
+    lines.push_back(concat("for the task ", name_of(*each), " on target ", machine_.worker(each->worker).target_id));
+  }
 }
 
 void graph_state::on_report(int source, const step_report& report, bytes_view sent, double present) {
@@ -239,9 +238,7 @@ void graph_state::pass_on_outcome(const step& over, task_payload& payload) {
   }
   if (over.error) errors_.add(over.error, over.serial);
   if (settings_.keep_history && over.kind == step_kind::task) {
-    task_history& ended = history_[over.serial];
-    ended.has_failed = over.error != nullptr;
-    ended.fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
+    history_[over.serial].fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
   }
   if (task_result* const result = std::exchange(payload.result, nullptr)) {
     if (over.error) {
