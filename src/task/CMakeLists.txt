@@ -1,23 +1,19 @@
 target_sources(
   ferry
   PRIVATE
-  own/arrays.cpp
-  own/dispatch.cpp
-  own/error_log.cpp
-  own/graph.cpp
-  own/graph_state.cpp
-  own/history.cpp
-  own/json.cpp
-  own/order_book.cpp
-  own/out_check_quota.cpp
-  own/profile.cpp
-  own/submission.cpp
-  own/survey.cpp
-  plan/array_record.cpp
+  graph.cpp
+  owner/arrays.cpp
+  owner/describe_machine.cpp
+  owner/dot.cpp
+  owner/error_log.cpp
+  owner/graph_owner.cpp
+  owner/graph_state.cpp
+  owner/profile.cpp
+  owner/step_orders.cpp
+  owner/submission.cpp
+  owner/task_types.cpp
   plan/coherence.cpp
   plan/dependencies.cpp
-  plan/durations.cpp
-  plan/failure.cpp
   plan/placement.cpp
   plan/planner.cpp
   plan/residency.cpp
@@ -25,7 +21,6 @@ target_sources(
   plan/step_table.cpp
   plan/workload.cpp
   run/executor.cpp
-  run/marked_slice.cpp
   run/orders.cpp
   run/out_check.cpp
   run/task_runner.cpp

@@ -1,14 +1,10 @@
-#include "task/plan/dependencies.hpp"
+// Which earlier tasks a new one must follow.
+#include "task/plan/planner.hpp"
 
-#include "task/plan/step_table.hpp"
+#include <set>
 
 namespace ferry::detail {
 namespace {
-
-void forget_retired(usage& part) {
-  if (part.writer.get() == nullptr) part.writer = {};
-  prune(part.readers);
-}
 
 class conflict_finder {
  public:
@@ -19,7 +15,7 @@ class conflict_finder {
     usage_map::layer& own = usages.layer_for(used.where);
     usages.for_each_layer_but(own, [&](usage_map::layer& other) { follow_in(other, used); });
 
-    tidy(own);
+    compact(own);
     const std::size_t parts_before = own.part_count();
     std::size_t readers_added = 0;
     own.visit(used.where, [&](usage& part, const box& /*where*/) {
@@ -39,23 +35,21 @@ class conflict_finder {
     usages.note_growth(own.part_count() - parts_before, readers_added);
   }
 
-  void tell(plan_sink& history) {
-    std::sort(earlier_.begin(), earlier_.end());
-    earlier_.erase(std::unique(earlier_.begin(), earlier_.end()), earlier_.end());
-    for (const std::uint64_t serial : earlier_) history.note_dependency(serial, task_.serial);
-  }
+  std::set<std::uint64_t> history;  ///< The serials of all that it follows, if that is kept.
 
  private:
-  void tidy(usage_map::layer& layer) const {
-    layer.tidy_if_due([this](usage& part) {
-      if (!keeps_history_) forget_retired(part);
+  void compact(usage_map::layer& layer) const {
+    layer.compact_if_due([this](usage& part) {
+      if (keeps_history_) return;
+      if (part.writer.get() == nullptr) part.writer = {};
+      prune(part.readers);
     });
   }
 
   /// For a layer that the use is not noted in. A write erases what it supersedes there.
   void follow_in(usage_map::layer& other, const use& used) {
     if (!used.writes && !keeps_history_ && used.array->pending_writes == 0) return;
-    tidy(other);
+    compact(other);
     bool is_used = false;
     other.look(used.where, [&](const usage& part, const box& /*where*/) {
       follow_users(part, used);
@@ -77,22 +71,24 @@ class conflict_finder {
 
   void follow(step_ref earlier) {
     step_table::order(earlier, task_);
-    if (keeps_history_ && earlier.serial != 0) earlier_.push_back(earlier.serial);
+    if (keeps_history_ && earlier.serial != 0) history.insert(earlier.serial);
   }
 
   step& task_;
   bool keeps_history_;
-  std::vector<std::uint64_t> earlier_;
 };
 
 }  // namespace
 
-void follow_conflicts(step& task, plan_sink* history) {
-  conflict_finder finder(task, history != nullptr);
+/// The task follows the earlier ones that it conflicts with: the last writer of what it reads, and the readers since
+/// then of what it writes. If history is kept the sink hears of each, even of those that have retired.
+void planner::submit(step& task) {
+  conflict_finder finder(task, keeps_history_);
   for (const use& used : task.uses) {
     if (used.where.size() != 0) finder.add(used);
   }
-  if (history != nullptr) finder.tell(*history);
+  for (const std::uint64_t earlier : finder.history) sink_.note_dependency(earlier, task.serial);
+  if (task.unissued_inputs == 0) frontier_.push(task);
 }
 
 }  // namespace ferry::detail

@@ -13,12 +13,8 @@ void planner::on_done(step& done, double seconds, double now) {
 
 void planner::on_failed(step& failed, shared_failure why, double now) {
   failed.error = std::move(why);
-  on_cancelled(failed, now);
-}
-
-void planner::on_cancelled(step& cancelled, double now) {
-  cancelled.is_held = true;
-  finish(cancelled, now);
+  failed.is_held = true;
+  finish(failed, now);
 }
 
 void planner::finish(step& over, double now) {
@@ -28,14 +24,6 @@ void planner::finish(step& over, double now) {
   }
   over.state = step_state::finished;
   if (over.unretired_inputs == 0) retiring_.push_back(&over);
-}
-
-void planner::retire_finished() {
-  while (!retiring_.empty()) {
-    step& over = *retiring_.back();
-    retiring_.pop_back();
-    retire(over);
-  }
 }
 
 void planner::retire(step& over) {
@@ -56,7 +44,7 @@ void planner::retire(step& over) {
 }
 
 void planner::pass_on_end(const step& over, step& follower) {
-  const bool lacks_data = over.error && step_table::is_fed(over, follower);
+  const bool lacks_data = over.error && std::ranges::binary_search(follower.sources, over.serial);
   if (lacks_data && follower.state == step_state::issued) {
     cancel(follower, over.error);
   } else if (lacks_data && follower.error && follower.error->cause) {
@@ -67,29 +55,27 @@ void planner::pass_on_end(const step& over, step& follower) {
   }
   if (over.is_users()) {
     const bool becomes_ready = follower.unretired_tasks == 1 && follower.kind == step_kind::task;
-    const int parked_at = becomes_ready ? follower.parked_at : nobody;
-    if (parked_at != nobody) unpark(follower);
+    const int queued_at = becomes_ready ? follower.queued_at : nobody;
+    if (queued_at != nobody) dequeue(follower);
     --follower.unretired_tasks;
-    if (parked_at != nobody) park(follower, parked_at);
-    if (becomes_ready && follower.state == step_state::issued) note_ready(follower);
+    if (queued_at != nobody) enqueue(follower, queued_at);
+    if (becomes_ready && follower.state == step_state::issued) {
+      workers_.load_of(follower.worker).note_ready();
+      note_change(follower.worker);
+    }
   }
   if (--follower.unretired_inputs != 0) return;
   if (follower.state == step_state::finished) retiring_.push_back(&follower);
   if (follower.state == step_state::issued && follower.kind == step_kind::host_access) sink_.grant(follower);
 }
 
-void planner::note_ready(step& task) {
-  workers_.load_of(task.worker).note_ready();
-  note_change(task.worker);
-}
-
-void planner::cancel(step& doomed, const shared_failure& why) {
-  if (doomed.error) return;
-  doomed.error = why;
-  if (doomed.kind == step_kind::host_access) {
-    finish(doomed, 0);
+void planner::cancel(step& unwanted, const shared_failure& why) {
+  if (unwanted.error) return;
+  unwanted.error = why;
+  if (unwanted.kind == step_kind::host_access) {
+    finish(unwanted, 0);
   } else {
-    sink_.cancel(doomed);
+    sink_.cancel(unwanted);
   }
 }
 
@@ -117,21 +103,17 @@ void planner::lose_process(int process, const shared_failure& why, double now) {
   }
   for (const int space : data_.lose_process(process)) lose_space(space, why);
 
-  const auto was_sent_there = [process](const step& each) {
-    return each.state == step_state::issued && each.process == process;
-  };
-  std::size_t tasks = 0;
-  steps_.for_each([&](const step& each) { tasks += was_sent_there(each) && each.kind == step_kind::task ? 1U : 0U; });
-  steps_.for_each([&](step& each) {
-    if (!was_sent_there(each)) return;
-    if (!each.error) each.error = loss_of(each, why, each.kind == step_kind::task ? tasks - 1 : 0);
-    if (!each.is_users()) coherence::undo(each);  // Now, so that later tasks fetch their data anew.
-    finish(each, now);
-  });
-
-  steps_.for_each([&](step& each) {
-    if (each.state == step_state::issued && each.kind != step_kind::host_access) stop_waiting_for(process, each, why);
-  });
+  std::vector<step*> lost = steps_.issued();
+  std::erase_if(lost, [process](const step* each) { return each->process != process; });
+  const auto tasks = static_cast<std::size_t>(std::ranges::count(lost, step_kind::task, &step::kind));
+  for (step* each : lost) {
+    if (!each->error) each->error = loss_of(*each, why, each->kind == step_kind::task ? tasks - 1 : 0);
+    if (!each->is_users()) coherence::undo(*each);  // Now, so that later tasks fetch their data anew.
+    finish(*each, now);
+  }
+  for (step* each : steps_.issued()) {
+    if (each->kind != step_kind::host_access) stop_waiting_for(process, *each, why);
+  }
 }
 
 /// The process may have reported a step, and died before it told the followers or its bytes had left.

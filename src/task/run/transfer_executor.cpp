@@ -16,6 +16,7 @@ transfer_notice notice_of(int owner, const send_order& sent) noexcept {
   return {sent.process, {index(owner), sent.awaited.input, sent.awaited.waiting}};
 }
 
+int owner_in(const transfer_notice& notice) noexcept { return static_cast<int>(notice.words[0]); }
 edge edge_in(const transfer_notice& notice) noexcept { return {notice.words[1], notice.words[2]}; }
 
 }  // namespace
@@ -92,11 +93,6 @@ transfer_end transfer_executor::local_end(const local_step& order, std::size_t v
 
 transfer_callback transfer_executor::ender_of(local_step& order) {
   return [this, &order](const std::exception_ptr& error) { observer_.on_end(order, error, {}, {}); };
-}
-
-int transfer_executor::owner_in(const transfer_notice& notice) const {
-  if (notice.words[0] >= index(messages_.peers.size())) throw_corrupt("it names no process");
-  return static_cast<int>(notice.words[0]);
 }
 
 bool transfer_executor::on_arriving(const transfer_notice& notice) {

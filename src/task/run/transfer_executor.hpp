@@ -23,7 +23,6 @@ class transfer_executor final : private notice_listener {
   void send(local_step& order);
   [[nodiscard]] transfer_end local_end(const local_step& order, std::size_t view) const;
   transfer_callback ender_of(local_step& order);
-  [[nodiscard]] int owner_in(const transfer_notice& notice) const;
 
   /// The bytes go to their place whether or not their arrival step has come: the plan leaves that place free.
   bool on_arriving(const transfer_notice& notice) override;

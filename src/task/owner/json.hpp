@@ -1,4 +1,5 @@
-#include "task/own/json.hpp"
+// Just enough JSON to read a machine profile, since the library depends on nothing.
+#pragma once
 
 #include "base/text.hpp"
 
@@ -6,27 +7,48 @@
 #include <charconv>
 #include <cstdint>
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace ferry::detail {
-namespace {
+
+struct json_value {
+  enum class type : unsigned char { other, number, string, array, object };
+
+  /// Throws `std::invalid_argument` if this has no such member.
+  [[nodiscard]] const json_value& at(std::string_view member, type wanted) const {
+    const auto found = std::ranges::find(children, member, &json_value::key);
+    if (found != children.end() && found->kind == wanted) return *found;
+    throw std::invalid_argument(concat("it lacks a proper \"", member, "\""));
+  }
+
+  type kind = type::other;
+  std::string key;  ///< Its name, if it is a member.
+  double number = 0;
+  std::string text;
+  std::vector<json_value> children;
+};
 
 class json_parser {
  public:
-  explicit json_parser(std::string_view text) : whole_(text), rest_(text) {}
-
-  json_value parse() {
-    take("\uFEFF");  // A byte order mark.
-    json_value value = parse_value(0);
-    skip_space();
-    if (!rest_.empty()) fail("the end");
+  /// Takes UTF-8, or UTF-16 with a byte order mark. Throws `std::invalid_argument`, which says what is wrong and where.
+  static json_value parse(std::string_view text) {
+    const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+    json_parser parser(as_valid_utf8(text, is_utf16 ? "UTF-16" : "UTF-8"));
+    parser.take("\uFEFF");  // A byte order mark.
+    json_value value = parser.parse_value(0);
+    parser.skip_space();
+    if (!parser.rest_.empty()) parser.fail("the end");
     return value;
   }
 
  private:
+  explicit json_parser(std::string text) : whole_(std::move(text)) {}
+
   [[noreturn]] void fail(std::string_view expected) const {
-    const std::string_view done = whole_.substr(0, whole_.size() - rest_.size());
-    throw std::invalid_argument(
-        concat("expected ", expected, " in line ", 1 + std::count(done.begin(), done.end(), '\n')));
+    const auto line = 1 + std::count(whole_.data(), rest_.data(), '\n');
+    throw std::invalid_argument(concat("expected ", expected, " in line ", line));
   }
 
   void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
@@ -86,48 +108,27 @@ class json_parser {
   std::string parse_rest_of_string() {
     std::string text;
     for (char next = next_in_string(); next != '"'; next = next_in_string()) {
-      if (next == '\\') {
-        parse_escape(text);
-      } else {
-        text += next;
-      }
+      text += next == '\\' ? parse_escape() : std::string{next};
     }
     return text;
   }
 
-  void parse_escape(std::string& text) {
+  std::string parse_escape() {
     constexpr std::string_view letters = "\"\\/bfnrt";
     constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
     const char letter = next_in_string();
-    if (letters.find(letter) != std::string_view::npos) {
-      text += meanings[letters.find(letter)];
-      return;
-    }
+    if (letters.find(letter) != std::string_view::npos) return {meanings[letters.find(letter)]};
     const std::string_view digits = rest_.substr(0, 4);
     std::uint16_t unit = 0;
     const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr;
     if (letter != 'u' || end - digits.data() != 4) fail("an escape");
     rest_.remove_prefix(4);
     // Surrogates are not joined: the text is only ever compared with the names of devices.
-    text += as_valid_utf8({reinterpret_cast<const char*>(&unit), sizeof(unit)}, "UCS-2");
+    return as_valid_utf8({reinterpret_cast<const char*>(&unit), sizeof(unit)}, "UCS-2");
   }
 
-  std::string_view whole_;
-  std::string_view rest_;
+  const std::string whole_;
+  std::string_view rest_ = whole_;
 };
-
-}  // namespace
-
-const json_value* json_value::find(std::string_view member) const noexcept {
-  for (const json_value& child : children) {
-    if (child.key == member) return &child;
-  }
-  return nullptr;
-}
-
-json_value parse_json(std::string_view text) {
-  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
-  return json_parser(as_valid_utf8(text, is_utf16 ? "UTF-16" : "UTF-8")).parse();
-}
 
 }  // namespace ferry::detail
