@@ -15,7 +15,6 @@ target_sources(
   signals.cpp
   spin_lock.cpp
   strided_bytes.cpp
-  strided_layout.cpp
   system/blocked_thread.cpp
   system/topology.cpp
   text.cpp

@@ -11,11 +11,11 @@ target_sources(
   collective.cpp
   copies.cpp
   elements.cpp
+  exchange.cpp
   ghosts.cpp
   halo.cpp
   remote_ops.cpp
   service.cpp
-  team/exchange.cpp
   team/team_state.cpp
   team/team_table.cpp
   team_launch.cpp

@@ -1,8 +1,8 @@
 // Copies to, from and between global arrays.
 #include "base/text.hpp"
 #include "global/allocation.hpp"
+#include "global/exchange.hpp"
 #include "global/service.hpp"
-#include "global/team/exchange.hpp"
 
 #include <ferry/detail/call/device_memory.hpp>
 #include <ferry/detail/global/copies.hpp>

@@ -1,6 +1,6 @@
 // Members tell the owners once which elements they want copies of. An update is then an exchange.
+#include "global/exchange.hpp"
 #include "global/service.hpp"
-#include "global/team/exchange.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -1,7 +1,7 @@
 // Which elements fill the halo of a part.
 #include "base/text.hpp"
+#include "global/exchange.hpp"
 #include "global/service.hpp"
-#include "global/team/exchange.hpp"
 
 #include <ferry/detail/global/exchanges.hpp>
 

@@ -12,5 +12,6 @@ target_sources(
   remote_transfers.cpp
   service.cpp
   staging.cpp
+  strided_layout.cpp
   transfer_engine.cpp
 )

@@ -1,7 +1,7 @@
 // What the transfer engine is asked to do, and what it asks of its users. All callbacks run under the runtime's lock.
 #pragma once
 
-#include "base/strided_layout.hpp"
+#include "memory/strided_layout.hpp"
 #include "runtime/trace/recorder.hpp"
 
 #include <ferry/detail/memory/resource.hpp>

@@ -1,8 +1,8 @@
 // Cuts a copy between any two layouts into pieces that each go from one part to one part. It is pure.
 #pragma once
 
-#include "base/strided_layout.hpp"
 #include "global/array/geometry.hpp"
+#include "memory/strided_layout.hpp"
 
 #include <functional>
 #include <optional>

@@ -1,8 +1,8 @@
 // The messages of graphs. Steps, arrays and functions are numbered by the owner of a graph, across all its graphs.
 #pragma once
 
-#include "base/strided_layout.hpp"
 #include "device/unit.hpp"
+#include "memory/strided_layout.hpp"
 #include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
 

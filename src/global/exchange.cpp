@@ -1,4 +1,4 @@
-#include "global/team/exchange.hpp"
+#include "global/exchange.hpp"
 
 #include "base/text.hpp"
 #include "global/team/team_state.hpp"

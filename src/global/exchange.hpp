@@ -1,8 +1,8 @@
 // Members send each other fixed sets of elements, again and again: halos and ghosts.
 #pragma once
 
-#include "base/strided_layout.hpp"
 #include "global/array/array_state.hpp"
+#include "memory/strided_layout.hpp"
 
 #include <ferry/detail/global/collective.hpp>
 

@@ -1,4 +1,4 @@
-#include "base/strided_layout.hpp"
+#include "memory/strided_layout.hpp"
 
 #include <algorithm>
 #include <cstring>
