@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/doorbell.hpp"
+#include "base/scope_exit.hpp"
 #include "base/spin_lock.hpp"
 #include "base/thread_context.hpp"
 #include "base/time.hpp"
@@ -62,22 +63,14 @@ class backoff {
 
 /// For a scope, has this thread sleep as soon as it is idle: its wait will be long, and others need the core.
 /// It does nothing in a job, whose thread goes on to other work.
-class long_wait_scope {
- public:
-  explicit long_wait_scope(bool is_long) noexcept
-      : thread_(this_thread_context()), applies_(is_long && thread_.running_fiber == nullptr) {
-    if (applies_) thread_.expects_long_wait = true;
-  }
-  long_wait_scope(const long_wait_scope&) = delete;
-  long_wait_scope& operator=(const long_wait_scope&) = delete;
-  ~long_wait_scope() {
-    if (applies_) thread_.expects_long_wait = false;
-  }
-
- private:
-  thread_context& thread_;
-  bool applies_;
-};
+inline auto expect_long_wait(bool is_long) noexcept {
+  thread_context& thread = this_thread_context();
+  const bool applies = is_long && thread.running_fiber == nullptr;
+  if (applies) thread.expects_long_wait = true;
+  return scope_exit([&thread, applies] {
+    if (applies) thread.expects_long_wait = false;
+  });
+}
 
 /// Returns once `is_ready()`. Whoever makes that true must then ring `bell`.
 template <class Ready>

@@ -1,5 +1,7 @@
 #include "base/signals.hpp"
 
+#include <map>
+
 namespace ferry::detail {
 
 std::vector<int> job_signals() {
@@ -9,16 +11,15 @@ std::vector<int> job_signals() {
   return numbers;
 }
 
-job_signal_actions_kept::job_signal_actions_kept() {
+scope_exit<std::function<void()>> keep_job_signal_actions() {
+  std::map<int, struct sigaction> before;
   for (const int number : job_signals()) {
     if (number >= SIGRTMIN) break;  // A library that takes one of those needs it.
-    before_.push_back({number, {}});
-    sigaction(number, nullptr, &before_.back().action);
+    sigaction(number, nullptr, &before[number]);
   }
-}
-
-job_signal_actions_kept::~job_signal_actions_kept() {
-  for (const saved_action& each : before_) sigaction(each.number, &each.action, nullptr);
+  return scope_exit<std::function<void()>>([before] {
+    for (const auto& [number, action] : before) sigaction(number, &action, nullptr);
+  });
 }
 
 }  // namespace ferry::detail

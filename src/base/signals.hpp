@@ -1,8 +1,11 @@
 #pragma once
 
+#include "base/scope_exit.hpp"
+
 #include <pthread.h>
 
 #include <csignal>
+#include <functional>
 #include <initializer_list>
 #include <vector>
 
@@ -32,20 +35,6 @@ std::vector<int> job_signals();
 
 /// Puts their actions back at the end of a scope. UCX and LLVM, which MPI and OpenCL load, install handlers that end
 /// the process, in place of the program's or ferry's.
-class job_signal_actions_kept {
- public:
-  job_signal_actions_kept();
-  job_signal_actions_kept(const job_signal_actions_kept&) = delete;
-  job_signal_actions_kept& operator=(const job_signal_actions_kept&) = delete;
-  ~job_signal_actions_kept();
-
- private:
-  struct saved_action {
-    int number;
-    struct sigaction action;
-  };
-
-  std::vector<saved_action> before_;
-};
+scope_exit<std::function<void()>> keep_job_signal_actions();
 
 }  // namespace ferry::detail

@@ -116,22 +116,6 @@ class device_driver {
   [[nodiscard]] virtual duration eager_time() const noexcept = 0;
 };
 
-/// Makes a device, if there is one, the calling thread's for a scope.
-class current_device_scope {
- public:
-  explicit current_device_scope(device_driver* driver) noexcept : driver_(driver) {
-    if (driver_ != nullptr) driver_->push_current();
-  }
-  current_device_scope(const current_device_scope&) = delete;
-  current_device_scope& operator=(const current_device_scope&) = delete;
-  ~current_device_scope() {
-    if (driver_ != nullptr) driver_->pop_current();
-  }
-
- private:
-  device_driver* driver_;
-};
-
 /// Starts the kind's driver. It never throws: a driver that is missing or fails has no devices.
 device_survey survey_devices(device kind);
 

@@ -49,7 +49,7 @@ void errand_group::send_message(target runner, writer& message) {
 }
 
 void errand_group::await() {
-  const long_wait_scope others_need_the_core(true);
+  const auto others_need_the_core = expect_long_wait(true);
   for (question& asked : questions_) {
     try {
       asked.answer();

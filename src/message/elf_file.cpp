@@ -35,14 +35,9 @@ elf_file::elf_file(const std::string& path) {
   if (file < 0) return;
   struct stat status{};
   const auto size = static_cast<std::size_t>(fstat(file, &status) == 0 ? status.st_size : 0);
-  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  bytes_ = {mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0), size};
   close(file);
-  if (start != MAP_FAILED) bytes_ = {static_cast<char*>(start), size};
   if (const auto first = records<Elf64_Ehdr>(0, 1); !first.empty()) header_ = first.front();
-}
-
-elf_file::~elf_file() {
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
 const char* string_at(std::span<const char> strings, std::size_t offset) noexcept {

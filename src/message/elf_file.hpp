@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/system/mapping.hpp"
+
 #include <elf.h>
 
 #include <span>
@@ -12,9 +14,6 @@ class elf_file {
  public:
   /// An empty path is the program's, as in the loader's list.
   explicit elf_file(const std::string& path);
-  elf_file(const elf_file&) = delete;
-  elf_file& operator=(const elf_file&) = delete;
-  ~elf_file();
 
   [[nodiscard]] const Elf64_Ehdr& header() const noexcept { return header_; }
   [[nodiscard]] std::span<const Elf64_Phdr> segments() const noexcept {
@@ -39,7 +38,7 @@ class elf_file {
     return {reinterpret_cast<const Record*>(bytes_.data() + offset), count};
   }
 
-  std::span<char> bytes_;
+  mapping bytes_;
   Elf64_Ehdr header_{};
 };
 

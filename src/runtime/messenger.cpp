@@ -1,5 +1,6 @@
 #include "runtime/messenger.hpp"
 
+#include "base/scope_exit.hpp"
 #include "base/text.hpp"
 
 namespace ferry::detail {
@@ -44,8 +45,10 @@ void messenger::answer_with(int peer, request_number number, const std::exceptio
 /// A transport that fails leaves requests that nobody will answer, so it ends the process.
 bool messenger::poll() noexcept {
   try {
-    if (!device_for_mpi) return net().poll();
-    const current_device_scope for_mpi(device_for_mpi());
+    device_driver* const for_mpi = device_for_mpi ? device_for_mpi() : nullptr;
+    if (for_mpi == nullptr) return net().poll();
+    for_mpi->push_current();
+    const scope_exit pop([for_mpi] { for_mpi->pop_current(); });
     return net().poll();
   } catch (...) {
     report(concat("process ", peers.own_rank(), " gives up: ", describe_exception(std::current_exception())));

@@ -63,16 +63,6 @@ int allocate(int descriptor, std::uint64_t offset, std::size_t size) {
 
 }  // namespace
 
-mapping& mapping::operator=(mapping&& other) noexcept {
-  std::swap(data_, other.data_);
-  std::swap(size_, other.size_);
-  return *this;
-}
-
-mapping::~mapping() {
-  if (data_ != nullptr) munmap(data_, size_);
-}
-
 struct shared_file::header {
   std::atomic<std::uint64_t> handed_out;  ///< Bytes after the header.
   reservation_table reservations;
@@ -217,7 +207,7 @@ mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
     throw make_error("cannot map ", describe_bytes(size), " of shared memory: ", describe_errno(errno),
                      ". Check ulimit -v and vm.max_map_count");
   }
-  return {static_cast<std::byte*>(data), size};
+  return {data, size};
 }
 
 void shared_file::commit(std::uint64_t offset, const mapping& part) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/system/mapping.hpp"
 #include "transport/free_extents.hpp"
 
 #include <atomic>
@@ -8,33 +9,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <utility>
 #include <vector>
 
 namespace ferry::detail {
-
-/// Part of a `shared_file`, mapped for reading and writing.
-class mapping {
- public:
-  mapping() = default;
-  mapping(std::byte* data, std::size_t size) noexcept : data_(data), size_(size) {}
-  mapping(mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
-  mapping& operator=(mapping&& other) noexcept;
-  ~mapping();
-
-  [[nodiscard]] std::byte* data() const noexcept { return data_; }
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-
-  /// Shared memory starts zeroed, which is the initial state of every structure kept in it.
-  template <class T>
-  [[nodiscard]] T* as() const noexcept {
-    return reinterpret_cast<T*>(data_);
-  }
-
- private:
-  std::byte* data_ = nullptr;
-  std::size_t size_ = 0;
-};
 
 /// The memory that the processes of one node share: one sparse, nameless file, which does not count against
 /// `/dev/shm` and vanishes with the last of them. Thread-safe. Failures throw `ferry::error`.

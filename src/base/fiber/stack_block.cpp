@@ -40,23 +40,20 @@ std::size_t guard_size() noexcept {
 
 }  // namespace
 
-stack_block::stack_block(std::size_t stack_size, std::size_t count) noexcept
-    : guard_size_(guard_size()), stack_size_(round_up(stack_size, largest_page)), count_(count) {}
-
 std::shared_ptr<stack_block> stack_block::map(std::size_t stack_size, std::size_t count) {
-  std::shared_ptr<stack_block> block(new stack_block(stack_size, count));
-  void* start = mmap(nullptr, block->size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  block->start_ = static_cast<std::byte*>(start);
-  const std::size_t usable = block->size() - block->guard_size_;
+  auto block = std::make_shared<stack_block>();
+  block->guard_size_ = guard_size();
+  block->stack_size_ = round_up(stack_size, largest_page);
+  block->count_ = count;
+  const std::size_t size = count * (block->guard_size_ + block->stack_size_);
+  block->memory_ = {mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0),
+                    size};
+  if (block->memory_.data() == nullptr) return nullptr;
+  const std::size_t usable = size - block->guard_size_;
   if (mprotect(block->floor(0), usable, PROT_READ | PROT_WRITE) != 0) return nullptr;
   madvise(block->floor(0), usable, MADV_NOHUGEPAGE);
   if (count > 1) madvise(block->floor(0), usable, MADV_DONTDUMP);  // A core dump would search terabytes.
   return block;
-}
-
-stack_block::~stack_block() {
-  if (start_ != nullptr) munmap(start_, size());
 }
 
 void stack_block::protect_guard(std::byte* floor, bool is_protected) const noexcept {

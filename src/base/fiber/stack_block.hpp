@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/system/mapping.hpp"
+
 #include <cstddef>
 #include <memory>
 
@@ -14,16 +16,12 @@ class stack_block {
   /// Null if the system has no room for it.
   static std::shared_ptr<stack_block> map(std::size_t stack_size, std::size_t count);
 
-  stack_block(const stack_block&) = delete;
-  stack_block& operator=(const stack_block&) = delete;
-  ~stack_block();
-
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t stack_size() const noexcept { return stack_size_; }
 
   /// The lowest address of a stack.
   [[nodiscard]] std::byte* floor(std::size_t number) const noexcept {
-    return start_ + number * (guard_size_ + stack_size_) + guard_size_;
+    return memory_.data() + number * (guard_size_ + stack_size_) + guard_size_;
   }
 
   void protect_guard(std::byte* floor, bool is_protected) const noexcept;
@@ -32,14 +30,10 @@ class stack_block {
   void discard(std::byte* floor) const noexcept;
 
  private:
-  stack_block(std::size_t stack_size, std::size_t count) noexcept;
-
-  [[nodiscard]] std::size_t size() const noexcept { return count_ * (guard_size_ + stack_size_); }
-
-  std::byte* start_ = nullptr;
-  std::size_t guard_size_;
-  std::size_t stack_size_;
-  std::size_t count_;
+  mapping memory_;
+  std::size_t guard_size_ = 0;
+  std::size_t stack_size_ = 0;
+  std::size_t count_ = 0;
 };
 
 /// What `main` may use by `ulimit -s`, but at least 8 MiB, and 512 MiB if that is unlimited.

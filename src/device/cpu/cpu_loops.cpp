@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/machine.hpp"
+#include "base/scope_exit.hpp"
 #include "base/text.hpp"
 #include "base/thread_context.hpp"
 #include "device/cpu/borrowing_loop.hpp"
@@ -21,23 +22,13 @@ constinit std::atomic<int> core_share{0};
 constinit std::atomic<bool> loop_threads_are_taken{false};
 constinit loop_threads* own_loop_threads = nullptr;  ///< Not destroyed by `exit`, which a kernel may call.
 
-/// The use of the threads for a scope, unless another loop has it. Nested loops only read the flag, which they share.
-class loop_threads_turn {
- public:
-  loop_threads_turn() noexcept
-      : is_granted_(!loop_threads_are_taken.load(std::memory_order_relaxed) &&
-                    !loop_threads_are_taken.exchange(true, std::memory_order_acquire)) {}
-  loop_threads_turn(const loop_threads_turn&) = delete;
-  loop_threads_turn& operator=(const loop_threads_turn&) = delete;
-  ~loop_threads_turn() {
-    if (is_granted_) loop_threads_are_taken.store(false, std::memory_order_release);
-  }
+/// Fails if another loop has them. Nested loops only read the flag, which they share.
+bool try_take_loop_threads() noexcept {
+  return !loop_threads_are_taken.load(std::memory_order_relaxed) &&
+         !loop_threads_are_taken.exchange(true, std::memory_order_acquire);
+}
 
-  explicit operator bool() const noexcept { return is_granted_; }
-
- private:
-  bool is_granted_;
-};
+void return_loop_threads() noexcept { loop_threads_are_taken.store(false, std::memory_order_release); }
 
 std::size_t cores_for_loops() {
   int cores = core_share.load(std::memory_order_relaxed);
@@ -65,13 +56,6 @@ loop_threads& threads_for(std::size_t cores) {
   return are_enough ? *own_loop_threads : make_loop_threads(cores);
 }
 
-/// One contiguous part for each core.
-void run_on_own_cores(const loop_work& work, std::size_t items, std::size_t share) {
-  const std::size_t count = std::min(items, share);
-  const even_parts parts(items, count);
-  threads_for(share).team.run(count, [&work, parts](std::size_t number) noexcept { work.run(parts[number]); });
-}
-
 bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share) noexcept {
   return may_borrow_cores.load(std::memory_order_relaxed) && size.items > share &&
          !is_too_short_to_borrow(history, size.indices);
@@ -79,13 +63,15 @@ bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share
 
 [[gnu::noinline]] void run_on_threads(loop_size size, loop_history& history, loop_runner run, const void* body) {
   const std::size_t share = cores_for_loops();
-  const loop_threads_turn turn;
-  if (!turn) return run(body, {0, size.items});
+  if (!try_take_loop_threads()) return run(body, {0, size.items});
+  const scope_exit turn([] { return_loop_threads(); });
   const loop_work work(run, body);
   if (is_worth_borrowing(size, history, share) && cores_within_reach() > share) {
     run_borrowing(work, size, history, share, threads_for(cores_within_reach()));
   } else {
-    run_on_own_cores(work, size.items, share);
+    const std::size_t count = std::min(size.items, share);
+    const even_parts parts(size.items, count);  // One for each core.
+    threads_for(share).team.run(count, [&work, parts](std::size_t number) noexcept { work.run(parts[number]); });
   }
   work.throw_any_error();
 }
@@ -94,7 +80,9 @@ bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share
 
 void set_core_share(int cores) {
   core_share = cores;
-  if (const loop_threads_turn turn; turn) delete std::exchange(own_loop_threads, nullptr);
+  if (!try_take_loop_threads()) return;
+  delete std::exchange(own_loop_threads, nullptr);
+  return_loop_threads();
 }
 
 void run_parts(loop_size size, loop_history& history, loop_runner run, const void* body) {

@@ -37,22 +37,22 @@ void cuda_context::fail(CUresult code, const char* doing) const {
 }
 
 cuda_context::owned_memory cuda_context::allocate_page_locked(std::size_t size) const {
-  const scope current(*this);
+  const auto current = enter();
   void* memory = nullptr;
   check(api.cuMemHostAlloc(&memory, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
         "allocate page-locked memory");
   return {static_cast<std::byte*>(memory), [this](std::byte* unused) {
-            const scope current_again(*this);
+            const auto current_again = enter();
             api.cuMemFreeHost(unused);
           }};
 }
 
 cuda_context::owned_memory cuda_context::allocate_on_device(std::size_t size) const {
-  const scope current(*this);
+  const auto current = enter();
   CUdeviceptr memory = 0;
   check(api.cuMemAlloc(&memory, size), "allocate its working memory");
   return {as_address(memory), [this](std::byte* unused) {
-            const scope current_again(*this);
+            const auto current_again = enter();
             api.cuMemFree(as_device_pointer(unused));
           }};
 }

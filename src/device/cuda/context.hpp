@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/scope_exit.hpp"
 #include "device/cuda/library.hpp"
 
 #include <memory>
@@ -17,18 +18,6 @@ inline std::byte* as_address(CUdeviceptr pointer) noexcept {
 /// It is never released: the program's own handles may outlive ferry's runtime.
 class cuda_context {
  public:
-  /// Makes the context current for a scope, and leaves the thread as it was.
-  class scope {
-   public:
-    explicit scope(const cuda_context& context) noexcept : context_(context) { context_.push(); }
-    scope(const scope&) = delete;
-    scope& operator=(const scope&) = delete;
-    ~scope() { context_.pop(); }
-
-   private:
-    const cuda_context& context_;
-  };
-
   /// Memory of the driver's, and what frees it.
   using owned_memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
@@ -49,6 +38,11 @@ class cuda_context {
   void pop() const noexcept {
     CUcontext popped = nullptr;
     api.cuCtxPopCurrent(&popped);
+  }
+  /// Makes the context current for a scope, and leaves the thread as it was.
+  auto enter() const noexcept {
+    push();
+    return scope_exit([this] { pop(); });
   }
 
   /// Host memory that every GPU can address.

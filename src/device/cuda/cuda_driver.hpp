@@ -15,7 +15,7 @@ class cuda_driver final : public device_driver {
 
   std::byte* allocate(std::size_t size) override {
     launcher_.stop_resident();
-    const cuda_context::scope current(context_);
+    const auto current = context_.enter();
     CUdeviceptr memory = 0;
     const CUresult code = context_.api.cuMemAlloc(&memory, size);
     if (code == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
@@ -25,14 +25,14 @@ class cuda_driver final : public device_driver {
 
   void free(std::byte* memory, std::size_t /*size*/) noexcept override {
     launcher_.stop_resident();
-    const cuda_context::scope current(context_);
+    const auto current = context_.enter();
     context_.api.cuMemFree(as_device_pointer(memory));
   }
 
   [[nodiscard]] std::size_t total_memory() const noexcept override { return context_.description.memory; }
 
   std::string describe_room() override {
-    const cuda_context::scope current(context_);
+    const auto current = context_.enter();
     std::size_t available = 0;
     std::size_t total = 0;
     context_.check(context_.api.cuMemGetInfo(&available, &total), "report its memory");
@@ -48,7 +48,7 @@ class cuda_driver final : public device_driver {
 
   /// The CPU can address managed memory, so that counts as pageable.
   memory_kind classify(const std::byte* address) override {
-    const cuda_context::scope current(context_);
+    const auto current = context_.enter();
     unsigned type = 0;
     unsigned is_managed = 0;
     std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
@@ -85,7 +85,7 @@ class cuda_driver final : public device_driver {
   static void enable_access(const cuda_context& from, const cuda_context& to) {
     int is_possible = 0;
     from.api.cuDeviceCanAccessPeer(&is_possible, from.device, to.device);
-    const cuda_context::scope current(from);
+    const auto current = from.enter();
     if (is_possible != 0) from.api.cuCtxEnablePeerAccess(to.handle, 0);
   }
 

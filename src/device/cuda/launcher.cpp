@@ -62,7 +62,7 @@ CUstream cuda_launcher::expose_stream() {
 
 bool cuda_launcher::is_quiet() {
   if (has_unmarked_work_ || main_.reached() != main_.last_mark()) return false;
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   return is_idle(CU_STREAM_LEGACY) && (!is_exposed_ || is_idle(main_.handle()));
 }
 
@@ -75,7 +75,7 @@ bool cuda_launcher::has_caught_up() {
 bool cuda_launcher::is_idle(CUstream stream) const { return context_.is_ready(context_.api.cuStreamQuery(stream)); }
 
 void cuda_launcher::run(const cuda_job& job, void* result, accelerator& owner) {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   const bool is_repeated = note_repetition(job);
   const bool has_result = job.result_size != 0;
   // A kernel replies just before it ends. Without this wait, each reduction would find the last still on the stream.

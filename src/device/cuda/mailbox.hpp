@@ -14,7 +14,7 @@ class host_mailbox {
  public:
   explicit host_mailbox(const cuda_context& context)
       : memory_(context.allocate_page_locked(sizeof(cuda_mailbox))), box_(*new(memory_.get()) cuda_mailbox{}) {
-    const cuda_context::scope current(context);
+    const auto current = context.enter();
     CUdeviceptr mapped = 0;
     context.check(context.api.cuMemHostGetDevicePointer(&mapped, &box_, 0), "map host memory");
     on_device_ = reinterpret_cast<cuda_mailbox*>(as_address(mapped));

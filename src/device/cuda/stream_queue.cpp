@@ -5,12 +5,12 @@
 namespace ferry::detail {
 
 stream_queue::stream_queue(const cuda_context& context, CUstream_flags flags) : context_(context) {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   context_.check(context_.api.cuStreamCreate(&stream_, flags), "create a stream");
 }
 
 stream_queue::~stream_queue() {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   context_.api.cuStreamSynchronize(stream_);
   for (CUevent event : pending_) context_.api.cuEventDestroy(event);
   for (CUevent event : spare_) context_.api.cuEventDestroy(event);
@@ -18,7 +18,7 @@ stream_queue::~stream_queue() {
 }
 
 void stream_queue::copy(std::byte* to, const std::byte* from, std::size_t size) {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   context_.check(context_.api.cuMemcpyAsync(as_device_pointer(to), as_device_pointer(from), size, stream_), "copy");
 }
 
@@ -34,7 +34,7 @@ void stream_queue::copy_rows(const strided_bytes& to, const strided_bytes& from)
   rows.dstPitch = to.row_pitch;
   rows.WidthInBytes = from.width;
   rows.Height = from.rows;
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   const CUresult code = context_.api.cuMemcpy2DAsync(&rows, stream_);
   // The driver's documentation lets it refuse a pitch that cuMemAllocPitch did not choose.
   if (code == CUDA_ERROR_INVALID_VALUE) return device_queue::copy_rows(to, from);
@@ -42,7 +42,7 @@ void stream_queue::copy_rows(const strided_bytes& to, const strided_bytes& from)
 }
 
 void stream_queue::zero(std::span<std::byte> memory) {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   context_.check(context_.api.cuMemsetD8Async(as_device_pointer(memory.data()), 0, memory.size(), stream_),
                  "zero a buffer");
 }
@@ -61,7 +61,7 @@ CUevent stream_queue::take_event() {
 
 /// Not under the mutex, since recording waits while the stream is full.
 device_queue::mark_number stream_queue::mark() {
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   CUevent event = take_event();
   const CUresult code = context_.api.cuEventRecord(event, stream_);
   const std::lock_guard lock(mutex_);
@@ -73,7 +73,7 @@ device_queue::mark_number stream_queue::mark() {
 
 device_queue::mark_number stream_queue::reached() {
   if (const mark_number known = reached_; known == last_mark_) return known;
-  const cuda_context::scope current(context_);
+  const auto current = context_.enter();
   const std::lock_guard lock(mutex_);
   while (!pending_.empty() && context_.is_ready(context_.api.cuEventQuery(pending_.front()))) {
     spare_.push_back(pending_.front());

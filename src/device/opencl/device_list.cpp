@@ -53,7 +53,7 @@ void add_device(opencl_device_list& list, cl_device_id device, std::size_t place
 }
 
 opencl_device_list make_device_list() {
-  const job_signal_actions_kept kept;
+  const auto kept = keep_job_signal_actions();
   const opencl_library& api = load_opencl();
   opencl_device_list list;
   for (cl_platform_id platform : list_handles<cl_platform_id>(api.clGetPlatformIDs)) {

@@ -61,7 +61,7 @@ void graph_state::advance(double present) {
 
 void graph_state::await(completion& awaited, double patience) {
   const std::size_t many_tasks = machine_.spaces.size() > 1 ? 4 : 64;
-  const long_wait_scope spare_the_core(pending_tasks_ > many_tasks);
+  const auto spare_the_core = expect_long_wait(pending_tasks_ > many_tasks);
   const unlocked while_waiting(planning_lock);
   awaited.wait_for(patience);
 }

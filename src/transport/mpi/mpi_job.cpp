@@ -99,7 +99,7 @@ void require_thread_level(const mpi_library& mpi, int needed) {
 bool mpi_job::is_built_in() noexcept { return true; }
 
 std::unique_ptr<mpi_job> mpi_job::join_world() {
-  const job_signal_actions_kept kept;
+  const auto kept = keep_job_signal_actions();
   const mpi_library& mpi = load_mpi();
   const bool program_owns_mpi = is_initialised(mpi);
   if (!program_owns_mpi) {
