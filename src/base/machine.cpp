@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
@@ -88,19 +89,13 @@ control_groups::control_groups(const std::string& membership_file, std::string m
 std::vector<std::string> control_groups::folders(const std::string& controller) const {
   std::vector<std::string> found;
   // Each line is "id:controller,controller:/path". Version 2 lists no controllers.
-  for (std::size_t start = 0, end = 0; start < membership_.size(); start = end + 1) {
-    end = std::min(membership_.find('\n', start), membership_.size());
-    const std::string line = membership_.substr(start, end - start);
-    const std::size_t first_colon = line.find(':');
-    const std::size_t second_colon = line.find(':', first_colon + 1);
-    if (second_colon == std::string::npos) continue;
-    const std::string controllers = line.substr(first_colon + 1, second_colon - first_colon - 1);
+  std::istringstream lines(membership_);
+  for (std::string id, controllers, path; std::getline(lines, id, ':') && std::getline(lines, controllers, ':');) {
+    std::getline(lines, path);
     if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) continue;
 
     const std::string root = controllers.empty() ? mount_point_ : mount_point_ + "/" + controller;
-    for (std::string path = line.substr(second_colon + 1); path.starts_with('/'); path.resize(path.rfind('/'))) {
-      found.push_back(root + path);
-    }
+    for (; path.starts_with('/'); path.resize(path.rfind('/'))) found.push_back(root + path);
     found.push_back(root);
   }
   return found;

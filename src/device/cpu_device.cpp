@@ -59,7 +59,7 @@ void cpu_device::release(block_id block) {
   const auto found = live_.find(block.record);
   if (found == live_.end() || found->second.record->generation() != block.generation) return;
   const owned_block freed = std::move(live_.extract(found).mapped());
-  freed.record->retire(block.generation);
+  freed.record->retire();
   const bool is_pinned = freed.record->is_pinned();
   if (is_pinned) released_.push_back(freed);
   lock.unlock();

@@ -38,7 +38,10 @@ class cpu_device final : public local_device {
   block_id allocate_sparse(std::size_t size, std::size_t reserved) { return make_block(size, reserved, true); }
 
   /// Throws `ferry::error` unless the machine has that much left. `purpose` is as in "a buffer".
-  void require_room(std::size_t size, const char* purpose) { budget_.require_room(size, purpose); }
+  void require_room(std::size_t size, const char* purpose) {
+    budget_.reserve(size, purpose);
+    budget_.give_back(size);
+  }
 
   /// Frees the memory of a block whose owner has died.
   void discard_orphan(block_id block) { memory_.discard_orphan(block); }

@@ -12,10 +12,8 @@ target_sources(
   globals/references.cpp
   globals/symbol_names.cpp
   globals/x86_64.cpp
-  handler_registry.cpp
   host_environment.cpp
   identity.cpp
-  long_double.cpp
   modules.cpp
   stream.cpp
 )

@@ -27,7 +27,7 @@ constexpr std::uint32_t environment_has_changed = 0xffff'ffffU;
 constexpr std::uint32_t environment_is_being_read = 0xffff'fffeU;
 constexpr std::uint32_t umask_is_unchanged = 0xffff'ffffU;
 
-constinit std::atomic<bool> notes_changes{false};
+constinit std::atomic<bool> notes_changes{false};  ///< On the host, which adopts none.
 constinit std::atomic<std::uint32_t> noted_umask{umask_is_unchanged};
 
 std::map<std::string, std::string> read_environment_variables() {
@@ -51,10 +51,6 @@ std::pair<std::string, std::uint64_t> read_working_directory() {
 
 class environment_table {
  public:
-  explicit environment_table(bool is_host) : is_host_(is_host) {}
-
-  [[nodiscard]] bool is_host() const noexcept { return is_host_; }
-
   std::uint32_t number_changes() {
     const auto [known, is_new] = numbers_.try_emplace(find_changes(), static_cast<std::uint32_t>(numbers_.size()));
     if (is_new) learn(known->second, known->first);
@@ -119,7 +115,6 @@ class environment_table {
     }
   }
 
-  bool is_host_;
   std::pair<std::string, std::uint64_t> first_directory_ = read_working_directory();
   std::map<std::string, std::string> first_variables_ = read_environment_variables();
   mode_t first_umask_ = 0;
@@ -151,7 +146,7 @@ void start_following_environment(bool is_host) {
   bind_environment_hooks();
   stop_following_environment();
   const std::lock_guard lock(environments_mutex);
-  environments = new environment_table(is_host);
+  environments = new environment_table;
   notes_changes = is_host;
 }
 
@@ -188,7 +183,7 @@ void learn_environment(std::uint32_t number, const host_environment& changes) {
 void adopt_environment(std::uint32_t number, int target_id) {
   const std::lock_guard lock(environments_mutex);
   environment_table& table = followed_environments();
-  if (table.is_host() || number == adopted_environment) return;
+  if (notes_changes || number == adopted_environment) return;
   table.change(table.numbered(adopted_environment), table.numbered(number), target_id);
   adopted_environment = number;
   outgoing_environment = number;

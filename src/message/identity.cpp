@@ -1,12 +1,61 @@
 #include "message/identity.hpp"
 
+#include "base/spin_lock.hpp"
 #include "base/text.hpp"
+#include "message/globals/symbol_names.hpp"
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <string_view>
+#include <vector>
 
 namespace ferry::detail {
+namespace {
+
+// Constant-initialised, since registrations run before and after everything else.
+constinit spin_lock registry_lock;
+constinit handler_registration* first_registration = nullptr;
+
+portable_name name_of(const handler& entry) {
+  const bool is_private =
+      is_private_to_its_file(entry.callable().name()) || is_private_to_its_file(entry.signature().name());
+  return {demangle(entry.callable().name()), demangle(entry.signature().name()),
+          std::string(is_private ? base_name(entry.source_file) : "")};
+}
+
+}  // namespace
+
+handler_registration::handler_registration(const handler& entry) noexcept : entry_(&entry) {
+  const std::lock_guard lock(registry_lock);
+  next_ = std::exchange(first_registration, this);
+  if (next_ != nullptr) next_->previous_ = this;
+}
+
+handler_registration::~handler_registration() {
+  const std::lock_guard lock(registry_lock);
+  (previous_ != nullptr ? previous_->next_ : first_registration) = next_;
+  if (next_ != nullptr) next_->previous_ = previous_;
+}
+
+/// The handlers of all loaded binaries.
+class handler_registry {
+ public:
+  /// One handler for each distinct callable of that name.
+  static std::vector<const handler*> find(const portable_name& name) {
+    std::vector<const handler*> found;
+    const std::lock_guard lock(registry_lock);
+    for (const handler_registration* node = first_registration; node != nullptr; node = node->next_) {
+      if (name_of(*node->entry_) != name) continue;
+      // Several libraries may each hold the handler of one public callable.
+      const bool is_copy =
+          !found.empty() && name.private_to.empty() && found[0]->callable() == node->entry_->callable();
+      if (!is_copy) found.push_back(node->entry_);
+    }
+    return found;
+  }
+};
+
 namespace {
 
 /// Lambdas are only numbered, and the same number may mean other code in another binary.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "message/code_pointer.hpp"
-#include "message/handler_registry.hpp"
 #include "message/modules.hpp"
 
 #include <ferry/detail/message/handler.hpp>
@@ -11,6 +10,15 @@
 #include <string>
 
 namespace ferry::detail {
+
+/// What a handler is called in every binary that has it. g++ and clang agree on it, on every ISA.
+struct portable_name {
+  std::string callable;
+  std::string signature;
+  std::string private_to;  ///< The source file, for a callable that other files cannot see.
+
+  bool operator==(const portable_name&) const = default;
+};
 
 struct callable_identity {
   module_address place;  ///< Of the handler.

@@ -1,3 +1,4 @@
+#include <ferry/detail/message/codec.hpp>
 #include <ferry/detail/message/hidden_addresses.hpp>
 #include <ferry/detail/message/slicing.hpp>
 #include <ferry/detail/message/stream.hpp>
@@ -11,9 +12,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace ferry::detail {
 namespace {
+
+#if defined(__x86_64__)
+using binary128 = __float128;
+#else
+using binary128 = long double;
+static_assert(std::numeric_limits<binary128>::digits == 113);
+#endif
 
 /// Filling fresh small pages costs several times as much as the copy that fills them.
 void prefer_huge_pages(std::byte* data, std::size_t size) noexcept {
@@ -76,6 +85,17 @@ void check_stack_room() {
   if (stack_room() >= room_to_throw) return;
   throw make_error(
       "a value is nested too deeply for the stack. Flatten it, or raise options::stack_size and ulimit -s");
+}
+
+void codec<long double>::write(writer& out, long double value) {
+  const auto wide = static_cast<binary128>(value);
+  out.put(&wide, sizeof wide);
+}
+
+long double codec<long double>::read(reader& in) {
+  binary128 wide = 0;
+  in.get(&wide, sizeof wide);
+  return static_cast<long double>(wide);
 }
 
 void byte_buffer::assign(bytes_view content) {

@@ -14,16 +14,16 @@ std::size_t place_of(const std::vector<int>& ranks, int rank) {
 /// The number of pairs, a member with itself included, among `members` processes.
 std::size_t pair_count(std::size_t members) { return members * (members + 1) / 2; }
 
+std::size_t signal_areas_size(std::size_t members) {
+  return round_up(members * sizeof(signal_area), shared_file::granule);
+}
+
 template <class Visitor>
 void for_each_set_bit(std::uint64_t bits, Visitor visit) {
   for (; bits != 0; bits &= bits - 1) visit(index(std::countr_zero(bits)));
 }
 
 }  // namespace
-
-std::size_t shm_transport::signal_areas_size(std::size_t members) {
-  return round_up(members * sizeof(signal_area), shared_file::granule);
-}
 
 std::size_t shm_transport::area_size(std::size_t members) {
   return signal_areas_size(members) + pair_count(members) * pair_size;

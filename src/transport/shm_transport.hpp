@@ -60,8 +60,6 @@ class shm_transport final : public transport {
  private:
   static constexpr unsigned polls_per_review = 1024;
 
-  static std::size_t signal_areas_size(std::size_t members);
-
   void review() {
     if (own_->flagged_words.load() != 0) [[unlikely]] {
       watch_flagged_rings();

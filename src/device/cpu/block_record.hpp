@@ -27,12 +27,8 @@ struct alignas(64) block_record {
 
   void unpin() noexcept { --state; }
 
-  /// Refuses new users.
-  void retire(std::uint32_t generation) noexcept {
-    std::uint64_t seen = state.load();
-    while ((seen & ~pin_bits) == live_state(generation) && !state.compare_exchange_weak(seen, seen & ~live_bit)) {
-    }
-  }
+  /// Refuses new users. Only its owner or a user calls it, so that it is still the block that they mean.
+  void retire() noexcept { state &= ~live_bit; }
 
   /// The blocks that share a segment are far smaller than it.
   [[nodiscard]] bool has_own_segment() const noexcept { return size > segment_size / 2; }

@@ -66,11 +66,6 @@ void memory_budget::give_back(std::size_t size) noexcept {
   }
 }
 
-void memory_budget::require_room(std::size_t size, const char* purpose) {
-  reserve(size, purpose);
-  give_back(size);
-}
-
 std::uint64_t memory_budget::extend_file(std::size_t size) {
   std::optional<std::uint64_t> offset;
   const auto try_to_extend = [&] {

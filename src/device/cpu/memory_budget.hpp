@@ -19,9 +19,6 @@ class memory_budget {
   void reserve(std::size_t size, const char* purpose);
   void give_back(std::size_t size) noexcept;
 
-  /// Throws if `reserve` would.
-  void require_room(std::size_t size, const char* purpose);
-
   /// `shared_file::extend`, which may have to wait in the same way under `ulimit -f`.
   std::uint64_t extend_file(std::size_t size);
 

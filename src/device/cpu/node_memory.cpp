@@ -7,10 +7,9 @@ namespace ferry::detail {
 block_record& node_memory::place_of_record(std::uint64_t offset) {
   const std::uint64_t table = offset - offset % shared_file::granule;
   const std::lock_guard lock(mutex_);
-  auto found = record_tables_.find(table);
-  if (found == record_tables_.end())
-    found = record_tables_.emplace(table, file_.map(table, shared_file::granule)).first;
-  return found->second.as<block_record>()[(offset - table) / sizeof(block_record)];
+  mapping& records = record_tables_[table];
+  if (records.data() == nullptr) records = file_.map(table, shared_file::granule);
+  return records.as<block_record>()[(offset - table) / sizeof(block_record)];
 }
 
 block_record* node_memory::record_at(std::uint64_t offset) {
@@ -25,23 +24,23 @@ block_record& node_memory::make_record_at(std::uint64_t offset) {
   return record;
 }
 
-pinned_block node_memory::pin(block_id block) {
+pinned_record node_memory::pin_record(block_id block) {
   block_record* record = record_at(block.record);
-  if (record == nullptr || !record->try_pin(block.generation)) return {};
-  try {
-    return {*record, map_segment(record->segment_offset, record->segment_size)};
-  } catch (...) {
-    record->unpin();
-    throw;
-  }
+  return pinned_record(record != nullptr && record->try_pin(block.generation) ? record : nullptr);
+}
+
+pinned_block node_memory::pin(block_id block) {
+  pinned_record record = pin_record(block);
+  if (!record) return {};
+  std::shared_ptr<const mapping> segment = map_segment(record->segment_offset, record->segment_size);
+  return {std::move(record), std::move(segment)};
 }
 
 void node_memory::retire(block_id block) {
-  block_record* record = record_at(block.record);
-  if (record == nullptr || !record->try_pin(block.generation)) return;
+  const pinned_record record = pin_record(block);
+  if (!record) return;
   if (record->has_own_segment()) forget_segment(record->segment_offset);
-  record->retire(block.generation);
-  record->unpin();
+  record->retire();
 }
 
 void node_memory::discard_orphan(block_id block) {
@@ -81,12 +80,9 @@ void node_memory::free_segment(std::uint64_t offset, std::size_t size) {
 }
 
 void node_memory::forget_segment(std::uint64_t offset) {
-  std::shared_ptr<const mapping> unmapped_after_unlocking;
+  decltype(segments_)::node_type unmapped_after_unlocking;
   const std::lock_guard lock(mutex_);
-  const auto found = segments_.find(offset);
-  if (found == segments_.end()) return;
-  unmapped_after_unlocking = std::move(found->second);
-  segments_.erase(found);
+  unmapped_after_unlocking = segments_.extract(offset);
 }
 
 }  // namespace ferry::detail

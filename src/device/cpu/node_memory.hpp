@@ -19,12 +19,17 @@ struct block_space {
   std::size_t offset = 0;  ///< In the segment.
 };
 
+struct unpinner {
+  void operator()(block_record* record) const noexcept { record->unpin(); }
+};
+using pinned_record = std::unique_ptr<block_record, unpinner>;
+
 /// Keeps a block's memory in place. Empty if the block was gone.
 class pinned_block {
  public:
   pinned_block() = default;
-  pinned_block(block_record& record, std::shared_ptr<const mapping> segment) noexcept
-      : record_(&record), segment_(std::move(segment)) {}
+  pinned_block(pinned_record record, std::shared_ptr<const mapping> segment) noexcept
+      : record_(std::move(record)), segment_(std::move(segment)) {}
 
   explicit operator bool() const noexcept { return record_ != nullptr; }
 
@@ -36,11 +41,7 @@ class pinned_block {
   [[nodiscard]] const std::shared_ptr<const mapping>& segment() const noexcept { return segment_; }
 
  private:
-  struct unpinner {
-    void operator()(block_record* record) const noexcept { record->unpin(); }
-  };
-
-  std::unique_ptr<block_record, unpinner> record_;
+  pinned_record record_;
   std::shared_ptr<const mapping> segment_;
 };
 
@@ -57,9 +58,6 @@ class node_memory {
   /// Frees the memory of a block whose owner has died.
   void discard_orphan(block_id block);
 
-  /// Null if `offset` is not that of a record.
-  block_record* record_at(std::uint64_t offset);
-
   // For the allocator.
   [[nodiscard]] shared_file& file() const noexcept { return file_; }
   block_record& make_record_at(std::uint64_t offset);
@@ -69,6 +67,10 @@ class node_memory {
   void free_segment(std::uint64_t offset, std::size_t size);
 
  private:
+  /// Null if `offset` is not that of a record.
+  block_record* record_at(std::uint64_t offset);
+  /// Null if the block is gone.
+  pinned_record pin_record(block_id block);
   block_record& place_of_record(std::uint64_t offset);
   std::shared_ptr<const mapping> map_segment(std::uint64_t offset, std::size_t size);
   void forget_segment(std::uint64_t offset);

@@ -37,13 +37,12 @@ void cuda_library::check(CUresult code, const char* doing) const {
   if (code != CUDA_SUCCESS) throw make_error("the NVIDIA driver failed to ", doing, ": ", describe(code));
 }
 
-int cuda_library::attribute(CUdevice device, CUdevice_attribute which) const {
-  int value = 0;
-  check(cuDeviceGetAttribute(&value, which, device), "describe a GPU");
-  return value;
-}
-
 device_description cuda_library::describe_device(CUdevice device) const {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(cuDeviceGetAttribute(&value, which, device), "describe a GPU");
+    return value;
+  };
   std::array<char, 256> name{};
   CUuuid uuid{};
   std::size_t memory = 0;
@@ -51,9 +50,9 @@ device_description cuda_library::describe_device(CUdevice device) const {
   check(cuDeviceGetUuid(&uuid, device), "identify a GPU");
   check(cuDeviceTotalMem(&memory, device), "describe a GPU");
   return {std::string(uuid.bytes, sizeof uuid.bytes), name.data(),
-          concat("sm_", attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                 attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-          attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), memory};
+          concat("sm_", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), memory};
 }
 
 }  // namespace ferry::detail

@@ -30,7 +30,6 @@ struct cuda_library : driver_library {
   /// Throws `ferry::error` if `code` is not success.
   void check(CUresult code, const char* doing) const;
 
-  [[nodiscard]] int attribute(CUdevice device, CUdevice_attribute which) const;
   [[nodiscard]] device_description describe_device(CUdevice device) const;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/driver.hpp"
 #include "device/driver_library.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -9,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 // clang-format off
 #define FERRY_OPENCL_FUNCTIONS(each)                                                                                  \
@@ -32,6 +34,15 @@ struct opencl_library : driver_library {
 
 /// Throws `ferry::error` if there is no loader, or one from before OpenCL 2.0.
 const opencl_library& load_opencl();
+
+/// The devices of every OpenCL platform that have shared virtual memory.
+struct opencl_device_list {
+  std::vector<cl_device_id> handles;  ///< By ordinal.
+  device_survey survey;
+};
+
+/// Made once. Throws `ferry::error` if there is no loader.
+const opencl_device_list& list_opencl_devices();
 
 std::string describe_opencl_error(cl_int code);
 

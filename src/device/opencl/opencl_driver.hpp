@@ -3,7 +3,6 @@
 #include "base/bits.hpp"
 #include "base/text.hpp"
 #include "device/opencl/command_queue.hpp"
-#include "device/opencl/device_list.hpp"
 #include "device/opencl/kernel_cache.hpp"
 
 #include <algorithm>

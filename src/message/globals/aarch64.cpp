@@ -6,6 +6,7 @@ namespace {
 class aarch64_decoder {
   using use = instruction::operand_use;
   using flow = instruction::flow_kind;
+  static constexpr int none = instruction::no_register;
 
  public:
   aarch64_decoder(std::uint32_t word, std::uintptr_t address) : word_(word), address_(address) { found_.size = 4; }
@@ -34,7 +35,7 @@ class aarch64_decoder {
 
   /// Number 31 is the stack pointer or zero, and never the address of a variable.
   [[nodiscard]] int reg(unsigned lowest) const noexcept {
-    return field(lowest, 5) == 31 ? instruction::no_register : static_cast<int>(field(lowest, 5));
+    return field(lowest, 5) == 31 ? none : static_cast<int>(field(lowest, 5));
   }
 
   void compute(int base, int index, std::uintptr_t displacement) {
@@ -51,7 +52,6 @@ class aarch64_decoder {
   }
 
   void describe_with_immediate() {
-    constexpr int none = instruction::no_register;
     if (matches(0x1f00'0000, 0x1000'0000)) {  // adr, adrp
       const std::uintptr_t distance = sign_extended(field(5, 19) << 2U | field(29, 2), 21);
       found_.is_page = flag(31);
@@ -77,7 +77,6 @@ class aarch64_decoder {
   }
 
   void describe_with_registers() {
-    constexpr int none = instruction::no_register;
     if (matches(0xffe0'ffe0, 0xaa00'03e0) && reg(16) != none) return compute(reg(16), none, 0);
     if (matches(0xff00'0000, 0x8b00'0000) && reg(5) != none) return compute(reg(5), reg(16), 0);
     if (matches(0xff00'0000, 0x9b00'0000) && reg(10) != none && !flag(22)) return compute(reg(10), reg(5), 0);  // madd
@@ -121,7 +120,7 @@ class aarch64_decoder {
       how = use::update;
     }
     found_.base = reg(5);
-    if (found_.base != instruction::no_register) found_.use = how;
+    if (found_.base != none) found_.use = how;
     (how == use::store ? found_.reads : found_.writes) = values;
   }
 

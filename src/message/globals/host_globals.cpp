@@ -7,7 +7,6 @@
 #include "message/globals/symbol_names.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -58,8 +57,7 @@ class global_table {
  public:
   explicit global_table(bool is_host) : is_host_(is_host) {
     for (const program_symbol& symbol : image_.variables()) {
-      watched_variable& added = variables_.emplace_back(symbol);
-      by_address_.emplace(symbol.address, &added);
+      watched_variable& added = by_address_.try_emplace(symbol.address, symbol).first->second;
       // By name, so that another binary finds it too. Those of one name count in their order.
       added.key = hash_bytes(symbol.size, std::as_bytes(std::span(std::string_view(symbol.name))));
       while (!by_key_.emplace(added.key, &added).second) added.key = mix(added.key, 0);
@@ -69,9 +67,9 @@ class global_table {
   const std::vector<reached_variable>& reached_by(const callable_ref& callable, const code_list* arguments) {
     const auto [known, is_new] =
         reached_.try_emplace({callable.entry, reinterpret_cast<std::uintptr_t>(callable.code), arguments});
-    if (!is_new || variables_.empty()) return known->second;
+    if (!is_new || by_address_.empty()) return known->second;
     for (const auto& [address, use] : finder_.find(entry_points_of(callable, arguments))) {
-      watched_variable* const variable = by_address_.at(address);
+      watched_variable* const variable = &by_address_.at(address);
       const bool stores = (use & variable_use::stores) != 0;
       if (stores && std::string_view(variable->symbol.name).starts_with("_ZZ")) continue;  // A function's own static.
       variable->is_counter |=
@@ -184,8 +182,7 @@ class global_table {
   bool is_host_;
   program_image image_;
   reach_finder finder_{image_};
-  std::deque<watched_variable> variables_;
-  std::unordered_map<std::uintptr_t, watched_variable*> by_address_;
+  std::unordered_map<std::uintptr_t, watched_variable> by_address_;
   std::unordered_map<std::uint64_t, watched_variable*> by_key_;
   std::map<std::tuple<const handler*, std::uintptr_t, const code_list*>, std::vector<reached_variable>> reached_;
 };

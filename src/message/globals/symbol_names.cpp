@@ -26,6 +26,19 @@ std::string_view take_identifier(std::string_view& rest) noexcept {
   return identifier;
 }
 
+/// Whether a mangled type has a template argument that is a `static` function: `L_Z`, any namespaces, then `L`.
+bool names_static_function(std::string_view type) noexcept {
+  constexpr std::string_view entity = "L_Z";
+  for (std::size_t at = type.find(entity); at != std::string_view::npos; at = type.find(entity, at + 1)) {
+    std::string_view rest = type.substr(at + entity.size());
+    if (rest.starts_with('N')) rest.remove_prefix(1);
+    while (!take_identifier(rest).empty()) {
+    }
+    if (rest.starts_with('L')) return true;
+  }
+  return false;
+}
+
 bool is_users_plain_name(std::string_view name) noexcept {
   if (name.find("_MOD_") != std::string_view::npos || name.starts_with(".omp")) return true;  // Fortran's; a region.
   // Reserved names, and libraries that are often linked statically.
@@ -125,6 +138,11 @@ bool synchronises(std::string_view name) noexcept {
                               "_ZNSt11shared_lock",
                               "_ZNSt11unique_lock"};
   return starts_with_any(name, starts);
+}
+
+bool is_private_to_its_file(std::string_view type) noexcept {
+  const bool in_static_function = type.find("ZL") != std::string_view::npos && type.starts_with('Z');
+  return type.find("_GLOBAL__N") != std::string_view::npos || in_static_function || names_static_function(type);
 }
 
 std::string readable_name(std::string_view name) {

@@ -29,6 +29,9 @@ bool overwrites_its_object(std::string_view name) noexcept;
 /// Whether the function works on a mutex, a condition variable or the like.
 bool synchronises(std::string_view name) noexcept;
 
+/// Whether other source files cannot name the type that has this `std::type_info::name`.
+bool is_private_to_its_file(std::string_view type) noexcept;
+
 /// As in the source.
 std::string readable_name(std::string_view name);
 

@@ -10,6 +10,7 @@ namespace {
 class x86_decoder {
   using use = instruction::operand_use;
   using flow = instruction::flow_kind;
+  static constexpr int none = instruction::no_register;
 
  public:
   x86_decoder(std::span<const std::uint8_t> code, std::uintptr_t address) : code_(code), address_(address) {}
@@ -149,13 +150,13 @@ class x86_decoder {
 
   /// For a ModRM operand that is a general register, or memory.
   void use_operand(use how) {
-    if (rm_ == instruction::no_register) return use_memory(how);
+    if (rm_ == none) return use_memory(how);
     if (how != use::store) found_.reads |= register_bit(rm_);
     if (how != use::load) found_.writes |= register_bit(rm_);
   }
 
   void use_memory(use how) {
-    if (rm_ == instruction::no_register && !is_thread_local_) found_.use = how;
+    if (rm_ == none && !is_thread_local_) found_.use = how;
   }
 
   void compute(int result, int base, int index, std::uintptr_t number) {
@@ -173,7 +174,6 @@ class x86_decoder {
   }
 
   void describe_without_modrm() {
-    constexpr int none = instruction::no_register;
     if (is_in(0x70, 0x7f) || is_in(0xe0, 0xe3)) return go(flow::branch);
     if (opcode_ == 0xe8) return go(flow::call);
     if (is({0xe9, 0xeb})) return go(flow::jump);
@@ -218,7 +218,7 @@ class x86_decoder {
     const bool into_reg = (opcode_ & 2U) != 0;
     const bool is_comparison = opcode_ >= 0x38;
     if (is_comparison) return use_memory(use::load);
-    if (opcode_ < 4 && rm_ != instruction::no_register) return compute(into_reg ? reg_ : rm_, reg_, rm_, 0);
+    if (opcode_ < 4 && rm_ != none) return compute(into_reg ? reg_ : rm_, reg_, rm_, 0);
     if (rm_ == reg_) {  // The idiom for zero.
       found_.writes = register_bit(reg_);
       return;
@@ -230,16 +230,13 @@ class x86_decoder {
 
   void describe_move() {
     const bool into_reg = (opcode_ & 2U) != 0;
-    if (rm_ != instruction::no_register) {
-      return compute(into_reg ? reg_ : rm_, into_reg ? rm_ : reg_, instruction::no_register, 0);
-    }
+    if (rm_ != none) return compute(into_reg ? reg_ : rm_, into_reg ? rm_ : reg_, none, 0);
     use_memory(into_reg ? use::load : use::store);
     (into_reg ? found_.writes : found_.reads) |= register_bit(reg_);
     if (into_reg && is_wide()) found_.result = reg_;
   }
 
   void describe_with_immediate() {
-    constexpr int none = instruction::no_register;
     const bool is_move = opcode_ >= 0xc6;
     if (!is_move && group_ == 7) return use_memory(use::load);
     if (rm_ != none && group_ == 0) return compute(rm_, is_move ? none : rm_, none, immediate_);
@@ -295,8 +292,8 @@ class x86_decoder {
   unsigned opcode_ = 0;
   unsigned rex_ = 0;
   unsigned group_ = 0;  ///< ModRM's middle field, where it extends the opcode.
-  int reg_ = instruction::no_register;
-  int rm_ = instruction::no_register;  ///< None if the operand is in memory.
+  int reg_ = none;
+  int rm_ = none;  ///< None if the operand is in memory.
   std::uintptr_t immediate_ = 0;
   bool has_modrm_ = false;
   bool is_short_ = false;

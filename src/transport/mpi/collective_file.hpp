@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "transport/mpi/library.hpp"
-#include "transport/mpi/mpi_file.hpp"
+#include "transport/mpi/mpi_job.hpp"
 
 #include <utility>
 
