@@ -29,7 +29,7 @@ set_source_files_properties(base/fiber/stack_switch.cpp PROPERTIES COMPILE_OPTIO
 
 # Only MPI's headers are used here: its library is loaded at run time.
 if(ferry_mpi_library)
-  target_sources(ferry_bindings PRIVATE transport/mpi/library.cpp transport/mpi/mpi_job.cpp transport/mpi/mpi_transport.cpp)
+  target_sources(ferry_bindings PRIVATE transport/mpi/library.cpp transport/mpi/mpi_job.cpp)
   target_include_directories(ferry_bindings SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
   target_compile_definitions(ferry_bindings PRIVATE "FERRY_MPI_LIBRARY=\"${ferry_mpi_library}\"")
 else()

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -25,5 +27,13 @@ constexpr std::size_t round_up(std::size_t size, std::size_t multiple) noexcept 
 
 /// A rank, or another number known not to be negative, as a subscript.
 constexpr std::size_t index(int number) noexcept { return static_cast<std::size_t>(number); }
+
+/// The list must not be empty.
+template <class T>
+T take_last(std::vector<T>& list) {
+  T last = std::move(list.back());
+  list.pop_back();
+  return last;
+}
 
 }  // namespace ferry::detail

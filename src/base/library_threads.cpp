@@ -47,18 +47,16 @@ Function* linked_or_loaded(Function* linked, const char* name) {
 
 /// `setenv` may free the old list, while a thread of MPI reads it.
 void add_to_environment(std::string variable) {
-  struct environment {
-    std::string added;
-    std::vector<char*> entries;
-  };
-  static auto* const kept = new environment;  // Exit handlers still read it.
-  kept->added = std::move(variable);
-  kept->entries.push_back(kept->added.data());
+  // Never destroyed, since exit handlers still read them.
+  static auto& added = *new std::string;
+  static auto& entries = *new std::vector<char*>;
+  added = std::move(variable);
+  entries.push_back(added.data());
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!names_same_variable(*entry, kept->added)) kept->entries.push_back(*entry);
+    if (!names_same_variable(*entry, added)) entries.push_back(*entry);
   }
-  kept->entries.push_back(nullptr);
-  std::atomic_ref(environ).store(kept->entries.data());
+  entries.push_back(nullptr);
+  std::atomic_ref(environ).store(entries.data());
 }
 
 /// OpenMP starts with one thread for each processor, so any other count is the user's.

@@ -9,7 +9,6 @@ target_sources(
   cpu/cpu_loops.cpp
   cpu/memory_budget.cpp
   cpu/node_memory.cpp
-  cpu/record_pool.cpp
   cpu/slab_pool.cpp
   cpu/thread_team.cpp
   cpu_device.cpp

@@ -134,13 +134,10 @@ void copy_lane::move_on_device(const step& part) {
 }
 
 std::byte* copy_lane::take_chunk() {
-  if (free_chunks_.empty()) {
-    free_chunks_.push_back(driver_.allocate_page_locked(chunk_size));
-    ++chunks_made_;
-  }
-  std::byte* const chunk = free_chunks_.back();
-  free_chunks_.pop_back();
-  return chunk;
+  if (!free_chunks_.empty()) return take_last(free_chunks_);
+  std::byte* const fresh = driver_.allocate_page_locked(chunk_size);
+  ++chunks_made_;
+  return fresh;
 }
 
 /// One at a time, so that an emptied chunk is in flight again before the next is emptied.

@@ -47,7 +47,7 @@ std::byte* global_state::reach_locked(runtime_context& runtime, std::size_t part
   if (pinned.bytes.data() == nullptr) throw freed_array(block.owner);
   if (pinned.bytes.size() < shape.storage_of(part).size) throw_corrupt("a part is smaller than its array says");
   if (!mappings_[part]) {
-    mappings_[part] = pinned.shared_block.segment();
+    mappings_[part] = pinned.shared_block.segment;
     parts[part].block = pinned.bytes.data();
   }
   std::atomic_ref(*reinterpret_cast<std::uint64_t*>(parts[part].block))

@@ -37,29 +37,24 @@ void note_code(writer& out, std::uintptr_t value, bool is_virtual_slot) {
   for (const code_list* each = out.codes; each != nullptr; each = each->rest) {
     if ((each->value == value && each->is_virtual_slot == is_virtual_slot) || ++length == longest_list) return;
   }
-  struct table {
-    std::mutex mutex;
-    std::set<code_list> lists;
-  };
-  static auto& known = *new table;
-  const std::lock_guard lock(known.mutex);
-  out.codes = &*known.lists.insert({out.codes, value, is_virtual_slot}).first;
+  static constinit std::mutex mutex;
+  static auto& lists = *new std::set<code_list>;
+  const std::lock_guard lock(mutex);
+  out.codes = &*lists.insert({out.codes, value, is_virtual_slot}).first;
 }
 
 code_address describe_code(code_pointer code, const std::type_info& type) {
-  struct cache {
-    std::mutex mutex;
-    std::unordered_map<code_pointer, code_address> known;
-  };
-  static auto& functions = *new cache;  // Never destroyed: a call may run while the process exits.
+  // Never destroyed: a call may run while the process exits.
+  static auto& known = *new std::unordered_map<code_pointer, code_address>;
+  static constinit std::mutex mutex;
 
-  std::unique_lock lock(functions.mutex);
-  auto found = functions.known.find(code);
-  if (found == functions.known.end()) {
+  std::unique_lock lock(mutex);
+  auto found = known.find(code);
+  if (found == known.end()) {
     lock.unlock();
     code_address fresh = look_up(code, type);
     lock.lock();
-    found = functions.known.emplace(code, std::move(fresh)).first;
+    found = known.emplace(code, std::move(fresh)).first;
   }
   code_address address = found->second;
   address.check = check_of(address.where, type);

@@ -17,7 +17,7 @@ namespace {
 constinit spin_lock registry_lock;
 constinit handler_registration* first_registration = nullptr;
 
-portable_name name_of(const handler& entry) {
+portable_name portable_name_of(const handler& entry) {
   const bool is_private =
       is_private_to_its_file(entry.callable().name()) || is_private_to_its_file(entry.signature().name());
   return {demangle(entry.callable().name()), demangle(entry.signature().name()),
@@ -46,7 +46,7 @@ class handler_registry {
     std::vector<const handler*> found;
     const std::lock_guard lock(registry_lock);
     for (const handler_registration* node = first_registration; node != nullptr; node = node->next_) {
-      if (name_of(*node->entry_) != name) continue;
+      if (portable_name_of(*node->entry_) != name) continue;
       // Several libraries may each hold the handler of one public callable.
       const bool is_copy =
           !found.empty() && name.private_to.empty() && found[0]->callable() == node->entry_->callable();
@@ -74,7 +74,7 @@ bool is_unreadable(const handler& entry) { return demangle(entry.callable().name
 const handler* find_by_place(const callable_identity& identity) {
   const auto* entry = static_cast<const handler*>(find_address(identity.place, sizeof(handler), segment_kind::any));
   if (entry == nullptr) return nullptr;
-  if (identity.place.offset % alignof(handler) != 0 || !has_mark(entry) || name_of(*entry) != identity.name) {
+  if (identity.place.offset % alignof(handler) != 0 || !has_mark(entry) || portable_name_of(*entry) != identity.name) {
     throw_corrupt("it names a callable at a place that holds none");
   }
   return entry;
@@ -112,7 +112,7 @@ const handler* find_by_name(const callable_identity& identity) {
 callable_identity describe(const callable_ref& callable) {
   callable_identity identity;
   identity.place = locate(callable.entry).value_or(module_address{});
-  identity.name = name_of(*callable.entry);
+  identity.name = portable_name_of(*callable.entry);
   if (callable.code != nullptr) {
     identity.code = describe_code(callable.code, callable.entry->callable());
   } else if (!identity.name.private_to.empty() && !is_unnamed(identity.name)) {

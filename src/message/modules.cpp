@@ -71,20 +71,16 @@ std::uint64_t identify(const loaded_module& module) {
   return id.empty() ? hash_read_only_segments(module) : hash_bytes(0, id);
 }
 
-/// The modules that have been found so far. Never destroyed: a call may run while the process exits.
-struct pinned_modules {
-  std::mutex mutex;
-  std::vector<loaded_module> modules;
-};
-
 /// The first module that `matches`, which is asked while the module cannot be unloaded.
 template <class Predicate>
 std::optional<loaded_module> find_module(Predicate matches) {
-  static auto& pinned = *new pinned_modules;
+  // Those that have been found so far. Never destroyed: a call may run while the process exits.
+  static auto& pinned = *new std::vector<loaded_module>;
+  static constinit std::mutex mutex;
   {
-    const std::lock_guard lock(pinned.mutex);
-    const auto known = std::find_if(pinned.modules.begin(), pinned.modules.end(), matches);
-    if (known != pinned.modules.end()) return *known;
+    const std::lock_guard lock(mutex);
+    const auto known = std::find_if(pinned.begin(), pinned.end(), matches);
+    if (known != pinned.end()) return *known;
   }
 
   std::optional<loaded_module> found;
@@ -97,8 +93,8 @@ std::optional<loaded_module> find_module(Predicate matches) {
 
   if (!found->path.empty()) dlopen(found->path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   found->id = identify(*found);
-  const std::lock_guard lock(pinned.mutex);
-  pinned.modules.push_back(*found);
+  const std::lock_guard lock(mutex);
+  pinned.push_back(*found);
   return found;
 }
 

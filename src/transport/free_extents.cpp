@@ -3,25 +3,14 @@
 #include "base/bits.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <span>
 
 namespace ferry::detail {
-namespace {
-
-file_extent extent_in(std::uint64_t bits) noexcept { return std::bit_cast<file_extent>(bits); }
-
-std::uint64_t entry_for(file_extent range) noexcept {
-  return range.count != 0 ? std::bit_cast<std::uint64_t>(range) : 0;
-}
-
-}  // namespace
-
 template <class Predicate>
 std::optional<file_extent> free_extents::take_if(Predicate matches) noexcept {
   for (entry& each : std::span(entries_).first(used_)) {
-    for (std::uint64_t seen = each; seen != 0 && matches(extent_in(seen));) {
-      if (each.compare_exchange_weak(seen, 0)) return extent_in(seen);
+    for (file_extent seen = each; seen.count != 0 && matches(seen);) {
+      if (each.compare_exchange_weak(seen, {})) return seen;
     }
   }
   return std::nullopt;
@@ -31,10 +20,8 @@ free_extents::entry* free_extents::insert(file_extent added) noexcept {
   for (std::uint64_t place = 0; place < entries_.size(); ++place) {
     std::uint64_t used = place;
     if (used_ == place) used_.compare_exchange_strong(used, place + 1);
-    std::uint64_t empty = 0;
-    if (entries_[place] == 0 && entries_[place].compare_exchange_strong(empty, entry_for(added))) {
-      return &entries_[place];
-    }
+    file_extent seen = entries_[place];
+    if (seen.count == 0 && entries_[place].compare_exchange_strong(seen, added)) return &entries_[place];
   }
   return nullptr;
 }
@@ -51,10 +38,9 @@ std::optional<file_extent> free_extents::add(file_extent freed) noexcept {
     if (place == nullptr) return freed;
 
     // Another process may have added a neighbour meanwhile. At least one of the two sees the other's.
-    const bool is_alone = std::ranges::none_of(std::span(entries_).first(used_),
-                                               [&](const entry& each) { return is_next_to_it(extent_in(each)); });
-    std::uint64_t own = entry_for(freed);
-    if (is_alone || !place->compare_exchange_strong(own, 0)) return std::nullopt;
+    const bool is_alone = std::ranges::none_of(std::span(entries_).first(used_), is_next_to_it);
+    file_extent own = freed;
+    if (is_alone || !place->compare_exchange_strong(own, {})) return std::nullopt;
   }
 }
 
@@ -64,17 +50,15 @@ std::optional<file_extent> free_extents::take(std::uint64_t count, std::uint64_t
     entry* best = nullptr;
     file_extent found{};
     for (entry& each : std::span(entries_).first(used_)) {
-      const file_extent range = extent_in(each);
+      const file_extent range = each;
       if (range.count < needed_of(range) || (best != nullptr && range.count >= found.count)) continue;
       best = &each;
       found = range;
     }
     if (best == nullptr) return std::nullopt;
     const auto taken = static_cast<std::uint32_t>(needed_of(found));
-    std::uint64_t seen = entry_for(found);
-    if (best->compare_exchange_strong(seen, entry_for({found.first + taken, found.count - taken}))) {
-      return file_extent{found.first, taken};
-    }
+    const file_extent rest{found.first + taken, found.count - taken};
+    if (best->compare_exchange_strong(found, rest)) return file_extent{found.first, taken};
   }
 }
 

@@ -31,7 +31,8 @@ class free_extents {
   std::optional<file_extent> take_ending_at(std::uint64_t end) noexcept;
 
  private:
-  using entry = std::atomic<std::uint64_t>;  ///< A `file_extent`, or 0.
+  using entry = std::atomic<file_extent>;  ///< Unused if its count is 0.
+  static_assert(entry::is_always_lock_free);
 
   entry* insert(file_extent added) noexcept;
 

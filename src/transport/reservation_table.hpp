@@ -41,12 +41,7 @@ class reservation_table {
 
  private:
   static struct flock lock_on(std::size_t row, short type) noexcept {
-    struct flock range{};
-    range.l_type = type;
-    range.l_whence = SEEK_SET;
-    range.l_start = static_cast<off_t>(row);
-    range.l_len = 1;
-    return range;
+    return {.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(row), .l_len = 1, .l_pid = 0};
   }
 
   static bool is_held_by_another(int file, std::size_t row) noexcept {

@@ -87,7 +87,7 @@ class borrowing_loop {
   static void as_member(const void* context, std::size_t slot) noexcept {
     auto& loop = *static_cast<borrowing_loop*>(const_cast<void*>(context));
     if (slot < loop.share_) {
-      loop.work_on_own_core(slot);
+      while (const std::optional<loop_part> chunk = loop.claim(slot)) loop.work_.run(*chunk);
     } else if (slot == loop.share_) {
       loop.watch_for_cores();
     } else {
@@ -131,10 +131,6 @@ class borrowing_loop {
       chunks += (each.end - next + chunk_ - 1) / chunk_;
     }
     return chunks;
-  }
-
-  void work_on_own_core(std::size_t range) noexcept {
-    while (const std::optional<loop_part> chunk = claim(range)) work_.run(*chunk);
   }
 
   void work_on_borrowed_core(std::size_t range) noexcept {

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 namespace ferry::detail {
@@ -27,13 +26,6 @@ struct loop_threads {
   thread_team team;
   std::vector<loop_range> ranges;
 };
-
-/// Whether the kernel's recent runs show that this one will be over before another core could help.
-inline bool is_too_short_to_borrow(loop_history& history, std::size_t indices) noexcept {
-  const std::uint64_t epoch = loop_timing_epoch.load(std::memory_order_relaxed);
-  return std::atomic_ref(history.epoch).load(std::memory_order_relaxed) == epoch &&
-         indices <= std::atomic_ref(history.short_up_to).load(std::memory_order_relaxed);
-}
 
 /// Runs the loop on `share` cores and on any that it can borrow, and notes in `history` how long it took.
 /// There must be more items than `share`, and `threads` must have room for `cores_within_reach()`.

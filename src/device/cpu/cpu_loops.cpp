@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <utility>
 
 namespace ferry::detail {
@@ -56,11 +57,13 @@ loop_threads& threads_for(std::size_t cores) {
   return are_enough ? *own_loop_threads : make_loop_threads(cores);
 }
 
+/// Not if the kernel's recent runs show that this one will be over before another core could help.
 bool is_worth_borrowing(loop_size size, loop_history& history, std::size_t share) noexcept {
-  return may_borrow_cores.load(std::memory_order_relaxed) && size.items > share &&
-         !is_too_short_to_borrow(history, size.indices);
+  if (!may_borrow_cores.load(std::memory_order_relaxed) || size.items <= share) return false;
+  const std::uint64_t epoch = loop_timing_epoch.load(std::memory_order_relaxed);
+  return std::atomic_ref(history.epoch).load(std::memory_order_relaxed) != epoch ||
+         size.indices > std::atomic_ref(history.short_up_to).load(std::memory_order_relaxed);
 }
-
 [[gnu::noinline]] void run_on_threads(loop_size size, loop_history& history, loop_runner run, const void* body) {
   const std::size_t share = cores_for_loops();
   if (!try_take_loop_threads()) return run(body, {0, size.items});

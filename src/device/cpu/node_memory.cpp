@@ -30,10 +30,9 @@ pinned_record node_memory::pin_record(block_id block) {
 }
 
 pinned_block node_memory::pin(block_id block) {
-  pinned_record record = pin_record(block);
-  if (!record) return {};
-  std::shared_ptr<const mapping> segment = map_segment(record->segment_offset, record->segment_size);
-  return {std::move(record), std::move(segment)};
+  pinned_block pinned{pin_record(block)};
+  if (pinned) pinned.segment = map_segment(pinned.record->segment_offset, pinned.record->segment_size);
+  return pinned;
 }
 
 void node_memory::retire(block_id block) {

@@ -25,24 +25,15 @@ struct unpinner {
 using pinned_record = std::unique_ptr<block_record, unpinner>;
 
 /// Keeps a block's memory in place. Empty if the block was gone.
-class pinned_block {
- public:
-  pinned_block() = default;
-  pinned_block(pinned_record record, std::shared_ptr<const mapping> segment) noexcept
-      : record_(std::move(record)), segment_(std::move(segment)) {}
-
-  explicit operator bool() const noexcept { return record_ != nullptr; }
-
+struct pinned_block {
+  explicit operator bool() const noexcept { return record != nullptr; }
   [[nodiscard]] std::span<std::byte> bytes() const noexcept {
-    return {segment_->data() + record_->offset_in_segment, record_->size};
+    return {segment->data() + record->offset_in_segment, record->size};
   }
 
+  pinned_record record{};
   /// Holding it keeps the block's addresses valid, though they may be another block's once this is freed.
-  [[nodiscard]] const std::shared_ptr<const mapping>& segment() const noexcept { return segment_; }
-
- private:
-  pinned_record record_;
-  std::shared_ptr<const mapping> segment_;
+  std::shared_ptr<const mapping> segment{};
 };
 
 /// This process's view of the blocks of all CPU targets on its node. Thread-safe.

@@ -1,9 +1,12 @@
 #pragma once
 
+#include "base/bits.hpp"
+#include "device/cpu/block_record.hpp"
 #include "device/cpu/memory_budget.hpp"
 
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace ferry::detail {
@@ -16,8 +19,29 @@ class record_pool {
   record_pool(shared_file& file, memory_budget& budget) : file_(file), budget_(budget) {}
 
   /// An offset in the shared file.
-  std::uint64_t take();
-  void give_back(std::uint64_t offset);
+  std::uint64_t take() {
+    std::unique_lock lock(mutex_);
+    if (free_.empty()) {
+      lock.unlock();
+      const std::uint64_t table = budget_.extend_file(shared_file::granule);
+      lock.lock();
+      for (std::size_t end = shared_file::granule; end != 0; end -= sizeof(block_record)) {
+        free_.push_back(table + end - sizeof(block_record));
+      }
+    }
+    const std::uint64_t offset = take_last(free_);
+    ++taken_by_table_[offset - offset % shared_file::granule];
+    return offset;
+  }
+
+  void give_back(std::uint64_t offset) {
+    const std::uint64_t table = offset - offset % shared_file::granule;
+    const std::lock_guard lock(mutex_);
+    free_.push_back(offset);
+    if (--taken_by_table_[table] != 0 || table == last_emptied_) return;
+    const std::uint64_t earlier = std::exchange(last_emptied_, table);
+    if (earlier != 0 && taken_by_table_[earlier] == 0) file_.discard(earlier, shared_file::granule);
+  }
 
  private:
   shared_file& file_;

@@ -29,8 +29,7 @@ block_space slab_pool::take(std::size_t size, bool is_sparse) {
   if (cached_[order].empty() || stays_untouched) {
     offset = split_off(order, lock);
   } else {
-    offset = cached_[order].back();
-    cached_[order].pop_back();
+    offset = take_last(cached_[order]);
     cached_bytes_ -= std::max(size_of_order(order), page);
   }
   const std::uint64_t slab = offset - offset % slab_size;

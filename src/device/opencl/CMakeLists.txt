@@ -1,3 +1,3 @@
 if(ferry_opencl_include_dir)
-  ferry_build_driver(FERRY_HAS_OPENCL ${ferry_opencl_include_dir} command_queue.cpp kernel_cache.cpp library.cpp)
+  ferry_build_driver(FERRY_HAS_OPENCL ${ferry_opencl_include_dir} kernel_cache.cpp library.cpp)
 endif()

@@ -51,7 +51,7 @@ void launch_opencl_kernel(const opencl_source& source, std::span<const std::size
     throw make_error(kernel.describe_argument(place),
                      " is a span of memory that is not the device's. Pass a std::span parameter of the call");
   }
-  driver.launch(kernel, extents);
+  driver.kernel_queue().launch(kernel.handle(), extents);
 }
 #else  // No thread serves such a target, so `current_for` throws.
 opencl_handles expose_opencl_handles() {

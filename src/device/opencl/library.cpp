@@ -21,11 +21,6 @@ std::vector<Handle> list_handles(Query query, Subjects... subjects) {
   return handles;
 }
 
-template <class Value>
-Value device_value(cl_device_id device, cl_device_info what) {
-  return opencl_info<Value>(load_opencl().clGetDeviceInfo, device, what);
-}
-
 std::string device_text(cl_device_id device, cl_device_info what) {
   return opencl_text(load_opencl().clGetDeviceInfo, device, what);
 }

@@ -60,7 +60,12 @@ Value opencl_info(Query query, Subjects... subjects) {
   return query(subjects..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
 }
 
-/// The same for text.
+template <class Value>
+Value device_value(cl_device_id device, cl_device_info what) {
+  return opencl_info<Value>(load_opencl().clGetDeviceInfo, device, what);
+}
+
+/// The same as `opencl_info`, for text.
 template <class Query, class... Subjects>
 std::string opencl_text(Query query, Subjects... subjects) {
   std::size_t size = 0;

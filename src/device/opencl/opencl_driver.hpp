@@ -17,8 +17,8 @@ class opencl_driver final : public device_driver {
   opencl_driver(int ordinal, device_label label)
       : label_(std::move(label)),
         device_(find_device(ordinal)),
-        total_(memory_limit(CL_DEVICE_GLOBAL_MEM_SIZE)),
-        largest_(memory_limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
+        total_(device_value<cl_ulong>(device_, CL_DEVICE_GLOBAL_MEM_SIZE)),
+        largest_(device_value<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
         context_(make_context()),
         kernel_queue_(context_.get(), device_, label_),
         mapping_queue_(context_.get(), device_, label_),
@@ -76,17 +76,13 @@ class opencl_driver final : public device_driver {
     return std::make_unique<command_queue>(context_.get(), device_, label_);
   }
 
-  device_queue& kernel_queue() noexcept override { return kernel_queue_; }
+  command_queue& kernel_queue() noexcept override { return kernel_queue_; }
 
   /// The device may be the CPU, and need the core.
   [[nodiscard]] duration eager_time() const noexcept override { return 0ns; }
 
   opencl_handles expose() noexcept { return {device_, context_.get(), kernel_queue_.expose()}; }
   const built_kernel& find_kernel(const opencl_source& source) { return kernels_.find(source); }
-
-  void launch(const built_kernel& kernel, std::span<const std::size_t> extents) {
-    if (std::find(extents.begin(), extents.end(), 0) == extents.end()) kernel_queue_.launch(kernel.handle(), extents);
-  }
 
  private:
   struct mapped_buffer {
@@ -105,10 +101,6 @@ class opencl_driver final : public device_driver {
     cl_context context = api_.clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code);
     check_opencl(code, label_.name, "open");
     return {context, api_.clReleaseContext};
-  }
-
-  [[nodiscard]] std::size_t memory_limit(cl_device_info which) const {
-    return opencl_info<cl_ulong>(api_.clGetDeviceInfo, device_, which);
   }
 
   const opencl_library& api_ = load_opencl();

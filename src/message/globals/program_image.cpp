@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -28,15 +29,6 @@ bool is_system_library(std::string_view path) {
                              "libhwloc", "libhdf5",  "libnetcdf", "libcuda",  "libOpenCL",   "libblas",    "liblapack",
                              "libmkl",   "libfftw",  "libtbb",    "libgtest", "libjemalloc", "libtcmalloc"};
   return starts_with_any(path, folders) || starts_with_any(base_name(path), names);
-}
-
-std::vector<loaded_binary> list_binaries() {
-  std::vector<loaded_binary> found;
-  visit_loaded_binaries([&found](const loaded_binary& each) {
-    if (each.path.empty() ? found.empty() : !is_system_library(each.path)) found.push_back(each);
-    return true;
-  });
-  return found;
 }
 
 }  // namespace
@@ -168,13 +160,16 @@ class program_image::binary {
 };
 
 program_image::program_image() {
-  const std::vector<loaded_binary> loaded = list_binaries();
+  std::deque<loaded_binary> loaded;  // The program last.
+  visit_loaded_binaries([&loaded](const loaded_binary& each) {
+    if (each.path.empty() ? loaded.empty() : !is_system_library(each.path)) loaded.push_front(each);
+    return true;
+  });
   std::unordered_set<std::string_view> names;
-  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views.
-  for (auto each = loaded.rbegin(); each != loaded.rend(); ++each) {  // The program last.
-    auto added = std::make_unique<binary>(*each);
+  for (const loaded_binary& each : loaded) {
+    auto added = std::make_unique<binary>(each);
     if (!added->has_symbols()) continue;
-    if (!each->path.empty()) dlopen(each->path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!each.path.empty()) dlopen(each.path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     added->find_variables(names);
     for (const program_symbol& variable : added->variables) names.insert(variable.name);
     variables_.insert(variables_.begin(), added->variables.begin(), added->variables.end());

@@ -1,5 +1,6 @@
 #include "message/globals/reach.hpp"
 
+#include "base/bits.hpp"
 #include "message/globals/fingerprint.hpp"
 #include "message/globals/symbol_names.hpp"
 
@@ -58,26 +59,20 @@ class reach_finder::walk {
   void follow_all() {
     for (;;) {
       if (!functions_.empty()) {
-        follow_function(take_last(functions_));
+        follow_function(*take_last(functions_));
       } else if (!pointed_to_.empty()) {
-        const program_symbol& function = take_last(pointed_to_);
+        const program_symbol& function = *take_last(pointed_to_);
         if (is_sent(function)) {
           sent_.push_back(&function);
         } else {
           add_function(&function);
         }
       } else if (calls_indirectly_ && !classes_.empty()) {
-        follow_class(take_last(classes_));
+        follow_class(*take_last(classes_));
       } else {
         return;
       }
     }
-  }
-
-  static const program_symbol& take_last(std::vector<const program_symbol*>& list) {
-    const program_symbol& last = *list.back();
-    list.pop_back();
-    return last;
   }
 
   void add_function(const program_symbol* function) {

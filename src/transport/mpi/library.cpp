@@ -13,6 +13,8 @@ namespace {
 
 #ifdef OPEN_MPI
 constexpr bool built_for_open_mpi = true;
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(find_symbol(#global))
 #else
 constexpr bool built_for_open_mpi = false;
 #endif
@@ -23,40 +25,32 @@ void* find_symbol(const char* name) {
   return symbol;
 }
 
-void open_library() {
-  if (dlsym(RTLD_DEFAULT, "MPI_Init_thread") != nullptr) return;
-  if (open_shared_library(FERRY_MPI_LIBRARY, RTLD_GLOBAL) != nullptr) return;  // MPI's plug-ins need its symbols.
-  throw make_error("cannot load MPI: ", dlerror(), ". ferry was built with ", FERRY_MPI_LIBRARY,
-                   "; put that library's folder in LD_LIBRARY_PATH");
+template <class Function>
+void find_extension(Function*& function, const char* name) {
+  function = reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
-
-void check_make() {
-  const bool is_open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr;
-  if (is_open_mpi == built_for_open_mpi) return;
-  throw make_error("the program uses another make of MPI than ferry was built with, ", FERRY_MPI_LIBRARY,
-                   ". Build both with the same one");
-}
-
-#ifdef OPEN_MPI
-#undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(find_symbol(#global))
-#endif
 
 mpi_library load() {
-  open_library();
-  check_make();
+  const bool is_linked = dlsym(RTLD_DEFAULT, "MPI_Init_thread") != nullptr;
+  if (!is_linked && open_shared_library(FERRY_MPI_LIBRARY, RTLD_GLOBAL) == nullptr) {  // Its plug-ins need its symbols.
+    throw make_error("cannot load MPI: ", dlerror(), ". ferry was built with ", FERRY_MPI_LIBRARY,
+                     "; put that library's folder in LD_LIBRARY_PATH");
+  }
+  const bool is_open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr;
+  if (is_open_mpi != built_for_open_mpi) {
+    throw make_error("the program uses another make of MPI than ferry was built with, ", FERRY_MPI_LIBRARY,
+                     ". Build both with the same one");
+  }
+
   mpi_library mpi;
 #define FERRY_FIND(name) mpi.name = reinterpret_cast<decltype(mpi.name)>(find_symbol("MPI_" #name));
   FERRY_MPI_FUNCTIONS(FERRY_FIND)
 #undef FERRY_FIND
   if (built_for_open_mpi) {  // MPICH has these names too, but not always the code behind them.
-    mpi.acknowledge_failures =
-        reinterpret_cast<decltype(mpi.acknowledge_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
-    mpi.acknowledged_failures =
-        reinterpret_cast<decltype(mpi.acknowledged_failures)>(dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_get_acked"));
+    find_extension(mpi.acknowledge_failures, "MPIX_Comm_failure_ack");
+    find_extension(mpi.acknowledged_failures, "MPIX_Comm_failure_get_acked");
   }
-  mpi.query_cuda_support =
-      reinterpret_cast<decltype(mpi.query_cuda_support)>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  find_extension(mpi.query_cuda_support, "MPIX_Query_cuda_support");
   mpi.no_request = MPI_REQUEST_NULL;
   mpi.world = MPI_COMM_WORLD;
   mpi.no_communicator = MPI_COMM_NULL;

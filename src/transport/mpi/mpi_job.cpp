@@ -28,7 +28,6 @@ class joined_job final : public mpi_job {
 
   [[nodiscard]] int rank() const noexcept override { return rank_; }
   [[nodiscard]] int size() const noexcept override { return size_; }
-
   [[nodiscard]] bool is_cuda_aware() const noexcept override {
     return mpi_.query_cuda_support != nullptr && mpi_.query_cuda_support() == 1;
   }
