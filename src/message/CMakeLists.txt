@@ -10,10 +10,10 @@ target_sources(
   globals/program_image.cpp
   globals/reach.cpp
   globals/references.cpp
-  globals/symbol_names.cpp
   globals/x86_64.cpp
   host_environment.cpp
   identity.cpp
   modules.cpp
   stream.cpp
+  symbol_names.cpp
 )

@@ -2,7 +2,7 @@
 
 #include "base/spin_lock.hpp"
 #include "base/text.hpp"
-#include "message/globals/symbol_names.hpp"
+#include "message/symbol_names.hpp"
 
 #include <algorithm>
 #include <array>

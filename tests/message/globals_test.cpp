@@ -1,7 +1,7 @@
 // The parts that find a callable's globals and tell their values apart. tests/mixed/host_state.py has whole jobs.
 #include "message/globals/fingerprint.hpp"
 #include "message/globals/references.hpp"
-#include "message/globals/symbol_names.hpp"
+#include "message/symbol_names.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "message/elf_file.hpp"
 #include "message/globals/fingerprint.hpp"
-#include "message/globals/symbol_names.hpp"
+#include "message/symbol_names.hpp"
 
 #include <dlfcn.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/bits.hpp"
 #include "message/globals/fingerprint.hpp"
-#include "message/globals/symbol_names.hpp"
+#include "message/symbol_names.hpp"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "message/globals/symbol_names.hpp"
+#include "message/symbol_names.hpp"
 
 #include "base/text.hpp"
 
