@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/driver.hpp"
 #include "device/driver_library.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -9,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 // clang-format off
 #define FERRY_OPENCL_FUNCTIONS(each)                                                                                  \
@@ -33,6 +35,15 @@ struct opencl_library : driver_library {
 /// Throws `ferry::error` if there is no loader, or one from before OpenCL 2.0.
 const opencl_library& load_opencl();
 
+/// The devices of every OpenCL platform that have shared virtual memory.
+struct opencl_device_list {
+  std::vector<cl_device_id> handles;  ///< By ordinal.
+  device_survey survey;
+};
+
+/// Made once. Throws `ferry::error` if there is no loader.
+const opencl_device_list& list_opencl_devices();
+
 std::string describe_opencl_error(cl_int code);
 
 /// Throws `ferry::error`, as in "target 3 failed to copy: ...", if `code` is not success.
@@ -49,7 +60,12 @@ Value opencl_info(Query query, Subjects... subjects) {
   return query(subjects..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
 }
 
-/// The same for text.
+template <class Value>
+Value device_value(cl_device_id device, cl_device_info what) {
+  return opencl_info<Value>(load_opencl().clGetDeviceInfo, device, what);
+}
+
+/// The same as `opencl_info`, for text.
 template <class Query, class... Subjects>
 std::string opencl_text(Query query, Subjects... subjects) {
   std::size_t size = 0;
