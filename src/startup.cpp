@@ -2,6 +2,7 @@
 #include <ferry/runtime.hpp>
 
 #include "base/library_threads.hpp"
+#include "base/scope_exit.hpp"
 #include "base/text.hpp"
 #include "call/callback_thread.hpp"
 #include "call/posts.hpp"
@@ -160,17 +161,6 @@ void end_at_exit(int status, void* /*unused*/) {
   if (live_session != nullptr) live_session->finish_after_statics();
 }
 
-/// Exit handlers run newest first, and GPU drivers add theirs at any time. A thread's own objects are destroyed before
-/// any of them, so one that is added then runs first, while the drivers still work.
-struct exit_hook {
-  exit_hook() = default;
-  exit_hook(const exit_hook&) = delete;
-  exit_hook& operator=(const exit_hook&) = delete;
-  ~exit_hook() {
-    if (runtime_exists) on_exit(end_at_exit, nullptr);
-  }
-};
-
 /// A forked child has none of the runtime's threads, and must not write into its rings.
 void disown_after_fork() {
   live_session = nullptr;
@@ -193,7 +183,11 @@ void start_session(const options& requested, Launch launch) {
     runtime_exists = false;
     throw;
   }
-  thread_local const exit_hook hook;
+  // Exit handlers run newest first, and GPU drivers add theirs at any time. A thread's own objects are destroyed before
+  // any of them, so one that is added then runs first, while the drivers still work.
+  thread_local const scope_exit at_end_of_thread([] {
+    if (runtime_exists) on_exit(end_at_exit, nullptr);
+  });
   on_exit(end_at_exit, nullptr);  // For an exit from another thread.
   static const int is_hooked = pthread_atfork(nullptr, nullptr, disown_after_fork);
   static_cast<void>(is_hooked);

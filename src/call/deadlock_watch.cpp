@@ -12,7 +12,7 @@ constexpr duration time_for_known_lock = 900ms;
 constexpr duration time_for_other_wait = 10s;
 
 /// The inboxes, by thread, where a job runs while something else waits that could hold a lock.
-std::map<int, const inbox*> find_suspects(const std::vector<const inbox*>& inboxes, role part) {
+std::map<int, const inbox*> find_suspects(const std::vector<inbox*>& inboxes, role part) {
   std::map<int, const inbox*> found;
   for (const inbox* calls : inboxes) {
     const scheduler& jobs = calls->served().jobs;
@@ -56,12 +56,12 @@ std::string describe_deadlock(const inbox& calls, int thread, thread_blockage::k
 
 }  // namespace
 
-void deadlock_watch::look(const std::function<std::vector<const inbox*>()>& list_inboxes) {
+void deadlock_watch::look(const std::vector<inbox*>& inboxes) {
   const time_point present = now();
   if (present < next_look_) return;
   next_look_ = present + time_between_looks;
   std::unique_lock lock(runtime_lock);
-  const std::map<int, const inbox*> suspects = find_suspects(list_inboxes(), part_);
+  const std::map<int, const inbox*> suspects = find_suspects(inboxes, part_);
   lock.unlock();
 
   const std::map<int, observation> before = std::exchange(blocked_threads_, {});

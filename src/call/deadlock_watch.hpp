@@ -13,8 +13,8 @@ class deadlock_watch {
  public:
   explicit deadlock_watch(role part) : part_(part) {}
 
-  /// Takes the runtime's lock itself, under which it asks for the inboxes of this process.
-  void look(const std::function<std::vector<const inbox*>()>& list_inboxes);
+  /// Takes the runtime's lock itself, and reads the list only then.
+  void look(const std::vector<inbox*>& inboxes);
 
  private:
   struct observation {

@@ -72,16 +72,6 @@ std::vector<const outbox*> call_service::outboxes() const {
   return found;
 }
 
-std::vector<const inbox*> call_service::inboxes() const {
-  std::vector<const inbox*> found{&calls_in};
-  for (device_target* each : devices) found.push_back(&each->calls());
-  return found;
-}
-
-void call_service::supervise() {
-  deadlocks_.look([this] { return inboxes(); });
-}
-
 void call_service::describe_pending(std::vector<std::string>& lines) const {
   for (const outbox* each : outboxes()) each->describe_pending(lines);
 }
@@ -105,18 +95,16 @@ bool call_service::report_lost_work(int rank) {
 
 void call_service::on_loss(int rank) {
   for (const outbox* each : outboxes()) calls_to(each->unit()).on_loss(rank);
-  calls_in.on_loss(rank);
-  for (device_target* each : devices) each->calls().on_loss(rank);
+  for (inbox* each : inboxes) each->on_loss(rank);
 }
 
 void call_service::add_counts(work_counts& counts) const {
   counts.objects += objects.size();
   const std::vector<const outbox*> senders = outboxes();
-  const std::vector<const inbox*> receivers = inboxes();
   for (int rank = 0; rank < messages_.peers.size(); ++rank) {
     if (messages_.peers.loss(rank)) continue;
     for (const outbox* each : senders) counts.sent += each->calls_sent_to(rank);
-    for (const inbox* each : receivers) counts.received += each->calls_received_from(rank);
+    for (const inbox* each : inboxes) counts.received += each->calls_received_from(rank);
   }
 }
 

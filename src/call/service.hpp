@@ -30,7 +30,7 @@ class call_service final : public service {
     calls_to(static_cast<request&>(reply).unit).cancel(reply, scope);
   }
 
-  void supervise() override;
+  void supervise() override { deadlocks_.look(inboxes); }
   void describe_pending(std::vector<std::string>& lines) const override;
   [[nodiscard]] std::string explain_loss(int rank) const override;
   bool report_lost_work(int rank) override;
@@ -46,8 +46,8 @@ class call_service final : public service {
   // The layers above set these.
   /// Starts it if it is new.
   std::function<device_target&(unit_number)> device_at;
-  /// Those that have been started.
-  std::vector<device_target*> devices;
+  /// That of the CPU, and those of the devices that have been started.
+  std::vector<inbox*> inboxes{&calls_in};
   /// Releases the lock while it waits. Returns the error to throw, if any.
   std::function<std::exception_ptr(on_failed_write)> await_writes;
   bool has_sent_tasks = false;
@@ -56,7 +56,6 @@ class call_service final : public service {
   void register_messages(service_table& table);
   outbox& calls_to_device(unit_number unit);
   inbox& inbox_of(unit_number unit) { return unit == cpu_unit ? calls_in : device_at(unit).calls(); }
-  [[nodiscard]] std::vector<const inbox*> inboxes() const;
 
   messenger& messages_;
   hazard_tracker& hazards_;

@@ -27,7 +27,7 @@ device_server& gpu_service::server_of(unit_number unit) {
   own_device& served = devices_.at(unit);
   place =
       servers_.try_emplace(unit, peers_.own_target(unit), served, stack_size_, calls_.calls_in, calls_.calls_out).first;
-  calls_.devices.push_back(&place->second);
+  calls_.inboxes.push_back(&place->second.calls());
   return place->second;
 }
 

@@ -1,4 +1,6 @@
 // Keeps the states of finished futures for reuse, so that a small call allocates nothing.
+#include "base/scope_exit.hpp"
+
 #include <ferry/detail/runtime/request.hpp>
 
 #include <new>
@@ -26,17 +28,15 @@ struct pool {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local pool own_pool;
 
-struct pool_closer {
-  ~pool_closer() {
-    own_pool.room = 0;
-    while (own_pool.first != nullptr) ::operator delete(std::exchange(own_pool.first, own_pool.first->next));
-  }
-};
+void close_pool() noexcept {
+  own_pool.room = 0;
+  while (own_pool.first != nullptr) ::operator delete(std::exchange(own_pool.first, own_pool.first->next));
+}
 
 [[gnu::noinline]] void delete_or_open_pool(void* memory) noexcept {
   ::operator delete(memory);
   if (std::exchange(own_pool.opened, true)) return;
-  thread_local const pool_closer closer;
+  thread_local const scope_exit at_end_of_thread(close_pool);
   own_pool.room = __asan_init != nullptr ? 0 : max_spare_blocks;  // Reuse would hide a use after free.
 }
 

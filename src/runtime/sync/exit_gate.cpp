@@ -1,5 +1,6 @@
 #include "runtime/sync/exit_gate.hpp"
 
+#include "base/scope_exit.hpp"
 #include "base/thread_context.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 
@@ -11,19 +12,6 @@ namespace {
 constinit std::atomic<const thread_context*> exiting_thread{nullptr};
 constinit std::atomic<int> calling_threads{0};
 constinit thread_local bool is_calling_thread = false;
-
-struct calling_thread_count {
-  calling_thread_count() noexcept {
-    is_calling_thread = true;
-    ++calling_threads;
-  }
-  calling_thread_count(const calling_thread_count&) = delete;
-  calling_thread_count& operator=(const calling_thread_count&) = delete;
-  ~calling_thread_count() {
-    is_calling_thread = false;
-    --calling_threads;
-  }
-};
 
 }  // namespace
 
@@ -47,7 +35,12 @@ void stop_here_if_exiting() noexcept {
 
 void note_calling_thread() {
   if (this_thread_context().runs_no_cpu_calls) return;
-  thread_local const calling_thread_count counted;
+  if (std::exchange(is_calling_thread, true)) return;
+  ++calling_threads;
+  thread_local const scope_exit at_end_of_thread([] {
+    is_calling_thread = false;
+    --calling_threads;
+  });
 }
 
 bool has_other_calling_threads() noexcept { return calling_threads > (is_calling_thread ? 1 : 0); }
