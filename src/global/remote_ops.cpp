@@ -25,7 +25,7 @@ std::exception_ptr try_in_background(const std::function<void()>& work) noexcept
 }  // namespace
 
 void remote_op_group::await() {
-  const long_wait_scope others_need_the_core(true);
+  const auto others_need_the_core = expect_long_wait(true);
   for (pending_reply& reply : replies_) {
     try {
       reply.answer();

@@ -10,12 +10,10 @@ target_sources(
   globals/program_image.cpp
   globals/reach.cpp
   globals/references.cpp
-  globals/symbol_names.cpp
   globals/x86_64.cpp
-  handler_registry.cpp
   host_environment.cpp
   identity.cpp
-  long_double.cpp
   modules.cpp
   stream.cpp
+  symbol_names.cpp
 )

@@ -19,29 +19,21 @@ struct block_space {
   std::size_t offset = 0;  ///< In the segment.
 };
 
+struct unpinner {
+  void operator()(block_record* record) const noexcept { record->unpin(); }
+};
+using pinned_record = std::unique_ptr<block_record, unpinner>;
+
 /// Keeps a block's memory in place. Empty if the block was gone.
-class pinned_block {
- public:
-  pinned_block() = default;
-  pinned_block(block_record& record, std::shared_ptr<const mapping> segment) noexcept
-      : record_(&record), segment_(std::move(segment)) {}
-
-  explicit operator bool() const noexcept { return record_ != nullptr; }
-
+struct pinned_block {
+  explicit operator bool() const noexcept { return record != nullptr; }
   [[nodiscard]] std::span<std::byte> bytes() const noexcept {
-    return {segment_->data() + record_->offset_in_segment, record_->size};
+    return {segment->data() + record->offset_in_segment, record->size};
   }
 
+  pinned_record record{};
   /// Holding it keeps the block's addresses valid, though they may be another block's once this is freed.
-  [[nodiscard]] const std::shared_ptr<const mapping>& segment() const noexcept { return segment_; }
-
- private:
-  struct unpinner {
-    void operator()(block_record* record) const noexcept { record->unpin(); }
-  };
-
-  std::unique_ptr<block_record, unpinner> record_;
-  std::shared_ptr<const mapping> segment_;
+  std::shared_ptr<const mapping> segment{};
 };
 
 /// This process's view of the blocks of all CPU targets on its node. Thread-safe.
@@ -57,9 +49,6 @@ class node_memory {
   /// Frees the memory of a block whose owner has died.
   void discard_orphan(block_id block);
 
-  /// Null if `offset` is not that of a record.
-  block_record* record_at(std::uint64_t offset);
-
   // For the allocator.
   [[nodiscard]] shared_file& file() const noexcept { return file_; }
   block_record& make_record_at(std::uint64_t offset);
@@ -69,6 +58,10 @@ class node_memory {
   void free_segment(std::uint64_t offset, std::size_t size);
 
  private:
+  /// Null if `offset` is not that of a record.
+  block_record* record_at(std::uint64_t offset);
+  /// Null if the block is gone.
+  pinned_record pin_record(block_id block);
   block_record& place_of_record(std::uint64_t offset);
   std::shared_ptr<const mapping> map_segment(std::uint64_t offset, std::size_t size);
   void forget_segment(std::uint64_t offset);

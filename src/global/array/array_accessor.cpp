@@ -27,7 +27,7 @@ std::byte* array_accessor::reach_locked(global_state& array, std::size_t part) {
   if (pinned.bytes.size() < array.shape.storage_of(part).size) throw_corrupt("a part is smaller than its array says");
   part_access& reached = array.parts[part];
   if (!array.mappings_[part]) {
-    array.mappings_[part] = pinned.shared_block.segment();
+    array.mappings_[part] = pinned.shared_block.segment;
     reached.block = pinned.bytes.data();
   }
   std::atomic_ref(*reinterpret_cast<std::uint64_t*>(reached.block)).store(reached.stamp, std::memory_order_relaxed);

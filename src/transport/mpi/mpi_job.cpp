@@ -28,7 +28,6 @@ class joined_job final : public mpi_job {
 
   [[nodiscard]] int rank() const noexcept override { return rank_; }
   [[nodiscard]] int size() const noexcept override { return size_; }
-
   [[nodiscard]] bool is_cuda_aware() const noexcept override {
     return mpi_.query_cuda_support != nullptr && mpi_.query_cuda_support() == 1;
   }
@@ -99,7 +98,7 @@ void require_thread_level(const mpi_library& mpi, int needed) {
 bool mpi_job::is_built_in() noexcept { return true; }
 
 std::unique_ptr<mpi_job> mpi_job::join_world() {
-  const job_signal_actions_kept kept;
+  const auto kept = keep_job_signal_actions();
   const mpi_library& mpi = load_mpi();
   const bool program_owns_mpi = is_initialised(mpi);
   if (!program_owns_mpi) {
