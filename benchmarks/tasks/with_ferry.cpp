@@ -39,12 +39,14 @@ double time_grid(const bench::request& wanted) {
   ferry::graph graph;
   ferry::array<float, 2> from = graph.array<float>(side * tile + 2, side * tile + 2);
   ferry::array<float, 2> to = graph.array<float>(side * tile + 2, side * tile + 2);
-  const auto nothing = [](ferry::tile<const float, 2> /*from*/, ferry::tile<float, 2> /*to*/) {};
+  const auto clear = [](ferry::tile<const float, 2> /*from*/, ferry::tile<float, 2> written) {
+    for (std::size_t cell = 0; cell < tile * tile; ++cell) written(cell / tile, cell % tile) = 0;
+  };
   return bench::seconds_per_task(wanted, side * side, [&](std::size_t steps, std::size_t /*side*/) {
     for (std::size_t step = 0; step < steps; ++step) {
       for (std::size_t i = 0; i < side * tile; i += tile) {
         for (std::size_t j = 0; j < side * tile; j += tile) {
-          graph.submit(nothing, ferry::in(from.slice({i, j}, {tile + 2, tile + 2})),
+          graph.submit(clear, ferry::in(from.slice({i, j}, {tile + 2, tile + 2})),
                        ferry::out(to.slice({i + 1, j + 1}, {tile, tile})));
         }
       }

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "call/inbox.hpp"
 #include "runtime/context.hpp"
-#include "runtime/errors/uncollected.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 
 #include <ferry/cancellation.hpp>

@@ -6,7 +6,6 @@
 
 #include <map>
 #include <typeinfo>
-#include <vector>
 
 namespace ferry::detail {
 

@@ -4,7 +4,6 @@
 #include "runtime/messenger.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 namespace ferry::detail {

@@ -90,10 +90,6 @@ pinned_region accelerator::pin(block_id block) {
   return {{found->second.memory.get(), found->second.size}, this, {}, found->second.memory};
 }
 
-void accelerator::copy(const pinned_region& from, const pinned_region& to, copy_callback done) {
-  copy(strided_bytes::of(from.bytes), from.device, strided_bytes::of(to.bytes), to.device, std::move(done));
-}
-
 void accelerator::copy(const strided_bytes& from, accelerator* from_device, const strided_bytes& to,
                        accelerator* to_device, copy_callback done) {
   copy_lane::order order{to, from, std::move(done)};

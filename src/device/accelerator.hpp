@@ -25,11 +25,13 @@ class accelerator final : public local_device {
   void release(block_id /*block*/) override {}  // Its last user returns it to the pool.
   pinned_region pin(block_id block) override;
 
-  /// The source may also be of another device, if `copies_from` it.
-  void copy(const pinned_region& from, const pinned_region& to, copy_callback done) override;
-  void stop() override;
+  /// Finishes the copies, and ends its threads.
+  void stop();
 
-  /// The same for sides of one shape, which must not overlap unless they are dense. The CPU's has a null device.
+  /// Called once, on another thread, when the memory is no longer in use.
+  using copy_callback = std::function<void(const std::exception_ptr& error)>;
+  /// Starts a copy between sides of one shape, which must not overlap unless they are dense. The CPU's has a null
+  /// device. The source may also be of another device, if this one `copies_from` it.
   void copy(const strided_bytes& from, accelerator* from_device, const strided_bytes& to, accelerator* to_device,
             copy_callback done);
 

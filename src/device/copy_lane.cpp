@@ -6,7 +6,6 @@
 #include "device/device_pacer.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace ferry::detail {
 namespace {

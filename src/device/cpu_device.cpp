@@ -1,7 +1,6 @@
 #include "device/cpu_device.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <iterator>
 
 namespace ferry::detail {
@@ -106,13 +105,6 @@ pinned_region cpu_device::pin(block_id block) {
   if (!pinned) return {};
   const std::span<std::byte> bytes = pinned.bytes();
   return {bytes, nullptr, std::move(pinned)};
-}
-
-void cpu_device::copy(const pinned_region& from, const pinned_region& to, copy_callback done) {
-  copier_.submit([source = from.bytes, destination = to.bytes, done = std::move(done)] {
-    std::memmove(destination.data(), source.data(), source.size());
-    done(nullptr);
-  });
 }
 
 }  // namespace ferry::detail

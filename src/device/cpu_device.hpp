@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/work_queue.hpp"
 #include "device/cpu/memory_budget.hpp"
 #include "device/cpu/node_memory.hpp"
 #include "device/cpu/record_pool.hpp"
@@ -31,8 +30,6 @@ class cpu_device final : public local_device {
   /// Ignores a block that is not one of this process's.
   void release(block_id block) override;
   pinned_region pin(block_id block) override;
-  void copy(const pinned_region& from, const pinned_region& to, copy_callback done) override;
-  void stop() override { copier_.stop(); }
 
   /// A block that takes memory only where it is touched. The node must have room for `reserved` bytes.
   block_id allocate_sparse(std::size_t size, std::size_t reserved) { return make_block(size, reserved, true); }
@@ -75,7 +72,6 @@ class cpu_device final : public local_device {
   std::unordered_map<std::uint64_t, owned_block> live_;
   std::vector<owned_block> released_;
   std::size_t scans_skipped_ = 0;
-  work_queue copier_{"ferry-memcpy"};
 };
 
 }  // namespace ferry::detail

@@ -4,8 +4,6 @@
 #include "base/doorbell.hpp"
 #include "base/spin_lock.hpp"
 
-#include <algorithm>
-
 namespace ferry::detail {
 
 /// Paces a thread that polls a device, which rings no bell. It spins, yields, and then naps for a small share of the

@@ -3,8 +3,6 @@
 
 #include "device/cpu/node_memory.hpp"
 
-#include <exception>
-#include <functional>
 #include <memory>
 #include <span>
 
@@ -23,9 +21,6 @@ struct pinned_region {
 /// The memory of a device that this process drives. Thread-safe. Failures throw `ferry::error`.
 class local_device {
  public:
-  /// Called once, on another thread, when the memory is no longer in use.
-  using copy_callback = std::function<void(const std::exception_ptr& error)>;
-
   local_device() = default;
   local_device(const local_device&) = delete;
   local_device& operator=(const local_device&) = delete;
@@ -42,12 +37,6 @@ class local_device {
 
   /// The whole block; with no address if it has been retired.
   virtual pinned_region pin(block_id block) = 0;
-
-  /// Starts a copy, as by `memmove`. Each side is of this device or of the CPU, and must stay pinned until `done`.
-  virtual void copy(const pinned_region& from, const pinned_region& to, copy_callback done) = 0;
-
-  /// Finishes the copies, and ends its threads.
-  virtual void stop() = 0;
 };
 
 }  // namespace ferry::detail

@@ -8,7 +8,6 @@
 #include <ferry/detail/global/copies.hpp>
 #include <ferry/detail/global/exchanges.hpp>
 
-#include <algorithm>
 #include <numeric>
 
 namespace ferry::detail {

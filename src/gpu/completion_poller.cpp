@@ -3,8 +3,6 @@
 #include "base/background_thread.hpp"
 #include "base/backoff.hpp"
 
-#include <algorithm>
-
 namespace ferry::detail {
 
 void completion_poller::take_over() {

@@ -10,7 +10,6 @@
 #include "transport/mpi/mpi_job.hpp"
 
 #include <ferry/detail/global/copies.hpp>
-#include <ferry/future.hpp>
 
 #include <fcntl.h>
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <charconv>
-#include <optional>
 
 namespace ferry::detail {
 namespace {

@@ -116,9 +116,4 @@ pinned_region buffer_allocator::pin(local_device& memory, const region& where) {
   return pinned;
 }
 
-void buffer_allocator::stop() {
-  slow_work_.stop();
-  cpu_.stop();
-}
-
 }  // namespace ferry::detail

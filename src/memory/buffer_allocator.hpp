@@ -44,7 +44,7 @@ class buffer_allocator {
   void free_own(const resource& buffer);
 
   /// Without the lock.
-  void stop();
+  void stop() { slow_work_.stop(); }
 
  private:
   local_device& memory_of(unit_number unit);

@@ -5,7 +5,6 @@
 #include "runtime/errors/exceptions.hpp"
 #include "runtime/messenger.hpp"
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <span>

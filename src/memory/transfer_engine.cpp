@@ -107,7 +107,10 @@ void transfer_engine::choose_device_route(const shared_state& copy) {
   const transfer_end& other_end = starts_here ? copy->to : copy->from;
   if (can_reach(other_end)) return copy_here(copy);
   copy->peer = rank_of(other_end);
-  if (messages_.shares_memory_with(copy->peer) || !suits_mpi(copy->from) || !suits_mpi(copy->to)) return stage(copy);
+  // Bytes with gaps on either side may travel inside a message, which only the CPU can pack and unpack.
+  const bool is_direct =
+      suits_mpi(copy->from) && suits_mpi(copy->to) && copy->from.layout.is_dense() && copy->to.layout.is_dense();
+  if (messages_.shares_memory_with(copy->peer) || !is_direct) return stage(copy);
   return starts_here ? push(copy) : pull(copy);
 }
 

@@ -4,8 +4,6 @@
 #include "base/text.hpp"
 #include "message/elf_file.hpp"
 
-#include <ferry/detail/message/values.hpp>
-
 #include <mutex>
 #include <set>
 #include <unordered_map>

@@ -5,7 +5,6 @@
 #include "device/opencl/command_queue.hpp"
 #include "device/opencl/kernel_cache.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 namespace ferry::detail {

@@ -1,6 +1,5 @@
 #include "global/array/write_batches.hpp"
 
-#include "base/text.hpp"
 #include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {

@@ -9,11 +9,8 @@
 #include <any>
 #include <array>
 #include <filesystem>
-#include <functional>
 #include <future>
 #include <ios>
-#include <memory>
-#include <optional>
 #include <regex>
 #include <system_error>
 #include <variant>

@@ -13,7 +13,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
-#include <span>
 
 namespace ferry::detail {
 namespace {

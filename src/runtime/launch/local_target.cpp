@@ -1,4 +1,3 @@
-#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "device/cpu/core_share.hpp"
 #include "runtime/launch/job_signals.hpp"

@@ -5,10 +5,10 @@
 namespace ferry::detail {
 namespace {
 
-void put_view(record_batch& orders, const memory_view& view) {
-  const strided_layout& layout = view.layout;
-  orders.put(view.memory, layout.offset, layout.width, static_cast<std::uint8_t>(layout.rank));
-  orders.put_bytes(layout.axes.data(), layout.rank * sizeof(strided_layout::axis));
+void put_view(record_batch& orders, memory_view view) {
+  if (view.rows == 1 && view.planes == 1) return orders.put_bytes(&view, memory_view::row_size);
+  view.memory |= memory_view::has_rows;
+  orders.put(view);
 }
 
 /// Those whose memory is in the step's own process.
@@ -32,17 +32,13 @@ memory_view view_of(const use& used) noexcept {
   const box& where = used.where;
   const box& bounds = used.at.block != nullptr ? used.at.block->bounds : used.array->whole;
   const std::size_t element = used.array->element_size;
-  const std::size_t row_pitch = bounds.extent(2) * element;
-  const std::size_t plane_pitch = bounds.extent(1) * row_pitch;
-  memory_view view{.layout = {.width = where.extent(2) * element}};
-  if (where.extent(0) != 1 || where.extent(1) != 1) {
-    view.layout.add_axis(where.extent(0), plane_pitch);
-    view.layout.add_axis(where.extent(1), row_pitch);
-  }
+  memory_view view{.width = where.extent(2) * element, .rows = where.extent(1), .planes = where.extent(0)};
+  view.row_pitch = bounds.extent(2) * element;
+  view.plane_pitch = bounds.extent(1) * view.row_pitch;
   if (where.size() == 0) return view;
   view.memory = used.at.block != nullptr ? used.at.block->id : used.array->id;
-  view.layout.offset = (where.begin[0] - bounds.begin[0]) * plane_pitch +
-                       (where.begin[1] - bounds.begin[1]) * row_pitch + (where.begin[2] - bounds.begin[2]) * element;
+  view.offset = (where.begin[0] - bounds.begin[0]) * view.plane_pitch +
+                (where.begin[1] - bounds.begin[1]) * view.row_pitch + (where.begin[2] - bounds.begin[2]) * element;
   return view;
 }
 

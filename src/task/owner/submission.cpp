@@ -19,7 +19,11 @@ void order_copies_after(hazard_tracker& order, completion& task, const std::vect
   });
 }
 
-task_functions on_every_device(const callable_ref& callable) { return {{{callable}, {callable}, {callable}}}; }
+task_functions on_every_device(const callable_ref& callable) {
+  task_functions functions;
+  functions.fill({callable});
+  return functions;
+}
 
 std::size_t slot_size_for(std::size_t bytes) { return std::bit_ceil(std::max<std::size_t>(bytes, 128)); }
 

@@ -2,7 +2,6 @@
 
 #include "call/preconditions.hpp"
 #include "runtime/trace/recorder.hpp"
-#include "task/plan/array_record.hpp"
 
 #include <bit>
 

@@ -7,7 +7,6 @@
 #include "task/run/messages.hpp"
 #include "task/run/out_check.hpp"
 
-#include <deque>
 #include <unordered_map>
 
 namespace ferry::detail {

@@ -64,26 +64,32 @@ struct step_head {
 /// An input is its ID, shifted, and this bit if it was sent to the same process. It is done if that has forgotten it.
 inline constexpr std::uint64_t input_is_local = 1;
 
-/// Bytes of an array's memory on a node, or of a block on a device. Its axes are planes and rows, or none for one row.
+/// Bytes of an array's memory on a node, or of a block on a device. One with a single row is sent without the rest.
+/// Every task has some, so it is much smaller than the `strided_layout` that a transfer makes of it.
 struct memory_view {
-  void check_within(std::span<std::byte> bytes) const {
-    if (layout.size() != 0 && layout.end() > bytes.size()) throw_corrupt("a slice reaches past its array");
+  static constexpr std::size_t row_size = 3 * sizeof(std::uint64_t);
+  static constexpr std::uint64_t has_rows = std::uint64_t{1} << 63U;  ///< Set in `memory`, on the wire.
+
+  [[nodiscard]] std::uint64_t size() const noexcept { return width * rows * planes; }
+  [[nodiscard]] strided_layout layout() const {
+    if (rows == 1 && planes == 1) return {offset, width};
+    return {offset, width, 2, {{{planes, plane_pitch}, {rows, row_pitch}}}};
   }
 
   /// Throws if it does not lie within `bytes`.
   [[nodiscard]] strided_bytes within(std::span<std::byte> bytes) const {
-    check_within(bytes);
-    return block_at(bytes.data() + layout.offset);
-  }
-
-  [[nodiscard]] strided_bytes block_at(std::byte* first) const noexcept {
-    if (layout.rank == 0) return strided_bytes{first, layout.width}.packed_at(first);
-    const auto& axes = layout.axes;
-    return {first, layout.width, axes[1].count, axes[0].count, axes[1].pitch, axes[0].pitch};
+    const std::uint64_t end = offset + (planes - 1) * plane_pitch + (rows - 1) * row_pitch + width;
+    if (size() != 0 && (end > bytes.size() || end < offset)) throw_corrupt("a slice reaches past its array");
+    return {bytes.data() + offset, width, rows, planes, row_pitch, plane_pitch};
   }
 
   std::uint64_t memory = 0;  ///< 0 if it has no bytes.
-  strided_layout layout;
+  std::uint64_t offset = 0;
+  std::uint64_t width = 0;
+  std::uint64_t rows = 1;
+  std::uint64_t planes = 1;
+  std::uint64_t row_pitch = 0;
+  std::uint64_t plane_pitch = 0;
 };
 
 struct edge {

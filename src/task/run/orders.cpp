@@ -12,10 +12,14 @@ local_step* find_step(const owner_state& owner, std::uint64_t id) {
 }
 
 memory_view take_view(reader& in) {
-  memory_view view{take_record<std::uint64_t>(in), {take_record<std::uint64_t>(in), take_record<std::uint64_t>(in)}};
-  view.layout.rank = take_record<std::uint8_t>(in);
-  if (view.layout.rank != 0 && view.layout.rank != 2) throw_corrupt("a slice has other axes than planes and rows");
-  in.get(view.layout.axes.data(), view.layout.rank * sizeof(strided_layout::axis));
+  memory_view view;
+  in.get(&view, memory_view::row_size);
+  if ((view.memory & memory_view::has_rows) != 0) {
+    view.memory &= ~memory_view::has_rows;
+    in.get(reinterpret_cast<std::byte*>(&view) + memory_view::row_size, sizeof view - memory_view::row_size);
+  } else {
+    view.row_pitch = view.plane_pitch = view.width;
+  }
   return view;
 }
 

@@ -70,9 +70,8 @@ class task_runner::task_job final : public function_job {
     callable_ = function_->resolved;
     views_.clear();
     for (const memory_view& view : task_->views) {
-      const strided_bytes block =
-          view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes) : view.block_at(nullptr);
-      views_.push_back({block.data, {block.planes, block.rows, block.width}, block.plane_pitch, block.row_pitch});
+      std::byte* const data = view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes).data : nullptr;
+      views_.push_back({data, {view.planes, view.rows, view.width}, view.plane_pitch, view.row_pitch});
     }
   }
 

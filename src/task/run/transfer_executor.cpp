@@ -52,7 +52,7 @@ void transfer_executor::allocate(local_step& order) {
     std::shared_ptr<std::byte> block;
     std::exception_ptr failure;
     try {
-      block = device.hardware.take_zeroed(view.layout.size(), 1, "the data of a task");
+      block = device.hardware.take_zeroed(view.size(), 1, "the data of a task");
     } catch (const target_lost&) {
       failure = std::current_exception();
     } catch (const std::exception& refusal) {
@@ -60,7 +60,7 @@ void transfer_executor::allocate(local_step& order) {
     }
     const runtime_guard lock(runtime_lock);
     if (block) {
-      const std::span bytes(block.get(), view.layout.size());
+      const std::span bytes(block.get(), view.size());
       order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)},
                                             messages_.peers.own_target(order.head.unit).id()};
     }
@@ -79,7 +79,7 @@ void transfer_executor::send(local_step& order) {
   reader in(order.arguments.view());
   const auto sent = take_record<send_order>(in);
   transfers_.start({.from = local_end(order, 0),
-                    .to = {sent.storage, order.views.at(1).layout},
+                    .to = {sent.storage, order.views.at(1).layout()},
                     .done = ender_of(order),
                     .notice = notice_of(order.owner->rank, sent)});
 }
@@ -87,8 +87,8 @@ void transfer_executor::send(local_step& order) {
 transfer_end transfer_executor::local_end(const local_step& order, std::size_t view) const {
   const memory_view& used = order.views.at(view);
   const local_memory& memory = order.owner->memory(used.memory);
-  used.check_within(memory.region.bytes);
-  return transfer_end::at(memory.region.bytes.data(), used.layout, messages_.peers.target_with_id(memory.target_id));
+  static_cast<void>(used.within(memory.region.bytes));
+  return transfer_end::at(memory.region.bytes.data(), used.layout(), messages_.peers.target_with_id(memory.target_id));
 }
 
 transfer_callback transfer_executor::ender_of(local_step& order) {
