@@ -14,6 +14,7 @@ ferry_add_test_program(
   call/object_order_test.cpp
   memory/poison_test.cpp
   call/value_test.cpp
+  runtime/message_test.cpp
   runtime/waiting_test.cpp
   task/failure_test.cpp
   task/graph_test.cpp
@@ -23,9 +24,12 @@ ferry_add_test_program(
   global/team_test.cpp
   io/file_test.cpp)
 target_link_libraries(job_tests PRIVATE GTest::gtest)
+# It alone may see the library's own headers.
+set_source_files_properties(runtime/message_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
+                                                                SKIP_UNITY_BUILD_INCLUSION ON)
 
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
-ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*)
+ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*:messages.*)
 ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*:poison.*)
 ferry_add_job_test(maps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*:out_slices.*)

@@ -28,8 +28,6 @@ class accelerator final : public local_device {
   /// Finishes the copies, and ends its threads.
   void stop();
 
-  /// Called once, on another thread, when the memory is no longer in use.
-  using copy_callback = std::function<void(const std::exception_ptr& error)>;
   /// Starts a copy between sides of one shape, which must not overlap unless they are dense. The CPU's has a null
   /// device. The source may also be of another device, if this one `copies_from` it.
   void copy(const strided_bytes& from, accelerator* from_device, const strided_bytes& to, accelerator* to_device,

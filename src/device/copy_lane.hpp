@@ -3,7 +3,6 @@
 #include "base/doorbell.hpp"
 #include "device/cpu/thread_team.hpp"
 #include "device/driver.hpp"
-#include "device/local_device.hpp"
 
 #include <atomic>
 #include <deque>
@@ -12,6 +11,9 @@
 #include <vector>
 
 namespace ferry::detail {
+
+/// Called once, on another thread, when the memory is no longer in use.
+using copy_callback = std::function<void(const std::exception_ptr& error)>;
 
 /// A device's copies in one direction, in order, on a queue and a thread of their own. Thread-safe.
 ///
@@ -26,7 +28,7 @@ class copy_lane {
 
     strided_bytes to;
     strided_bytes from;  ///< Of the same shape, and not empty.
-    local_device::copy_callback done;
+    copy_callback done;
     std::function<void(order&)> prepare{};       ///< If set, it runs first, on the lane's thread.
     std::shared_ptr<std::byte> bounce_buffer{};  ///< Device memory to pass through, for sides that overlap.
   };

@@ -14,8 +14,6 @@ class completion_poller {
  public:
   /// `poll` returns whether there is more to wait for.
   explicit completion_poller(std::function<bool()> poll) : poll_(std::move(poll)) {}
-  completion_poller(const completion_poller&) = delete;
-  completion_poller& operator=(const completion_poller&) = delete;
   ~completion_poller() { stop(); }
 
   // For the one thread that it stands in for.

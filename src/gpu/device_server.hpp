@@ -24,8 +24,6 @@ class device_server final : public device_target {
  public:
   /// It shares most of what its calls need with the CPU of its process.
   device_server(target self, own_device& served, std::size_t stack_size, const inbox& for_cpu, const outbox& to_cpus);
-  device_server(const device_server&) = delete;
-  device_server& operator=(const device_server&) = delete;
   ~device_server() { stop(); }
 
   inbox& calls() override;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "memory/poison_table.hpp"
 #include "memory/transfer_engine.hpp"
 #include "runtime/progress_engine.hpp"
 

@@ -47,7 +47,7 @@ void poison_table::forget(const resource& freed) {
   if (poisoned_.erase(freed) != 0) announce(freed, false);
 }
 
-void poison_table::before_read(const region& source, transfer_callback then) {
+void poison_table::check(const region& source, transfer_callback then) {
   const int owner = messages_.peers.rank_of(source.buffer.owner);
   messages_.ask(owner, check_poison{source}, [then = std::move(then)](const request& reply) { then(reply.error); });
   messages_.net().hurry();

@@ -19,7 +19,7 @@ namespace ferry::detail {
 /// The process of a buffer keeps the ranges, and tells all others that the buffer is suspect. A copy asks it only about
 /// a suspect buffer, so the rest pay nothing. That news may be late on another node, but a copy from there passes
 /// through the buffer's node.
-class poison_table final : public transfer_guard {
+class poison_table {
  public:
   explicit poison_table(messenger& messages) : messages_(messages) {}
 
@@ -38,16 +38,12 @@ class poison_table final : public transfer_guard {
 
   // For copies, on any buffer.
 
-  [[nodiscard]] bool is_suspect(const resource& buffer) const override {
+  [[nodiscard]] bool is_suspect(const resource& buffer) const {
     return !suspects_.empty() && suspects_.contains(buffer);
   }
 
-  void before_read(const region& source, transfer_callback then) override;
-
-  /// Whoever takes part in a copy heals, since its caller may not have heard of the poison yet.
-  void after_overwrite(const region& destination, transfer_callback then) override {
-    note_copy(destination, nullptr, std::move(then));
-  }
+  /// `then` gets the error with which reading `source` must fail, or null.
+  void check(const region& source, transfer_callback then);
 
   /// Poisons what a copy has failed to write or, if `error` is null, heals it. `then` gets the copy's error.
   void note_copy(const region& destination, std::exception_ptr error, transfer_callback then);

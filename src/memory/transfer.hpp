@@ -71,18 +71,4 @@ class notice_listener {
   ~notice_listener() = default;
 };
 
-/// Has a say in the transfers of some buffers, in each process that takes part in one.
-class transfer_guard {
- public:
-  /// The other two are called only for such a buffer.
-  [[nodiscard]] virtual bool is_suspect(const resource& buffer) const = 0;
-
-  /// `then` gets the error with which the transfer must fail, or null.
-  virtual void before_read(const region& source, transfer_callback then) = 0;
-  virtual void after_overwrite(const region& destination, transfer_callback then) = 0;
-
- protected:
-  ~transfer_guard() = default;
-};
-
 }  // namespace ferry::detail

@@ -4,12 +4,12 @@
 namespace ferry::detail {
 
 transfer_engine::transfer_engine(messenger& messages, buffer_allocator& buffers, device_table& devices,
-                                 transfer_guard& guard, trace_recorder& trace, bool sends_device_memory)
+                                 poison_table& poison, trace_recorder& trace, bool sends_device_memory)
     : messages_(messages),
       peers_(messages.peers),
       buffers_(buffers),
       devices_(devices),
-      guard_(guard),
+      poison_(poison),
       trace_(trace),
       sends_device_memory_(sends_device_memory),
       streams_(messages),
@@ -29,7 +29,7 @@ void transfer_engine::start(transfer&& wanted) {
 bool transfer_engine::try_at_once(const transfer& wanted) try {
   const auto is_plain = [this](const transfer_end& end) {
     if (!end.is_on_cpu() || !can_reach(end)) return false;
-    return end.is_local || (!peers_.loss(rank_of(end)) && !guard_.is_suspect(end.buffer));
+    return end.is_local || (!peers_.loss(rank_of(end)) && !poison_.is_suspect(end.buffer));
   };
   if (wanted.size() > short_transfer || wanted.traced || !is_plain(wanted.from) || !is_plain(wanted.to)) return false;
   copy_strided(pin(wanted.from).bytes.data(), wanted.from.layout, pin(wanted.to).bytes.data(), wanted.to.layout);
@@ -47,8 +47,8 @@ transfer_engine::shared_state transfer_engine::serve(int asker, request_number n
 }
 
 void transfer_engine::check_source(const shared_state& copy, step next) {
-  if (copy->from.is_local || !guard_.is_suspect(copy->from.buffer)) return attempt(copy, next);
-  guard_.before_read(copy->from.bounds(), [this, copy, next](const std::exception_ptr& error) {
+  if (copy->from.is_local || !poison_.is_suspect(copy->from.buffer)) return attempt(copy, next);
+  poison_.check(copy->from.bounds(), [this, copy, next](const std::exception_ptr& error) {
     if (error) return finish_step(copy, error);
     attempt(copy, next);
   });
@@ -203,8 +203,9 @@ void transfer_engine::finish_step(const shared_state& copy, const std::exception
   copy->source = {};
   copy->destination = {};
   const transfer_end& to = copy->to;
-  if (copy->error || to.is_local || !guard_.is_suspect(to.buffer) || !to.layout.is_dense()) return finish(*copy);
-  guard_.after_overwrite(to.bounds(), [this, copy](const std::exception_ptr& /*none*/) { finish(*copy); });
+  if (copy->error || to.is_local || !poison_.is_suspect(to.buffer) || !to.layout.is_dense()) return finish(*copy);
+  // Whoever takes part in a copy heals, since its caller may not have heard of the poison yet.
+  poison_.note_copy(to.bounds(), nullptr, [this, copy](const std::exception_ptr& /*none*/) { finish(*copy); });
 }
 
 /// Another thread may be the last to hold the state, so nothing of the user's stays in it.

@@ -2,6 +2,7 @@
 
 #include "memory/buffer_allocator.hpp"
 #include "memory/bulk_streams.hpp"
+#include "memory/poison_table.hpp"
 #include "memory/staging.hpp"
 
 #include <memory>
@@ -9,7 +10,7 @@
 namespace ferry::detail {
 
 /// Moves strided bytes between any two places, for buffers, graphs and global arrays, in this process and for others.
-/// It orders nothing. Needs the runtime's lock, except where noted.
+/// It orders nothing, and reads nothing that is poisoned. Needs the runtime's lock, except where noted.
 ///
 /// A transfer is one copy if this process can address both ends. If it can address one, the bytes go to or come from
 /// the other's owner, packed. Any other between two targets, and any long one, is handed to the source's owner.
@@ -18,7 +19,7 @@ namespace ferry::detail {
 /// takes the device's memory. Any other transfer with a device is staged through CPU memory.
 class transfer_engine {
  public:
-  transfer_engine(messenger& messages, buffer_allocator& buffers, device_table& devices, transfer_guard& guard,
+  transfer_engine(messenger& messages, buffer_allocator& buffers, device_table& devices, poison_table& poison,
                   trace_recorder& trace, bool sends_device_memory);
 
   void start(transfer&& wanted);
@@ -100,7 +101,7 @@ class transfer_engine {
   const process_table& peers_;
   buffer_allocator& buffers_;
   device_table& devices_;
-  transfer_guard& guard_;
+  poison_table& poison_;
   trace_recorder& trace_;
   bool sends_device_memory_;
   notice_listener* listener_ = nullptr;

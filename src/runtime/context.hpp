@@ -16,8 +16,6 @@ namespace ferry::detail {
 class runtime_context {
  public:
   runtime_context(membership joined, options chosen);
-  runtime_context(const runtime_context&) = delete;
-  runtime_context& operator=(const runtime_context&) = delete;
   ~runtime_context();
 
   /// Lower layers first, so that a service can use those below it.

@@ -63,7 +63,7 @@ void progress_engine::resume_environment(std::uint32_t number) const noexcept {
 void progress_engine::leave_stack(completion& awaited, time_point deadline, fiber& own_stack) {
   if (!waits_.is_on()) return own_jobs().suspend(own_stack, awaited, deadline);
   const runtime_guard lock(runtime_lock);
-  const wait_watch::scope noted = note_wait();
+  const auto noted = note_wait();
   const unlocked while_suspended(runtime_lock);
   own_jobs().suspend(own_stack, awaited, deadline);
 }
@@ -82,7 +82,7 @@ void progress_engine::leave_stack(completion& awaited, time_point deadline, fibe
 }
 
 [[gnu::noinline]] void progress_engine::wait_slowly(completion& awaited, time_point deadline, thread_context& thread) {
-  const wait_watch::scope noted = note_wait();
+  const auto noted = note_wait();
   drive_until([&awaited] { return awaited.is_done(); }, deadline);
   if (jobs_.queued() != 0) run_queued_jobs(thread);
 }

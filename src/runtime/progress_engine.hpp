@@ -28,7 +28,7 @@ class progress_engine {
   template <class Done>
   void drive_until(Done done, time_point deadline = no_deadline);
   /// Counts the calling thread or job as waiting while the result lives, for reports of long waits.
-  [[nodiscard]] wait_watch::scope note_wait() { return {waits_, own_jobs()}; }
+  [[nodiscard]] auto note_wait() { return waits_.note_wait(own_jobs()); }
 
   /// Polls for some microseconds, unless a job can run. A short wait then costs no change of stacks.
   void poll_briefly_for(const completion& awaited);

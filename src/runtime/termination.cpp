@@ -42,7 +42,7 @@ work_counts termination::count_everywhere() {
       if (counts != nullptr) add(from_bytes<work_counts>(counts));
     });
   }
-  const wait_watch::scope noted = progress_.note_wait();
+  const auto noted = progress_.note_wait();
   progress_.drive_until([this] { return progress_.idle(); });
   add(own_counts());
   return total;

@@ -12,16 +12,11 @@ void append_lines(std::string& text, const std::vector<std::string>& lines) {
   if (lines.size() > max_lines) text += concat("\n  and ", lines.size() - max_lines, " more");
 }
 
-wait_watch::scope::scope(wait_watch& watch, const scheduler& jobs) : watch_(watch) {
-  if (!watch_.is_on()) return;
+std::list<wait_watch::waiter>::iterator wait_watch::add_waiter(const scheduler& jobs) {
   runtime_lock.assert_held();
   const bool is_in_job = this_thread_context().running_fiber != nullptr;
   std::string who = is_in_job ? jobs.running_job()->describe() : concat("thread ", gettid());
-  noted_ = watch_.waiters_.insert(watch_.waiters_.end(), {std::move(who), now(), watch_.threshold_});
-}
-
-wait_watch::scope::~scope() {
-  if (watch_.is_on()) watch_.waiters_.erase(noted_);
+  return waiters_.insert(waiters_.end(), {std::move(who), now(), threshold_});
 }
 
 std::string wait_watch::make_report(const process_table& peers, const service_table& services) {

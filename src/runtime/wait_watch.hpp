@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/scope_exit.hpp"
 #include "base/time.hpp"
 #include "runtime/service_table.hpp"
 #include "runtime/sync/scheduler.hpp"
@@ -16,35 +17,31 @@ void append_lines(std::string& text, const std::vector<std::string>& lines);
 /// Prints who waits for what, for `options::report_waits`. Needs the runtime's lock.
 class wait_watch {
  public:
+  /// Off if `threshold` is zero.
+  explicit wait_watch(duration threshold) : threshold_(threshold) {}
+
+  [[nodiscard]] bool is_on() const noexcept { return threshold_ != 0ns; }
+
+  /// Notes the calling thread or job as waiting while the result lives. `jobs` are those of its target. It costs
+  /// nothing unless reports are on.
+  [[nodiscard]] auto note_wait(const scheduler& jobs) {
+    return scope_exit([this, noted = is_on() ? add_waiter(jobs) : waiters_.end()] {
+      if (is_on()) waiters_.erase(noted);
+    });
+  }
+
+  /// Empty unless a report is due.
+  std::string make_report(const process_table& peers, const service_table& services);
+
+ private:
   struct waiter {
     std::string who;
     time_point since;
     duration next_report;  ///< Doubles each time.
   };
 
-  /// Notes the calling thread or job as waiting, for a scope. It costs nothing unless reports are on.
-  class scope {
-   public:
-    /// `jobs` are those of the calling thread.
-    scope(wait_watch& watch, const scheduler& jobs);
-    scope(const scope&) = delete;
-    scope& operator=(const scope&) = delete;
-    ~scope();
+  std::list<waiter>::iterator add_waiter(const scheduler& jobs);
 
-   private:
-    wait_watch& watch_;
-    std::list<waiter>::iterator noted_;
-  };
-
-  /// Off if `threshold` is zero.
-  explicit wait_watch(duration threshold) : threshold_(threshold) {}
-
-  [[nodiscard]] bool is_on() const noexcept { return threshold_ != 0ns; }
-
-  /// Empty unless a report is due.
-  std::string make_report(const process_table& peers, const service_table& services);
-
- private:
   duration threshold_;
   std::list<waiter> waiters_;
 };

@@ -66,7 +66,7 @@ void await_subtrees(const std::vector<completion*>& replies, std::span<const tar
   silence(replies);
   {
     const runtime_guard lock(runtime_lock);
-    const wait_watch::scope one_long_wait = runtime_context::running().progress.note_wait();
+    const auto one_long_wait = runtime_context::running().progress.note_wait();
     const unlocked while_waiting(runtime_lock);
     for (completion* reply : replies) {
       while (!reply->wait_for(seconds_between_checks)) check_alive(group);
