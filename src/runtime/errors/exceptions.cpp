@@ -9,8 +9,11 @@
 #include <any>
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <ios>
+#include <memory>
+#include <optional>
 #include <regex>
 #include <system_error>
 #include <variant>
