@@ -40,7 +40,7 @@ endif()
 if(ferry_hdf5_library)
   target_sources(ferry_bindings PRIVATE io/hdf5/datasets.cpp io/hdf5/driver.cpp io/hdf5/encoding.cpp io/hdf5/filters.cpp
                                         io/hdf5/library.cpp io/hdf5/object_header.cpp io/hdf5/reading.cpp
-                                        io/hdf5/replacing.cpp io/hdf5/types.cpp io/hdf5/writing.cpp)
+                                        io/hdf5/replacing.cpp io/hdf5/writing.cpp)
   target_include_directories(ferry_bindings SYSTEM PRIVATE ${FERRY_HDF5_INCLUDE_DIR})
   target_compile_definitions(ferry_bindings PRIVATE "FERRY_HDF5_LIBRARY=\"${ferry_hdf5_library}\"")
 else()

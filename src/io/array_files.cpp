@@ -42,37 +42,36 @@ void check_extension(const file_job& job) {
   }
 }
 
-void ask_all_targets(const io_parts& parts, file_op::action what, const file_job& job, const global_view& array) {
-  remote_op_group targets(parts.messages);
-  for (const target owner : global_state::of(array).owners()) targets.send(owner, file_op{what, job}, array);
+void ask_targets(const io_service& io, const std::vector<target>& asked, const file_op& operation,
+                 const global_view& array) {
+  remote_op_group targets(io.global.messages);
+  for (const target each : asked) targets.send(each, operation, array);
   targets.await();
 }
 
-void move_elements(const io_parts& parts, file_op::action what, file_job job, const global_view& array) {
+void move_elements(const io_service& io, file_op::action what, file_job job, const global_view& array) {
   if (array.chosen.size() == 0) return;
-  job.is_collective = parts.mpi != nullptr && !job.storage.needs_hdf5 && parts.mpi->can_open_file(job.path);
+  const std::vector<target> owners = global_state::of(array).owners();
+  job.is_collective = io.mpi != nullptr && !job.storage.needs_hdf5 && io.mpi->can_open_file(job.path);
   // MPI may hang if only some can open it.
-  if (job.is_collective) ask_all_targets(parts, file_op::action::check_file, job, array);
-  ask_all_targets(parts, what, job, array);
+  if (job.is_collective) ask_targets(io, owners, {file_op::action::check_file, job}, array);
+  ask_targets(io, owners, {what, job}, array);
 }
 
 /// NFS clients write back whole pages, and neighbours share one. So they lock what they write, as MPI-IO does there, or
 /// else take turns. MPI-IO itself is left out: it may lock the whole file, and would wait for this process's own lock.
-void write_elements(const io_parts& parts, file_job job, const posix_file& file, const global_view& array) {
+void write_elements(const io_service& io, file_job job, const posix_file& file, const global_view& array) {
   constexpr auto write = file_op::action::write_share;
-  if (!file.is_on_nfs_or_smb()) return move_elements(parts, write, std::move(job), array);
+  if (!file.is_on_nfs_or_smb()) return move_elements(io, write, std::move(job), array);
   file.sync();  // Or this machine could write the header's page back over the first elements.
   job.locks_pages = has_page_locks(file);
-  if (job.locks_pages) return ask_all_targets(parts, write, job, array);
-  for (const target owner : global_state::of(array).owners()) {
-    remote_op_group one(parts.messages);
-    one.send(owner, file_op{write, job}, array);
-    one.await();
-  }
+  const std::vector<target> owners = global_state::of(array).owners();
+  if (job.locks_pages) return ask_targets(io, owners, {write, job}, array);
+  for (const target owner : owners) ask_targets(io, {owner}, {write, job}, array);
 }
 
 /// Only HDF5 can place them, and only in one process, so they pass through this one, a few chunks at a time.
-void write_through_hdf5(const io_parts& parts, hdf5_save& save, const global_view& array) {
+void write_through_hdf5(const io_service& io, hdf5_save& save, const global_view& array) {
   const geometry& shape = global_state::of(array).shape;
   byte_buffer staged;
   for (std::size_t part = 0; part < shape.part_count(); ++part) {
@@ -81,8 +80,8 @@ void write_through_hdf5(const io_parts& parts, hdf5_save& save, const global_vie
       const box elements = share.box_at(number);
       const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
       staged.resize(elements.size() * shape.element_size);
-      parts.arrays.read(slice_of(array, shape.rank, {elements.begin, counts}),
-                        {staged.data(), counts, dense_pitches(counts, shape.element_size)});
+      io.global.arrays.read(slice_of(array, shape.rank, {elements.begin, counts}),
+                            {staged.data(), counts, dense_pitches(counts, shape.element_size)});
       save.write(elements, staged.data());
     }
   }
@@ -112,7 +111,7 @@ std::uint64_t start_npy_file(const draft& fresh, const new_dataset& wanted) {
   return header.size();
 }
 
-void carry_out_save(const io_parts& parts, file_job job, const global_view& array) {
+void carry_out_save(const io_service& io, file_job job, const global_view& array) {
   const geometry& shape = global_state::of(array).shape;
   const new_dataset wanted{job.dataset, job.type, std::span(array.chosen.counts).last(shape.rank),
                            array.chosen.size() * shape.element_size};
@@ -121,17 +120,17 @@ void carry_out_save(const io_parts& parts, file_job job, const global_view& arra
   if (job.dataset.empty()) {
     job.path = fresh.path();
     job.storage.offset = start_npy_file(fresh, wanted);
-    write_elements(parts, job, fresh.file(), array);
+    write_elements(io, job, fresh.file(), array);
     return fresh.commit();
   }
   const std::unique_ptr<hdf5_save> save = start_hdf5_save(fresh, wanted);
   job.path = save->path();
   job.storage = save->storage();
-  job.storage.needs_hdf5 ? write_through_hdf5(parts, *save, array) : write_elements(parts, job, save->file(), array);
+  job.storage.needs_hdf5 ? write_through_hdf5(io, *save, array) : write_elements(io, job, save->file(), array);
   save->commit();
 }
 
-global_view carry_out_load(const io_parts& parts, file_job job, std::span<const target> owners,
+global_view carry_out_load(const io_service& io, file_job job, std::span<const target> owners,
                            const array_request& wanted) {
   complete_last_save(job.path);
   const posix_file file(job.path, O_RDONLY);
@@ -145,23 +144,23 @@ global_view carry_out_load(const io_parts& parts, file_job job, std::span<const 
   job.storage = found.storage;
   const point extents = check_stored_array(found, job.type, wanted.rank, job.stamp->size);
   scoped_array loaded(allocate_global(owners, extents, wanted));
-  move_elements(parts, file_op::action::read_share, job, loaded.view());
+  move_elements(io, file_op::action::read_share, job, loaded.view());
   return loaded.release();
 }
 
 /// After this process's earlier saves and loads.
-completion* start_in_turn(const io_parts& parts, const file_job& job, const global_view& array,
+completion* start_in_turn(const io_service& io, const file_job& job, const global_view& array,
                           std::function<void()> work) {
   const runtime_guard lock(runtime_lock);
-  return parts.background.start(background_ops::queue::files, {&array},
-                                [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
+  return io.global.background.start(background_ops::queue::files, {&array},
+                                    [task = job.task, work = std::move(work)] { naming_the_task(task, work); });
 }
 
-file_job job_to_save(const io_parts& parts, const array_file& file, const global_view& array) {
+file_job job_to_save(const io_service& io, const array_file& file, const global_view& array) {
   global_state::of(array);
   file_job job = job_for("save", file);
   naming_the_task(job.task, [&job] { check_extension(job); });
-  parts.background.await_earlier_uses(std::array{use_of(array, access::read)});
+  io.global.background.await_earlier_uses(std::array{use_of(array, access::read)});
   complete_writes();
   return job;
 }
@@ -169,30 +168,29 @@ file_job job_to_save(const io_parts& parts, const array_file& file, const global
 }  // namespace
 
 void save_array(const array_file& file, const global_view& array) {
-  const io_parts& parts = service_of<io_service>().parts;
-  const file_job job = job_to_save(parts, file, array);
-  future_access::make<void>(start_in_turn(parts, job, array, [&] { carry_out_save(parts, job, array); }),
-                            take_reply<void>)
+  const io_service& io = service_of<io_service>();
+  const file_job job = job_to_save(io, file, array);
+  future_access::make<void>(start_in_turn(io, job, array, [&] { carry_out_save(io, job, array); }), take_reply<void>)
       .get();
 }
 
 completion* start_save(const array_file& file, const global_view& array) {
-  const io_parts& parts = service_of<io_service>().parts;
-  const file_job job = job_to_save(parts, file, array);
+  const io_service& io = service_of<io_service>();
+  const file_job job = job_to_save(io, file, array);
   const auto snapshot = std::make_shared<scoped_array>(allocate_like(array));
   copy_global({.global = array}, {.global = snapshot->view()});
-  return start_in_turn(parts, job, {}, [&parts, job, snapshot] {
+  return start_in_turn(io, job, {}, [&io, job, snapshot] {
     const scoped_array freed_before_the_future_is_ready(snapshot->release());
-    carry_out_save(parts, job, freed_before_the_future_is_ready.view());
+    carry_out_save(io, job, freed_before_the_future_is_ready.view());
   });
 }
 
 global_view load_array(const array_file& file, std::span<const target> owners, const array_request& wanted) {
-  const io_parts& parts = service_of<io_service>().parts;
+  const io_service& io = service_of<io_service>();
   const file_job job = job_for("load", file);
   global_view loaded;
-  const auto load = [&] { loaded = carry_out_load(parts, job, owners, wanted); };
-  future_access::make<void>(start_in_turn(parts, job, {}, load), take_reply<void>).get();
+  const auto load = [&] { loaded = carry_out_load(io, job, owners, wanted); };
+  future_access::make<void>(start_in_turn(io, job, {}, load), take_reply<void>).get();
   return loaded;
 }
 

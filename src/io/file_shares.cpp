@@ -11,12 +11,12 @@
 namespace ferry::detail {
 namespace {
 
-posix_file open_as_the_sender_saw_it(const io_parts& parts, const file_job& job) {
+posix_file open_as_the_sender_saw_it(const io_service& io, const file_job& job) {
   std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
   if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
     return std::move(*file);
   }
-  throw file_fault("target ", parts.messages.peers.own_rank(), " on ", host_name(), " sees ",
+  throw file_fault("target ", io.global.messages.peers.own_rank(), " on ", host_name(), " sees ",
                    file ? "another file" : "no file",
                    " there. Use a file system that all the targets share, and let nothing else change the file");
 }
@@ -24,31 +24,34 @@ posix_file open_as_the_sender_saw_it(const io_parts& parts, const file_job& job)
 /// Moves the boxes of one share between the file and the array.
 class share_transfer {
  public:
-  share_transfer(const io_parts& parts, const file_job& job, const global_view& array, std::size_t part)
-      : parts_(parts), job_(job), array_(array), shape_(global_state::of(array).shape), share_(share_of(part)) {}
+  share_transfer(const io_service& io, const file_job& job, const global_view& array, std::size_t part)
+      : io_(io), job_(job), array_(array), shape_(global_state::of(array).shape), share_(share_of(part)) {}
 
   void write(int sender) {
     const std::unique_ptr<mpi_file> together = open_together(sender, true);
-    const posix_file file = open_as_the_sender_saw_it(parts_, job_);
-    const auto put = [&](std::uint64_t offset, std::span<const std::byte> bytes) {
-      std::optional<page_lock> pages;
-      if (job_.locks_pages) pages.emplace(file, offset, bytes.size());
-      together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
-      file.start_sync(offset, bytes.size());
-    };
-    for_each_box(together.get(), [&](const box& elements) {
+    const posix_file file = open_as_the_sender_saw_it(io_, job_);
+    for (std::size_t number = 0; number < share_.box_count(); ++number) {
+      const box elements = share_.box_at(number);
       const std::span<std::byte> direct = in_own_part(elements);
-      if (direct.empty()) parts_.arrays.read(slice_at(elements), stage(elements));
-      put(offset_of(elements), direct.empty() ? staged_.view() : direct);
-    });
-    if (!together) file.sync();
+      if (direct.empty()) io_.global.arrays.read(slice_at(elements), stage(elements));
+      const bytes_view bytes = direct.empty() ? staged_.view() : direct;
+      const std::uint64_t offset = offset_of(elements);
+      if (job_.locks_pages) {
+        write_with_pages_locked(file, offset, bytes);
+      } else {
+        together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
+      }
+      file.start_sync(offset, bytes.size());
+    }
+    together ? together->close() : file.sync();
   }
 
   void read(int sender) {
     const std::unique_ptr<mpi_file> together = open_together(sender, false);
-    const posix_file file = open_as_the_sender_saw_it(parts_, job_);
+    const posix_file file = open_as_the_sender_saw_it(io_, job_);
     const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset, job_.type) : nullptr;
-    for_each_box(together.get(), [&](const box& elements) {
+    for (std::size_t number = 0; number < share_.box_count(); ++number) {
+      const box elements = share_.box_at(number);
       const std::span<std::byte> direct = in_own_part(elements);
       const local_elements staged = direct.empty() ? stage(elements) : local_elements();
       const std::span<std::byte> bytes = direct.empty() ? std::span(staged.data, staged_.size()) : direct;
@@ -58,9 +61,10 @@ class share_transfer {
         together ? together->read_at_all(offset_of(elements), bytes) : file.read_at(offset_of(elements), bytes);
       }
       make_native(bytes, job_.type, job_.storage.is_swapped);
-      if (direct.empty()) parts_.arrays.write(staged, slice_at(elements));
-    });
-    open_as_the_sender_saw_it(parts_, job_);
+      if (direct.empty()) io_.global.arrays.write(staged, slice_at(elements));
+    }
+    if (together) together->close();
+    open_as_the_sender_saw_it(io_, job_);
   }
 
  private:
@@ -74,13 +78,7 @@ class share_transfer {
       wanted.ranks.push_back(global_state::of(array_).rank_of(part));
       wanted.rounds = std::max(wanted.rounds, share_of(part).box_count());
     }
-    return parts_.mpi->open_file(wanted);
-  }
-
-  template <class Move>
-  void for_each_box(mpi_file* together, Move move) {
-    for (std::size_t number = 0; number < share_.box_count(); ++number) move(share_.box_at(number));
-    if (together != nullptr) together->close();
+    return io_.mpi->open_file(wanted);
   }
 
   [[nodiscard]] std::uint64_t offset_of(const box& elements) const noexcept {
@@ -110,7 +108,7 @@ class share_transfer {
     return {staged_.data(), share_.reordered(counts), share_.reordered(dense_pitches(counts, shape_.element_size))};
   }
 
-  const io_parts& parts_;
+  const io_service& io_;
   const file_job& job_;
   const global_view& array_;
   const geometry& shape_;
@@ -120,17 +118,17 @@ class share_transfer {
 
 }  // namespace
 
-void run_file_op(const io_parts& parts, int sender, const file_op& operation, const std::vector<global_view>& views) {
+void io_service::do_share(int sender, const file_op& operation, const std::vector<global_view>& views) const {
   using enum file_op::action;
   const file_job& job = operation.job;
   const global_view& array = views.at(0);
-  const std::optional<std::size_t> part = parts.arrays.own_part(global_state::of(array));
+  const std::optional<std::size_t> part = global.arrays.own_part(global_state::of(array));
   if (!part) throw_corrupt("it asks for a share of another's array");
   try {
     naming_the_task(job.task, [&] {
-      if (operation.what == check_file) open_as_the_sender_saw_it(parts, job);
-      if (operation.what == write_share) share_transfer(parts, job, array, *part).write(sender);
-      if (operation.what == read_share) share_transfer(parts, job, array, *part).read(sender);
+      if (operation.what == check_file) open_as_the_sender_saw_it(*this, job);
+      if (operation.what == write_share) share_transfer(*this, job, array, *part).write(sender);
+      if (operation.what == read_share) share_transfer(*this, job, array, *part).read(sender);
     });
   } catch (const mpi_file::failure& failure) {
     throw make_error("cannot ", job.task, ": ", failure.what());

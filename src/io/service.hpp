@@ -1,31 +1,56 @@
 #pragma once
 
 #include "global/service.hpp"
-#include "io/file_job.hpp"
+#include "io/file/posix_file.hpp"
 
 namespace ferry::detail {
 
-/// What a save or a load needs of its process.
-struct io_parts {
-  messenger& messages;
-  array_accessor& arrays;
-  background_ops& background;
-  mpi_job* mpi;  ///< Null unless the job runs over MPI.
+/// What the targets are told of a save or a load.
+struct file_job {
+  std::string task;  ///< As in "load 'a.npy'", for messages.
+  std::string path;
+  std::string draft;  ///< For a save: a file that is there until the save ends, or another takes over.
+  std::string dataset;
+  number_type type;
+  element_storage storage;
+  std::optional<file_stamp> stamp;  ///< For a load.
+  bool is_collective = false;       ///< Through MPI-IO.
+  bool locks_pages = false;         ///< Never in a collective job.
 };
 
-/// A target's share of a save or a load. Without the runtime's lock.
-void run_file_op(const io_parts& parts, int sender, const file_op& operation, const std::vector<global_view>& views);
+/// A remote operation on one view: the receiver does its share of a save or a load.
+struct file_op {
+  static constexpr message_type type{192, urgency::prompt};
+  enum class action : std::uint8_t { check_file, write_share, read_share };
+
+  action what;
+  file_job job;
+  request_number request = no_request;
+};
+
+/// Makes a `ferry::error` of a `file_fault`.
+template <class Work>
+auto naming_the_task(const std::string& task, const Work& work) {
+  try {
+    return work();
+  } catch (const file_fault& fault) {
+    throw make_error("cannot ", task, ": ", fault.what());
+  }
+}
 
 /// A process's part in parallel files. Their work runs on the background threads of global arrays.
 class io_service final : public service {
  public:
-  explicit io_service(runtime_context& runtime)
-      : parts{runtime.messages, runtime.get<global_service>().arrays, runtime.get<global_service>().background,
-              runtime.job.mpi} {
-    parts.background.serve<file_op>(runtime.services, std::bind_front(run_file_op, parts));
+  explicit io_service(runtime_context& runtime) : global(runtime.get<global_service>()), mpi(runtime.job.mpi) {
+    global.background.serve<file_op>(runtime.services, std::bind_front(&io_service::do_share, this));
   }
 
-  const io_parts parts;
+  global_service& global;
+  mpi_job* const mpi;  ///< Null unless the job runs over MPI.
+
+ private:
+  /// A target's share of a save or a load. Without the runtime's lock.
+  void do_share(int sender, const file_op& operation, const std::vector<global_view>& views) const;
 };
 
 }  // namespace ferry::detail

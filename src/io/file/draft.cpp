@@ -15,14 +15,7 @@ namespace {
 constexpr std::string_view draft_prefix = "ferry-draft-";
 
 std::filesystem::path folder_for(const std::filesystem::path& destination) { return destination.string() + ".saving"; }
-std::filesystem::path journal_in(const std::filesystem::path& folder) { return folder / "ferry-journal"; }
-
-std::vector<patch> unfinished_patches_of(const std::filesystem::path& destination) {
-  const std::filesystem::path journal = journal_in(folder_for(destination));
-  if (::access(journal.c_str(), R_OK) != 0) return {};
-  const std::optional<posix_file> file = posix_file::open_if_there(destination, O_RDONLY);
-  return file ? unfinished_patches(journal, *file) : std::vector<patch>();
-}
+std::filesystem::path journal_for(const std::filesystem::path& file) { return folder_for(file) / "ferry-journal"; }
 
 /// Renaming would replace a device or a read-only file as readily as any other.
 std::filesystem::path check_replaceable(const std::filesystem::path& destination) {
@@ -37,12 +30,12 @@ void throw_open_elsewhere() { throw file_fault("it is open for writing elsewhere
 
 draft_folder::draft_folder(const std::filesystem::path& destination)
     : path_(folder_for(destination)), lock_(std::in_place, path_) {
-  if (const std::vector<patch> patches = unfinished_patches_of(destination); !patches.empty()) {
+  if (const std::vector<patch> patches = unfinished_patches(journal_for(destination), destination); !patches.empty()) {
     const posix_file file(destination, O_RDWR);
     apply_patches(file, patches);
     file.sync();
   }
-  unlink(journal_in(path_).c_str());
+  unlink(journal_for(destination).c_str());
   follows_a_killed_save_ = remove_drafts();
 }
 
@@ -66,7 +59,7 @@ bool draft_folder::remove_drafts() const noexcept {
 
 void complete_last_save(const std::string& path) {
   const std::filesystem::path destination = follow_links(path);
-  if (unfinished_patches_of(destination).empty()) return;
+  if (unfinished_patches(journal_for(destination), destination).empty()) return;
   const draft_folder completing(destination);
 }
 
@@ -111,11 +104,11 @@ void draft::commit_patches(std::span<const patch> patches, std::uint64_t size) c
   }
   if (try_to_patch(original, patches)) {
     original.sync();
-    unlink(journal_in(folder_for(destination_)).c_str());
+    unlink(journal_for(destination_).c_str());
     original.resize(size);
     return;
   }
-  unlink(journal_in(folder_for(destination_)).c_str());
+  unlink(journal_for(destination_).c_str());
   if (lock_against_writers(original) == lock_outcome::busy) throw_open_elsewhere();
   file_.reserve(0, size);
   file_.copy_from(original, 0, size);
@@ -125,7 +118,7 @@ void draft::commit_patches(std::span<const patch> patches, std::uint64_t size) c
 }
 
 bool draft::try_to_patch(const posix_file& original, std::span<const patch> patches) const {
-  write_journal(journal_in(folder_for(destination_)), patches);
+  write_journal(journal_for(destination_), patches);
   if (lock_whole(original, LOCK_EX | LOCK_NB) == lock_outcome::busy) return false;
   const bool is_patched = apply_at_once(original, patches);
   lock_whole(original, LOCK_UN);

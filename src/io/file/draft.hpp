@@ -14,8 +14,6 @@ class draft_folder {
   /// Waits for a save that another process is making. Completes the patches of one that a power cut has stopped, and
   /// removes what a killed one has left.
   explicit draft_folder(const std::filesystem::path& destination);
-  draft_folder(const draft_folder&) = delete;
-  draft_folder& operator=(const draft_folder&) = delete;
   ~draft_folder();
 
   /// One that no earlier save has used, whose targets may still be writing.

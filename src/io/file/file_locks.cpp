@@ -1,6 +1,7 @@
 #include "io/file/file_locks.hpp"
 
 #include "base/machine.hpp"
+#include "base/scope_exit.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -15,9 +16,6 @@
 
 namespace ferry::detail {
 namespace {
-
-/// The largest page that any client may have.
-constexpr std::uint64_t largest_client_page = std::uint64_t{64} << 10U;
 
 /// No file reaches it, so a lock on it meets only those on a whole file.
 constexpr std::uint64_t byte_past_any_file = std::uint64_t{1} << 62U;
@@ -112,16 +110,17 @@ bool has_page_locks(const posix_file& file) noexcept {
   return true;
 }
 
-page_lock::page_lock(const posix_file& file, std::uint64_t offset, std::size_t size)
-    : file_(file),
-      begin_(offset / largest_client_page * largest_client_page),
-      end_((offset + size + largest_client_page - 1) / largest_client_page * largest_client_page) {
-  if (lock_range(file_, F_OFD_SETLKW, F_WRLCK, begin_, end_) == lock_outcome::taken) return;
-  const std::string cause = describe_errno(errno);
-  throw file_fault("", host_name(), " cannot lock it, as others can: ", cause, ". Mount it alike on all machines");
+void write_with_pages_locked(const posix_file& file, std::uint64_t offset, std::span<const std::byte> bytes) {
+  constexpr std::uint64_t page = std::uint64_t{64} << 10U;  // The largest that any client may have.
+  const std::uint64_t begin = offset / page * page;
+  const std::uint64_t end = (offset + bytes.size() + page - 1) / page * page;
+  if (lock_range(file, F_OFD_SETLKW, F_WRLCK, begin, end) != lock_outcome::taken) {
+    const std::string cause = describe_errno(errno);
+    throw file_fault("", host_name(), " cannot lock it, as others can: ", cause, ". Mount it alike on all machines");
+  }
+  const scope_exit unlock([&] { lock_range(file, F_OFD_SETLK, F_UNLCK, begin, end); });
+  file.write_at(offset, bytes);
 }
-
-page_lock::~page_lock() { lock_range(file_, F_OFD_SETLK, F_UNLCK, begin_, end_); }
 
 /// Whoever held the lock removes its file and then the folder, so each step may find the one before it undone.
 folder_lock::folder_lock(const std::filesystem::path& folder) {

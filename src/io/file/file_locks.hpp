@@ -14,26 +14,15 @@ enum class lock_outcome : std::uint8_t { taken, busy, unsupported };
 lock_outcome lock_whole(const posix_file& file, int operation) noexcept;
 
 /// Keeps out programs that would change the file through HDF5, until it is closed. It does not wait for long, and does
-/// not stand in the way of a `page_lock`.
+/// not stand in the way of `write_with_pages_locked`.
 lock_outcome lock_against_writers(const posix_file& file);
 
-/// Whether a `page_lock` can be had. The file must be open for writing.
+/// Whether the next function can work. The file must be open for writing.
 bool has_page_locks(const posix_file& file) noexcept;
 
-/// Holds the pages around some bytes. An NFS client forgets what it has cached when it takes a lock, and writes back
-/// before it gives one up, so it undoes nothing that another client has written to the same page.
-class page_lock {
- public:
-  page_lock(const posix_file& file, std::uint64_t offset, std::size_t size);
-  page_lock(const page_lock&) = delete;
-  page_lock& operator=(const page_lock&) = delete;
-  ~page_lock();
-
- private:
-  const posix_file& file_;
-  std::uint64_t begin_;
-  std::uint64_t end_;
-};
+/// An NFS client forgets what it has cached when it takes a lock, and writes back before it gives one up, so it undoes
+/// nothing that another client has written to the same page.
+void write_with_pages_locked(const posix_file& file, std::uint64_t offset, std::span<const std::byte> bytes);
 
 /// Gives a folder to one process at a time, and is freed by that process's death. It makes the folder if need be, and
 /// leaves nothing in it.
@@ -43,8 +32,6 @@ class page_lock {
 class folder_lock {
  public:
   explicit folder_lock(const std::filesystem::path& folder);
-  folder_lock(const folder_lock&) = delete;
-  folder_lock& operator=(const folder_lock&) = delete;
   ~folder_lock();
 
  private:

@@ -2,6 +2,8 @@
 
 #include "io/file/checksum.hpp"
 
+#include <ferry/detail/message/codec.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -21,12 +23,6 @@ constexpr std::size_t most_extents = 4096;
 struct record_footer {
   static constexpr std::array<char, 16> version_1{"ferry free list"};
 
-  static record_footer of(std::span<const std::byte> record) {
-    record_footer footer{};
-    std::memcpy(&footer, record.last(sizeof footer).data(), sizeof footer);
-    return footer;
-  }
-
   std::array<char, 16> signature;
   std::uint64_t end;
   std::uint64_t count;  ///< Of the extents before it.
@@ -37,20 +33,19 @@ static_assert(sizeof(record_footer) == free_space::footer_size);
 }  // namespace
 
 std::size_t free_space::record_size(std::span<const std::byte> footer, std::uint64_t end) {
-  const record_footer found = record_footer::of(footer);
+  const auto found = from_bytes<record_footer>(footer.data());
   if (found.signature != record_footer::version_1 || found.end != end || found.count > most_extents) return 0;
   const std::size_t size = found.count * sizeof(stored_extent) + footer_size;
   return size <= end ? size : 0;
 }
 
 free_space free_space::from_record(std::span<const std::byte> record) {
-  const record_footer footer = record_footer::of(record);
+  const auto footer = from_bytes<record_footer>(record.last(footer_size).data());
   const std::span<const std::byte> listed = record.first(record.size() - footer_size);
   free_space found;
   if (lookup3(listed) != footer.checksum) return found;
   for (std::size_t at = 0; at < listed.size(); at += sizeof(stored_extent)) {
-    stored_extent each{};
-    std::memcpy(&each, &listed[at], sizeof each);
+    const auto each = from_bytes<stored_extent>(&listed[at]);
     found.add(each.begin, std::min(each.end, footer.end - record.size()));
   }
   return found;

@@ -1,6 +1,9 @@
 #include "io/file/patches.hpp"
 
 #include "base/file_replacement.hpp"
+#include "base/system/mapping.hpp"
+
+#include <ferry/detail/message/stream.hpp>
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -20,46 +23,26 @@ std::vector<std::byte> bytes_under(const patch& change, const posix_file& file) 
   return found;
 }
 
+/// Writes one side of each patch, and returns whether all of that has arrived.
+///
 /// Linux has no call that writes to several places of a file. But it can read from a pipe into several places of a
 /// mapped file, and looks for signals only when the pipe is empty.
-class scatter_writer {
- public:
-  scatter_writer(const posix_file& file, std::span<const patch> patches)
-      : patches_(patches),
-        mapped_size_(patches.back().offset + patches.back().after.size()),
-        mapped_(mmap(nullptr, mapped_size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0)) {
-    if (mapped_ != MAP_FAILED) madvise(mapped_, mapped_size_, MADV_RANDOM);
+bool scatter_into(const mapping& file, std::span<const patch> patches, std::vector<std::byte> patch::* side) {
+  std::vector<std::byte> bytes;
+  std::vector<iovec> places;
+  for (const patch& each : patches) {
+    bytes.insert(bytes.end(), (each.*side).begin(), (each.*side).end());
+    places.push_back({file.data() + each.offset, (each.*side).size()});
   }
-  scatter_writer(const scatter_writer&) = delete;
-  scatter_writer& operator=(const scatter_writer&) = delete;
-  ~scatter_writer() {
-    if (mapped_ != MAP_FAILED) munmap(mapped_, mapped_size_);
-  }
-
-  /// Writes one side of each patch, and returns whether all of that has arrived.
-  [[nodiscard]] bool write(std::vector<std::byte> patch::* side) const {
-    if (mapped_ == MAP_FAILED || patches_.size() > IOV_MAX) return false;
-    std::vector<std::byte> bytes;
-    std::vector<iovec> places;
-    for (const patch& each : patches_) {
-      bytes.insert(bytes.end(), (each.*side).begin(), (each.*side).end());
-      places.push_back({static_cast<std::byte*>(mapped_) + each.offset, (each.*side).size()});
-    }
-    std::array<int, 2> ends{};
-    if (bytes.size() > INT_MAX || pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
-    const auto size = static_cast<int>(bytes.size());
-    if (fcntl(ends[1], F_GETPIPE_SZ) < size) fcntl(ends[1], F_SETPIPE_SZ, size);
-    const bool is_whole = ::write(ends[1], bytes.data(), bytes.size()) == size &&
-                          readv(ends[0], places.data(), static_cast<int>(places.size())) == size;
-    for (const int end : ends) close(end);
-    return is_whole;
-  }
-
- private:
-  std::span<const patch> patches_;
-  std::size_t mapped_size_;
-  void* mapped_;
-};
+  std::array<int, 2> ends{};
+  if (bytes.size() > INT_MAX || pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
+  const auto size = static_cast<int>(bytes.size());
+  if (fcntl(ends[1], F_GETPIPE_SZ) < size) fcntl(ends[1], F_SETPIPE_SZ, size);
+  const bool is_whole = ::write(ends[1], bytes.data(), bytes.size()) == size &&
+                        readv(ends[0], places.data(), static_cast<int>(places.size())) == size;
+  for (const int end : ends) close(end);
+  return is_whole;
+}
 
 /// Each patch is its offset and its size, then the bytes before and after.
 using journal_entry_head = std::array<std::uint64_t, 2>;
@@ -93,27 +76,27 @@ void apply_patches(const posix_file& file, std::span<const patch> patches) {
 /// Writing the present bytes first brings the pages in, and finds out whether the disk has room for them.
 bool apply_at_once(const posix_file& file, std::span<const patch> patches) {
   if (patches.empty()) return true;
-  const scatter_writer writer(file, patches);
-  if (!writer.write(&patch::before)) return false;
-  if (writer.write(&patch::after)) return true;
+  const std::size_t size = patches.back().offset + patches.back().after.size();
+  const mapping mapped(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0), size);
+  if (mapped.data() == nullptr || patches.size() > IOV_MAX) return false;
+  madvise(mapped.data(), size, MADV_RANDOM);
+  if (!scatter_into(mapped, patches, &patch::before)) return false;
+  if (scatter_into(mapped, patches, &patch::after)) return true;
   for (const patch& each : patches) file.write_at(each.offset, each.before);
   return false;
 }
 
 void write_journal(const std::filesystem::path& journal, std::span<const patch> patches) {
-  std::vector<std::byte> bytes;
-  const auto append = [&bytes](std::span<const std::byte> more) {
-    bytes.insert(bytes.end(), more.begin(), more.end());
-  };
+  memory_writer entries;
   for (const patch& each : patches) {
     const journal_entry_head head{each.offset, each.before.size()};
-    append(std::as_bytes(std::span(head)));
-    append(each.before);
-    append(each.after);
+    entries.put(&head, sizeof head);
+    entries.put(each.before.data(), each.before.size());
+    entries.put(each.after.data(), each.after.size());
   }
   const posix_file file(journal, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
   try {
-    file.write_at(0, bytes);
+    file.write_at(0, entries.view());
     file.sync();
   } catch (const file_fault&) {
     unlink(journal.c_str());
@@ -123,12 +106,15 @@ void write_journal(const std::filesystem::path& journal, std::span<const patch> 
   sync_folder(journal.parent_path().parent_path());
 }
 
-std::vector<patch> unfinished_patches(const std::filesystem::path& journal, const posix_file& file) {
+std::vector<patch> unfinished_patches(const std::filesystem::path& journal, const std::filesystem::path& path) {
+  if (::access(journal.c_str(), R_OK) != 0) return {};
+  const std::optional<posix_file> file = posix_file::open_if_there(path, O_RDONLY);
+  if (!file) return {};
   const std::optional<posix_file> written = posix_file::open_if_there(journal, O_RDONLY | O_NOFOLLOW);
   if (!written) return {};
   // In a shared folder anyone could have put it there.
   const uid_t author = written->status().st_uid;
-  const struct stat about_file = file.status();
+  const struct stat about_file = file->status();
   if (author != geteuid() && author != about_file.st_uid) return {};
 
   std::vector<patch> patches = read_journal(*written);
@@ -137,7 +123,7 @@ std::vector<patch> unfinished_patches(const std::filesystem::path& journal, cons
   bool has_ended = true;
   for (const patch& each : patches) {
     if (each.offset > size || each.after.size() > size - each.offset) return {};
-    const std::vector<std::byte> found = bytes_under(each, file);
+    const std::vector<std::byte> found = bytes_under(each, *file);
     for (std::size_t at = 0; at < found.size(); ++at) {
       if (found[at] != each.before[at] && found[at] != each.after[at]) return {};
     }

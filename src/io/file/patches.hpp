@@ -27,6 +27,6 @@ bool apply_at_once(const posix_file& file, std::span<const patch> patches);
 void write_journal(const std::filesystem::path& journal, std::span<const patch> patches);
 
 /// A journal's patches if the file holds them in part. None if there is no journal, or the file was changed otherwise.
-std::vector<patch> unfinished_patches(const std::filesystem::path& journal, const posix_file& file);
+std::vector<patch> unfinished_patches(const std::filesystem::path& journal, const std::filesystem::path& path);
 
 }  // namespace ferry::detail

@@ -1,4 +1,5 @@
-#include "io/hdf5/filters.hpp"
+// The filters of datasets, and ferry's own LZF.
+#include "io/hdf5/datasets.hpp"
 
 #include <algorithm>
 #include <array>
@@ -105,7 +106,8 @@ struct named_filter {
   std::string name;
 };
 
-std::vector<named_filter> filters_of(hid_t creation) {
+std::vector<named_filter> filters_of(hid_t dataset) {
+  const hdf5_handle creation(hdf5().Dget_create_plist(dataset));
   std::vector<named_filter> found;
   const auto count = static_cast<unsigned>(checked(hdf5().Pget_nfilters(creation)));
   for (unsigned place = 0; place < count; ++place) {
@@ -119,8 +121,8 @@ std::vector<named_filter> filters_of(hid_t creation) {
 
 }  // namespace
 
-void require_filters(hid_t creation) {
-  for (const named_filter& filter : filters_of(creation)) {
+void require_filters(hid_t dataset) {
+  for (const named_filter& filter : filters_of(dataset)) {
     if (hdf5().Zfilter_avail(filter.number) > 0) continue;
     if (filter.number != lzf_filter) {
       throw file_fault("it is compressed with the filter ", filter.number, " (", filter.name,
@@ -131,15 +133,13 @@ void require_filters(hid_t creation) {
   }
 }
 
-void check_filters_are_exact(hid_t creation) {
+void check_filters_are_exact(hid_t dataset) {
   constexpr H5Z_filter_t zfp = 32013;
   constexpr H5Z_filter_t sz = 32017;
   constexpr H5Z_filter_t sz3 = 32024;
-  for (const named_filter& filter : filters_of(creation)) {
-    for (const H5Z_filter_t lossy : {H5Z_FILTER_SCALEOFFSET, zfp, sz, sz3}) {
-      if (filter.number != lossy) continue;
-      throw file_fault("its filter ", filter.name, " may round the values. Choose another name, or delete the dataset");
-    }
+  for (const auto& [number, name] : filters_of(dataset)) {
+    if (number != H5Z_FILTER_SCALEOFFSET && number != zfp && number != sz && number != sz3) continue;
+    throw file_fault("its filter ", name, " may round the values. Choose another name, or delete the dataset");
   }
 }
 

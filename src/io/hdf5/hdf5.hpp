@@ -12,9 +12,6 @@ namespace ferry::detail {
 
 class hdf5_dataset {
  public:
-  hdf5_dataset() = default;
-  hdf5_dataset(const hdf5_dataset&) = delete;
-  hdf5_dataset& operator=(const hdf5_dataset&) = delete;
   virtual ~hdf5_dataset() = default;
 
   [[nodiscard]] virtual stored_array describe() const = 0;
@@ -36,9 +33,6 @@ struct new_dataset {
 /// A dataset that waits for its elements. The file shows no change until `commit`.
 class hdf5_save {
  public:
-  hdf5_save() = default;
-  hdf5_save(const hdf5_save&) = delete;
-  hdf5_save& operator=(const hdf5_save&) = delete;
   virtual ~hdf5_save() = default;
 
   /// Where the elements go: to the draft, or to unused space of the previous file.

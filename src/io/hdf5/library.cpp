@@ -30,10 +30,7 @@ hdf5_library load_hdf5() {
   return loaded;
 }
 
-std::recursive_mutex& hdf5_mutex() {
-  static std::recursive_mutex mutex;
-  return mutex;
-}
+std::recursive_mutex hdf5_mutex;
 
 }  // namespace
 
@@ -48,7 +45,7 @@ hid_t hdf5_library::predefined(const std::string& variable) const {
 }
 
 hdf5_lock::hdf5_lock()
-    : lock_(hdf5_mutex()), restores_printer_(hdf5().Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_) >= 0) {
+    : lock_(hdf5_mutex), restores_printer_(hdf5().Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_) >= 0) {
   hdf5().Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 

@@ -55,8 +55,6 @@ const hdf5_library& hdf5();
 class hdf5_lock {
  public:
   hdf5_lock();
-  hdf5_lock(const hdf5_lock&) = delete;
-  hdf5_lock& operator=(const hdf5_lock&) = delete;
   ~hdf5_lock();
 
  private:

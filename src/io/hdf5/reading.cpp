@@ -1,8 +1,6 @@
 #include "io/hdf5/datasets.hpp"
 #include "io/hdf5/encoding.hpp"
-#include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
-#include "io/hdf5/types.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -28,10 +26,9 @@ std::string list_names(hid_t file) {
   std::string listed;
   for (hsize_t place = 0; place <= most_names; ++place) {
     std::array<char, 64> name{};
-    if (hdf5().Lget_name_by_idx(file, "/", H5_INDEX_NAME, H5_ITER_INC, place, name.data(), name.size(), H5P_DEFAULT) <
-        0) {
-      break;
-    }
+    const ssize_t length =
+        hdf5().Lget_name_by_idx(file, "/", H5_INDEX_NAME, H5_ITER_INC, place, name.data(), name.size(), H5P_DEFAULT);
+    if (length < 0) break;
     listed += concat(place != 0 ? ", " : "", place < most_names ? as_valid_utf8(name.data()) : "...");
   }
   return listed.empty() ? "nothing" : listed;
@@ -50,16 +47,14 @@ class opened_dataset final : public hdf5_dataset {
         wanted_(wanted),
         file_(open_for_reading(path)),
         dataset_(existing_dataset(file_, name)),
-        creation_(hdf5().Dget_create_plist(dataset_)),
-        stored_type_(hdf5().Dget_type(dataset_)),
-        encoding_(encoding_of(dataset_, from_hdf5_type(stored_type_))) {
-    require_filters(creation_);
+        encoding_(encoding_of(dataset_, from_hdf5_type(hdf5_handle(hdf5().Dget_type(dataset_))))) {
+    require_filters(dataset_);
   }
 
   [[nodiscard]] stored_array describe() const override {
     const hdf5_lock lock;
     stored_array found{encoding_.loaded_type(wanted_), extents_of_dataset(dataset_), {}};
-    const std::optional<std::uint64_t> offset = offset_of_elements(dataset_, native_type());
+    const std::optional<std::uint64_t> offset = offset_of_elements(dataset_, native_type_of(dataset_));
     found.storage.offset = offset.value_or(0);
     found.storage.needs_hdf5 = !offset || encoding_.needs_decoding(wanted_) || is_in_another_file();
     found.storage.chunk = chunk_of_dataset(dataset_);
@@ -69,7 +64,7 @@ class opened_dataset final : public hdf5_dataset {
   void read(const box& elements, std::byte* into) const override {
     const hdf5_lock lock;
     const hdf5_library& h5 = hdf5();
-    const hdf5_handle type = native_type();
+    const hdf5_handle type = native_type_of(dataset_);
     if (h5.Tget_size(type) != encoding_.stored.size) {
       throw file_fault("its elements have an unusual encoding. Convert them, as with astype");
     }
@@ -83,10 +78,6 @@ class opened_dataset final : public hdf5_dataset {
   }
 
  private:
-  [[nodiscard]] hdf5_handle native_type() const {
-    return hdf5_handle(hdf5().Tget_native_type(stored_type_, H5T_DIR_ASCEND));
-  }
-
   [[nodiscard]] bool is_in_another_file() const {
     const hid_t found = hdf5().Oopen(file_, name_.c_str(), within_one_file());
     if (found >= 0) hdf5().Idec_ref(found);
@@ -97,8 +88,6 @@ class opened_dataset final : public hdf5_dataset {
   number_type wanted_;
   hdf5_handle file_;
   hdf5_handle dataset_;
-  hdf5_handle creation_;
-  hdf5_handle stored_type_;
   value_encoding encoding_;
 };
 

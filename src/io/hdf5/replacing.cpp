@@ -2,8 +2,6 @@
 
 #include "io/hdf5/datasets.hpp"
 #include "io/hdf5/encoding.hpp"
-#include "io/hdf5/filters.hpp"
-#include "io/hdf5/types.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -47,9 +45,9 @@ std::optional<number_type> plain_type_of(hid_t dataset) try {
   const hdf5_library& h5 = hdf5();
   const hdf5_handle stored(h5.Dget_type(dataset));
   const number_type type = from_hdf5_type(stored);
-  const hdf5_handle native(h5.Tget_native_type(stored, H5T_DIR_ASCEND));
-  const bool is_plain = h5.Tget_size(native) == type.size && h5.Tget_precision(stored) == std::size_t{8} * type.size;
-  return is_plain || (type.kind == 'c' && h5.Tget_size(native) == type.size) ? std::optional(type) : std::nullopt;
+  if (h5.Tget_size(native_type_of(dataset)) != type.size) return std::nullopt;
+  const bool uses_all_bits = type.kind == 'c' || h5.Tget_precision(stored) == std::size_t{8} * type.size;
+  return uses_all_bits ? std::optional(type) : std::nullopt;
 } catch (const file_fault&) {
   return std::nullopt;
 }
@@ -135,9 +133,8 @@ hdf5_handle create_chunked_like(hid_t model, hid_t file, const new_dataset& want
 bool can_keep_dataset(hid_t file, hid_t dataset, const new_dataset& wanted) {
   const bool has_the_type = check_encoding(dataset, wanted);
   if (has_chunks_for(dataset, wanted)) {
-    const hdf5_handle creation(hdf5().Dget_create_plist(dataset));
-    check_filters_are_exact(creation);
-    require_filters(creation);
+    check_filters_are_exact(dataset);
+    require_filters(dataset);
   }
   const bool stays_elsewhere = !is_only_name(file, wanted.name);
   if (!stays_elsewhere && has_the_type && can_take_shape(dataset, wanted)) return true;

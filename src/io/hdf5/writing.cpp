@@ -86,23 +86,16 @@ bool suits_editing_in_place(const previous_content& previous, const new_dataset&
 }
 
 /// Cuts off what a failed save has appended to a file.
-class appended_bytes {
- public:
-  explicit appended_bytes(const std::string& path) : file_(path, O_RDWR), size_(file_.stamp().size) {}
-  appended_bytes(const appended_bytes&) = delete;
-  appended_bytes& operator=(const appended_bytes&) = delete;
+struct appended_bytes {
+  explicit appended_bytes(const std::string& path) : file(path, O_RDWR) {}
   ~appended_bytes() {
-    if (is_kept_) return;
-    [[maybe_unused]] const int outcome = ftruncate(file_.descriptor(), static_cast<off_t>(size_));
+    if (are_kept) return;
+    [[maybe_unused]] const int outcome = ftruncate(file.descriptor(), size_before);
   }
 
-  [[nodiscard]] const posix_file& file() const noexcept { return file_; }
-  void keep() noexcept { is_kept_ = true; }
-
- private:
-  posix_file file_;
-  std::uint64_t size_;
-  bool is_kept_ = false;
+  const posix_file file;
+  const off_t size_before = file.status().st_size;
+  bool are_kept = false;
 };
 
 class dataset_save final : public hdf5_save {
@@ -125,13 +118,14 @@ class dataset_save final : public hdf5_save {
   }
 
   [[nodiscard]] std::string path() const override { return in_place_ ? draft_.destination().string() : draft_.path(); }
-  [[nodiscard]] const posix_file& file() const override { return in_place_ ? in_place_->file() : draft_.file(); }
+  [[nodiscard]] const posix_file& file() const override { return in_place_ ? in_place_->file : draft_.file(); }
   [[nodiscard]] element_storage storage() const override { return storage_; }
 
   void write(const box& elements, const std::byte* from) override {
     const hdf5_lock lock;
     const hdf5_selection chosen = select_box(*dataset_, elements);
-    const herr_t outcome = hdf5().Dwrite(*dataset_, native_type(), chosen.in_memory, chosen.in_file, H5P_DEFAULT, from);
+    const herr_t outcome =
+        hdf5().Dwrite(*dataset_, native_type_of(*dataset_), chosen.in_memory, chosen.in_file, H5P_DEFAULT, from);
     driver_->check();
     checked(outcome);
   }
@@ -145,10 +139,10 @@ class dataset_save final : public hdf5_save {
     try {
       draft_.commit_patches(patches, edit_->end());
     } catch (...) {
-      if (!can_apply(file(), patches)) in_place_->keep();  // The file has changed, and may refer to those bytes.
+      in_place_->are_kept = !can_apply(file(), patches);  // If the file has changed, it may refer to those bytes.
       throw;
     }
-    in_place_->keep();
+    in_place_->are_kept = true;
   }
 
  private:
@@ -182,7 +176,6 @@ class dataset_save final : public hdf5_save {
     }
     if (!freed.empty()) checked(h5.Fget_free_sections(*open_, H5FD_MEM_DEFAULT, freed.size(), freed.data()));
     open_->close();
-    open_.reset();
     driver_->check();
     for (const H5F_sect_info_t& each : freed) edit_->release(previous_.base + each.addr, each.size);
   }
@@ -225,7 +218,7 @@ class dataset_save final : public hdf5_save {
       const std::vector<hsize_t> extents(wanted_.extents.begin(), wanted_.extents.end());
       checked(hdf5().Dset_extent(*dataset_, extents.data()));
     }
-    const std::optional<std::uint64_t> offset = offset_of_elements(*dataset_, native_type());
+    const std::optional<std::uint64_t> offset = offset_of_elements(*dataset_, native_type_of(*dataset_));
     storage_.needs_hdf5 = !offset || !edit_->is_unused(*offset, wanted_.byte_count);
     storage_.chunk = chunk_of_dataset(*dataset_);
     if (storage_.needs_hdf5) {
@@ -243,14 +236,9 @@ class dataset_save final : public hdf5_save {
       open_file();
       edit_->write_free_space();
       open_->close();
-      open_.reset();
       driver_->check();
     }
     if (!in_place_ || edit_->end() > file().stamp().size) file().resize(edit_->end());
-  }
-
-  [[nodiscard]] hdf5_handle native_type() const {
-    return hdf5_handle(hdf5().Tget_native_type(hdf5_handle(hdf5().Dget_type(*dataset_)), H5T_DIR_ASCEND));
   }
 
   const draft& draft_;
