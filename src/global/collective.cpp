@@ -6,12 +6,6 @@
 #include "runtime/context.hpp"
 
 namespace ferry::detail {
-namespace {
-
-/// A root that never waits could fill the others' memory. After this much, a broadcast ends with a barrier.
-constexpr std::size_t broadcast_window = std::size_t{4} << 20U;
-
-}  // namespace
 
 collective::collective(const shared_handle& team, collective_kind kind, std::size_t fingerprint)
     : team_(team_state::of(team)),
@@ -69,6 +63,8 @@ void collective::broadcast(team_message& message, int root) {
   for (int distance = span / 2; distance != 0; distance /= 2) {
     if (place + distance < size_) send((rank_ + distance) % size_, message);
   }
+  // A root that never waits could fill the others' memory. After this much, a broadcast ends with a barrier.
+  constexpr std::size_t broadcast_window = std::size_t{4} << 20U;
   team_.bytes_since_barrier += credit_cost(message.size());
   if (team_.bytes_since_barrier > broadcast_window) barrier();
 }

@@ -71,14 +71,14 @@ void fill_all_parts(messenger& messages, const global_view& from, const global_v
   fetchers.await();
 }
 
-void carry_out_copy(messenger& messages, array_accessor& arrays, const copy_side& from, const copy_side& to) {
+void carry_out_copy(global_service& global, const copy_side& from, const copy_side& to) {
   if (size_of(from) == 0) return;
-  if (to.is_local) return arrays.read(from.global, shaped_like(to, from.global));
-  if (from.is_local) return arrays.write(shaped_like(from, to.global), to.global);
-  if (!may_overlap(from.global, to.global)) return fill_all_parts(messages, from.global, to.global);
+  if (to.is_local) return global.arrays.read(from.global, shaped_like(to, from.global));
+  if (from.is_local) return global.arrays.write(shaped_like(from, to.global), to.global);
+  if (!may_overlap(from.global, to.global)) return fill_all_parts(global.messages, from.global, to.global);
   const scoped_array between(allocate_like(from.global));
-  fill_all_parts(messages, from.global, between.view());
-  fill_all_parts(messages, between.view(), to.global);
+  fill_all_parts(global.messages, from.global, between.view());
+  fill_all_parts(global.messages, between.view(), to.global);
 }
 
 }  // namespace
@@ -87,14 +87,13 @@ void copy_global(const copy_side& from, const copy_side& to) {
   check_sides(from, to);
   auto& global = service_of<global_service>();
   global.background.await_earlier_uses(uses_of(from, to));
-  carry_out_copy(runtime_context::running().messages, global.arrays, from, to);
+  carry_out_copy(global, from, to);
 }
 
 completion* start_global_copy(const copy_side& from, const copy_side& to) {
   check_sides(from, to);
   auto& global = service_of<global_service>();
-  auto work =
-      std::bind_front(carry_out_copy, std::ref(runtime_context::running().messages), std::ref(global.arrays), from, to);
+  const auto work = [&global, from, to] { carry_out_copy(global, from, to); };
   const runtime_guard lock(runtime_lock);
   completion* const copied =
       global.background.start(background_ops::queue::copies, {&from.global, &to.global}, work, uses_of(from, to));

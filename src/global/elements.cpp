@@ -8,19 +8,19 @@ namespace ferry::detail {
 namespace {
 
 /// Under the runtime's lock.
-pending_reply ask_owner(messenger& messages, write_batches& writes, int rank, access_list& accesses) {
-  writes.send_all();
-  pending_reply asked(messages, rank);
-  accesses.send(messages.net(), rank, asked.number());
-  messages.net().flush();
+pending_reply ask_owner(global_service& global, int rank, access_list& accesses) {
+  global.writes.send_all();
+  pending_reply asked(global.messages, rank);
+  accesses.send(global.messages.net(), rank, asked.number());
+  global.messages.net().flush();
   return asked;
 }
 
 /// Collects the loads for each part of another node, and keeps a few messages of them in flight.
 class far_gatherer {
  public:
-  far_gatherer(messenger& messages, write_batches& writes, const global_state& array, element_access how)
-      : messages_(messages), writes_(writes), array_(array), how_(how) {}
+  far_gatherer(global_service& global, const global_state& array, element_access how)
+      : global_(global), array_(array), how_(how) {}
 
   void add(element_place place, std::byte* result) {
     constexpr std::size_t most_result_bytes = std::size_t{256} << 10U;
@@ -49,7 +49,7 @@ class far_gatherer {
     constexpr std::size_t most_in_flight = 32;
     if (in_flight_.size() == most_in_flight) take_oldest();
     std::unique_lock lock(runtime_lock);
-    pending_reply asked = ask_owner(messages_, writes_, array_.rank_of(part), to_part.accesses);
+    pending_reply asked = ask_owner(global_, array_.rank_of(part), to_part.accesses);
     lock.unlock();
     in_flight_.emplace_back(std::move(asked), std::exchange(to_part.results, {}));
   }
@@ -61,8 +61,7 @@ class far_gatherer {
     in_flight_.pop_front();
   }
 
-  messenger& messages_;
-  write_batches& writes_;
+  global_service& global_;
   const global_state& array_;
   element_access how_;
   std::map<std::size_t, loads> filling_;
@@ -85,7 +84,7 @@ void access_element(const global_view& view, element_place place, element_access
   } else {
     access_list one;
     one.add(array.blocks[place.part], how, size, place.offset, operands);
-    pending_reply asked = ask_owner(runtime_context::running().messages, global.writes, array.rank_of(place.part), one);
+    pending_reply asked = ask_owner(global, array.rank_of(place.part), one);
     lock.unlock();
     std::memcpy(result, asked.answer(size).data(), size);
   }
@@ -98,7 +97,7 @@ void gather_elements(const global_view& view, std::span<const element_place> pla
   const element_access how{element_action::load, kind, true};
   const element_actor load = actor_for(how, size);
   auto& global = service_of<global_service>();
-  far_gatherer far(runtime_context::running().messages, global.writes, array, how);
+  far_gatherer far(global, array, how);
   auto* result = static_cast<std::byte*>(results);
   for (const element_place& place : places) {
     if (std::byte* const block = global.arrays.reach(array, place.part)) {

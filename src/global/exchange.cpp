@@ -20,7 +20,7 @@ class exchange final : public completion {
   exchange(shared_handle plan, std::byte* destination, shared_handle keeper)
       : plan_(std::move(plan)), keeper_(std::move(keeper)), destination_(destination) {}
 
-  void send(collective& members, const std::byte* source) {
+  void start(collective& members, const std::byte* source) {
     for (const auto& [process, copies] : plan().sent) {
       team_message message;
       copies.run(source, message.extend(copies.size));
@@ -28,9 +28,7 @@ class exchange final : public completion {
     }
     plan().own_copies.run(source, destination_);
     incoming_.reserve(plan().received.size());
-  }
 
-  void expect(collective& members) {
     const runtime_guard lock(runtime_lock);
     for (const auto& [process, copies] : plan().received) {
       const auto then = [this, list = &copies](bytes_view content, const auto& failure) {
@@ -73,8 +71,7 @@ completion* start_exchange(const shared_handle& team, collective_kind kind, std:
   collective members(team, kind, fingerprint);
   auto round = std::make_unique<exchange>(plan, destination, std::move(keeper));
   round->error_is_reported = true;  // It is the team's, whose next operation throws it.
-  round->send(members, source);
-  round->expect(members);
+  round->start(members, source);
   return round.release();
 }
 

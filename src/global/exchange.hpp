@@ -32,11 +32,11 @@ struct exchange_plan : shared_state {
   copy_list own_copies;
 };
 
-/// Sends from `source` at once, and fills `destination` as messages arrive. `keeper` keeps that memory until then.
-/// The members must agree on the `fingerprint`.
+/// Sends from `source` at once, and fills `destination` as messages arrive. That memory is the plan's or the
+/// `keeper`'s. The members must agree on the `fingerprint`.
 completion* start_exchange(const shared_handle& team, collective_kind kind, std::size_t fingerprint,
                            const shared_handle& plan, const std::byte* source, std::byte* destination,
-                           shared_handle keeper);
+                           shared_handle keeper = {});
 
 /// Throws `ferry::error` unless every target of the array is a member.
 void check_owners_are_members(const shared_handle& team, const global_state& array, const char* operation);

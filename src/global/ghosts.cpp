@@ -11,7 +11,7 @@ namespace {
 
 using offset_list = std::vector<std::uint64_t>;
 
-struct ghost_state final : shared_state {
+struct ghost_state final : exchange_plan {
   struct alignas(max_global_alignment) aligned_bytes {
     std::array<std::byte, max_global_alignment> bytes;
   };
@@ -20,7 +20,6 @@ struct ghost_state final : shared_state {
 
   shared_handle team;
   global_view array;
-  shared_handle plan;
   std::size_t number = 0;              ///< Of the team's operation that made them.
   std::vector<aligned_bytes> storage;  ///< One copy of each element, by owner and offset.
   std::vector<const std::byte*> places;
@@ -60,23 +59,21 @@ ghost_copies make_ghosts(const shared_handle& team, const global_view& array, st
   collective everyone(team, collective_kind::make_ghosts, fingerprint_of(state));
   const std::vector<offset_list> offered = exchange_with_all(everyone, wanted);
 
-  auto plan = std::make_unique<exchange_plan>();
+  auto made = std::make_unique<ghost_state>();
   for (std::size_t rank = 0; rank < wanted.size(); ++rank) {
     const int process = members.members[rank].id();
     if (rank == index(members.rank)) {
       const strided_layout own = layout_at(wanted[rank], element_size);
-      plan->own_copies.add(own, own.packed(starts[rank]));
+      made->own_copies.add(own, own.packed(starts[rank]));
       continue;
     }
-    if (!offered[rank].empty()) plan->send(process, layout_at(offered[rank], element_size));
-    if (!wanted[rank].empty()) plan->receive(process, {starts[rank], wanted[rank].size() * element_size});
+    if (!offered[rank].empty()) made->send(process, layout_at(offered[rank], element_size));
+    if (!wanted[rank].empty()) made->receive(process, {starts[rank], wanted[rank].size() * element_size});
   }
 
-  auto made = std::make_unique<ghost_state>();
   made->team = team;
   made->array = array;
   made->number = everyone.sequence();
-  made->plan = shared_handle(plan.release());
   made->storage.resize(starts.back() / max_global_alignment + 1);
   for (const element_place& place : places) {
     const offset_list& offsets = wanted[owner_of(place)];
@@ -91,8 +88,7 @@ ghost_copies make_ghosts(const shared_handle& team, const global_view& array, st
 completion* start_ghost_update(const shared_handle& ghosts) {
   auto& copies = *static_cast<ghost_state*>(ghosts.get());
   const std::byte* const own = service_of<global_service>().arrays.own_block(global_state::of(copies.array));
-  return start_exchange(copies.team, collective_kind::update_ghosts, copies.number, copies.plan, own, copies.values(),
-                        ghosts);
+  return start_exchange(copies.team, collective_kind::update_ghosts, copies.number, ghosts, own, copies.values());
 }
 
 }  // namespace ferry::detail

@@ -56,41 +56,24 @@ void for_each_halo_box(const geometry& shape, std::size_t to_part, Visitor visit
   }
 }
 
-/// The parts whose halos take elements of `own`.
-std::vector<std::size_t> receivers_of(const geometry& shape, std::size_t own) {
-  const point place = shape.place_of(own);
-  std::array<std::set<std::size_t>, box_rank> takers;
-  for (std::size_t along = 0; along < box_rank; ++along) {
-    for (std::size_t other = 0; other < shape.axes[along].parts; ++other) {
-      for (const halo_source& source : sources_along(shape.axes[along], other)) {
-        if (source.part == place[along]) takers[along].insert(other);
-      }
-    }
-  }
-  std::vector<std::size_t> parts;
-  for (const std::size_t plane : takers[0]) {
-    for (const std::size_t row : takers[1]) {
-      for (const std::size_t column : takers[2]) parts.push_back(shape.part_at({plane, row, column}));
-    }
-  }
-  return parts;
-}
-
+/// Halos are equally wide on all sides of all parts, so a part gives to just those that it takes from.
 void plan_halo(const global_state& array, std::size_t own, exchange_plan& plan) {
   const geometry& shape = array.shape;
   const auto in_own_part = [&](const run_lists& runs, std::size_t matched_run::* side) {
     return layout_of(runs, side, shape.storage_of(own), {1, 1, 1}, shape.element_size);
   };
+  std::set<std::size_t> neighbours;
   for_each_halo_box(shape, own, [&](std::size_t from, const run_lists& runs) {
     if (from == own) {
       plan.own_copies.add(in_own_part(runs, &matched_run::from), in_own_part(runs, &matched_run::to));
     } else {
+      neighbours.insert(from);
       plan.receive(array.rank_of(from), in_own_part(runs, &matched_run::to));
     }
   });
-  for (const std::size_t to : receivers_of(shape, own)) {
+  for (const std::size_t to : neighbours) {
     for_each_halo_box(shape, to, [&](std::size_t from, const run_lists& runs) {
-      if (from == own && to != own) plan.send(array.rank_of(to), in_own_part(runs, &matched_run::from));
+      if (from == own) plan.send(array.rank_of(to), in_own_part(runs, &matched_run::from));
     });
   }
 }

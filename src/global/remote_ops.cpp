@@ -1,4 +1,3 @@
-
 #include "global/remote_ops.hpp"
 
 #include "base/background_thread.hpp"

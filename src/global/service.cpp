@@ -6,13 +6,14 @@
 namespace ferry::detail {
 
 global_service::global_service(runtime_context& runtime)
-    : writes(runtime.messages, runtime.progress),
-      arrays(runtime.messages, runtime.progress, runtime.get<memory_service>().buffers.cpu(),
+    : messages(runtime.messages),
+      writes(messages, runtime.progress),
+      arrays(messages, runtime.progress, runtime.get<memory_service>().buffers.cpu(),
              runtime.get<memory_service>().transfers, writes, runtime.job.mpi != nullptr),
-      background(runtime.messages, runtime.get<memory_service>().hazards),
-      teams(runtime.messages) {
+      background(messages, runtime.get<memory_service>().hazards),
+      teams(messages) {
   cpu_device& memory = runtime.get<memory_service>().buffers.cpu();
-  runtime.services.on<access_elements>(serve_elements, std::ref(runtime.messages), std::ref(memory));
+  runtime.services.on<access_elements>(serve_elements, std::ref(messages), std::ref(memory));
   background.serve<check_room>(runtime.services, [&memory](int /*sender*/, check_room asked, const auto& /*none*/) {
     memory.require_room(asked.bytes, "a global array's parts");
   });

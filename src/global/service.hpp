@@ -35,6 +35,7 @@ class global_service final : public service {
   [[nodiscard]] bool waits_in_step() const noexcept override { return teams.awaits_a_member(); }
   void on_runtime_end() override;
 
+  messenger& messages;
   write_batches writes;
   array_accessor arrays;
   background_ops background;

@@ -13,7 +13,6 @@ namespace {
 struct launch_progress {
   completion over;
   std::size_t replies_left = 0;
-  bool is_over = false;
 };
 
 std::exception_ptr failure_of_member(std::size_t rank, target member, const std::exception_ptr& cause) {
@@ -52,7 +51,7 @@ void team_launch::await(const std::vector<completion*>& replies) {
   const auto progress = std::make_shared<launch_progress>();
   progress->replies_left = replies.size();
   const auto on_reply = [this, progress, &runtime, &replies](std::size_t rank) {
-    if (progress->is_over) return;
+    if (progress->over.is_done()) return;
     const std::exception_ptr& error = replies[rank]->error;
     const bool is_lost = error && runtime.peers.loss(members_[rank].id());
     if (error && !progress->over.error) {
@@ -60,8 +59,7 @@ void team_launch::await(const std::vector<completion*>& replies) {
       break_up(is_lost ? error : failure_of_member(rank, members_[rank], error));
       for (completion* reply : replies) runtime.get<call_service>().cancel(*reply, cancel_scope::also_if_running);
     }
-    progress->is_over = --progress->replies_left == 0 || is_lost;
-    if (progress->is_over) progress->over.complete_locked();
+    if (--progress->replies_left == 0 || is_lost) progress->over.complete_locked();
   };
   {
     const runtime_guard lock(runtime_lock);

@@ -35,6 +35,13 @@ std::byte* array_accessor::reach_locked(global_state& array, std::size_t part) {
   return reached.block;
 }
 
+std::optional<std::size_t> array_accessor::own_part(const global_state& array) const noexcept {
+  for (std::size_t part = 0; part < array.blocks.size(); ++part) {
+    if (array.rank_of(part) == messages_.peers.own_rank()) return part;
+  }
+  return std::nullopt;
+}
+
 std::byte* array_accessor::own_block(global_state& array) {
   const std::optional<std::size_t> own = own_part(array);
   return own ? reach(array, *own) : nullptr;

@@ -26,9 +26,7 @@ class array_accessor {
   /// The same under the lock.
   std::byte* reach_locked(global_state& array, std::size_t part);
 
-  [[nodiscard]] std::optional<std::size_t> own_part(const global_state& array) const noexcept {
-    return array.part_on(messages_.peers.own_rank());
-  }
+  [[nodiscard]] std::optional<std::size_t> own_part(const global_state& array) const noexcept;
 
   /// That of this process's part, or null if it has none.
   std::byte* own_block(global_state& array);

@@ -25,13 +25,6 @@ global_state& global_state::of(const global_view& view) {
   throw make_error("this global array or span is empty: it is default-constructed or moved from. Assign one to it");
 }
 
-std::optional<std::size_t> global_state::part_on(int rank) const noexcept {
-  for (std::size_t part = 0; part < blocks.size(); ++part) {
-    if (rank_of(part) == rank) return part;
-  }
-  return std::nullopt;
-}
-
 std::vector<target> global_state::owners() const {
   std::vector<target> found;
   found.reserve(blocks.size());
@@ -43,7 +36,7 @@ buffer_use use_of(const global_view& view, access how) {
   const global_state& array = global_state::of(view);
   const selection& chosen = view.chosen;
   if (chosen.size() == 0) return {{array.blocks[0], 0, 0}, how};
-  const point extents = array.shape.everything().counts;
+  const point extents = array.shape.extents();
   std::uint64_t first = 0;
   std::uint64_t last = 0;
   for (std::size_t along = 0; along < box_rank; ++along) {

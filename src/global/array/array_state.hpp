@@ -6,7 +6,6 @@
 #include <ferry/detail/memory/resource.hpp>
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 namespace ferry::detail {
@@ -21,8 +20,6 @@ class global_state final : public global_parts {
   /// Throws `ferry::error` for the view of an empty handle.
   static global_state& of(const global_view& view);
 
-  /// The part that a process owns.
-  [[nodiscard]] std::optional<std::size_t> part_on(int rank) const noexcept;
   [[nodiscard]] int rank_of(std::size_t part) const noexcept { return blocks[part].owner.id(); }
   [[nodiscard]] std::vector<target> owners() const;
   [[nodiscard]] bool is_same_array(const global_state& other) const noexcept { return blocks[0] == other.blocks[0]; }

@@ -3,11 +3,6 @@
 #include "runtime/errors/uncollected.hpp"
 
 namespace ferry::detail {
-namespace {
-
-constexpr std::uint64_t max_write_batches_in_flight = 16;
-
-}  // namespace
 
 void write_batches::on_runtime_end() {
   if (failure_) report_uncollected("a put or an add", failure_);
@@ -30,7 +25,8 @@ void write_batches::add(const resource& part, element_access how, std::size_t el
   send(peer);
   messages_.net().flush();
   progress_.look_for_news();  // The others' batches would otherwise wait for the progress thread.
-  if (to.sent > max_write_batches_in_flight) await(to, to.sent - max_write_batches_in_flight);
+  constexpr std::uint64_t most_in_flight = 16;
+  if (to.sent > most_in_flight) await(to, to.sent - most_in_flight);
 }
 
 void write_batches::send(int peer) {
@@ -58,26 +54,22 @@ void write_batches::on_answer(link& to, const std::exception_ptr& error) {
   --in_flight_;
   if (!failure_) failure_ = error;
   publish_state();
-  waiters_.remove_if([](waiter* each) {
-    const bool is_reached = each->to.done >= each->needed;
-    if (is_reached) each->reached.complete_locked();
-    return is_reached;
-  });
+  while (const auto waiter = to.waiters.extract(to.done)) waiter.mapped()->complete_locked();
 }
 
-void write_batches::await(const link& to, std::uint64_t needed) {
+void write_batches::await(link& to, std::uint64_t needed) {
   if (to.done >= needed) return;
-  waiter waiting{to, needed};
-  waiters_.push_back(&waiting);
+  completion reached;
+  to.waiters.emplace(needed, &reached);
   const unlocked while_waiting(runtime_lock);
-  waiting.reached.wait();
+  reached.wait();
 }
 
 std::exception_ptr write_batches::await_all(on_failed_write then) {
   send_all();
   messages_.net().flush();
-  std::vector<std::pair<const link*, std::uint64_t>> goals;  // Other threads may go on writing.
-  for (const auto& [peer, to] : links_) {
+  std::vector<std::pair<link*, std::uint64_t>> goals;  // Other threads may go on writing.
+  for (auto& [peer, to] : links_) {
     if (to.done != to.sent) goals.emplace_back(&to, to.sent);
   }
   for (const auto& [to, needed] : goals) await(*to, needed);

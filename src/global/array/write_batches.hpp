@@ -5,7 +5,7 @@
 
 #include <ferry/detail/call/pending_writes.hpp>
 
-#include <list>
+#include <map>
 #include <unordered_map>
 
 namespace ferry::detail {
@@ -39,16 +39,11 @@ class write_batches {
     access_list filling;
     std::uint64_t sent = 0;
     std::uint64_t done = 0;
-  };
-
-  struct waiter {
-    const link& to;
-    std::uint64_t needed;
-    completion reached{};
+    std::multimap<std::uint64_t, completion*> waiters;  ///< By the number of batches that must be done.
   };
 
   void send(int peer);
-  void await(const link& to, std::uint64_t needed);
+  static void await(link& to, std::uint64_t needed);
   void on_answer(link& to, const std::exception_ptr& error);
   void publish_state() const noexcept;
 
@@ -57,7 +52,6 @@ class write_batches {
   std::unordered_map<int, link> links_;  ///< By rank.
   std::vector<int> unsent_;
   std::size_t in_flight_ = 0;
-  std::list<waiter*> waiters_;
   std::exception_ptr failure_;
 };
 

@@ -17,12 +17,14 @@ const char* name_of(collective_kind kind) {
 
 }  // namespace
 
-void team_state::set_members(std::vector<target> all, target self) {
+void team_state::set_members(std::vector<target> all) {
   members = std::move(all);
   for (std::size_t place = 0; place < members.size(); ++place) ranks_[members[place].id()] = static_cast<int>(place);
-  rank = rank_of_process(self.id());
+  rank = rank_of_process(messages_.peers.own_target().id());
   if (rank < 0) throw_corrupt("it creates a team of others");
-  stage = phase::created;
+  for (const target member : members) {
+    if (const std::exception_ptr loss = messages_.peers.loss(member)) break_up(loss);
+  }
 }
 
 int team_state::rank_of_process(int process) const noexcept {
@@ -99,8 +101,7 @@ void team_state::on_query(int process, operation_tag tag) {
   senders_[process].asks_for_leaving = true;
   const auto begun_since = static_cast<std::int32_t>(next_sequence_ - tag.sequence);
   const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != tag.signature);
-  if (!went_on || broken) return;
-  messages_.send(process, member_went_on{name, tag});
+  if (went_on && !broken) messages_.send(process, member_went_on{name, tag});
 }
 
 void team_state::on_went_on(int process, operation_tag tag) {
@@ -134,15 +135,13 @@ void team_state::end(phase how) {
     break_up(std::make_exception_ptr(make_error("a member has ended before its exchange. Wait for the future")));
   }
   for (const auto& [process, from] : std::exchange(senders_, {})) {
-    if (how != phase::left || !from.asks_for_leaving) continue;
-    messages_.send(process, member_left{name});
+    if (how == phase::left && from.asks_for_leaving) messages_.send(process, member_left{name});
   }
 }
 
 void team_state::query_late_senders() {
   for (expected_message* each : expected_) {
-    if (!std::has_single_bit(each->reviews++)) continue;
-    messages_.send(each->source, query_sender{name, each->tag});
+    if (std::has_single_bit(each->reviews++)) messages_.send(each->source, query_sender{name, each->tag});
   }
 }
 

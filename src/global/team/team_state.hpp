@@ -25,7 +25,7 @@ struct expected_message {
 /// Messages may come before the team is created here. Needs the runtime's lock, except where noted.
 class team_state final : public shared_state {
  public:
-  enum class phase : std::uint8_t { unannounced, created, running, failed, left };
+  enum class phase : std::uint8_t { starting, running, failed, left };
 
   /// A handle may outlive the runtime, but by then the team has ended, and sends nothing.
   team_state(team_name named, messenger& messages) : name(named), messages_(messages) {}
@@ -33,7 +33,7 @@ class team_state final : public shared_state {
   /// Needs no lock.
   static team_state& of(const shared_handle& team) noexcept { return *static_cast<team_state*>(team.get()); }
 
-  void set_members(std::vector<target> all, target self);
+  void set_members(std::vector<target> all);
 
   /// Starts an operation, or throws why there can be none.
   operation_tag begin(std::uint16_t signature);
@@ -66,7 +66,7 @@ class team_state final : public shared_state {
   const team_name name;
   std::vector<target> members;
   int rank = 0;
-  phase stage = phase::unannounced;
+  phase stage = phase::starting;
   std::exception_ptr broken;
   bool is_aborted = false;  ///< Its creator has broken it up, or is lost.
 

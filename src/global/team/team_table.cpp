@@ -35,7 +35,10 @@ void team_table::register_messages(service_table& table) {
     if (team_state* team = find_or_expect(head.team)) team->on_message(source, head.tag, {in.take(size), size});
   });
   table.on<create_team>([this](int /*creator*/, const create_team& news) {
-    if (team_state* team = find_or_expect(news.team)) on_create(*team, news);
+    team_state* const team = find_or_expect(news.team);
+    if (team == nullptr) return;
+    last_created_[news.team.creator] = news.team.serial;
+    team->set_members(news.members);
   });
   table.on<abort_team>([this](int /*creator*/, const abort_team& news, reader& in) {
     if (team_state* team = find_or_expect(news.team)) abort(*team, read_exception(in));
@@ -50,14 +53,6 @@ void team_table::register_messages(service_table& table) {
   table.on<member_left>([this](int source, const member_left& news) {
     if (team_state* team = find_or_expect(news.team)) team->on_leaving(source);
   });
-}
-
-void team_table::on_create(team_state& team, const create_team& news) {
-  last_created_[team.name.creator] = team.name.serial;
-  team.set_members(news.members, messages_.peers.own_target());
-  for (const target member : team.members) {
-    if (const std::exception_ptr loss = messages_.peers.loss(member)) team.break_up(loss);
-  }
 }
 
 void team_table::abort(team_state& team, const std::exception_ptr& why) {

@@ -33,7 +33,6 @@ class team_table {
  private:
   /// Null if it has ended.
   team_state* find_or_expect(team_name name);
-  void on_create(team_state& team, const create_team& news);
   void abort(team_state& team, const std::exception_ptr& why);
 
   messenger& messages_;
