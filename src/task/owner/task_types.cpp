@@ -2,6 +2,7 @@
 
 #include "call/preconditions.hpp"
 #include "runtime/trace/recorder.hpp"
+#include "task/plan/array_record.hpp"
 
 #include <bit>
 
