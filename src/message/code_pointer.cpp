@@ -4,6 +4,8 @@
 #include "base/text.hpp"
 #include "message/elf_file.hpp"
 
+#include <ferry/detail/message/values.hpp>
+
 #include <mutex>
 #include <set>
 #include <unordered_map>

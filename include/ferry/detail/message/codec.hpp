@@ -18,6 +18,7 @@ inline constexpr bool never = false;
 /// Every value takes at least one byte, so the length of a message bounds the work of reading it.
 template <class T, form Form = form_of<T>()>
 struct codec {
+  static_assert(Form >= form::address, "ferry: include <ferry/detail/message/values.hpp>, which has its codec.");
   static_assert(Form != form::address,
                 "ferry: a pointer, reference, view or shared_ptr is an address, which means nothing in another "
                 "process. Send the value itself, a container, a std::unique_ptr or a ferry::buffer_slice.");
