@@ -7,7 +7,7 @@ namespace ferry::detail {
 void spin_lock::lock_contended() noexcept {
   constexpr int spins = 64;
   constexpr int yields = 64;
-  assert(!is_held_by_this_thread());
+  assert(!is_held_by_this_thread() && "the lock is taken twice. Do not wait with it, or in a handler");
   contenders_.fetch_add(1, std::memory_order_relaxed);
   for (int attempt = 0; held_.load(std::memory_order_relaxed) || !try_lock();) {
     if (attempt == spins + yields) {

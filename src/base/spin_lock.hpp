@@ -34,7 +34,7 @@ class spin_lock {
   }
 
   /// Aborts unless the calling thread holds it. It costs nothing with `NDEBUG`.
-  void assert_held() const noexcept { assert(is_held_by_this_thread()); }
+  void assert_held() const noexcept { assert(is_held_by_this_thread() && "this part needs the lock. Take it first"); }
   void assert_not_held() const noexcept { assert(!is_held_by_this_thread()); }
 
   /// In a forked child, where the threads that held it or waited for it are gone.

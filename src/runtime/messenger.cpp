@@ -61,7 +61,8 @@ void messenger::on_message(const arrival& message) {
   try {
     services_.dispatch(message);
   } catch (const error& failure) {
-    on_garbage(message.source, failure.what());
+    const int kind = message.bytes.empty() ? -1 : static_cast<int>(message.bytes[0]);
+    on_garbage(message.source, concat("kind ", kind, ": ", failure.what()).c_str());
   }
 }
 

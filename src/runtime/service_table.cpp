@@ -13,7 +13,7 @@ void service_table::set(message_type type, std::function<void(const arrival&)> h
 
 const service_table::route& service_table::route_of(const arrival& message) const {
   const route& found = routes_[static_cast<message_kind>(*reader(message.bytes).take(sizeof(message_kind)))];
-  if (!found.handle) throw_corrupt("it is of a kind that has no handler");
+  if (!found.handle) throw error("no service has registered a handler for it");
   if (found.only_from_host && message.source != process_table::host_rank) {
     throw_corrupt("it gives an order that only the host may give");
   }

@@ -10,7 +10,7 @@ namespace {
 
 #include "manual/architecture-1.inc"
 
-/// In place of a service's constructor.
+/// Only a test registers a handler late, in place of a service's constructor.
 void register_query() {
   runtime_context& runtime = runtime_context::current();
   const device_table& devices = runtime.get<memory_service>().devices;
