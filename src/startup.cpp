@@ -65,7 +65,7 @@ class session {
     if (is_in_job) return await_posts_from_inside_a_call();
 
     // A static's destructor may yet join the other threads, so they must go on. A GPU's driver does not last that long.
-    if (has_devices || !has_other_calling_threads()) return leave_for_good();
+    if (has_devices || !has_other_calling_threads()) return finalize();
     close_exit_gate();
     runtime_.ending.await_end_of_calls();
     open_exit_gate();
@@ -73,7 +73,7 @@ class session {
   }
 
   void finish_after_statics() {
-    if (leaves_after_statics_) leave_for_good();
+    if (leaves_after_statics_) finalize();
   }
 
   /// Returns when no process of the job has work left.
@@ -87,7 +87,7 @@ class session {
   }
 
  private:
-  void leave_for_good() {
+  void finalize() {
     close_exit_gate();
     finish();
     runtime_.shut_down();

@@ -51,7 +51,7 @@ void call_job::run() noexcept {
   bytes_view arguments = message.view();
   preconditions_check check(on.messages, on.jobs.self.id(), arguments, head.has(call_header::has_preconditions),
                             environment);
-  if (check.has_doubts()) open_check = &check;
+  if (check.has_unverified()) open_check = &check;
   check.run([&] { resolve_and_invoke(arguments); });
   open_check = nullptr;
 }
@@ -108,7 +108,7 @@ trace_event call_job::as_trace_event() const noexcept {
   shm_link* from = net.direct_link(source);
   if (from == nullptr || !is_plain || !on.jobs.runs_alone() || !owner_.idle()) return false;
   keep_behind_sender(*from);
-  if (net.near().has_news_besides(*from) || !on.progress.await_frame(*from, thread)) return false;
+  if (net.near().has_arrivals_besides(*from) || !on.progress.await_frame(*from, thread)) return false;
   from->out.claim_next_slot();  // For the reply.
   const bytes_view next = from->in.peek_short();
   if (!owner_.try_load_short_call(*this, next)) return false;

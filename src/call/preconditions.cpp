@@ -73,18 +73,18 @@ preconditions_check::preconditions_check(messenger& messages, int target_id, byt
   }
   if (environment != adopted_environment) adopt_environment(environment, target_id);
   globals_.emplace(expected, target_id);
-  if (has_doubts()) tell_host(globals_->describe_doubts());
+  if (has_unverified()) tell_host(globals_->describe_unverified());
 }
 
 void preconditions_check::settle() {
-  if (!has_doubts()) return;
+  if (!has_unverified()) return;
   tell_host({});
   globals_->settle();
 }
 
-void preconditions_check::tell_host(const std::string& doubts) const {
+void preconditions_check::tell_host(const std::string& names) const {
   const runtime_guard lock(runtime_lock);
-  messages_.send(process_table::host_rank, missing_globals{doubts});
+  messages_.send(process_table::host_rank, missing_globals{names});
   messages_.net().flush();
 }
 

@@ -60,13 +60,13 @@ class preconditions_check {
     settle();
   }
 
-  [[nodiscard]] bool has_doubts() const noexcept { return globals_->has_doubts(); }
+  [[nodiscard]] bool has_unverified() const noexcept { return globals_->has_unverified(); }
 
   /// For a call that answers before it returns.
   void settle();
 
  private:
-  void tell_host(const std::string& doubts) const;
+  void tell_host(const std::string& names) const;
 
   messenger& messages_;
   std::optional<globals_check> globals_;

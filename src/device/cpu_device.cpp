@@ -68,7 +68,7 @@ void cpu_device::release(block_id block) {
   reclaim_unpinned(true);
 }
 
-void cpu_device::sweep() {
+void cpu_device::trim_if_due() {
   reclaim_unpinned(false);
   slabs_.trim_if_idle();
 }

@@ -44,7 +44,7 @@ class cpu_device final : public local_device {
   void discard_orphan(block_id block) { memory_.discard_orphan(block); }
 
   /// Frees what was still in use when it was released, and what is cached in vain. Call it a few times a second.
-  void sweep();
+  void trim_if_due();
 
  private:
   static constexpr std::size_t largest_small_block = std::size_t{512} << 10U;

@@ -29,7 +29,7 @@ class global_service final : public service {
   void on_loss(int rank) override;
   duration progress() override;
   void flush() override { writes.send_all(); }
-  [[nodiscard]] bool idle() const noexcept override { return writes.idle() && background.idle(); }
+  [[nodiscard]] bool idle() const noexcept override { return writes.idle() && arrays.idle() && background.idle(); }
   void describe_pending(std::vector<std::string>& lines) const override;
   void stop() override { background.stop(); }
   [[nodiscard]] bool waits_in_step() const noexcept override { return teams.awaits_a_member(); }

@@ -34,10 +34,10 @@ team_launch::team_launch(std::span<const target> members) : members_(members) {
 team_launch::~team_launch() {
   if (is_over_) return;
   const runtime_guard lock(runtime_lock);
-  break_up(std::make_exception_ptr(make_error("a team has ended, since not all its members could be started")));
+  abort_with(std::make_exception_ptr(make_error("a team has ended, since not all its members could be started")));
 }
 
-void team_launch::break_up(const std::exception_ptr& error) {
+void team_launch::abort_with(const std::exception_ptr& error) {
   network& net = runtime_context::running().messages.net();
   memory_writer message;
   write_message(message, abort_team{name_});
@@ -56,7 +56,7 @@ void team_launch::await(const std::vector<completion*>& replies) {
     const bool is_lost = error && runtime.peers.loss(members_[rank].id());
     if (error && !progress->over.error) {
       progress->over.error = error;
-      break_up(is_lost ? error : failure_of_member(rank, members_[rank], error));
+      abort_with(is_lost ? error : failure_of_member(rank, members_[rank], error));
       for (completion* reply : replies) runtime.get<call_service>().cancel(*reply, cancel_scope::also_if_running);
     }
     if (--progress->replies_left == 0 || is_lost) progress->over.complete_locked();

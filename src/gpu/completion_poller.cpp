@@ -5,7 +5,7 @@
 
 namespace ferry::detail {
 
-void completion_poller::take_over() {
+void completion_poller::enable() {
   is_needed_ = true;
   if (!thread_.joinable()) thread_ = start_background_thread("ferry-gpu-poll", [this] { run(); });
   bell_.ring();

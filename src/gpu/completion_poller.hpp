@@ -17,8 +17,8 @@ class completion_poller {
   ~completion_poller() { stop(); }
 
   // For the one thread that it stands in for.
-  void take_over();
-  void hand_back() noexcept { is_needed_ = false; }
+  void enable();
+  void disable() noexcept { is_needed_ = false; }
 
   void stop();
 

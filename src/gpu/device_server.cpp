@@ -87,12 +87,12 @@ void device_server::serve() {
 }
 
 bool device_server::run_job() {
-  if (held_count_ != 0) poller_.take_over();
+  if (held_count_ != 0) poller_.enable();
   const runtime_guard lock(runtime_lock);
   calls();
   // What a job waits for may have come, and no other thread need be looking.
   const bool worked = jobs.run_next(this_thread_context()) || (has_waiting_jobs_ && on_.progress.drain());
-  poller_.hand_back();
+  poller_.disable();
   has_waiting_jobs_ = !jobs.idle() && queued_ == 0;
   on_.messages.net().flush();
   if (idle()) on_.messages.wake_waiters();  // The job may be ending.

@@ -42,7 +42,7 @@ void device_directory::when_listed(device kind, follower then) {
   } else {
     ask_host(kind);
   }
-  messages_.net().hurry();
+  messages_.net().request_progress();
 }
 
 void device_directory::conclude(search& done, const std::exception_ptr& error) {

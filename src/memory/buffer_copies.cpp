@@ -39,7 +39,7 @@ void buffer_copies::copy(const endpoint& from, const endpoint& to) {
     const runtime_guard lock(runtime_lock);
     start(from, to, std::move(wanted));
     // While a job waits, this thread may run another, and then only the progress thread moves the copy on.
-    if (!caller.news.is_done() && this_thread_context().running_fiber != nullptr) messages_.net().hurry();
+    if (!caller.news.is_done() && this_thread_context().running_fiber != nullptr) messages_.net().request_progress();
   }
   caller.news.collect();
   if (!caller.own_work) return;
@@ -55,7 +55,7 @@ completion* buffer_copies::copy_async(const endpoint& from, const endpoint& to) 
   wanted.done = [state = finished.get()](const std::exception_ptr& error) { complete_with(*state, error); };
   const runtime_guard lock(runtime_lock);
   start(from, to, std::move(wanted));
-  if (!finished->is_done()) messages_.net().hurry();
+  if (!finished->is_done()) messages_.net().request_progress();
   return finished.release();
 }
 

@@ -29,7 +29,7 @@ struct free_resource {
 };
 
 /// Whether part of that buffer of the sender is poisoned now.
-struct poison_news {
+struct poison_update {
   static constexpr message_type type{34, urgency::prompt};
   resource buffer;
   bool is_poisoned = false;

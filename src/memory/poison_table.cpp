@@ -50,7 +50,7 @@ void poison_table::forget(const resource& freed) {
 void poison_table::check(const region& source, transfer_callback then) {
   const int owner = messages_.peers.rank_of(source.buffer.owner);
   messages_.ask(owner, check_poison{source}, [then = std::move(then)](const request& reply) { then(reply.error); });
-  messages_.net().hurry();
+  messages_.net().request_progress();
 }
 
 void poison_table::note_copy(const region& destination, std::exception_ptr error, transfer_callback then) {
@@ -63,10 +63,10 @@ void poison_table::note_copy(const region& destination, std::exception_ptr error
   write_message(message, set_poison{destination, number});
   if (error) write_exception(message, error);
   messages_.net().send(owner, message, urgency::prompt);
-  messages_.net().hurry();
+  messages_.net().request_progress();
 }
 
-void poison_table::on_news(int /*source*/, const poison_news& news) {
+void poison_table::on_update(int /*source*/, const poison_update& news) {
   if (news.is_poisoned) {
     suspects_.insert(news.buffer);
   } else {
@@ -134,8 +134,8 @@ void poison_table::cut_at(range_map& ranges, std::uint64_t offset) {
 
 /// It leaves before the failure's own answer, so whoever on this node hears of that knows of this.
 void poison_table::announce(const resource& buffer, bool is_poisoned) {
-  const poison_news news{buffer, is_poisoned};
-  on_news(messages_.peers.own_rank(), news);
+  const poison_update news{buffer, is_poisoned};
+  on_update(messages_.peers.own_rank(), news);
   for (const int rank : messages_.peers.live_others()) messages_.send(rank, news);
   messages_.net().flush();
 }

@@ -38,7 +38,7 @@ class poison_table {
 
   // For copies, on any buffer.
 
-  [[nodiscard]] bool is_suspect(const resource& buffer) const {
+  [[nodiscard]] bool may_be_poisoned(const resource& buffer) const {
     return !suspects_.empty() && suspects_.contains(buffer);
   }
 
@@ -48,7 +48,7 @@ class poison_table {
   /// Poisons what a copy has failed to write or, if `error` is null, heals it. `then` gets the copy's error.
   void note_copy(const region& destination, std::exception_ptr error, transfer_callback then);
 
-  void on_news(int source, const poison_news& news);
+  void on_update(int source, const poison_update& news);
   void on_check(int source, const check_poison& asked);
   void on_set(int source, const set_poison& order, reader& rest);
 

@@ -64,6 +64,18 @@ void transfer_engine::check_request(int source, const transfer_end& own_end) con
   if (!suits_mpi(own_end)) throw_corrupt("it asks for device memory that MPI cannot take");
 }
 
+/// Dropping a write takes as much memory as it has bytes. So a very long one first reads nothing at its end, which
+/// fails if it has no place.
+void transfer_engine::check_and_push(const shared_state& copy) {
+  constexpr std::size_t longest_unchecked_write = std::size_t{16} << 20U;
+  if (copy->size() <= longest_unchecked_write) return push(copy);
+  messages_.ask(copy->peer, read_bytes{copy->to.buffer, {copy->to.layout.end(), 0}},
+                [this, copy](const request& reply) {
+                  if (reply.error) return finish_step(copy, reply.error);
+                  attempt(copy, &transfer_engine::push);
+                });
+}
+
 /// To the peer: as a write or, if the destination is not named, as the answer to its read.
 void transfer_engine::push(const shared_state& copy) {
   copy->source = pin(copy->from);
@@ -110,7 +122,7 @@ void transfer_engine::send_packed(const shared_state& copy) {
   if (is_answer) copy->request = no_request;
   if (is_in_message) return succeed(copy);
   streams_.send(copy->peer, stream_of(*copy, is_answer), copy->packed, step_ender(copy));
-  if (copy->asker || copy->notice) messages_.net().hurry();  // No thread of this process waits for it.
+  if (copy->asker || copy->notice) messages_.net().request_progress();  // No thread of this process waits for it.
 }
 
 void transfer_engine::receive_packed(const shared_state& copy, reader& rest) {
@@ -129,7 +141,7 @@ void transfer_engine::receive_packed(const shared_state& copy, reader& rest) {
     repack(copy, unpack_all, &transfer_engine::succeed);
   };
   streams_.receive(copy->peer, stream_of(*copy, copy->is_pulled), copy->packed, copy->began, on_received);
-  if (copy->asker) messages_.net().hurry();
+  if (copy->asker) messages_.net().request_progress();
 }
 
 }  // namespace ferry::detail

@@ -19,7 +19,7 @@ memory_service::memory_service(runtime_context& runtime)
   service_table& table = runtime.services;
   table.on<allocate_block>(&buffer_allocator::on_allocate, &buffers);
   table.on<free_resource>(&memory_service::on_free, this);
-  table.on<poison_news>(&poison_table::on_news, &poison);
+  table.on<poison_update>(&poison_table::on_update, &poison);
   table.on<check_poison>(&poison_table::on_check, &poison);
   table.on<set_poison>(&poison_table::on_set, &poison);
   table.on<read_bytes>(&transfer_engine::on_read, &transfers);

@@ -12,7 +12,7 @@ class memory_service final : public service {
  public:
   explicit memory_service(runtime_context& runtime);
 
-  void supervise() override { buffers.cpu().sweep(); }
+  void supervise() override { buffers.cpu().trim_if_due(); }
   [[nodiscard]] bool needs_polling() const noexcept override { return !idle(); }
   void describe_pending(std::vector<std::string>& lines) const override;
   [[nodiscard]] bool idle() const noexcept override { return copies.idle() && transfers.idle(); }

@@ -15,7 +15,7 @@ transfer_engine::transfer_engine(messenger& messages, buffer_allocator& buffers,
       streams_(messages),
       staging_(buffers, [this](transfer&& half) {
         start(std::move(half));
-        messages_.net().hurry();
+        messages_.net().request_progress();
       }) {}
 
 void transfer_engine::start(transfer&& wanted) {
@@ -29,7 +29,7 @@ void transfer_engine::start(transfer&& wanted) {
 bool transfer_engine::try_at_once(const transfer& wanted) try {
   const auto is_plain = [this](const transfer_end& end) {
     if (!end.is_on_cpu() || !can_reach(end)) return false;
-    return end.is_local || (!peers_.loss(rank_of(end)) && !poison_.is_suspect(end.buffer));
+    return end.is_local || (!peers_.loss(rank_of(end)) && !poison_.may_be_poisoned(end.buffer));
   };
   if (wanted.size() > short_transfer || wanted.traced || !is_plain(wanted.from) || !is_plain(wanted.to)) return false;
   copy_strided(pin(wanted.from).bytes.data(), wanted.from.layout, pin(wanted.to).bytes.data(), wanted.to.layout);
@@ -47,7 +47,7 @@ transfer_engine::shared_state transfer_engine::serve(int asker, request_number n
 }
 
 void transfer_engine::check_source(const shared_state& copy, step next) {
-  if (copy->from.is_local || !poison_.is_suspect(copy->from.buffer)) return attempt(copy, next);
+  if (copy->from.is_local || !poison_.may_be_poisoned(copy->from.buffer)) return attempt(copy, next);
   poison_.check(copy->from.bounds(), [this, copy, next](const std::exception_ptr& error) {
     if (error) return finish_step(copy, error);
     attempt(copy, next);
@@ -93,7 +93,7 @@ void transfer_engine::choose_route(const shared_state& copy) {
   if (is_for_others && (!reaches_both || copy->size() > longest_copy_for_others)) return delegate(copy, from);
   if (reaches_both) return copy_here(copy);
   copy->peer = from == peers_.own_rank() ? to : from;
-  return from == peers_.own_rank() ? push(copy) : pull(copy);
+  return from == peers_.own_rank() ? check_and_push(copy) : pull(copy);
 }
 
 void transfer_engine::choose_device_route(const shared_state& copy) {
@@ -185,7 +185,7 @@ void transfer_engine::on_delegate(int source, const delegate_transfer& order) {
   const bool involves_this = rank_of(asked.from) == peers_.own_rank() || rank_of(asked.to) == peers_.own_rank();
   if (!order.source.has_shape_of(order.destination) || !involves_this) throw_corrupt("it asks for a wrong copy");
   check_source(serve(source, order.request, std::move(asked)), &transfer_engine::choose_route);
-  messages_.net().hurry();
+  messages_.net().request_progress();
 }
 
 transfer_callback transfer_engine::step_ender(const shared_state& copy) {
@@ -203,7 +203,7 @@ void transfer_engine::finish_step(const shared_state& copy, const std::exception
   copy->source = {};
   copy->destination = {};
   const transfer_end& to = copy->to;
-  if (copy->error || to.is_local || !poison_.is_suspect(to.buffer) || !to.layout.is_dense()) return finish(*copy);
+  if (copy->error || to.is_local || !poison_.may_be_poisoned(to.buffer) || !to.layout.is_dense()) return finish(*copy);
   // Whoever takes part in a copy heals, since its caller may not have heard of the poison yet.
   poison_.note_copy(to.bounds(), nullptr, [this, copy](const std::exception_ptr& /*none*/) { finish(*copy); });
 }

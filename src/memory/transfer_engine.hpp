@@ -90,6 +90,7 @@ class transfer_engine {
   pinned_region pin(const transfer_end& end);
 
   // remote_transfers.cpp
+  void check_and_push(const shared_state& copy);
   void push(const shared_state& copy);
   void pull(const shared_state& copy);
   void check_request(int source, const transfer_end& own_end) const;

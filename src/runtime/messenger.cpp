@@ -62,7 +62,7 @@ void messenger::on_message(const arrival& message) {
     services_.dispatch(message);
   } catch (const error& failure) {
     const int kind = message.bytes.empty() ? -1 : static_cast<int>(message.bytes[0]);
-    on_garbage(message.source, concat("kind ", kind, ": ", failure.what()).c_str());
+    on_corrupt_message(message.source, concat("kind ", kind, ": ", failure.what()).c_str());
   }
 }
 
@@ -70,7 +70,7 @@ void messenger::on_oversized(const arrival& start, std::size_t size, const std::
   services_.dispatch_oversized(start, size, why);
 }
 
-void messenger::on_garbage(int source, const char* what_is_wrong) {
+void messenger::on_corrupt_message(int source, const char* what_is_wrong) {
   const std::string fate = concat("sent a message that cannot be read (", what_is_wrong, ")");
   if (job_.processes->kill(source)) {
     new_losses.push_back({source, fate + ", and was killed"});

@@ -61,7 +61,7 @@ class messenger final : private message_sink {
   /// Handles some of what has arrived. Returns whether anything happened.
   bool poll() noexcept;
   /// Counts the sender as broken, as when a handler throws.
-  void on_garbage(int source, const char* what_is_wrong) override;
+  void on_corrupt_message(int source, const char* what_is_wrong) override;
 
   // These need no lock.
   [[nodiscard]] bool shares_memory_with(int peer) const noexcept { return net_.bulk(peer) == nullptr; }
@@ -72,9 +72,9 @@ class messenger final : private message_sink {
   const process_table& peers;
   doorbell& arrival_bell;
   doorbell& alert_bell;
-  std::deque<loss> new_losses;           ///< Heard of within a poll, and settled after it.
-  std::uint64_t unhurried_arrivals = 0;  ///< Messages that nobody needs before their receiver waits for them.
-  bool has_deferred_work = false;        ///< A service sets it, to have its `run_deferred` called.
+  std::deque<loss> new_losses;            ///< Heard of within a poll, and settled after it.
+  std::uint64_t deferrable_arrivals = 0;  ///< Messages that nobody needs before their receiver waits for them.
+  bool has_deferred_work = false;         ///< A service sets it, to have its `run_deferred` called.
   /// Hears of a failure before the owner of its request can.
   std::function<void(request_number, const std::exception_ptr&)> on_failure;
   /// Set if MPI is handed device memory: gives the device that must be current while it is polled.

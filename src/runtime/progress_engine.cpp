@@ -72,7 +72,7 @@ void progress_engine::leave_stack(completion& awaited, time_point deadline, fibe
   constexpr int rounds = 16;
   constexpr int looks_per_round = 4;
   ++waiter_polls_;
-  for (int round = 0; round < rounds && !runtime_lock.is_wanted() && !messages_.net().near().has_news(); ++round) {
+  for (int round = 0; round < rounds && !runtime_lock.is_wanted() && !messages_.net().near().has_arrivals(); ++round) {
     for (int look = 0; look < looks_per_round; ++look) {
       cpu_relax();
       if (from.in.has_frame()) return true;
@@ -151,7 +151,7 @@ bool progress_engine::drain(lock_use lock) {
   return polls != 0;
 }
 
-void progress_engine::look_for_news() {
+void progress_engine::poll_arrivals() {
   constexpr int max_polls = 256;
   ++waiter_polls_;
   for (int polls = 0; polls < max_polls && messages_.net().needs() != attention::constant && poll();) ++polls;

@@ -50,10 +50,10 @@ class progress_engine {
   /// lock to other threads.
   bool drain(lock_use lock = lock_use::kept);
   /// Polls, for a thread that is busy in ferry but not waiting. It leaves bulk bytes to the progress thread.
-  void look_for_news();
+  void poll_arrivals();
   /// Takes in what the processes of this node have sent, if anything.
   void catch_up_with_node() {
-    if (messages_.net().near().has_news()) drain();
+    if (messages_.net().near().has_arrivals()) drain();
   }
   /// Sends what was kept back to be packed with more.
   void flush();

@@ -44,7 +44,7 @@ void progress_thread::run(duration interval, const std::function<void()>& superv
       if (stopping_) return;
       nap = progress();
     } else {
-      nap = give_way(nap);
+      nap = back_off(nap);
     }
     bell.sleep(ticket, std::min<duration>(nap, next_supervision - now()));
     was_rung = bell.has_rung_since(ticket);
@@ -52,9 +52,9 @@ void progress_thread::run(duration interval, const std::function<void()>& superv
 }
 
 /// Whoever is in ferry does what is due. Waiting for the lock would take a core from a target, and so does waking.
-duration progress_thread::give_way(duration last_nap) {
-  if (messages_.net_.is_hurried()) return nap_policy{20us, 1ms, 1}.after(last_nap);
-  messages_.net_.set_progress_attentive(false);
+duration progress_thread::back_off(duration last_nap) {
+  if (messages_.net_.is_progress_requested()) return nap_policy{20us, 1ms, 1}.after(last_nap);
+  messages_.net_.set_polls_often(false);
   return nap_policy{80us, longest_nap_alone, 1}.after(4 * std::min<duration>(last_nap, 1ms));
 }
 
@@ -64,16 +64,16 @@ duration progress_thread::progress() {
   const bool others_poll =
       std::exchange(polls_seen_, engine_.waiter_polls()) != engine_.waiter_polls() || has_idle_waiter;
   const bool waiter_moves_bulk = has_idle_waiter && net.needs() == attention::constant;
-  const std::uint64_t unhurried_before = messages_.unhurried_arrivals;
+  const std::uint64_t deferrable_before = messages_.deferrable_arrivals;
   const bool worked = !waiter_moves_bulk && engine_.drain(progress_engine::lock_use::shared);
-  const bool was_needed = worked && !others_poll && messages_.unhurried_arrivals == unhurried_before;
+  const bool was_needed = worked && !others_poll && messages_.deferrable_arrivals == deferrable_before;
   duration longest_nap_for_layers = duration::max();
   for (const auto& each : services_.all()) longest_nap_for_layers = std::min(longest_nap_for_layers, each->progress());
   net.flush();
   net.ask_for_room();
 
   const time_point present = now();
-  if (net.take_hurry() || was_needed) {
+  if (net.take_progress_request() || was_needed) {
     last_needed_ = present;
     polls_when_needed_ = polls_seen_;
   }
@@ -88,7 +88,7 @@ duration progress_thread::progress() {
   if (needed == attention::constant) nap = others_poll && !engine_.runs_job() ? longest_nap_alone : 10us;
   if (was_needed) nap = 0ns;
   if (!has_work_pending && unneeded_for > 1ms) nap = duration::max();
-  net.set_progress_attentive(nap <= short_nap);
+  net.set_polls_often(nap <= short_nap);
   return std::min(nap, longest_nap_for_layers);
 }
 

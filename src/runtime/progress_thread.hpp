@@ -22,7 +22,7 @@ class progress_thread {
 
   // These return how long to sleep.
   duration progress();
-  duration give_way(duration last_nap);
+  duration back_off(duration last_nap);
 
   messenger& messages_;
   progress_engine& engine_;

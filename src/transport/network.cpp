@@ -77,7 +77,7 @@ void network::add_to_backlog(int peer, byte_buffer message, urgency how) {
   if (to.is_clear) backlogged_.push_back(peer);
   set_clear(peer, false);
   push_backlogs();
-  if (!to.is_clear) hurry();
+  if (!to.is_clear) request_progress();
 }
 
 bool network::try_whole(int peer, bytes_view message) {
@@ -120,7 +120,7 @@ bool network::push_backlogs() {
       pushed = true;
     }
     to.via->flush();
-    if (to.via->needs() >= attention::soon) hurry();
+    if (to.via->needs() >= attention::soon) request_progress();
     set_clear(peer, state.backlog.empty());
     if (to.is_clear && std::exchange(state.alert_when_sent, false)) to.via->alert(peer);
     return to.is_clear;
@@ -150,7 +150,7 @@ void network::on_frame(int source, bytes_view frame, frame_kind kind) {
   try {
     add_piece(source, frame);
   } catch (const error& failure) {
-    sink_.on_garbage(source, failure.what());
+    sink_.on_corrupt_message(source, failure.what());
   }
 }
 

@@ -39,7 +39,7 @@ class message_sink {
   /// There is no memory for a message of `size` bytes. Only its start is delivered, and the rest is dropped.
   virtual void on_oversized(const arrival& start, std::size_t size, const std::exception_ptr& why) = 0;
 
-  virtual void on_garbage(int source, const char* what_is_wrong) = 0;
+  virtual void on_corrupt_message(int source, const char* what_is_wrong) = 0;
   virtual void on_death(int peer) = 0;
 
  protected:
@@ -73,7 +73,7 @@ class network final : private frame_sink {
   /// Room to build a small message in place, or none. Follow it with `commit` or `abandon`.
   std::span<std::byte> reserve(int peer);
   void commit(int peer, std::size_t size) {
-    if (!routes_[index(peer)].via->commit(peer, size, frame_kind::whole)) hurry();
+    if (!routes_[index(peer)].via->commit(peer, size, frame_kind::whole)) request_progress();
   }
   void abandon(int peer) noexcept { routes_[index(peer)].via->abandon(peer); }
 
@@ -115,19 +115,19 @@ class network final : private frame_sink {
   void close();
 
   /// Asks the progress thread to poll often for a while, since work is pending that no waiting thread may see to.
-  void hurry() noexcept {
-    hurried_.store(true, std::memory_order_relaxed);
-    if (progress_is_attentive_.load(std::memory_order_relaxed)) return;
-    set_progress_attentive(true);
+  void request_progress() noexcept {
+    progress_requested_.store(true, std::memory_order_relaxed);
+    if (polls_often_.load(std::memory_order_relaxed)) return;
+    set_polls_often(true);
     near_.alert_bell().ring();
   }
 
   // For the progress thread, which needs no lock for these.
-  [[nodiscard]] bool is_hurried() const noexcept { return hurried_.load(std::memory_order_relaxed); }
-  bool take_hurry() noexcept { return hurried_.exchange(false, std::memory_order_relaxed); }
-  void set_progress_attentive(bool attentive) noexcept {
-    progress_is_attentive_.store(attentive, std::memory_order_relaxed);
+  [[nodiscard]] bool is_progress_requested() const noexcept {
+    return progress_requested_.load(std::memory_order_relaxed);
   }
+  bool take_progress_request() noexcept { return progress_requested_.exchange(false, std::memory_order_relaxed); }
+  void set_polls_often(bool attentive) noexcept { polls_often_.store(attentive, std::memory_order_relaxed); }
 
  private:
   struct unfinished {
@@ -147,7 +147,9 @@ class network final : private frame_sink {
   };
 
   void on_frame(int source, bytes_view frame, frame_kind kind) override;
-  void on_garbage(int source, const char* what_is_wrong) override { sink_.on_garbage(source, what_is_wrong); }
+  void on_corrupt_message(int source, const char* what_is_wrong) override {
+    sink_.on_corrupt_message(source, what_is_wrong);
+  }
   void on_death(int peer) override { sink_.on_death(peer); }
 
   void set_clear(int peer, bool clear);
@@ -164,8 +166,8 @@ class network final : private frame_sink {
   std::vector<int> backlogged_;
   shm_transport& near_;
   message_sink& sink_;
-  std::atomic<bool> hurried_ = false;
-  std::atomic<bool> progress_is_attentive_ = false;
+  std::atomic<bool> progress_requested_ = false;
+  std::atomic<bool> polls_often_ = false;
 };
 
 }  // namespace ferry::detail

@@ -72,7 +72,7 @@ bool shm_transport::poll(frame_sink& sink) {
     from->busy_lately = true;
     if (outcome == ring_reader::outcome::read_and_writer_waits) from->theirs.arrivals.ring();
     from->broken = outcome == ring_reader::outcome::garbage;
-    if (from->broken) sink.on_garbage(from->rank, "a frame is larger than its ring allows");
+    if (from->broken) sink.on_corrupt_message(from->rank, "a frame is larger than its ring allows");
     found = true;
   }
   return found;

@@ -45,13 +45,13 @@ class shm_transport final : public transport {
   }
 
   /// Whether a poll would find something, without reading it.
-  bool has_news() {
+  bool has_arrivals() {
     review();
     return std::any_of(watched_.begin(), watched_.end(), [](const shm_link* from) { return from->in.has_frame(); });
   }
 
   /// The same, leaving out one link.
-  [[nodiscard]] bool has_news_besides(const shm_link& known) const noexcept {
+  [[nodiscard]] bool has_arrivals_besides(const shm_link& known) const noexcept {
     if (own_->flagged_words.load(std::memory_order_relaxed) != 0) return true;
     const auto has_frame = [&known](const shm_link* from) { return from != &known && from->in.has_frame(); };
     return watched_.size() > 1 && std::any_of(watched_.begin(), watched_.end(), has_frame);

@@ -24,7 +24,7 @@ class frame_sink {
   virtual void on_frame(int source, bytes_view frame, frame_kind kind) = 0;
 
   /// The bytes from `source` are not frames. Nothing more is read from it.
-  virtual void on_garbage(int source, const char* what_is_wrong) = 0;
+  virtual void on_corrupt_message(int source, const char* what_is_wrong) = 0;
 
   /// The transport has learnt that `peer` is dead.
   virtual void on_death(int peer) = 0;

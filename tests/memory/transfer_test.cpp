@@ -168,6 +168,9 @@ TEST_F(transfers, past_the_end_of_a_buffer_fail_and_leave_the_way_clear) {
     EXPECT_TRUE(run_transfer(local.end_with({0, width}), remote.end_with({size - 4, width})));
     EXPECT_TRUE(run_transfer(remote.end_with({size - 4, width}), local.end_with({0, width})));
   }
+  constexpr std::size_t very_long = std::size_t{17} << 20U;
+  placed_bytes much(std::nullopt, byte_list(very_long));
+  EXPECT_TRUE(run_transfer(much.end_with({0, very_long}), remote.end_with({0, very_long})));
   EXPECT_TRUE(contents(*remote.buffer) == byte_list(size));
   check_transfer(std::nullopt, c(), size, {});
 }

@@ -46,7 +46,8 @@ class LostWork(Test):
         unsanitized()
         self.assertEqual(run_job(scenario("exit_with_posted_work", "in_a_continuation"), "local").stdout, "work done\n")
         for transport in self.transports():
-            for when in ("after_a_thread", "beside_a_thread", "beside_a_static_thread", "in_a_thread"):
+            beside = ("beside_a_thread", "beside_a_static_thread", "beside_copies_of_an_array")
+            for when in ("after_a_thread", "in_a_thread", *beside):
                 self.assertEqual(run_job(scenario("exit_with_posted_work", when), transport).stdout, "work done\n")
 
     def deadlock_report(self, lock, where):

@@ -175,6 +175,13 @@ SCENARIO(exit_with_posted_work) {
   };
   if (when == "after_a_thread") std::thread(call_once).join();
   if (when == "beside_a_thread") std::thread(call_for_ever).detach();
+  if (when == "beside_copies_of_an_array") {
+    std::thread([] {
+      std::vector<double> values(100'000);
+      const ferry::global_array<double> far(ferry::targets(), values.size());
+      for (;;) ferry::copy(values, far);
+    }).detach();
+  }
   static std::jthread joined_at_exit;
   if (when == "beside_a_static_thread") {
     joined_at_exit = std::jthread([call_once](const std::stop_token& stop) {

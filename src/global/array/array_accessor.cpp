@@ -125,11 +125,14 @@ void array_accessor::start_piece(transfer&& piece, std::deque<completion>& in_fl
     in_flight.front().collect();
     in_flight.pop_front();
   }
-  piece.done = [&moved = in_flight.emplace_back()](const std::exception_ptr& error) {
+  piece.done = [this, &moved = in_flight.emplace_back()](const std::exception_ptr& error) {
+    --pieces_in_flight_;
     moved.error = error;
     moved.complete_locked();
   };
   const runtime_guard lock(runtime_lock);
+  stop_here_if_exiting();
+  ++pieces_in_flight_;
   transfers_.start(std::move(piece));
   messages_.net().flush();
 }

@@ -38,6 +38,9 @@ class array_accessor {
   /// Those elements of `to` that this process owns. The views must have the same extents, and must not overlap.
   void fill_own_part(const global_view& from, const global_view& to);
 
+  /// Under the lock.
+  [[nodiscard]] bool idle() const noexcept { return pieces_in_flight_ == 0; }
+
  private:
   struct array_side;
 
@@ -52,6 +55,7 @@ class array_accessor {
   transfer_engine& transfers_;
   write_batches& writes_;
   bool has_other_nodes_;
+  std::size_t pieces_in_flight_ = 0;
 };
 
 }  // namespace ferry::detail

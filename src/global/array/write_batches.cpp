@@ -24,7 +24,7 @@ void write_batches::add(const resource& part, element_access how, std::size_t el
   std::erase(unsent_, peer);
   send(peer);
   messages_.net().flush();
-  progress_.look_for_news();  // The others' batches would otherwise wait for the progress thread.
+  progress_.poll_arrivals();  // The others' batches would otherwise wait for the progress thread.
   constexpr std::uint64_t most_in_flight = 16;
   if (to.sent > most_in_flight) await(to, to.sent - most_in_flight);
 }

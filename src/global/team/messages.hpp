@@ -57,7 +57,7 @@ struct query_sender {
 };
 
 /// Its sender will send no such message, if it has not done so.
-struct member_went_on {
+struct member_skipped {
   static constexpr message_type type{167};
   team_name team;
   operation_tag tag;

@@ -23,7 +23,7 @@ void team_state::set_members(std::vector<target> all) {
   rank = rank_of_process(messages_.peers.own_target().id());
   if (rank < 0) throw_corrupt("it creates a team of others");
   for (const target member : members) {
-    if (const std::exception_ptr loss = messages_.peers.loss(member)) break_up(loss);
+    if (const std::exception_ptr loss = messages_.peers.loss(member)) abort_with(loss);
   }
 }
 
@@ -92,7 +92,7 @@ void team_state::deliver(expected_message& awaited, operation_tag tag, bytes_vie
     awaited.then(content, nullptr);
   } catch (const error&) {
     awaited.then({}, std::current_exception());
-    break_up(std::current_exception());
+    abort_with(std::current_exception());
   }
 }
 
@@ -101,12 +101,12 @@ void team_state::on_query(int process, operation_tag tag) {
   senders_[process].asks_for_leaving = true;
   const auto begun_since = static_cast<std::int32_t>(next_sequence_ - tag.sequence);
   const bool went_on = begun_since > 1 || (begun_since == 1 && latest_signature_ != tag.signature);
-  if (went_on && !broken) messages_.send(process, member_went_on{name, tag});
+  if (went_on && !broken) messages_.send(process, member_skipped{name, tag});
 }
 
-void team_state::on_went_on(int process, operation_tag tag) {
+void team_state::on_skipped(int process, operation_tag tag) {
   if (find_expected(process, tag) == expected_.end()) return;
-  break_up(
+  abort_with(
       std::make_exception_ptr(make_error("member ", rank, " waits in ", name_of(tag.kind()), " for ",
                                          describe_member(process), ", which calls something else", same_order_rule)));
 }
@@ -119,11 +119,11 @@ void team_state::on_leaving(int process) {
 }
 
 void team_state::fail_for_absence(const expected_message& awaited) {
-  break_up(std::make_exception_ptr(make_error(describe_member(awaited.source), " has returned while member ", rank,
-                                              " waits for it in ", name_of(awaited.tag.kind()), same_order_rule)));
+  abort_with(std::make_exception_ptr(make_error(describe_member(awaited.source), " has returned while member ", rank,
+                                                " waits for it in ", name_of(awaited.tag.kind()), same_order_rule)));
 }
 
-void team_state::break_up(const std::exception_ptr& why) {
+void team_state::abort_with(const std::exception_ptr& why) {
   if (!broken) broken = why;
   for (expected_message* each : std::exchange(expected_, {})) each->then({}, broken);
 }
@@ -132,7 +132,7 @@ void team_state::break_up(const std::exception_ptr& why) {
 void team_state::end(phase how) {
   stage = how;
   if (!expected_.empty()) {
-    break_up(std::make_exception_ptr(make_error("a member has ended before its exchange. Wait for the future")));
+    abort_with(std::make_exception_ptr(make_error("a member has ended before its exchange. Wait for the future")));
   }
   for (const auto& [process, from] : std::exchange(senders_, {})) {
     if (how == phase::left && from.asks_for_leaving) messages_.send(process, member_left{name});

@@ -44,11 +44,11 @@ class team_state final : public shared_state {
 
   void on_message(int process, operation_tag tag, bytes_view content);
   void on_query(int process, operation_tag tag);
-  void on_went_on(int process, operation_tag tag);
+  void on_skipped(int process, operation_tag tag);
   void on_leaving(int process);
 
   /// Fails all waits, now and later, unless it is broken already.
-  void break_up(const std::exception_ptr& why);
+  void abort_with(const std::exception_ptr& why);
 
   /// After the member's function has returned or thrown.
   void end(phase how);

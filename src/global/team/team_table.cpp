@@ -30,7 +30,7 @@ void team_table::end(team_state& team, team_state::phase how) {
 
 void team_table::register_messages(service_table& table) {
   table.on<team_message_header>([this](int source, const team_message_header& head, reader& in) {
-    ++messages_.unhurried_arrivals;
+    ++messages_.deferrable_arrivals;
     const std::size_t size = in.remaining();
     if (team_state* team = find_or_expect(head.team)) team->on_message(source, head.tag, {in.take(size), size});
   });
@@ -47,8 +47,8 @@ void team_table::register_messages(service_table& table) {
     if (team_state* team = find_or_expect(asked.team)) return team->on_query(source, asked.tag);
     messages_.send(source, member_left{asked.team});
   });
-  table.on<member_went_on>([this](int source, const member_went_on& news) {
-    if (team_state* team = find_or_expect(news.team)) team->on_went_on(source, news.tag);
+  table.on<member_skipped>([this](int source, const member_skipped& news) {
+    if (team_state* team = find_or_expect(news.team)) team->on_skipped(source, news.tag);
   });
   table.on<member_left>([this](int source, const member_left& news) {
     if (team_state* team = find_or_expect(news.team)) team->on_leaving(source);
@@ -57,7 +57,7 @@ void team_table::register_messages(service_table& table) {
 
 void team_table::abort(team_state& team, const std::exception_ptr& why) {
   team.is_aborted = true;
-  team.break_up(why);
+  team.abort_with(why);
   if (team.stage != team_state::phase::running) teams_.erase(team.name);
 }
 
@@ -68,7 +68,7 @@ void team_table::on_loss(int rank) {
     if (name.creator == index(rank)) {
       abort(team, loss);
     } else if (team.rank_of_process(rank) >= 0) {
-      team.break_up(loss);
+      team.abort_with(loss);
     }
   }
 }

@@ -42,7 +42,7 @@ struct watched_variable {
   std::uint64_t accepted_version = 0;
   bool is_counter = false;  ///< Where it has the host's value, that is by chance.
 
-  std::uint64_t before_call = 0;  ///< The exact hash before the last call that was in doubt.
+  std::uint64_t before_call = 0;  ///< The exact hash before the last call that left it unverified.
 
   /// The callables that have been seen to change it here. It is their scratch space, whatever they leave in it.
   std::vector<std::uint64_t> writers;
@@ -95,7 +95,7 @@ class global_table {
     return expected;
   }
 
-  enum class verdict : std::uint8_t { fine, doubted, missing };
+  enum class verdict : std::uint8_t { fine, unverified, missing };
 
   verdict judge_before_call(const expected_value& expected) {
     const auto found = by_key_.find(expected.variable);
@@ -113,7 +113,7 @@ class global_table {
     const fingerprint present = variable.reader.read();
     if (accepts(variable, present, expected)) return verdict::fine;
     variable.before_call = present.exact;
-    return use_of(expected) == variable_use::loads && !present.has_pointers ? verdict::missing : verdict::doubted;
+    return use_of(expected) == variable_use::loads && !present.has_pointers ? verdict::missing : verdict::unverified;
   }
 
   bool is_missing_after_call(const expected_value& expected) {
@@ -226,20 +226,20 @@ globals_check::globals_check(const std::vector<expected_value>& expected, int ta
   std::vector<expected_value> missing;
   for (const expected_value& each : expected) {
     const global_table::verdict found = watched_globals->judge_before_call(each);
-    if (found == global_table::verdict::doubted) doubted_.push_back(each);
+    if (found == global_table::verdict::unverified) unverified_.push_back(each);
     if (found == global_table::verdict::missing) missing.push_back(each);
   }
   if (!missing.empty()) throw_missing(missing, target_id_);
 }
 
-std::string globals_check::describe_doubts() const {
+std::string globals_check::describe_unverified() const {
   const std::lock_guard lock(globals_mutex);
-  return watched_globals->describe(doubted_);
+  return watched_globals->describe(unverified_);
 }
 
 void globals_check::settle() {
-  if (doubted_.empty()) return;
-  std::vector<expected_value> missing = std::exchange(doubted_, {});
+  if (unverified_.empty()) return;
+  std::vector<expected_value> missing = std::exchange(unverified_, {});
   const std::lock_guard lock(globals_mutex);
   std::erase_if(missing, [](const expected_value& each) { return !watched_globals->is_missing_after_call(each); });
   if (!missing.empty()) throw_missing(missing, target_id_);

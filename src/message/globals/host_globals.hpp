@@ -41,16 +41,16 @@ class globals_check {
   globals_check(const std::vector<expected_value>& expected, int target_id);
 
   /// Whether the call is right only if it sets a variable itself.
-  [[nodiscard]] bool has_doubts() const noexcept { return !doubted_.empty(); }
+  [[nodiscard]] bool has_unverified() const noexcept { return !unverified_.empty(); }
 
   /// Those variables, and the remedy.
-  [[nodiscard]] std::string describe_doubts() const;
+  [[nodiscard]] std::string describe_unverified() const;
 
-  /// After the call. Throws `ferry::error` if it has not set them. Leaves no doubts.
+  /// After the call. Throws `ferry::error` if it has not set them. Leaves none unverified.
   void settle();
 
  private:
-  std::vector<expected_value> doubted_;
+  std::vector<expected_value> unverified_;
   int target_id_;
 };
 

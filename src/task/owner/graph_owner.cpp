@@ -92,7 +92,7 @@ void graph_owner::remove(std::uint32_t graph) {
 
 void graph_owner::poll() {
   std::unique_lock lock(runtime_lock);
-  progress_.look_for_news();
+  progress_.poll_arrivals();
   lock.unlock();
   handle_events();
 }
@@ -133,7 +133,7 @@ void graph_owner::handle_reports(int source, bytes_view message) try {
   if (graph != nullptr) graph->rebalance(present);
 } catch (const error& flaw) {
   const runtime_guard lock(runtime_lock);
-  messages.on_garbage(source, flaw.what());
+  messages.on_corrupt_message(source, flaw.what());
 }
 
 void graph_owner::note_submission() noexcept {

@@ -188,7 +188,7 @@ void task_runner::poll_if_due(duration worked) {
   if (work_since_poll_ < 4us) return;
   work_since_poll_ = 0ns;
   parts_.messages.net().flush();
-  parts_.progress.look_for_news();
+  parts_.progress.poll_arrivals();
 }
 
 std::vector<local_step*> task_runner::stealable_tasks(const owner_state& owner) const {

@@ -120,7 +120,7 @@ class mpi_transport final : public transport, private bulk_channel {
 
   class ignoring_sink final : public frame_sink {
     void on_frame(int /*source*/, bytes_view /*frame*/, frame_kind /*kind*/) override {}
-    void on_garbage(int /*source*/, const char* /*what_is_wrong*/) override {}
+    void on_corrupt_message(int /*source*/, const char* /*what_is_wrong*/) override {}
     void on_death(int /*peer*/) override {}
   };
 
@@ -195,7 +195,8 @@ class mpi_transport final : public transport, private bulk_channel {
     int size = 0;
     if (is_filled) mpi_.Get_count(&status, mpi_.byte, &size);
     const auto deliver = [&](bytes_view frame, frame_kind kind) { sink.on_frame(source, frame, kind); };
-    if (!batch::unpack({oldest.bytes->data(), index(size)}, deliver)) sink.on_garbage(source, "a frame is cut short");
+    if (!batch::unpack({oldest.bytes->data(), index(size)}, deliver))
+      sink.on_corrupt_message(source, "a frame is cut short");
     post(oldest);
     oldest_receive_ = (oldest_receive_ + 1) % receives_.size();
     return true;

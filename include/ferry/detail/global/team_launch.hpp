@@ -34,7 +34,7 @@ class team_launch {
   void await(const std::vector<completion*>& replies);
 
  private:
-  void break_up(const std::exception_ptr& error);
+  void abort_with(const std::exception_ptr& error);
 
   std::span<const target> members_;
   team_name name_;
