@@ -168,7 +168,7 @@ class page_writer {
       plot.add_label({across.high / 1.4, roof}, name);
     }
     for (const auto& [about, intensity, rate_here] : dots) {
-      const std::string title = command::as_text(as_place(about->loop->place));
+      const std::string title = as_valid_utf8(command::as_text(as_place(about->loop->place)));
       if (about->rank) {
         const double rate_there = std::clamp(about->work.operations() / about->kernel->seconds / 1e9, low.y, peak);
         plot.add_line({{intensity, rate_here}, {intensity, rate_there}}, "cut");

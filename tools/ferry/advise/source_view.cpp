@@ -15,12 +15,6 @@ namespace {
 constexpr unsigned most_lines = 30;
 constexpr std::size_t longest_line = 400;
 
-/// With U+FFFD in place of what is not UTF-8.
-std::string as_valid_utf8(const std::string& text) {
-  using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
-}
-
 /// Clang counts LF, CR LF and a lone CR as the ends of lines.
 std::vector<std::string> split_into_lines(std::istream& file) {
   std::vector<std::string> lines(1);
@@ -38,6 +32,11 @@ std::string shortened(const std::string& line) {
 }
 
 }  // namespace
+
+std::string as_valid_utf8(const std::string& text) {
+  using nlohmann::json;
+  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+}
 
 std::string as_markup(const std::string& text) {
   std::string markup = page::html_text(as_valid_utf8(text));

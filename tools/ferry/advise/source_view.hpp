@@ -18,7 +18,10 @@ class source_view {
   std::map<std::string, std::vector<std::string>> files_;
 };
 
-/// For a page in UTF-8. What is in another encoding becomes U+FFFD.
+/// With U+FFFD in place of what is not UTF-8.
+std::string as_valid_utf8(const std::string& text);
+
+/// The same, escaped for a page.
 std::string as_markup(const std::string& text);
 
 }  // namespace advisor
