@@ -4,7 +4,6 @@
 #include "runtime/errors/uncollected.hpp"
 
 #include <ferry/call.hpp>
-#include <ferry/detail/call/tree.hpp>
 #include <ferry/fn.hpp>
 
 namespace ferry::detail {
@@ -17,7 +16,8 @@ namespace {
 
 future<void> send_confirmation(target where) {
   future<void> answer = async(where, fn<confirm_earlier_posts>);
-  silence({&future_access::state_of(answer)});
+  const runtime_guard lock(runtime_lock);
+  future_access::state_of(answer).error_is_reported = true;
   return answer;
 }
 

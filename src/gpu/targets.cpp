@@ -1,7 +1,7 @@
 #include <ferry/target.hpp>
 
-#include "device/back_ends.hpp"
 #include "base/text.hpp"
+#include "device/back_ends.hpp"
 #include "gpu/service.hpp"
 
 #include <algorithm>
