@@ -46,8 +46,10 @@ def solvers(setup: Setup) -> None:
             ours, theirs = ferry.measurement(*request), mpi.measurement(*request)
             compare(f"{network}: {label}", ours, theirs, Goal(at_most=most), 41)
     for name in ("jacobi", "cg"):
-        ours, theirs = lines_of_code(f"examples/{name}/solver.hpp"), lines_of_code(f"benchmarks/global/{name}_mpi.hpp")
-        print_row(f"Lines of the {name} solver, serial part apart", str(ours), str(theirs), f"{ours / theirs:.2f}")
+        our_lines = lines_of_code(f"examples/{name}/solver.hpp")
+        their_lines = lines_of_code(f"benchmarks/global/{name}_mpi.hpp")
+        label = f"Lines of the {name} solver, serial part apart"
+        print_row(label, str(our_lines), str(their_lines), f"{our_lines / their_lines:.2f}")
 
 
 def teams(setup: Setup) -> None:
