@@ -67,7 +67,7 @@ TEST(planner, plans_while_another_thread_holds_the_runtimes_lock) {
 
 TEST(planner, holds_up_no_call_and_gets_the_reports_that_came_meanwhile) {
   const ferry::runtime runtime = host_alone();
-  static bool has_run = false;
+  static std::atomic<bool> has_run = false;
   ferry::graph graph;
   ferry::future<void> task = graph.submit([] { has_run = true; });
   {

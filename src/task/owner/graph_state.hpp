@@ -177,6 +177,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
 
   // step_orders.cpp
   void issue(const step& planned) override;
+  static std::uint8_t flags_of_task(const step& task, const task_payload& payload);
   void put_step(const step& planned, urgency how);
   void attach_arrays(const step& planned);
   std::uint32_t define_function(const step& task, device kind);

@@ -47,7 +47,7 @@ class json_parser {
   explicit json_parser(std::string text) : whole_(std::move(text)) {}
 
   [[noreturn]] void fail(std::string_view expected) const {
-    const auto line = 1 + std::count(whole_.data(), rest_.data(), '\n');
+    const auto line = 1 + std::ranges::count(whole_, '\n') - std::ranges::count(rest_, '\n');
     throw std::invalid_argument(concat("expected ", expected, " in line ", line));
   }
 

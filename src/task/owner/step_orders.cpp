@@ -89,6 +89,15 @@ std::uint32_t graph_state::define_function(const step& task, device kind) {
   return function;
 }
 
+std::uint8_t graph_state::flags_of_task(const step& task, const task_payload& payload) {
+  std::uint8_t flags = 0;
+  if (task.seconds < short_task_seconds && !task.is_relayed) flags |= step_head::is_short;
+  if (payload.has_preconditions) flags |= step_head::has_preconditions;
+  if (task.pinned_to == nobody) flags |= step_head::is_movable;
+  if (payload.is_checked) flags |= step_head::is_checked;
+  return flags;
+}
+
 void graph_state::put_step(const step& planned, urgency how) {
   const process_table& peers = owner_->messages.peers;
   const bool is_task = planned.kind == step_kind::task;
@@ -115,10 +124,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     head.priority = planned.priority;
     head.function = define_function(planned, space.kind);
     head.state_offset = payload.state_offsets[static_cast<std::size_t>(space.kind)];
-    if (planned.seconds < short_task_seconds && !planned.is_relayed) head.flags |= step_head::is_short;
-    if (payload.has_preconditions) head.flags |= step_head::has_preconditions;
-    if (planned.pinned_to == nobody) head.flags |= step_head::is_movable;
-    if (payload.is_checked) head.flags |= step_head::is_checked;
+    head.flags |= flags_of_task(planned, payload);
   } else if (planned.kind == step_kind::send) {
     const use& destination = planned.uses.back();
     label = {{planned.id, planned.id + 1},

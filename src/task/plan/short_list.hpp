@@ -54,7 +54,7 @@ class short_list {
 
   /// Returns how many there were.
   template <class Predicate>
-  std::uint32_t erase_if(Predicate is_gone) {
+  std::uint32_t erase_if(const Predicate& is_gone) {
     const std::uint32_t before = size_;
     size_ = static_cast<std::uint32_t>(std::remove_if(begin(), end(), is_gone) - begin());
     return before - size_;
