@@ -169,6 +169,7 @@ void disown_after_fork() {
   session_is_ending = false;
   runtime_exists = false;
   has_pending_writes = false;
+  planning_lock.reset();
   runtime_context::disown();
 }
 

@@ -26,8 +26,7 @@ reader collective::receive(int from) {
   completion arrived;
   const auto keep = [this, &arrived](bytes_view content, const std::exception_ptr& failure) {
     team_.received.assign(content);
-    arrived.error = failure;
-    arrived.complete_locked();
+    complete_with(arrived, failure);
   };
   expected_message awaited{team_.members[index(from)].id(), {sequence_, signature_}, keep};
   {

@@ -19,9 +19,8 @@ device_server::device_server(target self, own_device& served, std::size_t stack_
       jobs(self, stack_size, bell_, queued_),
       calls_for_cpu_(for_cpu),
       calls_to_cpus_(to_cpus),
-      on_(for_cpu.served().for_device(*this, jobs, hardware)),
       slow_work_(served.slow_work),
-      inbox_(on_),
+      inbox_(for_cpu.served().for_device(*this, jobs, hardware)),
       poller_([this] {
         send_finished_answers();
         return held_count_ != 0;

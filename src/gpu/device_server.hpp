@@ -81,9 +81,9 @@ class device_server final : public device_target {
 
   const inbox& calls_for_cpu_;
   const outbox& calls_to_cpus_;
-  const call_target on_;
   work_queue& slow_work_;
   inbox inbox_;
+  const call_target& on_ = inbox_.served();
   std::deque<held_answer> held_;
   std::atomic<std::size_t> held_count_{0};
   std::atomic<device_queue::mark_number> next_mark_{0};  ///< That of the oldest held answer.

@@ -22,10 +22,7 @@ const device_listing& device_directory::list(device kind) {
   {
     const runtime_guard lock(runtime_lock);
     if (const auto& known = search_for(kind).result) return *known;
-    when_listed(kind, [&listed](const std::exception_ptr& error) {
-      listed.error = error;
-      listed.complete_locked();
-    });
+    when_listed(kind, [&listed](const std::exception_ptr& error) { complete_with(listed, error); });
   }
   listed.collect();
   return *search_for(kind).result;

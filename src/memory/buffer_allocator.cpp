@@ -44,7 +44,7 @@ resource buffer_allocator::allocate(target owner, const allocation& wanted) {
 }
 
 resource buffer_allocator::allocate_here(std::size_t size) {
-  return name_of_block(messages_.peers.target_of(messages_.peers.own_rank()), cpu_.allocate(size, 1), size);
+  return name_of_block(messages_.peers.own_target(), cpu_.allocate(size, 1), size);
 }
 
 block_id buffer_allocator::allocate_in(local_device& memory, const allocation& wanted) {

@@ -12,11 +12,6 @@ transfer_end end_of_copy(const endpoint& side) noexcept {
   return {side.where.buffer, {side.where.offset, side.where.size}, side.is_local, side.local};
 }
 
-void complete_with(completion& awaited, const std::exception_ptr& error) noexcept {
-  awaited.error = error;
-  awaited.complete_locked();
-}
-
 }  // namespace
 
 void buffer_copies::copy(const endpoint& from, const endpoint& to) {

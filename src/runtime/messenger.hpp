@@ -18,8 +18,6 @@ namespace ferry::detail {
 /// network is flushed.
 class messenger final : private message_sink {
  public:
-  using reply_handler = std::function<void(const request& reply)>;
-
   messenger(membership& job, const process_table& processes, service_table& services);
 
   template <class Message>
@@ -29,7 +27,7 @@ class messenger final : private message_sink {
     net().send(peer, bytes, how);
   }
 
-  /// Fills in the message's `request`. The answer completes `reply`, or is passed to it if it is a `reply_handler`.
+  /// Fills in the message's `request`. The answer completes `reply`, or is passed to it if it is a function.
   /// If the peer is lost, the answer is that error.
   template <class Message, class Reply>
   void ask(int peer, Message message, Reply&& reply) {

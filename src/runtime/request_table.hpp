@@ -99,6 +99,12 @@ class request_table {
   std::size_t open_count_ = 0;
 };
 
+/// Under the runtime's lock. `error` may be null.
+inline void complete_with(completion& awaited, const std::exception_ptr& error) noexcept {
+  awaited.error = error;
+  awaited.complete_locked();
+}
+
 /// Runs `action` under the runtime's lock when `pending` is done. It must not touch `pending`, which may be gone.
 void when_done(completion& pending, std::function<void()> action);
 

@@ -127,8 +127,7 @@ void array_accessor::start_piece(transfer&& piece, std::deque<completion>& in_fl
   }
   piece.done = [this, &moved = in_flight.emplace_back()](const std::exception_ptr& error) {
     --pieces_in_flight_;
-    moved.error = error;
-    moved.complete_locked();
+    complete_with(moved, error);
   };
   const runtime_guard lock(runtime_lock);
   stop_here_if_exiting();

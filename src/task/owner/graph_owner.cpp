@@ -3,8 +3,6 @@
 #include "runtime/errors/uncollected.hpp"
 #include "task/owner/graph_state.hpp"
 
-#include <pthread.h>
-
 namespace ferry::detail {
 
 void graph_owner::on_reports(const arrival& message, task_reports /*head*/) {
@@ -78,7 +76,6 @@ void graph_owner::stop() {
 }
 
 std::uint32_t graph_owner::add(graph_state& graph) {
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { planning_lock.reset(); });
   if (unsent_.empty()) unsent_ = std::vector<unsent_orders>(index(messages.peers.size()));
   const runtime_guard lock(runtime_lock);
   graphs_.emplace(++last_graph_, &graph);
