@@ -81,10 +81,13 @@ void buffer_copies::start(const endpoint& from, const endpoint& to, transfer&& w
   progress_.catch_up_with_node();  // A copy within the node asks no owner, so it must not overtake news of poison.
   std::vector<buffer_use> uses = checked_uses(from, to);
   const auto is_in_use = [this](const buffer_use& use) { return hazards_.is_in_use(use.where.buffer); };
-  if (std::ranges::none_of(uses, is_in_use) && transfers_.try_at_once(wanted)) return wanted.done(nullptr);
+  ++active_;
+  if (std::ranges::none_of(uses, is_in_use) && transfers_.try_at_once(wanted)) {
+    --active_;
+    return wanted.done(nullptr);
+  }
 
   const hazard_tracker::entry order = hazards_.enter(hazard_tracker::activity::copy, current_strand(), std::move(uses));
-  ++active_;
   auto finish = [this, order, done = std::move(wanted.done)](const std::exception_ptr& error) {
     --active_;
     hazards_.leave(order);

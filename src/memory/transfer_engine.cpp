@@ -31,8 +31,13 @@ bool transfer_engine::try_at_once(const transfer& wanted) try {
     if (!end.is_on_cpu() || !can_reach(end)) return false;
     return end.is_local || (!peers_.loss(rank_of(end)) && !poison_.may_be_poisoned(end.buffer));
   };
-  if (wanted.size() > short_transfer || wanted.traced || !is_plain(wanted.from) || !is_plain(wanted.to)) return false;
-  copy_strided(pin(wanted.from).bytes.data(), wanted.from.layout, pin(wanted.to).bytes.data(), wanted.to.layout);
+  const std::size_t longest = wanted.run_long_copy ? longest_copy_for_others : short_transfer;
+  if (wanted.size() > longest || wanted.traced || !is_plain(wanted.from) || !is_plain(wanted.to)) return false;
+  const pinned_region source = pin(wanted.from);
+  const pinned_region destination = pin(wanted.to);
+  std::optional<unlocked> while_copying;
+  if (wanted.size() > short_transfer) while_copying.emplace(runtime_lock);
+  copy_strided(source.bytes.data(), wanted.from.layout, destination.bytes.data(), wanted.to.layout);
   return true;
 } catch (const error&) {
   return false;
@@ -77,9 +82,6 @@ bool transfer_engine::suits_mpi(const transfer_end& end) const {
 }
 
 void transfer_engine::choose_route(const shared_state& copy) {
-  // Past this, waking the source's owner costs nothing in comparison, and the caller's core and caches are spared.
-  constexpr std::size_t longest_copy_for_others = std::size_t{4} << 20U;
-
   for (const transfer_end* end : {&copy->from, &copy->to}) {
     const std::exception_ptr loss = end->is_local ? nullptr : peers_.loss(end->buffer.owner);
     if (loss) return finish_step(copy, loss);

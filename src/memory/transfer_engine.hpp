@@ -24,7 +24,8 @@ class transfer_engine {
 
   void start(transfer&& wanted);
 
-  /// Spares a short copy within CPU memory all bookkeeping. Returns false, with nothing done, if it takes `start`.
+  /// Spares a copy within CPU memory all bookkeeping. Returns false, with nothing done, if it takes `start`.
+  /// With `run_long_copy` it takes longer ones too, and releases the lock for them.
   bool try_at_once(const transfer& wanted);
 
   void listen(notice_listener& listener) noexcept { listener_ = &listener; }
@@ -42,6 +43,8 @@ class transfer_engine {
  private:
   /// Up to this many bytes travel inside a message, or are copied under the lock.
   static constexpr std::size_t short_transfer = std::size_t{24} << 10U;
+  /// Past this, waking the source's owner costs nothing in comparison, and the caller's core and caches are spared.
+  static constexpr std::size_t longest_copy_for_others = std::size_t{4} << 20U;
 
   struct state : transfer {
     explicit state(transfer&& wanted) : transfer(std::move(wanted)) {}

@@ -70,9 +70,10 @@ class messenger final : private message_sink {
   const process_table& peers;
   doorbell& arrival_bell;
   doorbell& alert_bell;
-  std::deque<loss> new_losses;            ///< Heard of within a poll, and settled after it.
-  std::uint64_t deferrable_arrivals = 0;  ///< Messages that nobody needs before their receiver waits for them.
-  bool has_deferred_work = false;         ///< A service sets it, to have its `run_deferred` called.
+  std::deque<loss> new_losses;             ///< Heard of within a poll, and settled after it.
+  std::uint64_t deferrable_arrivals = 0;   ///< Messages that nobody needs before their receiver waits for them.
+  bool has_deferred_work = false;          ///< A service sets it, to have its `run_deferred` called.
+  std::atomic<bool> has_kept_back{false};  ///< The same for its `flush`. It needs no lock.
   /// Hears of a failure before the owner of its request can.
   std::function<void(request_number, const std::exception_ptr&)> on_failure;
   /// Set if MPI is handed device memory: gives the device that must be current while it is polled.

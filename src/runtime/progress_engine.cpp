@@ -159,7 +159,9 @@ void progress_engine::poll_arrivals() {
 
 void progress_engine::flush() {
   if (is_closed_) stop_here_if_exiting();
-  for (const auto& each : services_.all()) each->flush();
+  if (messages_.has_kept_back.load(std::memory_order_relaxed) && messages_.has_kept_back.exchange(false)) {
+    for (const auto& each : services_.all()) each->flush();
+  }
   messages_.net().flush();
 }
 

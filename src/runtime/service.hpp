@@ -31,7 +31,7 @@ class service {
   virtual duration progress() { return duration::max(); }
   /// On the progress thread, a few times a second, without the lock.
   virtual void supervise() {}
-  /// Before any thread waits: sends what it has kept back to be packed with more.
+  /// Before a thread waits, once `messenger::has_kept_back` has been set: sends what it has kept to be packed.
   virtual void flush() {}
   /// On a waiting thread, once `messenger::has_deferred_work` has been set: does what its handlers have left because
   /// it must release the lock. If no thread waits, that is left to `progress`.

@@ -80,6 +80,7 @@ std::exception_ptr write_batches::await_all(on_failed_write then) {
 }
 
 void write_batches::publish_state() const noexcept {
+  if (!unsent_.empty()) messages_.has_kept_back.store(true, std::memory_order_relaxed);
   has_pending_writes.store(!unsent_.empty() || in_flight_ != 0 || failure_, std::memory_order_release);
 }
 

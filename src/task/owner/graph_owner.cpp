@@ -44,7 +44,7 @@ void graph_owner::run_deferred() {
 duration graph_owner::progress() {
   constexpr nap_policy naps{1ms, 10ms};
   if (last_graph_ == 0 && !has_events_) return duration::max();
-  if (!planning_lock.try_lock()) return naps.shortest;
+  if (!planning_lock.try_lock()) return 4 * naps.shortest;  // Waking would only take a core from the planner.
   const unlocked while_planning(runtime_lock);
   const std::lock_guard planning(planning_lock, std::adopt_lock);
   handle_events();
@@ -182,6 +182,7 @@ void graph_owner::send_or_keep(bool is_short, double present) {
   const bool has_only_orders = finished_.empty() && unused_.empty();
   if (!is_short || !continues_burst || !has_only_orders || !std::ranges::all_of(recipients_, can_wait)) return send();
   keeps_orders_.store(true, std::memory_order_relaxed);
+  messages.has_kept_back.store(true, std::memory_order_release);
 }
 
 }  // namespace ferry::detail
