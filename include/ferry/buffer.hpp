@@ -5,6 +5,7 @@
 #include <ferry/target.hpp>
 
 #include <cstddef>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -40,6 +41,12 @@ class buffer_slice {
     if (offset > size() || count > size() - offset) detail::throw_bad_slice(offset, count, size());
     return buffer_slice({region_.buffer, region_.offset + offset * sizeof(T), count * sizeof(T)});
   }
+
+  /// The elements, for code that runs on `target()`. On a GPU they are for kernels, as a span parameter's are.
+  ///
+  /// It waits for this thread's calls and copies on them, and throws their error if they are poisoned. On any other
+  /// target, or once the buffer is gone, it throws `ferry::error`.
+  [[nodiscard]] std::span<T> local() const { return {reinterpret_cast<T*>(detail::local_address(region_)), size()}; }
 
  private:
   friend struct detail::slice_access;
@@ -141,6 +148,9 @@ class buffer {
   [[nodiscard]] buffer_slice<T> slice(std::size_t offset, std::size_t count) const {
     return whole_.slice(offset, count);
   }
+
+  /// The elements, for code that runs on `target()`: see `buffer_slice::local`.
+  [[nodiscard]] std::span<T> local() const { return whole_.local(); }
 
   /// The whole buffer as a slice.
   operator buffer_slice<T>() const noexcept { return whole_; }

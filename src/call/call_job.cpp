@@ -102,7 +102,7 @@ trace_event call_job::as_trace_event() const noexcept {
 }
 
 [[gnu::always_inline]] inline bool call_job::take_next(thread_context& thread) noexcept {
-  if (head.use_count != 0) return false;
+  if (head.use_count != 0 || !uploads.empty()) return false;
   const runtime_guard lock(runtime_lock);
   const network& net = on.messages.net();
   shm_link* from = net.direct_link(source);

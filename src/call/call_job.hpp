@@ -33,7 +33,8 @@ class function_job : public job {
   /// Under the runtime's lock.
   [[nodiscard]] virtual bool is_asked_to_stop() const noexcept = 0;
 
-  std::vector<pinned_region> uploads;  ///< A device's copies of the spans in the message.
+  /// Kept until its work is done: a device's copies of the spans in the message, and what it has `local()` spans of.
+  std::vector<pinned_region> uploads;
 
  protected:
   ~function_job() = default;

@@ -260,6 +260,7 @@ void inbox::retire(call_job& call) {
     call.pins.clear();
     queue_lane_head(lanes_.find({call.source, call.head.strand}));
   }
+  call.uploads.clear();
   if (call.message.capacity() > max_kept_message) call.message = {};
   if (spare_jobs_.size() < max_spare_jobs) spare_jobs_.push_back(std::move(finished));
 }

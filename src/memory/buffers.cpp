@@ -23,6 +23,16 @@ endpoint with_owner(endpoint side) {
   return side;
 }
 
+/// Kernels may have a `local()` span of a buffer that a call on its device drops.
+void wait_before_freeing(const resource& what) noexcept {
+  const scheduler* const served = scheduler::of_this_device();
+  if (served == nullptr || served->self != what.owner || (what.flags & resource::object) != 0) return;
+  try {
+    follow_own_kernels();
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the device is lost, which the call's answer will say.
+  }
+}
+
 }  // namespace
 
 resource allocate_buffer(target owner, std::size_t count, std::size_t element_size, std::size_t alignment,
@@ -34,11 +44,13 @@ resource allocate_buffer(target owner, std::size_t count, std::size_t element_si
   }
   resource buffer = memory.buffers.allocate(owner, {count * element_size, alignment});
   if (isa_dependent) buffer.flags |= resource::isa_dependent;
+  if (owner == this_target()) buffer.flags |= resource::made_by_owner;
   return buffer;
 }
 
 void release_resource(const resource& what) noexcept {
   if (what.slot == 0) return;
+  wait_before_freeing(what);
   const runtime_guard lock(runtime_lock);
   runtime_context* runtime = runtime_context::if_running();
   if (runtime != nullptr && runtime->peers.knows(what.owner)) runtime->get<memory_service>().hazards.drop(what);

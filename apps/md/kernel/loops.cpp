@@ -3,7 +3,6 @@
 #include "kernel/jobs.hpp"
 
 #include <ferry/buffer.hpp>
-#include <ferry/call.hpp>
 #include <ferry/copy.hpp>
 #include <ferry/parallel.hpp>
 
@@ -72,16 +71,13 @@ struct replica_kernel {
   std::size_t per_replica;
 };
 
-std::uintptr_t address_of(std::span<std::byte> memory) { return reinterpret_cast<std::uintptr_t>(memory.data()); }
-
 /// Points spans at copies in the memory of this target.
 class relocation {
  public:
   template <class T>
   T* allocate(std::size_t count) {
     buffers_.emplace_back(ferry::this_target(), count * sizeof(T));
-    const std::uintptr_t address = ferry::call(ferry::this_target(), address_of, buffers_.back());
-    return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<T*>(buffers_.back().local().data());
   }
 
   void operator()(auto&... spans) { (relocate(spans), ...); }

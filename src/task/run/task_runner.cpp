@@ -57,6 +57,7 @@ class task_runner::task_job final : public function_job {
     if (queued_.to != nullptr && queued_.get_if(local_step::stage::running) != nullptr)
       runner_.observer_.on_queued(*task_);
     queued_ = {};
+    uploads.clear();
     runner_.spare_jobs_.emplace_back(this);
     runner_.poll_if_due(end_ - start_);
   }

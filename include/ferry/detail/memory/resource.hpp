@@ -11,10 +11,11 @@ namespace ferry::detail {
 
 /// Names something that lives on a target, to any process.
 struct resource {
-  static constexpr std::uint32_t isa_dependent = 1;  ///< Its bytes mean something else on another ISA.
-  static constexpr std::uint32_t large = 2;          ///< Slow to free.
-  static constexpr std::uint32_t object = 4;         ///< Not a buffer, but a remote object.
-  static constexpr std::uint32_t array_part = 8;     ///< Of a global array.
+  static constexpr std::uint32_t isa_dependent = 1;   ///< Its bytes mean something else on another ISA.
+  static constexpr std::uint32_t large = 2;           ///< Slow to free.
+  static constexpr std::uint32_t object = 4;          ///< Not a buffer, but a remote object.
+  static constexpr std::uint32_t array_part = 8;      ///< Of a global array.
+  static constexpr std::uint32_t made_by_owner = 16;  ///< Code on its own target has its handle.
 
   target owner;
   std::uint64_t slot = 0;  ///< 0 for none.
@@ -56,6 +57,9 @@ resource allocate_buffer(target owner, std::size_t count, std::size_t element_si
 
 /// Frees it after the calls and copies in flight that use it. Does nothing once its runtime has ended.
 void release_resource(const resource& what) noexcept;
+
+/// Behind `local()`. Null for a region of no buffer.
+std::byte* local_address(const region& where);
 
 [[noreturn]] void throw_bad_slice(std::size_t offset, std::size_t count, std::size_t size);
 [[noreturn]] void throw_unequal_copy(std::size_t from_count, std::size_t to_count);

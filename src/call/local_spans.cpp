@@ -1,0 +1,71 @@
+// The untyped side of `buffer::local`.
+#include "base/text.hpp"
+#include "base/thread_context.hpp"
+#include "call/call_job.hpp"
+#include "memory/service.hpp"
+#include "runtime/context.hpp"
+#include "runtime/sync/runtime_lock.hpp"
+
+#include <ferry/detail/memory/resource.hpp>
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+namespace ferry::detail {
+namespace {
+
+void check_runs_on(target owner, target here, const process_table& peers) {
+  if (owner == here) return;
+  static_cast<void>(peers.rank_of(owner));  // Throws if it is no target at all.
+  throw make_error(
+      "local() of a buffer on target ", owner.id(), " was called on target ", here.id(),
+      ". Call it in a function that runs on the buffer's target(), outside any kernel, or use ferry::copy");
+}
+
+/// As a copy into the region would. Releases the lock while it waits.
+void follow_uses_in_flight(hazard_tracker& hazards, const region& where) {
+  if (!hazards.is_in_use(where.buffer)) return;
+  hazards.check_live(where.buffer);
+  const hazard_tracker::entry turn =
+      hazards.enter(hazard_tracker::activity::copy, current_strand(), {{where, access::write}});
+  if (hazard_tracker::is_blocked(turn)) {
+    completion cleared;
+    hazard_tracker::when_clear(turn, [&cleared] { cleared.complete_locked(); });
+    const unlocked while_waiting(runtime_lock);
+    cleared.wait();
+  }
+  hazards.leave(turn);
+}
+
+/// Whoever has the buffer's handle may drop it while the call or task that is running here uses it.
+void keep_for_running_job(const scheduler& jobs, pinned_region pinned) {
+  if (this_thread_context().running_fiber == nullptr) return;
+  auto* const running = dynamic_cast<function_job*>(jobs.running_job());
+  if (running == nullptr) return;
+  const auto is_same_block = [&pinned](const pinned_region& kept) {
+    return kept.shared_block.record == pinned.shared_block.record && kept.device_block == pinned.device_block;
+  };
+  if (std::ranges::none_of(running->uploads, is_same_block)) running->uploads.push_back(std::move(pinned));
+}
+
+}  // namespace
+
+std::byte* local_address(const region& where) {
+  if (where.buffer.slot == 0) return nullptr;
+  runtime_context& runtime = runtime_context::current();
+  const scheduler& jobs = runtime.progress.own_jobs();
+  check_runs_on(where.buffer.owner, jobs.self, runtime.peers);
+
+  auto& memory = runtime.get<memory_service>();
+  const runtime_guard lock(runtime_lock);
+  follow_uses_in_flight(memory.hazards, where);
+  pinned_region pinned = memory.buffers.pin(where);
+  if (const std::exception_ptr poison = memory.poison.error_of_reading(where)) rethrow_collected(poison);
+
+  std::byte* const address = pinned.bytes.data();
+  if ((where.buffer.flags & resource::made_by_owner) == 0) keep_for_running_job(jobs, std::move(pinned));
+  return address;
+}
+
+}  // namespace ferry::detail
