@@ -9,9 +9,11 @@ ferry_add_test_program(
   call/call_test.cpp
   runtime/cluster_test.cpp
   call/error_test.cpp
+  call/fields_test.cpp
   call/future_test.cpp
   call/many_futures_test.cpp
   call/object_order_test.cpp
+  memory/local_test.cpp
   memory/poison_test.cpp
   call/value_test.cpp
   runtime/message_test.cpp
@@ -30,10 +32,10 @@ set_source_files_properties(runtime/message_test.cpp PROPERTIES INCLUDE_DIRECTOR
 
 ferry_add_job_test(calls $<TARGET_FILE:job_tests> --gtest_filter=calls.*:errors.*:futures.*)
 ferry_add_job_test(waiting $<TARGET_FILE:job_tests> --gtest_filter=waiting.*:back_pressure.*:messages.*)
-ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*:poison.*)
+ferry_add_job_test(buffers $<TARGET_FILE:job_tests> --gtest_filter=buffers.*:copies.*:order.*:poison.*:local_spans.*)
 ferry_add_job_test(maps $<TARGET_FILE:job_tests> --gtest_filter=objects.*:collectives.*:map.*:cancellation.*)
 ferry_add_job_test(graphs $<TARGET_FILE:job_tests> --gtest_filter=graphs.*:out_slices.*)
-ferry_add_job_test(values $<TARGET_FILE:job_tests> --gtest_filter=slicing.*:captured_arrays.*:map_state.*)
+ferry_add_job_test(values $<TARGET_FILE:job_tests> --gtest_filter=slicing.*:captured_arrays.*:map_state.*:fields.*)
 ferry_add_job_test(global $<TARGET_FILE:job_tests> --gtest_filter=global_arrays.*:teams.*:files.*)
 if(FERRY_ONLY_JOB_TESTS)
   return()

@@ -13,6 +13,7 @@
 #include <ferry/copy.hpp>
 #include <ferry/device.hpp>
 #include <ferry/error.hpp>
+#include <ferry/fields.hpp>
 #include <ferry/files.hpp>
 #include <ferry/fn.hpp>
 #include <ferry/future.hpp>

@@ -36,7 +36,7 @@ struct named_function<Method> {
 /// Not so for a function that is meant to take a remote object, or to be a task.
 template <class... Ps>
 constexpr bool are_sendable(type_list<Ps...> /*parameters*/) {
-  return !(is_task_view<std::remove_cvref_t<Ps>> || ...) &&
+  return !(views_in<std::remove_cvref_t<Ps>>().of_tasks || ...) &&
          ((!std::is_lvalue_reference_v<Ps> ||
            (std::is_const_v<std::remove_reference_t<Ps>> && form_of<std::remove_cvref_t<Ps>>() != form::opaque)) &&
           ...);

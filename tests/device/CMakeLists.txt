@@ -1,6 +1,6 @@
 # The same tests run on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
-set(device_sources call_test.cpp graph_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp)
-set(device_suites device_calls.*:device_memory.*:device_graphs.*:transfers.*)
+set(device_sources call_test.cpp graph_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
+set(device_suites device_calls.*:device_memory.*:device_spans.*:device_graphs.*:transfers.*)
 
 add_library(device_test_base OBJECT ../support/job_main.cpp cpu_loop_test.cpp)
 target_include_directories(device_test_base PUBLIC ..)

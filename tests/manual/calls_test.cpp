@@ -24,6 +24,8 @@ class their_type {
 #include "manual/values-2.inc"
 
 #include "manual/buffers-2.inc"
+#include "manual/buffers-3.inc"
+#include "manual/buffers-4.inc"
 
 namespace {
 
@@ -85,6 +87,15 @@ TEST_F(manual, buffers) {
   ferry::call(t, share_edge, x.slice(0, 1), halo);
   ferry::copy(halo, std::span(values).last(1));
   EXPECT_EQ(values.back(), 2.0);
+
+  ::advance(halo, halo, 2);
+  ferry::copy(halo, std::span(values).last(1));
+  EXPECT_EQ(values.back(), 4.5);
+
+  const auto warmed = ferry::make_remote<rod>(t, values.size());
+  ferry::post(warmed, &rod::warm, 3.0);
+  ferry::copy(ferry::call(warmed, &rod::heat), values);
+  EXPECT_EQ(values.back(), 3.0);
 }
 
 TEST_F(manual, map) {

@@ -10,6 +10,7 @@ SERIALIZE = "Say what to send"
 ADDRESS = "is an address"
 BY_REFERENCE = "captures by reference"
 NARROWER = "narrower type"
+SPANS = "struct s { std::span<int> x; int n; }; void f(s); ferry::buffer<int> b;"
 HAM = "#include <ham/offload.hpp>\n"
 
 # Declarations, a statement, and part of the message.
@@ -92,6 +93,18 @@ CASES = [
         "ferry::graph().submit(f, ferry::reduction(ferry::array<double>(), 0, std::plus<int>()));",
         NARROWER,
     ),
+    (SPANS, "ferry::call(t, f, ferry::fields(b));", "fewer arguments"),
+    (SPANS, "ferry::call(t, f, ferry::fields(b, 1, 2));", "more arguments"),
+    (SPANS, 'ferry::call(t, f, ferry::fields(b, "one"));', "does not convert"),
+    (SPANS, "ferry::call(t, f, ferry::fields(std::vector<int>(), 1));", "Pass a ferry::buffer"),
+    (SPANS, "ferry::call(t, f, ferry::fields(ferry::buffer<long>(), 1));", "element type"),
+    (SPANS, "ferry::call(t, f, s{});", "Pass ferry::fields"),
+    (SPANS, "ferry::call(t, [](auto) {}, ferry::fields(b, 1));", "Declare the type"),
+    (SPANS, "ferry::call(t, [](s&) {}, ferry::fields(b, 1));", "non-const reference"),
+    (SPANS, "ferry::broadcast({t}, f, ferry::fields(b, 1));", "struct of spans"),
+    (SPANS + "struct c { c(s); };", "ferry::make_remote<c>(t, ferry::fields(b));", "no constructor"),
+    (SPANS + "struct c { c(s); };", "ferry::make_remote<c>(t, ferry::fields(1, 1));", "Pass a ferry::buffer"),
+    ("void f(int);", "ferry::call(t, f, ferry::fields(1));", "fills a plain struct"),
 ]
 
 PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"

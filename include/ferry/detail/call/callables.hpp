@@ -3,6 +3,7 @@
 
 #include <ferry/buffer.hpp>
 #include <ferry/detail/call/call_messages.hpp>
+#include <ferry/detail/call/filled_structs.hpp>
 #include <ferry/detail/message/values.hpp>
 
 #include <span>
@@ -33,10 +34,6 @@ auto declared_parameters() {
     return decltype(parameters_of(&F::operator())){};
   }
 }
-
-/// A parameter that only a task can fill.
-template <class P>
-inline constexpr bool is_task_view = false;
 
 /// What a generic callable is given for an argument.
 template <class Argument>

@@ -62,12 +62,31 @@ class object_argument {
   resource name;
 };
 
+/// A slice that may be used as a span or kept as a value. It counts as a write if it is on the target of the call.
+template <class T>
+struct slice_or_span {
+  buffer_slice<T> slice;
+};
+
+/// How many buffers and objects a converted argument may use.
 template <class Converted>
-inline constexpr bool is_use = std::is_same_v<Converted, buffer_use> || std::is_same_v<Converted, object_argument>;
+inline constexpr std::size_t most_uses =
+    std::is_same_v<Converted, buffer_use> || std::is_same_v<Converted, object_argument> ? 1 : 0;
+template <class T>
+inline constexpr std::size_t most_uses<slice_or_span<T>> = 1;
+template <class... Converted>
+inline constexpr std::size_t most_uses<field_pack<Converted...>> =
+    (std::size_t{0} + ... + most_uses<std::remove_cvref_t<Converted>>);
 
 template <class Converted>
-void note_buffer(buffer_use*& next, const Converted& converted) noexcept {
-  if constexpr (std::is_same_v<Converted, buffer_use>) *next++ = converted;
+void note_buffers(buffer_use*& next, target where, const Converted& converted) noexcept {
+  if constexpr (is_field_pack<Converted>) {
+    converted.apply([&](const auto&... each) { (note_buffers(next, where, each), ...); });
+  } else if constexpr (std::is_same_v<Converted, buffer_use>) {
+    *next++ = converted;
+  } else if constexpr (most_uses<Converted> != 0 && !std::is_same_v<Converted, object_argument>) {
+    if (converted.slice.target() == where) *next++ = {region_of(converted.slice), access::write};
+  }
 }
 
 /// A method counts as a write to its object, so that those of one thread run one after another.
@@ -140,14 +159,14 @@ struct invocation<F, type_list<Ps...>> {
   [[gnu::noinline]] static void send_generally(target where, request* reply, const F& function,
                                                const Converted&... converted) {
     outgoing_call out(where, entry, code_of(function));
-    constexpr std::size_t use_count = (std::size_t{0} + ... + std::size_t{is_use<Converted>});
+    constexpr std::size_t use_count = (std::size_t{0} + ... + most_uses<Converted>);
     static_assert(use_count <= 255, "ferry: a call takes at most 255 buffers. Put several arrays in one buffer.");
     if constexpr (use_count != 0) {
       buffer_use uses[use_count];
       buffer_use* next = uses;
-      (note_buffer(next, converted), ...);
+      (note_buffers(next, where, converted), ...);
       (note_object(next, converted), ...);
-      out.write_uses(uses);
+      out.write_uses({uses, next});
     }
     out.is_collective = requires { typename F::ferry_collective; };
     write_callable(out, function);

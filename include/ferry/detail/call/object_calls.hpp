@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/call/carried.hpp>
+#include <ferry/detail/call/constructor_fields.hpp>
 #include <ferry/detail/call/invocation.hpp>
 #include <ferry/detail/memory/resource.hpp>
 
@@ -23,6 +24,11 @@ void* find_object(const resource& name, const std::type_info& type);
 
 template <class T, class... Ps>
 struct object_maker {
+  static_assert(
+      requires(Ps... arguments) { new T(std::forward<Ps>(arguments)...); },
+      "ferry: no constructor of this class takes these arguments. A buffer arrives as a ferry::buffer_slice, and "
+      "ferry::fields needs one argument for each field of a plain struct.");
+
   resource operator()(Ps... arguments) const {
     return adopt_object(
         new T(std::forward<Ps>(arguments)...), [](void* object) { delete static_cast<T*>(object); }, typeid(T));
@@ -35,6 +41,11 @@ struct constructor_parameter : deduced_parameter<Argument> {};
 template <remote_range Argument>
 struct constructor_parameter<Argument> {
   using type = buffer_slice<typename Argument::value_type>;
+};
+
+template <class... Held>
+struct constructor_parameter<field_pack<Held...>> {
+  using type = constructor_fields<typename undeclared_field<field_pack<Held...>>::type>;
 };
 
 template <>

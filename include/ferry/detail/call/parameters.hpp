@@ -5,6 +5,7 @@
 #include <ferry/detail/call/call_messages.hpp>
 #include <ferry/detail/call/callables.hpp>
 #include <ferry/detail/call/device_memory.hpp>
+#include <ferry/detail/call/filled_structs.hpp>
 #include <ferry/detail/message/values.hpp>
 
 #include <cstdint>
@@ -25,6 +26,24 @@ To implicitly(From&& from) {
 }
 #pragma GCC diagnostic pop
 
+/// Says why `P` cannot take a copy, or is true.
+template <class P>
+constexpr bool check_takes_copy() {
+  constexpr bool takes_copy = !std::is_lvalue_reference_v<P> || std::is_const_v<std::remove_reference_t<P>>;
+  static_assert(takes_copy,
+                "ferry: a non-const reference parameter would change a copy in another process. Take it by value "
+                "or const reference and return the result, or take a std::span and pass a ferry::buffer.");
+  return takes_copy;
+}
+
+/// Says why the result of `ferry::fields` cannot fill the struct, or is true.
+template <class Struct, class Pack>
+constexpr bool check_fields();
+
+/// Builds the struct in this process.
+template <class Struct, class Pack>
+Struct fill_here(Pack&& pack);
+
 /// For a parameter of type `P`:
 /// - `convert(argument)` converts at the caller, as a local call would;
 /// - `write(out, converted)` sends that. What is sent depends on `P` alone, so one handler serves every call site;
@@ -34,10 +53,9 @@ class parameter {
  public:
   template <class Argument>
   static constexpr bool check() {
-    if constexpr (std::is_lvalue_reference_v<P> && !std::is_const_v<std::remove_reference_t<P>>) {
-      static_assert(never<P>,
-                    "ferry: a non-const reference parameter would change a copy in another process. Take it by value "
-                    "or const reference and return the result, or take a std::span and pass a ferry::buffer.");
+    if constexpr (!check_takes_copy<P>()) {
+    } else if constexpr (fields_argument<Argument>) {
+      return check_fields<Value, std::remove_cvref_t<Argument>>();
     } else if constexpr (std::is_abstract_v<Value>) {
       static_assert(never<P>,
                     "ferry: a reference to an abstract class would lose the derived part. Take the concrete type, or "
@@ -57,7 +75,9 @@ class parameter {
   template <class Argument>
   static decltype(auto) convert(Argument&& argument) {
     check_binds_whole<P>(argument);
-    if constexpr (std::is_same_v<std::remove_cvref_t<Argument>, Value>) {
+    if constexpr (fields_argument<Argument>) {
+      return fill_here<Value>(std::forward<Argument>(argument));
+    } else if constexpr (std::is_same_v<std::remove_cvref_t<Argument>, Value>) {
       if constexpr (form_of<Value>() == form::bytes && !standard_class<Value>) check_state_of(argument);  // A lambda.
       return static_cast<const Value&>(argument);
     } else {
@@ -229,6 +249,123 @@ class parameter<P, std::basic_string_view<Char, Traits>> {
  private:
   sent_elements<Char> sent_;
   std::span<const Char> characters_;
+};
+
+template <class... Fields, class... Held>
+constexpr bool check_each_field(type_list<Fields...> /*fields*/, type_list<Held...> /*arguments*/) {
+  return (parameter<Fields>::template check<const Held&>() && ...);
+}
+
+template <class Struct, class Pack>
+constexpr bool check_fields() {
+  if constexpr (check_field_count<Struct, count_of(typename Pack::types{})>()) {
+    return check_each_field(fields_to_fill<Struct>{}, typename Pack::types{});
+  } else {
+    return false;
+  }
+}
+
+template <class Field, class Argument>
+Field fill_field_here(Argument&& argument) {
+  if constexpr (fields_argument<Argument>) {
+    return fill_here<Field>(std::forward<Argument>(argument));
+  } else if constexpr (is_span<Field> && remote_range<Argument>) {
+    const auto elements = argument.local();
+    if (Field::extent != std::dynamic_extent && elements.size() != Field::extent) {
+      throw_wrong_extent(elements.size(), Field::extent);
+    }
+    return Field(elements.data(), elements.size());
+  } else if constexpr (is_span<Field> && !is_span<std::remove_cvref_t<Argument>>) {
+    return pass_on<Field>(argument);
+  } else if constexpr (std::is_convertible_v<Argument, Field>) {
+    return implicitly<Field>(std::forward<Argument>(argument));
+  } else {
+    static_assert(never<Field>,
+                  "ferry: a field that cannot be copied needs a temporary. Write ferry::fields(std::move(value)) in "
+                  "the call itself.");
+  }
+}
+
+/// An element of a `Pack` that is a temporary can be moved from, unless the pack only refers to it.
+template <class Pack, class Held, class Element>
+decltype(auto) forward_element(Element& element) noexcept {
+  if constexpr (std::is_lvalue_reference_v<Pack> || std::is_reference_v<Held>) {
+    return std::as_const(element);
+  } else {
+    return std::move(element);
+  }
+}
+
+template <class Struct, class Pack, class... Fields, class... Held>
+Struct fill_each_here(Pack&& pack, type_list<Fields...> /*fields*/, type_list<Held...> /*arguments*/) {
+  return pack.apply([](auto&... each) {
+    return build_struct<Struct>(fill_field_here<Fields>(forward_element<Pack, Held>(each))...);
+  });
+}
+
+template <class Struct, class Pack>
+Struct fill_here(Pack&& pack) {
+  return fill_each_here<Struct>(std::forward<Pack>(pack), fields_to_fill<Struct>{},
+                                typename std::remove_cvref_t<Pack>::types{});
+}
+
+/// Sends the elements of a pack, and receives them, as if each were a parameter.
+template <class Fields>
+class field_parameters;
+
+template <class... Fields>
+class field_parameters<type_list<Fields...>> {
+ public:
+  template <class... Held>
+  static auto convert(const field_pack<Held...>& pack) {
+    using converted = field_pack<decltype(parameter<Fields>::convert(std::declval<const Held&>()))...>;
+    return pack.apply([](auto&... each) { return converted(std::in_place, parameter<Fields>::convert(each)...); });
+  }
+
+  template <class... Converted>
+  static void write(writer& out, const field_pack<Converted...>& converted) {
+    converted.apply([&out](const auto&... each) { (parameter<Fields>::write(out, each), ...); });
+  }
+
+  field_parameters(incoming_call& call) : received_(std::in_place, same_for_field<Fields>(call)...) {}
+
+ protected:
+  /// Returns `visit(values...)`.
+  template <class Visitor>
+  auto apply(Visitor visit) {
+    return received_.apply([visit](auto&... each) { return visit(each.get()...); });
+  }
+
+ private:
+  template <class Field>
+  static incoming_call& same_for_field(incoming_call& call) noexcept {
+    return call;
+  }
+
+  field_pack<parameter<Fields>...> received_;
+};
+
+template <class P, struct_with_views Struct>
+class parameter<P, Struct> : public field_parameters<fields_to_fill<Struct>> {
+ public:
+  using field_parameters<fields_to_fill<Struct>>::field_parameters;
+
+  template <class Argument>
+  static constexpr bool check() {
+    if constexpr (!check_takes_copy<P>()) {
+    } else if constexpr (!fields_argument<Argument>) {
+      static_assert(never<P>,
+                    "ferry: a span or a view in a struct is an address, which means nothing in another process. Pass "
+                    "ferry::fields(a, b, ...), with a buffer or local data for each span.");
+    } else {
+      return check_fields<Struct, std::remove_cvref_t<Argument>>();
+    }
+    return false;
+  }
+
+  Struct get() {
+    return this->apply([](auto&&... each) { return build_struct<Struct>(std::forward<decltype(each)>(each)...); });
+  }
 };
 
 }  // namespace ferry::detail

@@ -64,6 +64,9 @@ struct tree_node<Fold, F, type_list<Ps...>> {
   static constexpr bool gathers = std::is_same_v<Fold, gather>;
   using result = typename folded<Fold, value>::type;
 
+  static_assert(!(struct_with_views<std::remove_cvref_t<Ps>> || ...),
+                "ferry: broadcast and reduce cannot pass on a struct of spans. Give each span a parameter of its own.");
+
   /// Runs on `group.front()`. It passes the call on before it does its own part.
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the function may be mutable.
   result operator()(host_span<target> group, carried<Fold> fold, carried<F> f,
