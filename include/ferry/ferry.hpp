@@ -6,13 +6,16 @@
 #endif
 
 #include <ferry/array.hpp>
+#include <ferry/atomic_ref.hpp>
 #include <ferry/buffer.hpp>
 #include <ferry/call.hpp>
 #include <ferry/cancellation.hpp>
 #include <ferry/collectives.hpp>
+#include <ferry/complex.hpp>
 #include <ferry/copy.hpp>
 #include <ferry/device.hpp>
 #include <ferry/error.hpp>
+#include <ferry/fail.hpp>
 #include <ferry/fields.hpp>
 #include <ferry/files.hpp>
 #include <ferry/fn.hpp>
@@ -21,14 +24,18 @@
 #include <ferry/global_array.hpp>
 #include <ferry/global_span.hpp>
 #include <ferry/graph.hpp>
+#include <ferry/group.hpp>
 #include <ferry/implementations.hpp>
 #include <ferry/kernel.hpp>
 #include <ferry/layout.hpp>
 #include <ferry/map.hpp>
 #include <ferry/options.hpp>
 #include <ferry/parallel.hpp>
+#include <ferry/random_stream.hpp>
+#include <ferry/range.hpp>
 #include <ferry/remote.hpp>
 #include <ferry/runtime.hpp>
+#include <ferry/scratch.hpp>
 #include <ferry/send_as_bytes.hpp>
 #include <ferry/spmd.hpp>
 #include <ferry/target.hpp>

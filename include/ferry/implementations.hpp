@@ -39,6 +39,12 @@ detail::implementation<device::opencl, std::decay_t<F>> on_opencl(F&& function) 
   return {detail::unsliced(std::forward<F>(function))};
 }
 
+/// The same for an emulated GPU.
+template <class F>
+detail::implementation<device::emulated, std::decay_t<F>> on_emulated(F&& function) {
+  return {detail::unsliced(std::forward<F>(function))};
+}
+
 /// A task that is given several runs wherever it is expected to finish first. They must have the same signature.
 template <device... Kinds, class... Fs>
 detail::implementation_set<detail::implementation<Kinds, Fs>...> implementations(

@@ -34,27 +34,26 @@ class opencl_kernel {
   ///
   /// A `std::span` or a `tile` of device memory fills a pointer parameter, and any other argument is passed by value.
   /// Throws `ferry::error` if they do not match the kernel's parameters.
-  template <std::size_t Rank, class... Arguments>
-  void operator()(shape<Rank> indices, const Arguments&... arguments) const {
-    std::array<std::size_t, Rank> extents{};
-    for (std::size_t i = 0; i < Rank; ++i) extents[i] = indices.extent(Rank - 1 - i);
+  template <detail::count_shape_or_range Indices, class... Arguments>
+  void operator()(const Indices& given, const Arguments&... arguments) const {
+    const auto indices = detail::as_indices(given);
+    constexpr std::size_t rank = decltype(indices)::rank();
+    static_assert(rank <= 3, "ferry: an OpenCL kernel has 1 to 3 dimensions. Loop over the rest in the kernel.");
+    std::array<std::size_t, rank> offsets{};
+    std::array<std::size_t, rank> extents{};
+    for (std::size_t i = 0; i < rank; ++i) {
+      offsets[i] = indices.begin(rank - 1 - i);
+      extents[i] = indices.extent(rank - 1 - i);
+    }
     const std::array<detail::opencl_argument, sizeof...(Arguments)> described{
         detail::opencl_argument::of(arguments)...};
-    detail::launch_opencl_kernel(source_, extents, described);
+    detail::launch_opencl_kernel(source_, offsets, extents, described);
   }
 
-  // These let a count, `{rows, columns}` or `{planes, rows, columns}` stand for a shape.
-  template <class... Arguments>
-  void operator()(shape<1> indices, const Arguments&... arguments) const {
-    operator()<1>(indices, arguments...);
-  }
-  template <class... Arguments>
-  void operator()(shape<2> indices, const Arguments&... arguments) const {
-    operator()<2>(indices, arguments...);
-  }
-  template <class... Arguments>
-  void operator()(shape<3> indices, const Arguments&... arguments) const {
-    operator()<3>(indices, arguments...);
+  /// Lets braces, such as `{rows, columns}`, stand for a shape.
+  template <std::size_t Rank, class... Arguments>
+  void operator()(const detail::any_integer (&extents)[Rank], const Arguments&... arguments) const {
+    (*this)(detail::shape_of(extents), arguments...);
   }
 
   /// The built kernel, which the target owns, for a launch with work groups or local memory.

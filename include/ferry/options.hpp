@@ -60,6 +60,9 @@ struct options {
 
   /// In a target process, the runtime's constructor returns when the job has ended, instead of exiting.
   bool targets_return = false;
+
+  /// `FERRY_EMULATED_GPUS`: the number of targets of the kind `device::emulated` on each node. The host's counts.
+  int emulated_gpus = 0;
 };
 
 }  // namespace ferry

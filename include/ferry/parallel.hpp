@@ -1,37 +1,39 @@
-// Loops that run where their caller does: on the cores of a CPU target, or as kernels on a CUDA target.
+// Loops that run where their caller does: on the cores of a CPU target, or as kernels on a GPU.
 #pragma once
 
+#include <ferry/detail/device/compiled_for.hpp>
 #include <ferry/detail/device/cpu_loops.hpp>
+#include <ferry/detail/device/emulated_launch.hpp>
+#include <ferry/detail/device/kernel_site.hpp>
 #include <ferry/detail/device/nvcc_closure.hpp>
 #include <ferry/detail/device/reduction.hpp>
 #include <ferry/detail/device/running_device.hpp>
 #include <ferry/kernel.hpp>
 
-#include <cstddef>
-
-// The inline namespace keeps the linker from taking one compiler's instance of a loop for the other's.
 #if defined(__CUDACC__)
 #include <ferry/detail/device/cuda_launch.hpp>
-#define FERRY_DETAIL_COMPILED_FOR cpu_and_cuda
-#else
-#define FERRY_DETAIL_COMPILED_FOR cpu_only
 #endif
+
+#include <cstddef>
 
 namespace ferry {
 inline namespace FERRY_DETAIL_COMPILED_FOR {
 
-/// Calls `kernel(i)`, `kernel(i, j)` or `kernel(i, j, k)` once for each index, in no order. The calls must not depend
-/// on each other.
+/// Calls `kernel(i)`, `kernel(i, j)` and so on once for each index of a count, a shape or a range, in no order. The
+/// calls must not depend on each other.
 ///
 /// On a CPU it returns when they are done, and throws what a call threw. On a GPU it may return earlier; later loops
 /// and the call's future wait for it. Throws `ferry::error` on a device that the kernel was not compiled for.
-template <std::size_t Rank, class Kernel>
-void parallel_for(shape<Rank> indices, const Kernel& kernel) {
-  if constexpr (detail::check_kernel<Rank, Kernel>()) {
+template <detail::count_shape_or_range Indices, class Kernel>
+void parallel_for(const Indices& given, const Kernel& kernel,
+                  const detail::kernel_site& site = detail::kernel_site::here()) {
+  const auto indices = detail::as_indices(given);
+  if constexpr (detail::check_kernel<decltype(indices)::rank(), Kernel>()) {
     const device where = detail::running_device();
-    if (where == device::cpu) return detail::for_on_cpu(indices, detail::closure_in(kernel));
+    if (where == device::cpu) return detail::for_on_cpu(site, indices, detail::closure_in(kernel));
+    if (where == device::emulated) return detail::for_on_emulated(site, indices, kernel);
 #if defined(__CUDACC__)
-    if (where == device::cuda) return detail::for_on_cuda(indices, kernel);
+    if (where == device::cuda) return detail::for_on_cuda(site, indices, kernel);
 #endif
     detail::throw_not_compiled_for(where);
   }
@@ -40,18 +42,21 @@ void parallel_for(shape<Rank> indices, const Kernel& kernel) {
 /// Folds the kernel's values, in the order of their indices, with an associative `operation` whose identity is
 /// `identity`. The result has the identity's type, and a narrower type than the values' is a compile error.
 /// On a CPU it has the same bits on any number of cores, and on a GPU the same bits every time.
-template <std::size_t Rank, class T, class Operator, class Kernel>
-T parallel_reduce(shape<Rank> indices, const T& identity, const Operator& operation, const Kernel& kernel) {
-  if constexpr (detail::check_reduction<Rank, T, Operator, Kernel>()) {
+template <detail::count_shape_or_range Indices, class T, class Operator, class Kernel>
+T parallel_reduce(const Indices& given, const T& identity, const Operator& operation, const Kernel& kernel,
+                  const detail::kernel_site& site = detail::kernel_site::here()) {
+  const auto indices = detail::as_indices(given);
+  if constexpr (detail::check_reduction<decltype(indices)::rank(), T, Operator, Kernel>()) {
     constexpr bool commutes = detail::commutes<Operator, T>;
     const auto& combine = detail::operation_in(operation);
     const device where = detail::running_device();
     if (where == device::cpu) {
-      return detail::reduce_on_cpu<commutes>(indices, identity, detail::closure_in(combine),
+      return detail::reduce_on_cpu<commutes>(site, indices, identity, detail::closure_in(combine),
                                              detail::closure_in(kernel));
     }
+    if (where == device::emulated) return detail::reduce_on_emulated(site, indices, identity, combine, kernel);
 #if defined(__CUDACC__)
-    if (where == device::cuda) return detail::reduce_on_cuda<commutes>(indices, identity, combine, kernel);
+    if (where == device::cuda) return detail::reduce_on_cuda<commutes>(site, indices, identity, combine, kernel);
 #endif
     detail::throw_not_compiled_for(where);
   } else {
@@ -59,35 +64,19 @@ T parallel_reduce(shape<Rank> indices, const T& identity, const Operator& operat
   }
 }
 
-// These let a count, `{rows, columns}` or `{planes, rows, columns}` stand for a shape.
+// These let braces, such as `{rows, columns}`, stand for a shape.
 
-template <class Kernel>
-void parallel_for(shape<1> indices, const Kernel& kernel) {
-  parallel_for<1, Kernel>(indices, kernel);
-}
-template <class Kernel>
-void parallel_for(shape<2> indices, const Kernel& kernel) {
-  parallel_for<2, Kernel>(indices, kernel);
-}
-template <class Kernel>
-void parallel_for(shape<3> indices, const Kernel& kernel) {
-  parallel_for<3, Kernel>(indices, kernel);
+template <std::size_t Rank, class Kernel>
+void parallel_for(const detail::any_integer (&extents)[Rank], const Kernel& kernel,
+                  const detail::kernel_site& site = detail::kernel_site::here()) {
+  ferry::parallel_for(detail::shape_of(extents), kernel, site);
 }
 
-template <class T, class Operator, class Kernel>
-T parallel_reduce(shape<1> indices, const T& identity, const Operator& operation, const Kernel& kernel) {
-  return parallel_reduce<1, T, Operator, Kernel>(indices, identity, operation, kernel);
-}
-template <class T, class Operator, class Kernel>
-T parallel_reduce(shape<2> indices, const T& identity, const Operator& operation, const Kernel& kernel) {
-  return parallel_reduce<2, T, Operator, Kernel>(indices, identity, operation, kernel);
-}
-template <class T, class Operator, class Kernel>
-T parallel_reduce(shape<3> indices, const T& identity, const Operator& operation, const Kernel& kernel) {
-  return parallel_reduce<3, T, Operator, Kernel>(indices, identity, operation, kernel);
+template <std::size_t Rank, class T, class Operator, class Kernel>
+T parallel_reduce(const detail::any_integer (&extents)[Rank], const T& identity, const Operator& operation,
+                  const Kernel& kernel, const detail::kernel_site& site = detail::kernel_site::here()) {
+  return ferry::parallel_reduce(detail::shape_of(extents), identity, operation, kernel, site);
 }
 
 }  // namespace FERRY_DETAIL_COMPILED_FOR
 }  // namespace ferry
-
-#undef FERRY_DETAIL_COMPILED_FOR

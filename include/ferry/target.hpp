@@ -36,7 +36,7 @@ class target {
   /// Unique in the job. The host's is 0, and under MPI a CPU target's is its rank. Those of GPUs have gaps.
   [[nodiscard]] int id() const noexcept { return id_; }
 
-  /// CPU, CUDA or OpenCL.
+  /// CPU, CUDA, OpenCL or emulated.
   [[nodiscard]] device kind() const noexcept { return kind_; }
 
   /// Sends no message, except that the first about a kind of GPU may ask the host.

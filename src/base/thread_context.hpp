@@ -24,6 +24,7 @@ struct thread_context {
   time_point no_yield_until{};             ///< Set when a yield has cost it a whole time slice.
   const std::byte* stack_floor = nullptr;  ///< The lowest address of the stack in use; null until first used.
   void* traced_slice = nullptr;            ///< What is recording the running job, if anything.
+  void* kernel_failure = nullptr;          ///< Where `fail` records, while a kernel runs.
   void* exception_state = nullptr;         ///< The C++ runtime's record of exceptions in flight.
 };
 

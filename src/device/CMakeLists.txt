@@ -4,14 +4,18 @@ target_sources(
   accelerator.cpp
   back_ends.cpp
   copy_lane.cpp
-  cpu/borrowing_loop.cpp
+  cpu/balanced_loop.cpp
   cpu/core_share.cpp
   cpu/cpu_loops.cpp
   cpu/memory_budget.cpp
   cpu/node_memory.cpp
+  cpu/scratch_pool.cpp
   cpu/slab_pool.cpp
   cpu/thread_team.cpp
   cpu_device.cpp
+  device_scratch.cpp
+  kernel/failure.cpp
+  kernel/tracing.cpp
   memory_pool.cpp
 )
 

@@ -1,9 +1,15 @@
 #include "device/accelerator.hpp"
 
+#include "base/scope_exit.hpp"
 #include "base/text.hpp"
+#include "device/cpu/scratch_pool.hpp"
 #include "device/device_pacer.hpp"
+#include "device/kernel/failure.hpp"
 
+#include <ferry/detail/device/group_state.hpp>
 #include <ferry/detail/device/running_device.hpp>
+
+#include <algorithm>
 
 namespace ferry::detail {
 namespace {
@@ -39,7 +45,7 @@ accelerator::~accelerator() = default;
 
 accelerator::parts& accelerator::open() {
   if (parts* found = opened_) return *found;
-  if (!is_built_in(kind_)) throw make_error(name(), " cannot be used: ", survey_devices(kind_).obstacle);
+  if (!is_built_in(kind_)) throw make_error(name(), " cannot be used: ", survey_devices(kind_, {}).obstacle);
   const std::lock_guard lock(opening_);
   if (!parts_) parts_ = std::make_unique<parts>(back_end_of(kind_).open(ordinal_, label_));
   opened_ = parts_.get();
@@ -121,8 +127,35 @@ void throw_not_compiled_for(device kind) {
     throw make_error("a kernel was not compiled for ", about.title, ", and so cannot run on ", where, ". ",
                      about.loop_remedy);
   }
-  throw make_error("parallel_for and parallel_reduce cannot run on ", where, ", which is an ", about.title, " target. ",
-                   about.loop_remedy);
+  throw make_error("parallel loops, groups, scans and sorts cannot run on ", where, ", which is an ", about.title,
+                   " target. ", about.loop_remedy);
+}
+
+void throw_unfit_for_gpu(const kernel_site& site, gpu_misfit what) {
+  const auto refusal = [&site](const auto&... why) {
+    return make_error("the loop in ", describe(site), " cannot run on ", served_accelerator->name(), ": ", why...);
+  };
+  switch (what) {
+    case gpu_misfit::function:
+      throw refusal(
+          "its kernel or operator is a function or cannot be copied, and so stays on the CPU. Call it from a "
+          "FERRY_KERNEL lambda");
+    case gpu_misfit::container:
+      throw refusal(
+          "its kernel captures a container, whose elements are in CPU memory. Capture a std::span parameter of the "
+          "call");
+    case gpu_misfit::standard_complex:
+      throw refusal("it uses std::complex, whose arithmetic nvcc leaves out of a kernel. Use ferry::complex");
+    default:
+      throw refusal("its result is not trivially copyable, or has more than ", gpu_max_result_size,
+                    " bytes. Use a plain struct of numbers, or several reductions");
+  }
+}
+
+void throw_too_much_group_scratch(const kernel_site& site, std::size_t bytes, std::size_t most) {
+  throw make_error("the groups in ", describe(site), " ask for ", bytes, " bytes of scratch memory each, and ",
+                   served_accelerator->name(), " has at most ", most,
+                   ". Give each group less to do, or keep its data in a ferry::scratch");
 }
 
 accelerator& accelerator::current_for(device kind, const char* feature) {
@@ -142,7 +175,7 @@ std::shared_ptr<std::byte> accelerator::upload(bytes_view bytes, std::size_t ali
   std::shared_ptr<std::byte> memory;
   if (uploaded_since_wait_ <= driver().total_memory() / 8) memory = open().pool.take(bytes.size(), alignment);
   if (!memory) {
-    wait_for_kernels();
+    wait_for_queue();
     uploaded_since_wait_ = bytes.size();
     memory = take_memory(bytes.size(), alignment, "an argument");
   }
@@ -163,7 +196,80 @@ std::shared_ptr<std::byte> accelerator::upload(bytes_view bytes, std::size_t ali
   return memory;
 }
 
+scratch_block* take_scratch(long long count, std::size_t element_size) {
+  std::size_t size = 0;
+  if (count < 0 || __builtin_mul_overflow(count, element_size, &size) || size > max_loop_size / 2) [[unlikely]] {
+    throw make_error("cannot allocate scratch memory of ", count, " elements of ", describe_bytes(element_size),
+                     ". Check how that count is worked out");
+  }
+  if (size == 0) return nullptr;
+  return served_accelerator == nullptr ? take_cpu_scratch(size) : served_accelerator->take_scratch(size);
+}
+
+scratch_block* accelerator::take_scratch(std::size_t size) {
+  static_assert(max_scratch_alignment <= device_driver::alignment);
+  scratch_block* block = scratch_->reuse(size);
+  if (block == nullptr) {
+    std::shared_ptr<std::byte> memory = open().pool.take(size, 1);
+    if (!memory) {
+      wait_for_queue();
+      scratch_->take_dropped();
+      memory = take_memory(size, 1, "scratch memory");
+    }
+    block = scratch_->adopt(std::move(memory), memory_pool::capacity_for(size));
+  }
+  driver().kernel_queue().mark_uninitialised({static_cast<std::byte*>(block->data), size});
+  return block;
+}
+
+void accelerator::begin_call(const callable_identity& function) {
+  open_calls_.push_back({this_thread_context().running_fiber, &function});
+  driver().make_current();
+}
+
+std::string accelerator::running_function() {
+  const callable_identity* const function = running_call().function;
+  return function != nullptr ? concat("the function ", display_name(*function)) : "a continuation";
+}
+
+accelerator::open_call& accelerator::running_call() noexcept {
+  const auto found = std::ranges::find(open_calls_, this_thread_context().running_fiber, &open_call::stack);
+  return found != open_calls_.end() ? *found : outside_calls_;
+}
+
+const std::shared_ptr<kernel_errors>& accelerator::errors_of_call() {
+  open_call& call = running_call();
+  if (!call.errors) call.errors = driver().make_kernel_errors();
+  return call.errors;
+}
+
+accelerator::queued_work accelerator::end_call() {
+  const scope_exit closed([this] {
+    std::erase_if(open_calls_, [](const open_call& each) { return each.stack == this_thread_context().running_fiber; });
+  });
+  if (!is_open()) return {};
+  queued_work work{.scratch = scratch_->take_dropped()};
+  work.mark = driver().kernel_queue().mark();
+  for (open_call* each : {&running_call(), &outside_calls_}) {
+    if (each->errors) work.errors.push_back(std::move(each->errors));
+  }
+  return work;
+}
+
+std::exception_ptr accelerator::queued_work::take_error() const {
+  for (const std::shared_ptr<kernel_errors>& each : errors) {
+    if (std::exception_ptr error = each->take()) return error;
+  }
+  return nullptr;
+}
+
 void accelerator::wait_for_kernels() {
+  wait_for_queue();
+  const open_call& call = running_call();
+  if (const std::exception_ptr error = call.errors ? call.errors->take() : nullptr) std::rethrow_exception(error);
+}
+
+void accelerator::wait_for_queue() {
   device_queue& queue = driver().kernel_queue();
   const device_queue::mark_number end = queue.mark();
   for (device_pacer pace(driver().eager_time()); queue.reached() < end; pace.pause()) pass_time();

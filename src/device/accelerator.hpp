@@ -1,10 +1,13 @@
 #pragma once
 
+#include "base/thread_context.hpp"
 #include "device/back_ends.hpp"
 #include "device/copy_lane.hpp"
+#include "device/device_scratch.hpp"
 #include "device/driver.hpp"
 #include "device/local_device.hpp"
 #include "device/memory_pool.hpp"
+#include "message/identity.hpp"
 
 #include <ferry/detail/message/byte_buffer.hpp>
 
@@ -63,7 +66,33 @@ class accelerator final : public local_device {
   /// A copy in device memory, which later kernels see. Keep it until they are done.
   std::shared_ptr<std::byte> upload(bytes_view bytes, std::size_t alignment);
 
+  scratch_block* take_scratch(std::size_t size);
+
+  void wait_for_queue();
+  /// The same, but it also throws what has gone wrong in the kernels of this call.
   void wait_for_kernels();
+
+  /// Before the function of a call or a task. `function` must last until `end_call`.
+  void begin_call(const callable_identity& function);
+
+  /// As in "the function relax".
+  std::string running_function();
+
+  /// What a call has left to the device.
+  struct queued_work {
+    /// Once the device has passed the mark.
+    [[nodiscard]] std::exception_ptr take_error() const;
+
+    device_queue::mark_number mark = 0;
+    std::vector<std::shared_ptr<kernel_errors>> errors{};
+    std::vector<std::shared_ptr<std::byte>> scratch{};
+  };
+
+  /// After that function, even if it or `begin_call` has thrown. Throws if the device is lost.
+  queued_work end_call();
+
+  /// Those of the call that is running. What a continuation starts counts for the next call that ends.
+  const std::shared_ptr<kernel_errors>& errors_of_call();
 
  private:
   struct parts;
@@ -80,6 +109,18 @@ class accelerator final : public local_device {
   std::mutex opening_;
   std::unique_ptr<parts> parts_;
   std::atomic<parts*> opened_{nullptr};
+
+  /// Calls take turns while they wait, each on a fiber of its own.
+  struct open_call {
+    const fiber* stack = nullptr;
+    const callable_identity* function = nullptr;
+    std::shared_ptr<kernel_errors> errors{};
+  };
+  open_call& running_call() noexcept;
+
+  std::vector<open_call> open_calls_;
+  open_call outside_calls_;
+  std::shared_ptr<device_scratch> scratch_ = std::make_shared<device_scratch>();
 
   struct owned_block {
     std::shared_ptr<std::byte> memory;

@@ -15,12 +15,12 @@ const back_end& back_end_of(device kind) noexcept {
   return cpu;
 }
 
-device_survey survey_devices(device kind) {
+device_survey survey_devices(device kind, const options& of_host) {
   if (!is_built_in(kind)) {
     return {{}, concat("ferry was built without ", title_of(kind), ". Install its headers, and build ferry again")};
   }
   try {
-    device_survey found = back_end_of(kind).survey();
+    device_survey found = back_end_of(kind).survey(of_host);
     if (const int most = most_devices_of(kind); found.devices.size() > index(most)) {
       found.devices.resize(index(most));
       found.obstacle = concat("a process drives at most ", most, " devices of a kind");

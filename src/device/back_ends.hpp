@@ -20,7 +20,7 @@ struct back_end {
   const char* loop_remedy = "";         ///< For the error when it does not.
 
   // Both are null if it is not built in.
-  device_survey (*survey)() = nullptr;
+  device_survey (*survey)(const options& of_host) = nullptr;
   std::unique_ptr<device_driver> (*open)(int ordinal, device_label label) = nullptr;
 };
 

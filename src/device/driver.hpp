@@ -5,6 +5,7 @@
 #include "base/time.hpp"
 
 #include <ferry/device.hpp>
+#include <ferry/options.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -61,12 +62,27 @@ class device_queue {
 
   virtual void zero(std::span<std::byte> memory) = 0;
 
+  /// Says that nothing in it may be read before it has been written.
+  virtual void mark_uninitialised(std::span<std::byte> /*memory*/) {}
+
   /// The point after all the work so far.
   virtual mark_number mark() = 0;
 
   /// The last point that the device has passed. Any thread may ask, and it never waits.
   /// Once it throws, no earlier work is running, and the device is lost.
   virtual mark_number reached() = 0;
+};
+
+/// What goes wrong in the kernels of one call, and leaves the device usable.
+class kernel_errors {
+ public:
+  kernel_errors() = default;
+  kernel_errors(const kernel_errors&) = delete;
+  kernel_errors& operator=(const kernel_errors&) = delete;
+  virtual ~kernel_errors() = default;
+
+  /// The first, or null, once those kernels have run. It is then forgotten.
+  virtual std::exception_ptr take() = 0;
 };
 
 enum class memory_kind : std::uint8_t { pageable, page_locked, on_device };
@@ -102,6 +118,9 @@ class device_driver {
   /// The one that calls use.
   virtual device_queue& kernel_queue() noexcept = 0;
 
+  /// Only a back end that asks `accelerator::errors_of_call` needs it.
+  virtual std::shared_ptr<kernel_errors> make_kernel_errors() { return nullptr; }
+
   /// Makes it the calling thread's device, for user code.
   virtual void make_current() {}
 
@@ -117,6 +136,6 @@ class device_driver {
 };
 
 /// Starts the kind's driver. It never throws: a driver that is missing or fails has no devices.
-device_survey survey_devices(device kind);
+device_survey survey_devices(device kind, const options& of_host);
 
 }  // namespace ferry::detail

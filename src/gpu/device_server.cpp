@@ -109,7 +109,7 @@ void device_server::mark_end_of_work(held_answer& answer, function_job& finished
   std::move(finished.uploads.begin(), finished.uploads.end(), std::back_inserter(answer.memory));
   finished.uploads.clear();
   try {
-    if (hardware.is_open()) answer.mark = hardware.driver().kernel_queue().mark();
+    answer.work = hardware.end_call();
   } catch (...) {
     answer.error = std::current_exception();
   }
@@ -129,8 +129,9 @@ void device_server::run(call_job& call) noexcept {
   held_answer answer{call.source, call.head.request, nullptr};
   if (!call.head.has(call_header::wants_result)) answer.post_of = call.callable;
   if (on_.trace.is_on()) answer.start = now();
+  answer.kernel_failures_before = kernel_failures_;
   try {
-    hardware.driver().make_current();
+    hardware.begin_call(call.callable->identity);
     call.check_and_invoke();
   } catch (...) {
     call.open_check = nullptr;
@@ -145,6 +146,7 @@ void device_server::run(call_job& call) noexcept {
   }
   answer.result = std::move(call.held_result);
   answer.memory = std::exchange(call.pins, {});
+  answer.uses = call.uses;
   mark_end_of_work(answer, call);
 
   const runtime_guard lock(runtime_lock);
@@ -156,7 +158,7 @@ void device_server::run(call_job& call) noexcept {
 
 void device_server::answer_in_turn(int source, request_number number, std::exception_ptr error) {
   held_.push_back({source, number, std::move(error)});
-  next_mark_ = held_.front().mark;
+  next_mark_ = held_.front().work.mark;
   held_count_ = held_.size();
   jobs.wake();
   slow_work_.submit([this] { send_finished_answers(); });  // Its own thread may be in a long call.
@@ -169,7 +171,9 @@ bool device_server::send_finished_answers() {
   } catch (...) {
     const runtime_guard lock(runtime_lock);
     for (held_answer& each : held_) {
-      if (each.mark > reached_) each.error = std::current_exception();
+      if (each.work.mark <= reached_) continue;
+      each.error = std::current_exception();
+      each.work.errors.clear();
     }
     send_answers_up_to(std::numeric_limits<device_queue::mark_number>::max());
     return true;
@@ -183,16 +187,32 @@ bool device_server::send_finished_answers() {
 
 void device_server::send_answers_up_to(device_queue::mark_number reached) {
   runtime_lock.assert_held();
-  while (!held_.empty() && held_.front().mark <= reached) {
+  while (!held_.empty() && held_.front().work.mark <= reached) {
     held_answer finished = std::move(held_.front());
     held_.pop_front();
+    note_kernel_failures(finished);
     finished.memory.clear();
+    finished.work = {};
     send(finished);
   }
-  if (!held_.empty()) next_mark_ = held_.front().mark;
+  if (!held_.empty()) next_mark_ = held_.front().work.mark;
   held_count_ = held_.size();
   on_.messages.net().flush();
   if (held_.empty()) on_.messages.wake_waiters();
+}
+
+/// A kernel's failure is known only when it has run. Later calls may have started on what it was to write, and they
+/// fail now as they would have been refused.
+void device_server::note_kernel_failures(held_answer& answer) {
+  if (answer.kernel_failures_before != kernel_failures_ && !answer.error) {
+    answer.error = on_.poison.refuse(answer.uses);
+    if (answer.error) return;
+  }
+  // It comes before whatever the function has thrown since.
+  if (const std::exception_ptr error = answer.work.take_error()) {
+    answer.error = on_.poison.note_failure(answer.uses, error);
+    ++kernel_failures_;
+  }
 }
 
 bool device_server::try_hand_over(const held_answer& answer) {

@@ -62,7 +62,9 @@ class device_server final : public device_target {
     std::uint32_t request;
     std::exception_ptr error;
     const known_callable* post_of = nullptr;  ///< Set if nobody will collect the error.
-    device_queue::mark_number mark = 0;
+    accelerator::queued_work work{};
+    std::vector<buffer_use> uses{};
+    std::uint64_t kernel_failures_before = 0;  ///< The server's count when its call began.
     byte_buffer result{};
     std::vector<pinned_region> memory{};
     time_point start{};
@@ -76,6 +78,7 @@ class device_server final : public device_target {
   void wait_for_network();
   bool send_finished_answers();
   void send_answers_up_to(device_queue::mark_number reached);
+  void note_kernel_failures(held_answer& answer);
   void send(held_answer& answer);
   bool try_hand_over(const held_answer& answer);
 
@@ -91,6 +94,7 @@ class device_server final : public device_target {
   std::atomic<device_queue::mark_number> reached_{0};  ///< It may lag behind.
   bool has_waiting_jobs_ = false;                      ///< Only its thread uses it.
   time_point last_work_ended_{};
+  std::atomic<std::uint64_t> kernel_failures_{0};
   completion_poller poller_;
 
   // Callers in this process use these too.

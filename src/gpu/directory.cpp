@@ -6,8 +6,10 @@
 
 namespace ferry::detail {
 
-device_directory::device_directory(messenger& messages, bool spreads_devices, bool has_launcher)
+device_directory::device_directory(messenger& messages, const options& settings, bool spreads_devices,
+                                   bool has_launcher)
     : messages_(messages),
+      settings_(settings),
       mode_(spreads_devices ? device_mapping_mode::rank : device_mapping_mode::node),
       has_launcher_(has_launcher) {}
 
@@ -72,14 +74,15 @@ void device_directory::survey_processes(device kind) {
   for (int rank = 0; rank < count; ++rank) {
     if (messages_.peers.loss(rank)) continue;
     ++started.surveys_left;
-    messages_.ask(rank, survey_process{kind}, [=, this](const request& reply) { note_survey(kind, rank, reply); });
+    messages_.ask(rank, survey_process{kind, settings_},
+                  [=, this](const request& reply) { note_survey(kind, rank, reply); });
   }
 }
 
 void device_directory::on_survey(int source, const survey_process& asked) {
   search_for(asked.kind);
   discovery_.submit([=, this] {
-    const device_survey found = survey_devices(asked.kind);
+    const device_survey found = survey_devices(asked.kind, asked.settings);
     const runtime_guard lock(runtime_lock);
     messages_.answer(source, asked.request, found, urgency::prompt);
     messages_.net().flush();

@@ -22,7 +22,7 @@ struct device_listing {
 class device_directory {
  public:
   /// With no launcher, all processes see what the host sees.
-  device_directory(messenger& messages, bool spreads_devices, bool has_launcher);
+  device_directory(messenger& messages, const options& settings, bool spreads_devices, bool has_launcher);
 
   /// Takes the lock itself, and may wait. The result lasts as long as the runtime.
   const device_listing& list(device kind);
@@ -52,6 +52,7 @@ class device_directory {
   static void conclude(search& done, const std::exception_ptr& error);
 
   messenger& messages_;
+  const options& settings_;
   device_mapping_mode mode_;
   bool has_launcher_;
   std::array<search, device_kinds - 1> searches_;

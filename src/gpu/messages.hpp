@@ -4,6 +4,7 @@
 #include "runtime/message_type.hpp"
 
 #include <ferry/device.hpp>
+#include <ferry/options.hpp>
 
 namespace ferry::detail {
 
@@ -11,6 +12,7 @@ namespace ferry::detail {
 struct survey_process {
   static constexpr message_type type{.kind = 96, .how = urgency::prompt, .only_from_host = true};
   device kind;
+  options settings;  ///< The host's.
   request_number request = no_request;
 };
 

@@ -7,7 +7,7 @@
 namespace ferry::detail {
 
 gpu_service::gpu_service(runtime_context& runtime)
-    : directory(runtime.messages, runtime.job.spreads_devices(runtime.settings.device_mapping),
+    : directory(runtime.messages, runtime.settings, runtime.job.spreads_devices(runtime.settings.device_mapping),
                 runtime.job.mpi != nullptr),
       peers_(runtime.peers),
       devices_(runtime.get<memory_service>().devices),

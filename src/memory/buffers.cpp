@@ -28,7 +28,7 @@ void wait_before_freeing(const resource& what) noexcept {
   const scheduler* const served = scheduler::of_this_device();
   if (served == nullptr || served->self != what.owner || (what.flags & resource::object) != 0) return;
   try {
-    follow_own_kernels();
+    accelerator::current()->wait_for_queue();
   } catch (const error&) {  // NOLINT(bugprone-empty-catch): the device is lost, which the call's answer will say.
   }
 }

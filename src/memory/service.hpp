@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/cpu/scratch_pool.hpp"
 #include "memory/buffer_copies.hpp"
 #include "runtime/context.hpp"
 
@@ -12,7 +13,10 @@ class memory_service final : public service {
  public:
   explicit memory_service(runtime_context& runtime);
 
-  void supervise() override { buffers.cpu().trim_if_due(); }
+  void supervise() override {
+    buffers.cpu().trim_if_due();
+    trim_cpu_scratch();
+  }
   [[nodiscard]] bool needs_polling() const noexcept override { return !idle(); }
   void describe_pending(std::vector<std::string>& lines) const override;
   [[nodiscard]] bool idle() const noexcept override { return copies.idle() && transfers.idle(); }

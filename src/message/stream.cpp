@@ -5,11 +5,9 @@
 #include <ferry/detail/message/wrapper_codecs.hpp>
 
 #include "base/bits.hpp"
+#include "base/system/own_memory.hpp"
 #include "base/text.hpp"
 #include "base/thread_context.hpp"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <limits>
@@ -31,15 +29,6 @@ void prefer_huge_pages(std::byte* data, std::size_t size) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(data);
   const std::size_t skipped = round_up(address, huge_page) - address;
   madvise(data + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
-}
-
-/// A program's ordinary numbers are as low as the addresses below 4 GiB, so those do not count.
-bool is_mapped_address(std::uintptr_t word) noexcept {
-  if (word >> 32U == 0 || word >> 48U != 0) return false;
-  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  unsigned char is_resident = 0;
-  void* const start = reinterpret_cast<void*>(word / page * page);  // NOLINT(performance-no-int-to-ptr)
-  return mincore(start, 1, &is_resident) == 0;
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "runtime/context.hpp"
 
 #include "base/text.hpp"
+#include "device/kernel/failure.hpp"
+#include "device/kernel/tracing.hpp"
 
 #include <algorithm>
 
@@ -18,15 +20,29 @@ runtime_context::runtime_context(membership joined, options chosen)
       ending(job, messages, progress, services),
       progress_thread_(messages, progress, services) {
   services.on<read_trace_clock>([this](int host, const read_trace_clock& asked) {
-    trace.start();
+    start_tracing();
     messages.answer(host, asked.request, trace_time());
   });
   services.on<collect_trace>(
       [this](int host, const collect_trace& asked) { messages.answer(host, asked.request, trace.take()); });
-  if (!settings.trace.empty()) trace.start();
+  if (!settings.trace.empty()) start_tracing();
+}
+
+void runtime_context::start_tracing() {
+  trace.start();
+  trace_kernels_with([this](const kernel_time& kernel) {
+    const int where =
+        peers.own_target(kernel.kind == device::cpu ? cpu_unit : unit_for(kernel.kind, kernel.ordinal)).id();
+    trace.add({.kind = trace_event::sort::kernel,
+               .name = trace.number_for(describe(kernel.site)),
+               .begin = trace_time(kernel.begin),
+               .end = trace_time(kernel.end),
+               .where = where});
+  });
 }
 
 runtime_context::~runtime_context() {
+  if (traces_kernels) trace_kernels_with(nullptr);
   if (if_running() == this) shut_down();
   services.destroy_services();
 }
@@ -71,6 +87,7 @@ void runtime_context::shut_down() {
 
 void runtime_context::disown() noexcept {
   instance = nullptr;
+  traces_kernels = false;
   queued_jobs = 0;
   runtime_lock.reset();
 }

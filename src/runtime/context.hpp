@@ -63,6 +63,7 @@ class runtime_context {
 
  private:
   [[noreturn]] static void throw_no_runtime();
+  void start_tracing();
   void supervise();
 
   static inline constinit std::atomic<runtime_context*> instance{nullptr};

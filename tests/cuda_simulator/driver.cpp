@@ -121,6 +121,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
   constexpr int multiprocessors = 3;
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return answer(value, architecture() / 100);
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return answer(value, architecture() % 100 / 10);
+  if (which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) return answer(value, most_shared_memory);
   return which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? answer(value, multiprocessors) : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -274,6 +275,14 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
 
 CUresult cuEventQuery(CUevent event) {
   return in_context([=](CUcontext, held_lock&) { return event->has_passed() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; });
+}
+
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return in_context([=](CUcontext, held_lock&) {
+    if (!start->has_passed() || !end->has_passed()) return CUDA_ERROR_NOT_READY;
+    return answer(milliseconds, 0.125 * static_cast<double>(end->count - start->count));  // For each operation.
+  });
 }
 
 /// An MPI takes any host memory, so it can pass for a CUDA-aware one here. It is found before MPI's own.

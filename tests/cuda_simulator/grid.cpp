@@ -12,6 +12,11 @@
 #include <memory>
 #include <vector>
 
+namespace ferry::detail {
+// NOLINTNEXTLINE(misc-use-internal-linkage): kernels declare it as their dynamic shared memory.
+thread_local std::max_align_t cuda_group_memory[simulator::most_shared_memory / sizeof(std::max_align_t)];
+}  // namespace ferry::detail
+
 namespace simulator {
 namespace {
 
@@ -120,6 +125,8 @@ bool is_within_limits(dim3 grid, dim3 block) {
 }
 
 }  // namespace
+
+bool is_in_kernel() noexcept { return runner.running != nullptr; }
 
 const thread_place& place() noexcept { return runner.running->where; }
 

@@ -23,6 +23,8 @@ struct thread_place {
   dim3 grid_size;
 };
 
+bool is_in_kernel() noexcept;
+
 /// Of the thread that is running.
 const thread_place& place() noexcept;
 

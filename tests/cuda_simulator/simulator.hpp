@@ -6,6 +6,8 @@
 
 namespace simulator {
 
+inline constexpr int most_shared_memory = 64 << 10;  ///< For one block.
+
 /// For the whole process.
 struct statistics {
   std::atomic<std::size_t> allocations{0};

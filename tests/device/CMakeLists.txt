@@ -1,8 +1,9 @@
-# The same tests run on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
-set(device_sources call_test.cpp graph_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
+# The same tests run on emulated GPUs, on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
+set(device_sources call_test.cpp graph_test.cpp kernel_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
 set(device_suites device_calls.*:device_memory.*:device_spans.*:device_graphs.*:transfers.*)
+set(kernel_suites loops.*:kernels.*)
 
-add_library(device_test_base OBJECT ../support/job_main.cpp cpu_loop_test.cpp)
+add_library(device_test_base OBJECT ../support/job_main.cpp cpu_loop_test.cpp number_test.cpp)
 target_include_directories(device_test_base PUBLIC ..)
 target_link_libraries(device_test_base PUBLIC ferry::ferry GTest::gtest)
 ferry_enable_warnings(device_test_base)
@@ -41,14 +42,19 @@ if(ferry_cuda_include_dir AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   set(simulated_sources cuda_test.cpp simulated_cuda_test.cpp)
 endif()
 
-ferry_add_device_program(device_tests ${device_sources} ${simulated_sources})
-ferry_add_device_test(cpu_loops device_tests loops.*:cpu_loops.*)
+ferry_add_device_program(device_tests ${device_sources} emulated_test.cpp ${simulated_sources})
+ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_loops.*:random_stream.*:complex.*)
 
 # It uses the library's own headers, so nvcc is spared it.
 target_sources(device_tests PRIVATE ../memory/transfer_test.cpp)
 set_source_files_properties(../memory/transfer_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
                                                                    SKIP_UNITY_BUILD_INCLUSION ON)
 ferry_add_device_test(transfers device_tests transfers.* ALL_LAUNCHES)
+
+set(emulated ENVIRONMENT TEST_DEVICE=emulated FERRY_EMULATED_GPUS=2)
+ferry_add_device_test(emulated device_tests ${device_suites} ALL_LAUNCHES ${emulated})
+ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.* ${emulated})
+ferry_add_device_test(emulated.lost_process device_tests device_loss.* ${emulated} FERRY_DEVICE_MAPPING=rank)
 
 if(ferry_opencl_include_dir)
   find_library(FERRY_OPENCL_LIBRARY OpenCL)
@@ -67,7 +73,7 @@ endif()
 function(ferry_add_cuda_tests name program own_suites)
   set(cuda ENVIRONMENT TEST_DEVICE=cuda)
   ferry_add_device_test(${name} ${program} ${device_suites}:${own_suites} ALL_LAUNCHES ${cuda})
-  ferry_add_device_test(${name}.loops ${program} loops.* ${cuda})
+  ferry_add_device_test(${name}.loops ${program} ${kernel_suites} ${cuda})
   ferry_add_device_test(${name}.fault ${program} cuda_fault.* ${cuda})
 endfunction()
 
@@ -92,7 +98,8 @@ endif()
 if(ferry_builds_cuda_programs)
   ferry_as_cuda(cuda_source gpu_tests ${device_sources} cuda_test.cpp)
   ferry_add_device_program(gpu_tests ${cuda_source})
-  ferry_add_device_test(cpu_loops.from_nvcc gpu_tests loops.*)
+  ferry_add_device_test(cpu_loops.from_nvcc gpu_tests ${kernel_suites})
+  ferry_add_device_test(emulated.from_nvcc gpu_tests ${kernel_suites} ${emulated})
   ferry_add_cuda_tests(gpu gpu_tests cuda.*)
 else()
   ferry_add_skipped_test(gpu "nvcc is not in use")

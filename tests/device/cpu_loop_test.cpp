@@ -109,7 +109,7 @@ TEST(cpu_loops, round_as_their_caller_does) { EXPECT_TRUE(every_thread_rounds_up
 TEST(cpu_loops, throw_on_a_device_and_name_the_remedy) {
   if (ferry::all_targets() == ferry::targets()) GTEST_SKIP() << "there is no device";
   for (const ferry::target where : ferry::all_targets()) {
-    if (where.kind() == ferry::device::cpu) continue;
+    if (where.kind() == ferry::device::cpu || where.kind() == ferry::device::emulated) continue;
     const char* const remedy = where.kind() == ferry::device::cuda ? "Compile its file with nvcc" : "opencl_kernel";
     EXPECT_CONTAINS(message_of([=] { ferry::call(where, fail_from, 0U); }), remedy);
     EXPECT_CONTAINS(message_of([=] { ferry::call(where, sum_of_inverses); }), remedy);

@@ -150,7 +150,7 @@ TEST_F(cuda, a_reduction_of_standard_complex_numbers_is_right_or_refused) {
   if (ferry::detail::kernels_have_standard_complex) {
     EXPECT_EQ(ferry::call(gpu(), sum_complex_numbers), 6);
   } else {
-    EXPECT_CONTAINS(message_of([] { ferry::call(gpu(), sum_complex_numbers); }), "cuda::std::complex");
+    EXPECT_CONTAINS(message_of([] { ferry::call(gpu(), sum_complex_numbers); }), "ferry::complex");
   }
 }
 

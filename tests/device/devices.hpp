@@ -19,7 +19,7 @@ using number = std::int32_t;
 
 inline ferry::device tested_kind() {
   const char* const setting = std::getenv("TEST_DEVICE");
-  for (const ferry::device kind : {ferry::device::cuda, ferry::device::opencl}) {
+  for (const ferry::device kind : {ferry::device::cuda, ferry::device::opencl, ferry::device::emulated}) {
     if (setting != nullptr && std::string_view(setting) == name_of(kind)) return kind;
   }
   return ferry::device::cpu;
@@ -34,6 +34,15 @@ class needs_device : public testing::Test {
  protected:
   void SetUp() override {
     if (ferry::targets(tested_kind()).empty()) GTEST_SKIP() << ferry::why_missing(tested_kind()).at(0);
+  }
+};
+
+/// For tests of kernels, which run on CPUs too.
+class needs_kernels : public needs_device {
+ protected:
+  static std::vector<ferry::target> places() {
+    if (tested_kind() == ferry::device::cpu) return {ferry::host(), a()};
+    return {gpu()};
   }
 };
 

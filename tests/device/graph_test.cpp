@@ -45,8 +45,8 @@ std::vector<ferry::target> devices_and_a_cpu() {
 }
 
 TEST_F(device_graphs, random_graphs_equal_their_serial_run_with_plenty_of_memory_and_with_little) {
-  const auto function =
-      ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_opencl(blend_on_opencl));
+  const auto function = ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_emulated(blend),
+                                               ferry::on_opencl(blend_on_opencl));
   for (unsigned seed = 0; seed < seed_count(2); ++seed) {
     SCOPED_TRACE(seed);
     ferry::graph graph(devices_and_a_cpu(), {.device_memory = seed % 2 == 0 ? 0U : 4096U});
@@ -82,8 +82,8 @@ TEST_F(device_graphs, a_task_that_cannot_fit_is_refused_or_runs_on_a_cpu) {
 
 TEST_F(device_graphs, each_kind_of_target_runs_its_own_implementation) {
   const auto adding = [](int amount) { return [amount](int value) { return value + amount; }; };
-  const auto function =
-      ferry::implementations(ferry::on_opencl(adding(2)), ferry::on_cpu(adding(0)), ferry::on_cuda(adding(1)));
+  const auto function = ferry::implementations(ferry::on_opencl(adding(2)), ferry::on_cpu(adding(0)),
+                                               ferry::on_cuda(adding(1)), ferry::on_emulated(adding(3)));
   ferry::graph graph(devices_and_a_cpu());
   EXPECT_EQ(graph.submit({.target = b()}, function, 10).get(), 10);
   EXPECT_EQ(graph.submit({.target = gpu()}, function, 10).get(), 10 + static_cast<int>(tested_kind()));

@@ -1,4 +1,4 @@
-// `parallel_for` and `parallel_reduce` give the same answers on the host's cores, a CPU target and a CUDA target.
+// `parallel_for` and `parallel_reduce` give the same answers on the host's cores, a CPU target and a GPU.
 #include "device/devices.hpp"
 
 #include <array>
@@ -10,13 +10,7 @@ namespace {
 
 using namespace support;
 
-class loops : public needs_device {
- protected:
-  static std::vector<ferry::target> places() {
-    if (tested_kind() == ferry::device::cpu) return {ferry::host(), a()};
-    return {gpu()};
-  }
-};
+class loops : public needs_kernels {};
 
 using extents = std::array<std::size_t, 3>;
 
@@ -168,7 +162,67 @@ TEST_F(loops, a_reduction_gives_the_same_bits_every_time) {
   }
 }
 
+/// The same for a box inside an array of 6 x 5 x 4 x 5 x 6 x 7, or of as many of its last dimensions as the range has.
+struct mark_cell {
+  template <class... Indices>
+  FERRY_KERNEL index_run operator()(Indices... indices) const {
+    constexpr std::size_t sizes[] = {6, 5, 4, 5, 6, 7};
+    std::size_t place = 0;
+    std::size_t dimension = 6 - sizeof...(Indices);
+    ((place = place * sizes[dimension++] + indices), ...);
+    cells[place] += static_cast<number>(place + 1);
+    return {};
+  }
+
+  std::span<number> cells;
+};
+
+template <std::size_t Rank>
+void mark_twice(const ferry::range<Rank>& indices, std::span<number> cells) {
+  ferry::parallel_for(indices, mark_cell{cells});
+  ferry::parallel_reduce(indices, index_run{}, join_runs{}, mark_cell{cells});
+}
+
+template <std::size_t Rank>
+void check_range(ferry::target where, const ferry::range<Rank>& indices) {
+  constexpr std::array<std::size_t, 6> sizes{6, 5, 4, 5, 6, 7};
+  std::vector<number> expected(6 * 5 * 4 * 5 * 6 * 7);
+  for (std::size_t place = 0; place < expected.size(); ++place) {
+    std::size_t rest = place;
+    bool is_inside = true;
+    for (std::size_t d = Rank; d-- != 0; rest /= sizes[6 - Rank + d]) {
+      const std::size_t at = rest % sizes[6 - Rank + d];
+      is_inside = is_inside && indices.begin(d) <= at && at < indices.end(d);
+    }
+    expected[place] = is_inside && rest == 0 ? 2 * static_cast<number>(place + 1) : 0;
+  }
+  const ferry::buffer<number> cells(where, expected.size());
+  ferry::post(where, mark_twice<Rank>, indices, cells);
+  EXPECT_TRUE(contents(cells) == expected) << Rank << " dimensions";
+}
+
+std::size_t sum_over_five_dimensions() {
+  return ferry::parallel_reduce(
+      {2, 1U, 3L, 2, 2}, std::size_t{0}, std::plus<>{},
+      [] FERRY_KERNEL(std::size_t i, std::size_t, std::size_t k, std::size_t, std::size_t) { return 10 * i + k; });
+}
+
+TEST_F(loops, take_ranges_and_up_to_six_dimensions) {
+  for (const ferry::target where : places()) {
+    check_range(where, ferry::range(2, 6U));
+    check_range(where, ferry::range(3, 3));
+    check_range(where, ferry::range<2>({1, 2}, {5, 7}));
+    check_range(where, ferry::range({1, 0, 3}, {4, 6, 4}));
+    check_range<4>(where, ferry::shape(4, 2, 6, 3));
+    check_range(where, ferry::range<6>({1, 0, 2, 1, 0, 1}, {6, 4, 4, 5, 5, 7}));
+    EXPECT_EQ(ferry::call(where, sum_over_five_dimensions), 144U);
+  }
+}
+
 TEST_F(loops, an_impossible_shape_is_refused) {
+  EXPECT_CONTAINS(message_of([] { ferry::range(5, 4); }), "ends before it begins: it goes from 5 to 4");
+  EXPECT_CONTAINS(message_of([] { ferry::range<2>({0, -1}, {3, 3}); }), "begins below 0");
+  EXPECT_CONTAINS(message_of([] { ferry::range(1, std::size_t{0} - 1); }), "2^63");
   EXPECT_CONTAINS(message_of([] { ferry::shape(3, -2); }), "an extent of -2");
   EXPECT_CONTAINS(message_of([] { ferry::shape(std::size_t{0} - 1); }), "2^63");
   EXPECT_CONTAINS(message_of([] { ferry::shape(1ULL << 40U, 1ULL << 40U); }), "2^63");

@@ -43,6 +43,7 @@ double span_of(const trace& whole) {
   const auto include = [&all](interval part) { all = {std::min(all.begin, part.begin), std::max(all.end, part.end)}; };
   for (const auto& [id, target] : whole.targets) std::for_each(target.busy.begin(), target.busy.end(), include);
   for (const traced_transfer& each : whole.transfers) include(each.time);
+  for (const auto& [name, kernel] : whole.kernels) include(kernel.span);
   return std::max(all.end - all.begin, 0.0);
 }
 
@@ -84,6 +85,20 @@ void print_transfers(const trace& whole) {
   }
   fmt::print("\nTransfers: {} moved {} in {} of the targets' time; {} hidden behind compute\n", whole.transfers.size(),
              as_size(bytes), as_time(seconds), as_share(hidden, seconds));
+}
+
+void print_kernels(const trace& whole) {
+  if (whole.kernels.empty()) return;
+  std::vector<std::pair<std::string, traced_kernel>> kernels(whole.kernels.begin(), whole.kernels.end());
+  std::stable_sort(kernels.begin(), kernels.end(),
+                   [](const auto& one, const auto& other) { return one.second.seconds > other.second.seconds; });
+  constexpr const char* row = "{:>9}  {:>9}  {:>9}  {}\n";
+  fmt::print("\n");
+  fmt::print(row, "Time", "Count", "Each", "Kernel");
+  for (const auto& [name, kernel] : kernels) {
+    const double each = kernel.seconds / static_cast<double>(kernel.runs);
+    fmt::print(row, as_time(kernel.seconds), kernel.runs, as_time(each), as_text(name));
+  }
 }
 
 /// The chain of dependent tasks that took longest, the last first. A task's number is above those that it follows.
@@ -154,6 +169,7 @@ void summarise_trace(const std::string& path) {
   for (const int process : whole.lost_processes) fmt::print("Incomplete: process {} died with its events\n", process);
   fmt::print("\n");
   print_targets(whole, span);
+  print_kernels(whole);
   print_transfers(whole);
   print_critical_path(whole, span);
 }

@@ -27,16 +27,24 @@ void add_task(trace& whole, const plain_json& event, interval time) {
   if (is_new) ++whole.targets[details.at("target")].tasks;
 }
 
+void add_kernel(traced_kernel& kernel, interval time) {
+  if (kernel.runs++ == 0) kernel.span = time;
+  kernel.span = {std::min(kernel.span.begin, time.begin), std::max(kernel.span.end, time.end)};
+  kernel.seconds += time.end - time.begin;
+}
+
 void add_event(trace& whole, const plain_json& event) {
   const std::string phase = event.value("ph", "");
   const std::string category = event.value("cat", "");
   if (phase == "M" && event.at("args").contains("target"))
     whole.targets[event["args"]["target"]].name = event["args"].at("name");
-  if (phase != "X" || (category != "call" && category != "task" && category != "transfer")) return;
+  if (phase != "X" || (category != "call" && category != "task" && category != "transfer" && category != "kernel"))
+    return;
 
   const plain_json& details = event.at("args");
   const double begin = event.at("ts");
   const interval time{begin * 1e-6, (begin + event.at("dur").get<double>()) * 1e-6};
+  if (category == "kernel") return add_kernel(whole.kernels[event.at("name")], time);
   if (category == "transfer") {
     const int to = details.at("to");
     whole.transfers.push_back({time, details.at("from"), to, details.value("for_target", to), details.at("bytes"),

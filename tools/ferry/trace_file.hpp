@@ -29,6 +29,13 @@ struct traced_task {
   std::vector<std::uint64_t> after;
 };
 
+/// All runs of one kernel.
+struct traced_kernel {
+  std::size_t runs = 0;
+  double seconds = 0;
+  interval span;  ///< From the start of the first to the end of the last.
+};
+
 struct traced_transfer {
   interval time;
   int from = 0;
@@ -42,6 +49,7 @@ struct trace {
   std::map<int, traced_target> targets;
   std::unordered_map<std::uint64_t, traced_task> tasks;
   std::vector<traced_transfer> transfers;
+  std::map<std::string, traced_kernel> kernels;
   std::uint64_t events_dropped = 0;
   std::vector<int> lost_processes;
 };

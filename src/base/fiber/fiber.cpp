@@ -57,6 +57,7 @@ void fiber::run(thread_context& thread, Switch switch_stacks) noexcept {
   if (shares_block_) block_->protect_guard(floor_, true);
   auto& thread_exceptions = *static_cast<exception_state*>(thread.exception_state);
   std::swap(thread_exceptions, exceptions_);
+  std::swap(thread.kernel_failure, kernel_failure_);
   const std::byte* const parent_floor = std::exchange(thread.stack_floor, floor_);
   thread.running_fiber = this;
 
@@ -72,6 +73,7 @@ void fiber::run(thread_context& thread, Switch switch_stacks) noexcept {
   thread.running_fiber = nullptr;
   thread.stack_floor = parent_floor;
   std::swap(thread_exceptions, exceptions_);
+  std::swap(thread.kernel_failure, kernel_failure_);
 }
 
 void fiber::start(thread_context& thread, function body, void* argument) noexcept {

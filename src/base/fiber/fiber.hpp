@@ -57,6 +57,7 @@ class fiber {
   void* own_registers_ = nullptr;
   void* parent_registers_ = nullptr;
   exception_state exceptions_;
+  void* kernel_failure_ = nullptr;
 
   // For the sanitizers, which must be told of every switch.
   void* tsan_fiber_ = nullptr;

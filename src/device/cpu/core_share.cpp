@@ -69,6 +69,7 @@ void free_cores_of(int rank) noexcept {
 }
 
 std::size_t cores_within_reach() {
+  if (!may_borrow_cores.load(std::memory_order_relaxed)) return 0;
   core_table& table = *joined_table;
   if (table.capacity != 0) return index(table.capacity);
   int shares = 0;

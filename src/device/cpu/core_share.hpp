@@ -35,7 +35,7 @@ void free_cores_of(int rank) noexcept;
 /// False if there is never anything to borrow.
 inline constinit std::atomic<bool> may_borrow_cores{false};
 
-/// A loop that has proved too short to borrow for is not timed again while this stays the same.
+/// A loop that has proved too short to balance or borrow for is not timed again while this stays the same.
 inline constinit std::atomic<std::uint64_t> loop_timing_epoch{1};
 
 /// Call it a few times a second, since the cost of a kernel may change.
@@ -43,7 +43,7 @@ inline void time_loops_anew() noexcept { loop_timing_epoch.fetch_add(1, std::mem
 
 // The rest is for the one loop that has this process's threads.
 
-/// How many cores this target and its neighbours have together. Call it before those below.
+/// How many cores this target and its neighbours have together; 0 if it never borrows. Call it first.
 std::size_t cores_within_reach();
 
 /// Negative when their owners want borrowed cores back.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/spin_lock.hpp"
+#include "device/kernel/failure.hpp"
 
 #include <ferry/detail/device/cpu_loops.hpp>
 
@@ -21,6 +22,7 @@ class loop_work {
   void run(loop_part part) const noexcept {
     if (part.begin > failed_at_.load(std::memory_order_relaxed)) return;
     try {
+      const kernel_failure::scope in_kernel(failure_);
       runner_(body_, part);
     } catch (...) {
       const std::lock_guard lock(error_lock_);
@@ -30,8 +32,9 @@ class loop_work {
     }
   }
 
-  void throw_any_error() const {
+  void throw_any_error(const kernel_site& site) const {
     if (error_) std::rethrow_exception(error_);
+    failure_.throw_if_any(site);
   }
 
  private:
@@ -40,6 +43,7 @@ class loop_work {
   mutable std::atomic<std::size_t> failed_at_{~std::size_t{0}};
   mutable spin_lock error_lock_;
   mutable std::exception_ptr error_;
+  mutable kernel_failure failure_;
 };
 
 /// Cuts `count` items into contiguous parts whose lengths differ by one at most.

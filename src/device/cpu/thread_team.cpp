@@ -57,6 +57,18 @@ void thread_team::finish(std::size_t end) noexcept {
   }
 }
 
+bool thread_team::await_members(std::size_t first, std::size_t end) noexcept {
+  bool have_all_started = true;
+  for (std::size_t part = first; part < end; ++part) {
+    if (!slots_[part - 1].thread.joinable()) {
+      slots_[part - 1].status = state::idle;
+      have_all_started = false;
+    }
+    spin_then_sleep(finishes_, [this, part] { return is_free(part); });
+  }
+  return have_all_started;
+}
+
 [[gnu::noinline]] void thread_team::start(std::size_t part) noexcept {
   slot& member = slots_[part - 1];
   member.was_started = true;

@@ -28,10 +28,15 @@ class thread_team {
   /// Returns when `body(0)` to `body(parts - 1)` are done. `parts` is at most `size()`.
   template <class Body>
   void run(std::size_t parts, const Body& body) noexcept {
-    const task call = [](const void* context, std::size_t part) noexcept {
-      (*static_cast<const Body*>(context))(part);
-    };
-    run_task(parts, call, &body);
+    run_task(parts, call<Body>, &body);
+  }
+
+  /// The same for the parts `[first, end)`, but the caller runs none. Returns false if a thread could not be started,
+  /// whose part is then left out.
+  template <class Body>
+  [[nodiscard]] bool run_on_members(std::size_t first, std::size_t end, const Body& body) noexcept {
+    offer(first, end, call<Body>, &body);
+    return await_members(first, end);
   }
 
   // The steps of `run`, for work that gains members while it lasts.
@@ -58,6 +63,12 @@ class thread_team {
     std::thread thread;
   };
 
+  template <class Body>
+  static void call(const void* context, std::size_t part) noexcept {
+    (*static_cast<const Body*>(context))(part);
+  }
+
+  bool await_members(std::size_t first, std::size_t end) noexcept;
   void run_task(std::size_t parts, task body, const void* context) noexcept;
   void start(std::size_t part) noexcept;
   void serve(std::size_t part) noexcept;

@@ -1,9 +1,7 @@
-#include "base/text.hpp"
 #include "device/accelerator.hpp"
 #include "device/back_ends.hpp"
 
 #include <ferry/detail/device/cuda_job.hpp>
-#include <ferry/detail/device/running_device.hpp>
 
 #ifdef FERRY_HAS_CUDA
 #include "device/cuda/cuda_driver.hpp"
@@ -21,16 +19,23 @@ back_end cuda_back_end() noexcept {
       .runs_loops = true,
       .loop_remedy = "Compile its file with nvcc; in CMake, set the file's LANGUAGE property to CUDA",
 #ifdef FERRY_HAS_CUDA
-      .survey = survey_cuda,
+      .survey = [](const options& /*of_host*/) { return survey_cuda(); },
       .open = open_driver<cuda_driver>,
 #endif
   };
 }
 
 #ifdef FERRY_HAS_CUDA
+cuda_failure_route next_cuda_failure_route(const kernel_site& site) {
+  accelerator& gpu = accelerator::current_for(device::cuda, "a CUDA kernel");
+  return static_cast<cuda_kernel_errors&>(*gpu.errors_of_call()).route_for(site);
+}
+
 void run_cuda_job(const cuda_job& job, void* result) {
   accelerator& gpu = accelerator::current_for(device::cuda, "a CUDA kernel");
   static_cast<cuda_driver&>(gpu.driver()).kernel_queue().run(job, result, gpu);
+  if (job.result_size == 0) return;
+  if (const std::exception_ptr error = gpu.errors_of_call()->take()) std::rethrow_exception(error);
 }
 
 void* expose_cuda_stream() {
@@ -38,32 +43,15 @@ void* expose_cuda_stream() {
   return static_cast<cuda_driver&>(gpu.driver()).kernel_queue().expose_stream();
 }
 #else  // No thread serves such a target, so `current_for` throws.
+cuda_failure_route next_cuda_failure_route(const kernel_site& /*site*/) {
+  accelerator::current_for(device::cuda, "a CUDA kernel");
+  return {};
+}
+
 void run_cuda_job(const cuda_job& /*job*/, void* /*result*/) {
   accelerator::current_for(device::cuda, "a CUDA kernel");
 }
 void* expose_cuda_stream() { return &accelerator::current_for(device::cuda, "cuda_stream"); }
 #endif
-
-void throw_unfit_for_cuda(cuda_misfit what) {
-  const auto refusal = [](const auto&... why) {
-    return make_error("a loop cannot run on ", accelerator::current()->name(), ": ", why...);
-  };
-  switch (what) {
-    case cuda_misfit::function:
-      throw refusal(
-          "its kernel or operator is a function, whose address is the CPU's. Call it from a FERRY_KERNEL lambda");
-    case cuda_misfit::container:
-      throw refusal(
-          "its kernel captures a container, whose elements are in CPU memory. Capture a std::span parameter of the "
-          "call");
-    case cuda_misfit::standard_complex:
-      throw refusal(
-          "it uses std::complex, whose arithmetic nvcc leaves out of a kernel. Use cuda::std::complex, from "
-          "<cuda/std/complex>");
-    default:
-      throw refusal("its result is not trivially copyable, or has more than ", cuda_max_result_size,
-                    " bytes. Use a plain struct of numbers, or several reductions");
-  }
-}
 
 }  // namespace ferry::detail

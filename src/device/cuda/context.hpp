@@ -64,6 +64,15 @@ class cuda_context {
             }};
   }
 
+  /// For an address in such memory.
+  template <class T>
+  [[nodiscard]] T* as_device_sees(T* page_locked) const {
+    const auto current = enter();
+    CUdeviceptr mapped = 0;
+    check(api.cuMemHostGetDevicePointer(&mapped, page_locked, 0), "map host memory");
+    return reinterpret_cast<T*>(as_address(mapped));
+  }
+
   [[nodiscard]] owned_memory allocate_on_device(std::size_t size) const {
     const auto current = enter();
     CUdeviceptr memory = 0;

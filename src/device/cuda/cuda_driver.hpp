@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.hpp"
+#include "device/cuda/failure_records.hpp"
 #include "device/cuda/launcher.hpp"
 
 #include <array>
@@ -11,7 +12,7 @@ namespace ferry::detail {
 
 class cuda_driver final : public device_driver {
  public:
-  cuda_driver(int ordinal, device_label label) : context_(ordinal, std::move(label)), launcher_(context_) {}
+  cuda_driver(int ordinal, device_label label) : context_(ordinal, std::move(label)), launcher_(context_, ordinal) {}
 
   std::byte* allocate(std::size_t size) override {
     launcher_.stop_resident();
@@ -66,6 +67,10 @@ class cuda_driver final : public device_driver {
 
   cuda_launcher& kernel_queue() noexcept override { return launcher_; }
 
+  std::shared_ptr<kernel_errors> make_kernel_errors() override {
+    return std::make_shared<cuda_kernel_errors>(failure_records_);
+  }
+
   void make_current() override { context_.check(context_.api.cuCtxSetCurrent(context_.handle), "become current"); }
   void push_current() noexcept override { context_.push(); }
   void pop_current() noexcept override { context_.pop(); }
@@ -93,6 +98,7 @@ class cuda_driver final : public device_driver {
   std::mutex mutex_;
   std::vector<cuda_context::owned_memory> page_locked_;
   std::set<CUdevice> tried_peers_;
+  failure_records failure_records_{context_};
   cuda_launcher launcher_;
 };
 

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "device/accelerator.hpp"
 #include "device/device_pacer.hpp"
+#include "device/kernel/failure.hpp"
 
 #include <string_view>
 
@@ -29,12 +30,18 @@ std::string name_architectures(std::string_view list) {
 
 }  // namespace
 
-cuda_launcher::cuda_launcher(const cuda_context& context)
+cuda_launcher::cuda_launcher(const cuda_context& context, int ordinal)
     : context_(context),
       mailbox_(context),
       scratch_(context.allocate_on_device(sizeof(cuda_reduction_scratch))),
       main_(context, CU_STREAM_DEFAULT),
-      side_(context, CU_STREAM_NON_BLOCKING) {
+      side_(context, CU_STREAM_NON_BLOCKING),
+      timer_(context, ordinal) {
+  int most = 0;
+  context.check(
+      context.api.cuDeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, context.device),
+      "describe itself");
+  most_shared_memory_ = index(most);
   zero({scratch_.get(), sizeof(cuda_reduction_scratch)});
 }
 
@@ -52,6 +59,12 @@ device_queue::mark_number cuda_launcher::mark() {
   if (is_quiet()) return main_.last_mark();
   has_unmarked_work_ = false;
   return main_.mark();
+}
+
+device_queue::mark_number cuda_launcher::reached() {
+  const mark_number passed = main_.reached();
+  timer_.collect();
+  return passed;
 }
 
 CUstream cuda_launcher::expose_stream() {
@@ -82,16 +95,19 @@ void cuda_launcher::run(const cuda_job& job, void* result, accelerator& owner) {
   if (is_repeated && has_result && resident_ == nullptr) owner.wait_for_kernels();
   const bool takes_short_cut = job.indices <= cuda_small_loop && (has_result || is_repeated) && has_caught_up();
   CUstream stream = takes_short_cut ? side_.handle() : main_.handle();
+  const bool is_traced = traces_kernels.load(std::memory_order_relaxed);
   if (takes_short_cut && is_repeated) {
     post_to_resident(job);
   } else {
     end_residence();
     advance_number();
     has_unmarked_work_ |= !takes_short_cut;
-    check_launch(job.launch(job.work, launch_on(stream)), job);
+    const auto launch = [&] { check_launch(job.launch(job.work, launch_on(stream)), job); };
+    is_traced && !takes_short_cut ? timer_.time(job.site, stream, launch) : launch();
   }
   if (has_result || takes_short_cut) await_reply(job, result, stream, owner);
-  if (has_result) has_unmarked_work_ = false;  // Its reply has said as much as a mark would.
+  if (is_traced && takes_short_cut) timer_.note(job.site, last_small_start_);
+  if (has_result && !is_traced) has_unmarked_work_ = false;  // Its reply has said as much as a mark would.
   last_small_end_ = now();
 }
 
@@ -149,7 +165,7 @@ void cuda_launcher::await_reply(const cuda_job& job, void* result, CUstream stre
       start_resident(job);
     } else if (stream_is_idle) {
       end_residence();
-      throw make_error("a kernel on ", context_.label.name,
+      throw make_error("the kernel in ", describe(job.site), " on ", context_.label.name,
                        " ended without a result. nvcc makes such a kernel of one that calls, through a constexpr "
                        "function, one that is only for the CPU. Mark that FERRY_KERNEL");
     }
@@ -164,7 +180,8 @@ cuda_launch cuda_launcher::launch_on(CUstream stream) {
           reinterpret_cast<cuda_reduction_scratch*>(scratch_.get()),
           number_,
           term_,
-          static_cast<unsigned>(context_.description.cores)};
+          static_cast<unsigned>(context_.description.cores),
+          most_shared_memory_};
 }
 
 /// CUDA's runtime numbers its errors as the driver does.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/cuda/kernel_timer.hpp"
 #include "device/cuda/mailbox.hpp"
 #include "device/cuda/stream_queue.hpp"
 
@@ -17,13 +18,13 @@ inline constexpr duration cuda_eager_time = 4ms;
 /// event. If it repeats, a resident kernel takes it over, and it needs no launch either.
 class cuda_launcher final : public device_queue {
  public:
-  explicit cuda_launcher(const cuda_context& context);
+  cuda_launcher(const cuda_context& context, int ordinal);
   ~cuda_launcher() override { stop_resident(); }
 
   void copy(std::byte* to, const std::byte* from, std::size_t size) override;
   void zero(std::span<std::byte> memory) override;
   mark_number mark() override;
-  mark_number reached() override { return main_.reached(); }
+  mark_number reached() override;
 
   void run(const cuda_job& job, void* result, accelerator& owner);
 
@@ -53,6 +54,8 @@ class cuda_launcher final : public device_queue {
   cuda_context::owned_memory scratch_;
   stream_queue main_;
   stream_queue side_;
+  kernel_timer timer_;
+  std::size_t most_shared_memory_ = 0;
   bool has_unmarked_work_ = false;
   bool is_exposed_ = false;
   std::uint32_t number_ = 0;  ///< Of the last request.

@@ -24,6 +24,9 @@ struct cuda_library : driver_library {
 
   FERRY_CUDA_FUNCTIONS(FERRY_DRIVER_FUNCTION)
 
+  /// By its first name, since drivers before 12.8 lack the second version.
+  decltype(&cuEventElapsedTime) time_between = reinterpret_cast<decltype(time_between)>(find("cuEventElapsedTime"));
+
   /// As in "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
   [[nodiscard]] std::string describe(CUresult code) const;
 

@@ -13,12 +13,9 @@ namespace ferry::detail {
 class host_mailbox {
  public:
   explicit host_mailbox(const cuda_context& context)
-      : memory_(context.allocate_page_locked(sizeof(cuda_mailbox))), box_(*new(memory_.get()) cuda_mailbox{}) {
-    const auto current = context.enter();
-    CUdeviceptr mapped = 0;
-    context.check(context.api.cuMemHostGetDevicePointer(&mapped, &box_, 0), "map host memory");
-    on_device_ = reinterpret_cast<cuda_mailbox*>(as_address(mapped));
-  }
+      : memory_(context.allocate_page_locked(sizeof(cuda_mailbox))),
+        box_(*new(memory_.get()) cuda_mailbox{}),
+        on_device_(context.as_device_sees(&box_)) {}
 
   [[nodiscard]] cuda_mailbox* on_device() const noexcept { return on_device_; }
 
@@ -58,7 +55,7 @@ class host_mailbox {
 
   cuda_context::owned_memory memory_;
   cuda_mailbox& box_;
-  cuda_mailbox* on_device_ = nullptr;
+  cuda_mailbox* on_device_;
 };
 
 }  // namespace ferry::detail

@@ -18,7 +18,7 @@ back_end opencl_back_end() noexcept {
       .loop_remedy =
           "Use a ferry::opencl_kernel there, from <ferry/opencl.hpp>, or keep a task off it with ferry::on_cpu",
 #ifdef FERRY_HAS_OPENCL
-      .survey = [] { return list_opencl_devices().survey; },
+      .survey = [](const options& /*of_host*/) { return list_opencl_devices().survey; },
       .open = open_driver<opencl_driver>,
 #endif
   };
@@ -39,8 +39,8 @@ void* build_opencl_kernel(const opencl_source& source) {
   return current_opencl("an opencl_kernel").find_kernel(source).handle();
 }
 
-void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> extents,
-                          std::span<const opencl_argument> arguments) {
+void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> offsets,
+                          std::span<const std::size_t> extents, std::span<const opencl_argument> arguments) {
   opencl_driver& driver = current_opencl("an opencl_kernel");
   const built_kernel& kernel = driver.find_kernel(source);
   kernel.set_arguments(arguments);
@@ -51,7 +51,7 @@ void launch_opencl_kernel(const opencl_source& source, std::span<const std::size
     throw make_error(kernel.describe_argument(place),
                      " is a span of memory that is not the device's. Pass a std::span parameter of the call");
   }
-  driver.kernel_queue().launch(kernel.handle(), extents);
+  driver.kernel_queue().launch(kernel.handle(), offsets, extents);
 }
 #else  // No thread serves such a target, so `current_for` throws.
 opencl_handles expose_opencl_handles() {
@@ -63,8 +63,8 @@ void* build_opencl_kernel(const opencl_source& /*source*/) {
   return &accelerator::current_for(device::opencl, "an opencl_kernel");
 }
 
-void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> /*extents*/,
-                          std::span<const opencl_argument> /*arguments*/) {
+void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> /*offsets*/,
+                          std::span<const std::size_t> /*extents*/, std::span<const opencl_argument> /*arguments*/) {
   build_opencl_kernel(source);
 }
 #endif

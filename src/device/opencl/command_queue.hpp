@@ -77,10 +77,10 @@ class command_queue final : public device_queue {
     std::rethrow_exception(failure_);
   }
 
-  void launch(cl_kernel kernel, std::span<const std::size_t> extents) {
+  void launch(cl_kernel kernel, std::span<const std::size_t> offsets, std::span<const std::size_t> extents) {
     if (std::find(extents.begin(), extents.end(), 0) != extents.end()) return;
     enqueue("launch a kernel", [&](cl_event* event) {
-      return api_.clEnqueueNDRangeKernel(handle(), kernel, static_cast<cl_uint>(extents.size()), nullptr,
+      return api_.clEnqueueNDRangeKernel(handle(), kernel, static_cast<cl_uint>(extents.size()), offsets.data(),
                                          extents.data(), nullptr, 0, nullptr, event);
     });
   }

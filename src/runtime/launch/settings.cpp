@@ -1,6 +1,7 @@
 #include "runtime/launch/settings.hpp"
 
 #include "base/text.hpp"
+#include "device/unit.hpp"
 #include "runtime/trace/timeline.hpp"
 #include "transport/shm_transport.hpp"
 
@@ -32,10 +33,15 @@ bool parse(std::string_view text, Number& number) {
 }
 
 bool is_target_count(int count) { return count >= 0 && count <= max_local_targets; }
+bool is_device_count(int count) { return count >= 0 && count <= max_devices; }
 bool is_wait_time(double seconds) { return seconds >= 0 && seconds <= 1e9; }
 
 bool set_targets(std::string_view value, options& settings) {
   return parse(value, settings.targets.emplace()) && is_target_count(settings.targets.value_or(0));
+}
+
+bool set_emulated_gpus(std::string_view value, options& settings) {
+  return parse(value, settings.emulated_gpus) && is_device_count(settings.emulated_gpus);
 }
 
 bool set_report_waits(std::string_view value, options& settings) {
@@ -67,7 +73,7 @@ bool set_device_mapping(std::string_view value, options& settings) {
   return value == "auto" || settings.device_mapping != device_mapping_mode::automatic;
 }
 
-static_assert(max_local_targets == 4095);
+static_assert(max_local_targets == 4095 && max_devices == 64);
 
 constexpr std::array variables{
     variable{"FERRY_TARGETS", "a number from 0 to 4095", set_targets},
@@ -75,6 +81,7 @@ constexpr std::array variables{
     variable{"FERRY_TRANSPORT", "auto or mpi", set_transport},
     variable{"FERRY_BIND", "auto, cores or none", set_bind},
     variable{"FERRY_DEVICE_MAPPING", "auto, node or rank", set_device_mapping},
+    variable{"FERRY_EMULATED_GPUS", "a number from 0 to 64", set_emulated_gpus},
     variable{"FERRY_REPORT_WAITS", "a number of seconds, or 0 for never", set_report_waits},
     variable{"FERRY_TRACE", "a file", set_text<&options::trace>},
     variable{"FERRY_PROFILE", "a file", set_text<&options::profile>},
@@ -83,6 +90,9 @@ constexpr std::array variables{
 void check_fields(const options& settings) {
   if (settings.targets && !is_target_count(*settings.targets)) {
     throw make_error("options::targets is ", *settings.targets, ". Use a number from 0 to ", max_local_targets);
+  }
+  if (!is_device_count(settings.emulated_gpus)) {
+    throw make_error("options::emulated_gpus is ", settings.emulated_gpus, ". Use a number from 0 to ", max_devices);
   }
   if (!is_wait_time(settings.report_waits)) {
     throw make_error("options::report_waits is ", settings.report_waits, ". Use a number of seconds, or 0 for never");

@@ -20,6 +20,7 @@ struct trace_event {
     transfer,
     dependency,
     blocking_transfer,  ///< One that a call or a task has stood still for.
+    kernel,
   };
 
   [[nodiscard]] bool is_transfer() const noexcept { return kind == sort::transfer || kind == sort::blocking_transfer; }

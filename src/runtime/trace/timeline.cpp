@@ -108,6 +108,7 @@ class timeline_writer {
     found->second = {whole_.process_of_target(target), static_cast<int>(whole_.processes.size() + tracks_.size())};
     std::string name = whole_.name_of_target(target);
     if (kind == event_sort::launch) name += ": launches";
+    if (kind == event_sort::kernel) name += ": kernels";
     if (kind == event_sort::transfer) name += ": transfers in";
     const std::string of_target = kind == event_sort::call ? concat(R"(,"target":)", target) : "";
     put(R"("ph":"M","name":"thread_name",)", place_of(found->second, 0), R"(,"args":{"name":)", json_string(name),
@@ -125,8 +126,8 @@ class timeline_writer {
   }
 
   void write_slice(const traced_process& process, const trace_event& event, track on, const std::string& details) {
-    constexpr std::array categories{"call", "task", "launch"};
-    const char* const category = event.is_transfer() ? "transfer" : categories.at(static_cast<std::size_t>(event.kind));
+    constexpr std::array categories{"call", "task", "launch", "transfer", "dependency", "transfer", "kernel"};
+    const char* const category = categories.at(static_cast<std::size_t>(event.kind));
     const std::vector<std::string>& names = process.log.names;
     const auto [name, is_new] = quoted_names_.try_emplace(event.name < names.size() ? names[event.name] : "");
     if (is_new) name->second = json_string(name->first);
@@ -136,7 +137,8 @@ class timeline_writer {
 
   void write_work(const traced_process& process, const trace_event& event) {
     const track on = track_for(event.where, event.kind, 0);
-    std::string details = concat(R"("target":)", event.where, R"(,"caller":)", event.from);
+    std::string details = concat(R"("target":)", event.where);
+    if (event.kind != event_sort::kernel) details += concat(R"(,"caller":)", event.from);
     if (event.kind != event_sort::task) return write_slice(process, event, on, details);
     details += concat(R"(,"task":)", event.task);
     const task_marks& marks = tasks_.at(event.task);

@@ -14,6 +14,20 @@ constexpr duration longest_report_delay = 10ms;  ///< Behind a task that was exp
 constexpr std::size_t least_steps_to_delay_for = 8;
 constexpr std::size_t most_report_bytes = std::size_t{16} << 10U;
 
+bool shares_queue_with(const local_step& follower, const local_step& task) noexcept {
+  return follower.head.kind == step_kind::task && follower.head.unit == task.head.unit;
+}
+
+void fail_released_followers(const local_step& task, const std::exception_ptr& error) noexcept {
+  using enum local_step::stage;
+  for (const local_step::ref& each : task.followers) {
+    for (const local_step::stage unfinished : {blocked, ready, running, on_device}) {
+      local_step* const follower = each.get_if(unfinished);
+      if (follower != nullptr && shares_queue_with(*follower, task)) follower->input_error = error;
+    }
+  }
+}
+
 }  // namespace
 
 task_runner& executor::runner_of(unit_number unit) {
@@ -64,17 +78,17 @@ void executor::on_queued(local_step& task) {
   task.state = local_step::stage::on_device;
   for (const local_step::ref& each : task.followers) {
     local_step* const follower = each.get_if(local_step::stage::blocked);
-    const bool shares_queue =
-        follower != nullptr && follower->head.kind == step_kind::task && follower->head.unit == task.head.unit;
-    if (shares_queue) satisfy(*follower, task.head.id);
+    if (follower != nullptr && shares_queue_with(*follower, task)) satisfy(*follower, task.head.id);
   }
 }
 
-void executor::on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) {
+void executor::on_end(local_step& over, const std::exception_ptr& own_error, time_point start, time_point end) {
   owner_state& owner = *over.owner;
   const byte_buffer result = std::move(over.result);
   if (owner.is_lost) return remove(over);
-  if (error) {
+  if (own_error || over.input_error) {
+    const std::exception_ptr error = over.input_error ? over.input_error : own_error;
+    if (over.state == local_step::stage::on_device) fail_released_followers(over, error);
     memory_writer sent;
     write_exception(sent, error);
     over.state = local_step::stage::held;

@@ -49,6 +49,7 @@ struct local_step {
   std::uint32_t trace_name = 0;
   out_check_order check;  ///< Valid if its head says that it is checked.
   byte_buffer result;
+  std::exception_ptr input_error;  ///< Of a task whose kernels have failed after this was released to follow them.
 };
 
 /// An array's memory on this node, or a block on one of this process's devices.

@@ -133,8 +133,8 @@ void executor::read_inputs(local_step& added, reader& in) {
       local_step* const before = find_step(*added.owner, input >> 1U);
       if (before == nullptr) continue;
       const bool shares_queue = added.head.kind == step_kind::task && added.head.unit == before->head.unit;
-      if (before->state == stage::on_device && shares_queue) continue;
       before->followers.push_back(added.as_ref());
+      if (before->state == stage::on_device && shares_queue) continue;
     }
     added.inputs.push_back(input & ~input_is_local);
   }
@@ -196,6 +196,7 @@ void executor::remove(local_step& gone) {
   gone.inputs.clear();
   gone.views.clear();
   gone.followers.clear();
+  gone.input_error = nullptr;
   gone.subscriptions.clear();
   if (gone.arguments.capacity() > most_kept) gone.arguments = {};
   spare_steps_.push_back(&gone);

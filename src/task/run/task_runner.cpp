@@ -86,7 +86,7 @@ class task_runner::task_job final : public function_job {
   }
 
   void invoke(bytes_view arguments) {
-    if (runner_.device_ != nullptr) runner_.device_->hardware.driver().make_current();
+    if (runner_.device_ != nullptr) runner_.device_->hardware.begin_call(function_->identity);
     if (callable_.entry == nullptr) {
       callable_ = resolve(function_->identity);
       const runtime_guard lock(runtime_lock);  // The process's other devices share it.

@@ -21,7 +21,8 @@
 #define __device__
 #define __global__
 #define __launch_bounds__(threads)
-#define __shared__ static thread_local
+#define __shared__ thread_local
+#define FERRY_DETAIL_ON_CUDA simulator::is_in_kernel()
 #define threadIdx simulator::place().thread
 #define blockIdx simulator::place().block
 #define blockDim simulator::place().block_size
@@ -44,11 +45,19 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel, i
 
 struct cudaFuncAttributes {
   std::size_t constSizeBytes;
+  std::size_t sharedSizeBytes;
 };
+
+inline constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 8;
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel, int, int bytes) {
+  return bytes <= simulator::most_shared_memory ? cudaSuccess : CUDA_ERROR_INVALID_VALUE;
+}
 
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel) {
-  attributes->constSizeBytes = 0;
+  *attributes = {0, 2048};
   return cudaSuccess;
 }
 
@@ -68,6 +77,13 @@ inline long long clock64() {
 inline void __trap() { simulator::fault(); }
 inline void __threadfence() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 inline void __threadfence_system() { __sync_synchronize(); }
+
+inline unsigned atomicExch(unsigned* word, unsigned value) {
+  return __atomic_exchange_n(word, value, __ATOMIC_RELAXED);
+}
+inline unsigned atomicCAS(unsigned* word, unsigned expected, unsigned value) {
+  return __sync_val_compare_and_swap(word, expected, value);
+}
 
 inline unsigned atomicInc(unsigned* counter, unsigned limit) {
   return std::exchange(*counter, *counter >= limit ? 0 : *counter + 1);

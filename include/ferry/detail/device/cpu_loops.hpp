@@ -1,8 +1,10 @@
 // `parallel_for` and `parallel_reduce` on the cores of this process, and those that it can borrow.
 #pragma once
 
+#include <ferry/detail/device/kernel_site.hpp>
 #include <ferry/kernel.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -41,46 +43,84 @@ struct loop_part {
   std::size_t end;
 };
 
-/// What the library has learnt from timing a kernel. Only a target that can borrow cores writes it.
+/// What the library has learnt from timing a kernel. Only a process with more than one core in reach writes it.
 struct loop_history {
   std::uint64_t epoch;           ///< Of its last timing.
-  std::size_t short_up_to;       ///< Within that epoch, so many indices need neither timing nor more cores.
+  std::size_t short_up_to;       ///< Within that epoch, so many indices need no timing, balancing or more cores.
   double nanoseconds_per_index;  ///< 0 before its first run.
   unsigned short_runs;           ///< In a row.
+  unsigned untimed_runs;
 };
 
 using loop_runner = void (*)(const void* body, loop_part part);
 
-/// Cuts the items into parts in any way, and runs those side by side. Throws what the first of the failed parts threw.
-void run_parts(loop_size size, loop_history& history, loop_runner run, const void* body);
+/// Cuts the items into parts in any way, and runs those side by side. Throws what the first of the failed parts threw,
+/// or else `ferry::error` if the kernel has called `fail`.
+void run_parts(const kernel_site& site, loop_size size, loop_history& history, loop_runner run, const void* body);
 
 template <class Body>
-void run_parts(loop_size size, const Body& body) {
+void run_parts(const kernel_site& site, loop_size size, const Body& body) {
   static loop_history history{};
   const auto run = [](const void* erased, loop_part part) { (*static_cast<const Body*>(erased))(part); };
-  run_parts(size, history, run, &body);
+  run_parts(site, size, history, run, &body);
 }
+
+/// Whether a trace is being recorded.
+extern std::atomic<bool> traces_kernels;
+
+/// Has its lifetime traced as one kernel on this process's CPU, however many loops that takes.
+class kernel_scope {
+ public:
+  explicit kernel_scope(const kernel_site& site) noexcept : site_(site) {
+    if (traces_kernels.load(std::memory_order_relaxed)) [[unlikely]] {
+      begin();
+    }
+  }
+  kernel_scope(const kernel_scope&) = delete;
+  kernel_scope& operator=(const kernel_scope&) = delete;
+  ~kernel_scope() {
+    if (start_ != 0) [[unlikely]] {
+      end();
+    }
+  }
+
+ private:
+  void begin() noexcept;
+  void end() const noexcept;
+
+  const kernel_site& site_;
+  std::int64_t start_ = 0;
+};
 
 /// A copy on the stack cannot be aliased by the kernel's stores, so its captures stay in registers.
 template <class Kernel>
 using held_locally = std::conditional_t<std::is_trivially_copy_constructible_v<Kernel>, const Kernel, const Kernel&>;
 
-/// Calls `visit(begin, end, outer indices...)` for each piece of a row that the part covers.
-template <std::size_t Rank, class Visitor>
-void for_each_row(const shape<Rank>& indices, loop_part part, const Visitor& visit) {
+/// Calls `visit` with the index that is number `flat`, in row-major order, among the first `Rank` dimensions.
+template <std::size_t Rank, class Indices, class Visitor, class... Inner>
+decltype(auto) visit_index(const Indices& indices, std::size_t flat, const Visitor& visit, Inner... inner) {
   if constexpr (Rank == 1) {
-    visit(part.begin, part.end);
+    return visit(indices.begin(0) + flat, inner...);
   } else {
-    const std::size_t width = indices.extent(Rank - 1);
+    const std::size_t extent = indices.extent(Rank - 1);
+    return visit_index<Rank - 1>(indices, flat / extent, visit, indices.begin(Rank - 1) + flat % extent, inner...);
+  }
+}
+
+/// Calls `visit(begin, end, outer indices...)` for each piece of a row that the part covers.
+template <class Indices, class Visitor>
+void for_each_row(const Indices& indices, loop_part part, const Visitor& visit) {
+  constexpr std::size_t last = Indices::rank() - 1;
+  const std::size_t first = indices.begin(last);
+  if constexpr (last == 0) {
+    visit(first + part.begin, first + part.end);
+  } else {
+    const std::size_t width = indices.extent(last);
     std::size_t row = part.begin / width;
     std::size_t begin = part.begin % width;
     for (std::size_t left = part.end - part.begin; left != 0; ++row, begin = 0) {
       const std::size_t count = left < width - begin ? left : width - begin;
-      if constexpr (Rank == 2) {
-        visit(begin, begin + count, row);
-      } else {
-        visit(begin, begin + count, row / indices.extent(1), row % indices.extent(1));
-      }
+      visit_index<last>(indices, row, [&](auto... outer) { visit(first + begin, first + begin + count, outer...); });
       left -= count;
     }
   }
@@ -98,10 +138,11 @@ template <class Kernel, class... Outer>
   for (std::size_t i = begin + whole_vectors; i < end; ++i) kernel(outer..., i);
 }
 
-template <std::size_t Rank, class Kernel>
-void for_on_cpu(const shape<Rank>& indices, const Kernel& kernel) {
+template <class Indices, class Kernel>
+void for_on_cpu(const kernel_site& site, const Indices& indices, const Kernel& kernel) {
   if (indices.size() == 0) return;
-  run_parts({indices.size(), indices.size()}, [&](loop_part part) {
+  const kernel_scope traced(site);
+  run_parts(site, {indices.size(), indices.size()}, [&](loop_part part) {
     for_each_row(indices, part,
                  [&](std::size_t begin, std::size_t end, auto... outer) { run_row(kernel, begin, end, outer...); });
   });
@@ -215,10 +256,10 @@ class leaf_layout {
 };
 
 /// Calls `keep(leaf, value)` for each leaf. Every core runs the same machine code, which rounds in one way.
-template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel, class Keeper>
-void fold_leaves(const shape<Rank>& indices, const leaf_layout& leaves, const T& identity, const Operator& combine,
-                 const Kernel& kernel, const Keeper& keep) {
-  run_parts({leaves.count(), indices.size()}, [&](loop_part part) {
+template <bool Commutes, class Indices, class T, class Operator, class Kernel, class Keeper>
+void fold_leaves(const kernel_site& site, const Indices& indices, const leaf_layout& leaves, const T& identity,
+                 const Operator& combine, const Kernel& kernel, const Keeper& keep) {
+  run_parts(site, {leaves.count(), indices.size()}, [&](loop_part part) {
     for (std::size_t leaf = part.begin; leaf < part.end; ++leaf) {
       T total = identity;
       for_each_row(indices, leaves[leaf], [&](std::size_t begin, std::size_t end, auto... outer) {
@@ -236,9 +277,9 @@ void construct_copy(T* place, const T& value) noexcept {
 }
 
 /// With few indices each is a leaf, since each may be long. Storing and folding them are both vector loops.
-template <std::size_t Rank, class T, class Kernel>
-void store_values(const shape<Rank>& indices, const Kernel& kernel, T* values) {
-  run_parts({indices.size(), indices.size()}, [&, values](loop_part part) {
+template <class Indices, class T, class Kernel>
+void store_values(const kernel_site& site, const Indices& indices, const Kernel& kernel, T* values) {
+  run_parts(site, {indices.size(), indices.size()}, [&, values](loop_part part) {
     T* next = values + part.begin;
     for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
       held_locally<Kernel> local = kernel;
@@ -250,20 +291,22 @@ void store_values(const shape<Rank>& indices, const Kernel& kernel, T* values) {
   });
 }
 
-template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel>
-T reduce_on_cpu(const shape<Rank>& indices, const T& identity, const Operator& combine, const Kernel& kernel) {
+template <bool Commutes, class Indices, class T, class Operator, class Kernel>
+T reduce_on_cpu(const kernel_site& site, const Indices& indices, const T& identity, const Operator& combine,
+                const Kernel& kernel) {
   if (indices.size() == 0) return identity;
-  const std::size_t width = indices.extent(Rank - 1);
+  const kernel_scope traced(site);
+  const std::size_t width = indices.extent(Indices::rank() - 1);
   if constexpr (reduces_on_stack<T>) {
     alignas(T) alignas(64) std::byte room[leaves_on_stack<T> * sizeof(T)];
     T* const values = reinterpret_cast<T*>(room);
     std::size_t count = indices.size();
     if (count <= leaves_on_stack<T>) {
-      store_values(indices, kernel, values);
+      store_values(site, indices, kernel, values);
     } else {
       const leaf_layout leaves(count, width, leaves_on_stack<T>);
       count = leaves.count();
-      fold_leaves<Commutes>(indices, leaves, identity, combine, kernel,
+      fold_leaves<Commutes>(site, indices, leaves, identity, combine, kernel,
                             [values](std::size_t leaf, const T& value) { construct_copy<T>(values + leaf, value); });
     }
     return fold_row<Commutes>(
@@ -272,7 +315,7 @@ T reduce_on_cpu(const shape<Rank>& indices, const T& identity, const Operator& c
     constexpr std::size_t most_leaves = 256;
     const leaf_layout leaves(indices.size(), width, most_leaves);
     std::vector<T> subtotals(leaves.count(), identity);
-    fold_leaves<Commutes>(indices, leaves, identity, combine, kernel,
+    fold_leaves<Commutes>(site, indices, leaves, identity, combine, kernel,
                           [&](std::size_t leaf, T&& value) { subtotals[leaf] = std::move(value); });
     T total = identity;
     for (T& each : subtotals) total = static_cast<T>(combine(std::move(total), std::move(each)));

@@ -22,15 +22,13 @@ inline constexpr bool reaches_standard_complex<T*> = reaches_standard_complex<st
 template <class T, std::size_t Extent>
 inline constexpr bool reaches_standard_complex<std::span<T, Extent>> = reaches_standard_complex<std::remove_cv_t<T>>;
 
-template <class T>
-concept allocating_container = requires { typename T::allocator_type; };
-
-/// Throws `ferry::error`. It is no compile error, since the loop may be meant only for CPU targets.
+/// Throws `ferry::error`.
 template <class... Captures>
-void check_captures(capture_list<Captures...> /*captures*/) {
-  if (!kernels_have_standard_complex && (reaches_standard_complex<std::remove_cv_t<Captures>> || ...))
-    throw_unfit_for_cuda(cuda_misfit::standard_complex);
-  if ((allocating_container<std::remove_cv_t<Captures>> || ...)) throw_unfit_for_cuda(cuda_misfit::container);
+void check_captures(const kernel_site& site, capture_list<Captures...> captures) {
+  if (!kernels_have_standard_complex && (reaches_standard_complex<std::remove_cv_t<Captures>> || ...)) {
+    throw_unfit_for_gpu(site, gpu_misfit::standard_complex);
+  }
+  refuse_containers(site, captures);
 }
 
 /// Through `std::plus` and the like, a call of an operator that is only for the CPU would compile to nothing. Written

@@ -1,6 +1,9 @@
 // Where a kernel that nvcc compiled in the user's file meets ferry's CUDA back end, which nvcc never sees.
 #pragma once
 
+#include <ferry/detail/device/kernel_site.hpp>
+#include <ferry/detail/device/running_device.hpp>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -11,7 +14,6 @@ inline constexpr unsigned cuda_block_size = 256;
 /// A loop of up to this many indices runs in one block, and so can be served by a resident kernel.
 inline constexpr std::size_t cuda_small_loop = 1024;
 
-inline constexpr std::size_t cuda_max_result_size = 256;
 inline constexpr unsigned cuda_max_reduction_blocks = 2048;
 
 /// Host memory that the GPU reads and writes while a kernel runs.
@@ -26,14 +28,29 @@ struct cuda_mailbox {
 
   /// The first word is the term of the resident kernel that is wanted, and the rest are its next piece of work.
   alignas(128) std::uint64_t request[request_words];
-  alignas(128) std::uint64_t reply[cuda_max_result_size / 4];
+  alignas(128) std::uint64_t reply[gpu_max_result_size / 4];
   alignas(128) std::uint64_t ended_term;  ///< The last thing that a resident kernel writes.
 };
 
 /// Device memory through which the blocks of a reduction combine their totals.
 struct cuda_reduction_scratch {
-  alignas(cuda_max_result_size) std::uint32_t totals[cuda_max_reduction_blocks * cuda_max_result_size / 4];
+  alignas(gpu_max_result_size) std::uint32_t totals[cuda_max_reduction_blocks * gpu_max_result_size / 4];
   unsigned blocks_done;  ///< 0 between kernels.
+};
+
+/// Host memory in which the kernels of one call leave what they have passed to `fail`.
+struct cuda_failure {
+  std::uint32_t launch;  ///< The first that has failed; 0 for none.
+  std::uint32_t site;
+  std::uint64_t index;
+  char text[240];
+};
+
+/// What a kernel needs to record a failure.
+struct cuda_failure_route {
+  cuda_failure* record;  ///< As the device addresses it.
+  std::uint32_t launch;
+  std::uint32_t site;
 };
 
 struct cuda_launch {
@@ -43,13 +60,15 @@ struct cuda_launch {
   std::uint32_t number;  ///< Of the reply; for a resident kernel, of its first request.
   std::uint64_t term;
   unsigned multiprocessors;
+  std::size_t most_shared_memory;  ///< For one block.
 };
 
 /// One loop, with its types erased. The launchers return a `cudaError_t`.
 struct cuda_job {
+  const kernel_site& site;
   const void* work;
   std::size_t work_size;
-  std::size_t indices;
+  std::size_t indices;      ///< More than `cuda_small_loop`, unless it can run in one block and reply.
   std::size_t result_size;  ///< 0 unless it is a reduction.
   int (*launch)(const void* work, const cuda_launch& where);
   int (*launch_resident)(const cuda_launch& where);  ///< Null if the work does not fit a request.
@@ -57,7 +76,12 @@ struct cuda_job {
   const char* architectures;                         ///< That the file was compiled for, as in "750,900".
 };
 
-/// On the CUDA target that this thread serves. Waits if there is a result.
+// On the CUDA target that this thread serves.
+
+/// For the next job.
+cuda_failure_route next_cuda_failure_route(const kernel_site& site);
+
+/// Waits if there is a result.
 void run_cuda_job(const cuda_job& job, void* result);
 
 void* expose_cuda_stream();

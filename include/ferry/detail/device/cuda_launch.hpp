@@ -19,42 +19,62 @@
 
 namespace ferry::detail {
 
-template <std::size_t Rank, class Kernel>
+constexpr const char* cuda_architectures = FERRY_DETAIL_VALUE_OF(__CUDA_ARCH_LIST__);
+
+template <class Indices, class Kernel>
 struct cuda_loop {
   /// All of it in one block.
   __device__ void serve(cuda_mailbox* mailbox, std::uint32_t number) const {
+    route_of_this_block() = failures;
     for (std::size_t i = threadIdx.x; i < indices.size(); i += cuda_block_size) call_at(indices, kernel, i);
     __syncthreads();
     const std::uint32_t nothing[1] = {};
     if (threadIdx.x == 0) send_reply(mailbox, number, nothing);
   }
 
-  shape<Rank> indices;
+  Indices indices;
   Kernel kernel;
+  cuda_failure_route failures;
 };
 
-/// Where a grid starts. A loop with more blocks than CUDA allows takes several grids.
-struct cuda_origin {
-  std::size_t x = 0;
-  std::size_t y = 0;
-  std::size_t z = 0;
+struct cuda_point {
+  std::size_t x;
+  std::size_t y;
+  std::size_t z;
 };
 
-/// One thread per index, with the last index along x.
-template <std::size_t Rank, class Kernel>
-__global__ void __launch_bounds__(cuda_block_size) loop_kernel(const cuda_loop<Rank, Kernel> loop, cuda_origin origin) {
+/// The extents of the threads of a loop. Beyond three dimensions, all its indices lie along x.
+template <class Indices>
+constexpr cuda_point thread_extents(const Indices& indices) noexcept {
+  if constexpr (Indices::rank() == 2) {
+    return {indices.extent(1), indices.extent(0), 1};
+  } else if constexpr (Indices::rank() == 3) {
+    return {indices.extent(2), indices.extent(1), indices.extent(0)};
+  } else {
+    return {indices.size(), 1, 1};
+  }
+}
+
+/// One thread per index, with the last index along x. A loop with more blocks than CUDA allows takes several grids,
+/// each from its own origin.
+template <class Indices, class Kernel>
+__global__ void __launch_bounds__(cuda_block_size)
+    loop_kernel(const cuda_loop<Indices, Kernel> loop, cuda_point origin) {
+  const Indices& indices = loop.indices;
+  const cuda_point extents = thread_extents(indices);
   const std::size_t x = origin.x + std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (x >= loop.indices.extent(Rank - 1)) return;
-  if constexpr (Rank == 1) {
-    loop.kernel(x);
+  if (x >= extents.x) return;
+  route_of_this_block() = loop.failures;
+  if constexpr (Indices::rank() != 2 && Indices::rank() != 3) {
+    call_at(indices, loop.kernel, x);
   } else {
     const std::size_t y = origin.y + blockIdx.y * blockDim.y + threadIdx.y;
-    if (y >= loop.indices.extent(Rank - 2)) return;
-    if constexpr (Rank == 2) {
-      loop.kernel(y, x);
+    if (y >= extents.y) return;
+    if constexpr (Indices::rank() == 2) {
+      loop.kernel(indices.begin(0) + y, indices.begin(1) + x);
     } else {
       const std::size_t z = origin.z + blockIdx.z * blockDim.z + threadIdx.z;
-      if (z < loop.indices.extent(0)) loop.kernel(z, y, x);
+      if (z < extents.z) loop.kernel(indices.begin(0) + z, indices.begin(1) + y, indices.begin(2) + x);
     }
   }
 }
@@ -70,12 +90,18 @@ __global__ void __launch_bounds__(cuda_block_size)
   }
 }
 
+struct cuda_grid {
+  dim3 blocks;
+  dim3 threads;
+  std::size_t shared_bytes = 0;
+};
+
 /// The arguments go by address, since nvcc allocates for each copy of a lambda.
 template <class... Ps>
-int launch_kernel(void (*kernel)(Ps...), dim3 grid, dim3 block, void* stream,
-                  const std::type_identity_t<Ps>&... arguments) {
+int launch_kernel(void (*kernel)(Ps...), cuda_grid grid, void* stream, const std::type_identity_t<Ps>&... arguments) {
   void* addresses[] = {const_cast<Ps*>(&arguments)...};
-  const cudaError_t status = cudaLaunchKernel(kernel, grid, block, addresses, 0, static_cast<cudaStream_t>(stream));
+  const cudaError_t status = cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
+                                              static_cast<cudaStream_t>(stream));
   if (status != cudaSuccess) cudaGetLastError();  // It is reported as an exception, and not to the user's next check.
   return static_cast<int>(status);
 }
@@ -92,15 +118,14 @@ inline unsigned blocks_along(std::size_t extent, std::size_t threads, std::size_
   return static_cast<unsigned>(blocks < limit ? blocks : limit);
 }
 
-template <std::size_t Rank, class Kernel>
+template <class Indices, class Kernel>
 int launch_loop(const void* work, const cuda_launch& where) {
   constexpr std::size_t max_x = 0x7fff'ffff;
   constexpr std::size_t max_y_or_z = 0xffff;
   constexpr unsigned max_block_depth = 64;
-  const auto& loop = *static_cast<const cuda_loop<Rank, Kernel>*>(work);
-  const std::size_t width = loop.indices.extent(Rank - 1);
-  const std::size_t height = Rank >= 2 ? loop.indices.extent(Rank == 3 ? 1 : 0) : 1;
-  const std::size_t depth = Rank == 3 ? loop.indices.extent(0) : 1;
+  const auto& loop = *static_cast<const cuda_loop<Indices, Kernel>*>(work);
+  const auto [width, height, depth] = thread_extents(loop.indices);
+
   dim3 block(threads_along(width, height >= 4 ? cuda_block_size / 4 : cuda_block_size));
   block.y = threads_along(height, cuda_block_size / block.x);
   block.z = threads_along(depth < max_block_depth ? depth : max_block_depth, cuda_block_size / block.x / block.y);
@@ -110,7 +135,7 @@ int launch_loop(const void* work, const cuda_launch& where) {
       for (std::size_t x = 0; x < width; x += max_x * block.x) {
         const dim3 grid(blocks_along(width - x, block.x, max_x), blocks_along(height - y, block.y, max_y_or_z),
                         blocks_along(depth - z, block.z, max_y_or_z));
-        const int status = launch_kernel(loop_kernel<Rank, Kernel>, grid, block, where.stream, loop, {x, y, z});
+        const int status = launch_kernel(loop_kernel<Indices, Kernel>, {grid, block}, where.stream, loop, {x, y, z});
         if (status != 0) return status;
       }
     }
@@ -134,8 +159,8 @@ int launch_reduction(const void* work, const cuda_launch& where) {
     blocks = blocks_along(reduction.indices.size(), Reduction::least_per_block,
                           room < cuda_max_reduction_blocks ? room : cuda_max_reduction_blocks);
   }
-  return launch_kernel(reduction_kernel<Reduction>, dim3(blocks), dim3(cuda_block_size), where.stream, reduction,
-                       where.scratch, where.mailbox, where.number);
+  return launch_kernel(reduction_kernel<Reduction>, {blocks, cuda_block_size}, where.stream, reduction, where.scratch,
+                       where.mailbox, where.number);
 }
 
 /// A running kernel would not see a change to `__constant__` data.
@@ -152,20 +177,21 @@ bool may_reside() {
 
 template <class Work>
 int launch_resident(const cuda_launch& where) {
-  return launch_kernel(resident_kernel<Work>, dim3(1), dim3(cuda_block_size), where.stream, where.mailbox, where.term,
+  return launch_kernel(resident_kernel<Work>, {1, cuda_block_size}, where.stream, where.mailbox, where.term,
                        where.number);
 }
 
+using cuda_launch_function = decltype(cuda_job::launch);
+
+/// Queues work that never runs as a resident kernel, such as that of groups or of CUB.
+inline void queue_on_cuda(const kernel_site& site, const void* work, cuda_launch_function launch) {
+  run_cuda_job({site, work, 0, cuda_small_loop + 1, 0, launch, nullptr, nullptr, cuda_architectures}, nullptr);
+}
+
 template <class Work>
-void run_on_cuda(const Work& work, int (*launch)(const void*, const cuda_launch&), void* result, std::size_t size) {
-  cuda_job job{&work,
-               sizeof work,
-               work.indices.size(),
-               size,
-               launch,
-               nullptr,
-               nullptr,
-               FERRY_DETAIL_VALUE_OF(__CUDA_ARCH_LIST__)};
+void run_on_cuda(const kernel_site& site, const Work& work, cuda_launch_function launch, void* result,
+                 std::size_t size) {
+  cuda_job job{site, &work, sizeof work, work.indices.size(), size, launch, nullptr, nullptr, cuda_architectures};
   if constexpr (sizeof work <= cuda_mailbox::max_request_size) {
     job.launch_resident = launch_resident<Work>;
     job.may_reside = may_reside<Work>;
@@ -173,30 +199,33 @@ void run_on_cuda(const Work& work, int (*launch)(const void*, const cuda_launch&
   run_cuda_job(job, result);
 }
 
-template <std::size_t Rank, class Kernel>
-void for_on_cuda(const shape<Rank>& indices, const Kernel& kernel) {
+template <class Indices, class Kernel>
+void for_on_cuda(const kernel_site& site, const Indices& indices, const Kernel& kernel) {
   if constexpr (!std::is_class_v<Kernel>) {
-    throw_unfit_for_cuda(cuda_misfit::function);
+    throw_unfit_for_gpu(site, gpu_misfit::function);
   } else if (indices.size() != 0) {
-    check_captures(captures_of(kernel));
-    run_on_cuda(cuda_loop<Rank, Kernel>{indices, kernel}, launch_loop<Rank, Kernel>, nullptr, 0);
+    check_captures(site, captures_of(kernel));
+    const cuda_loop<Indices, Kernel> loop{indices, kernel, next_cuda_failure_route(site)};
+    run_on_cuda(site, loop, launch_loop<Indices, Kernel>, nullptr, 0);
   }
 }
 
-template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel>
-T reduce_on_cuda(const shape<Rank>& indices, const T& identity, const Operator& combine, const Kernel& kernel) {
+template <bool Commutes, class Indices, class T, class Operator, class Kernel>
+T reduce_on_cuda(const kernel_site& site, const Indices& indices, const T& identity, const Operator& combine,
+                 const Kernel& kernel) {
   if constexpr (!std::is_class_v<Kernel> || !std::is_class_v<Operator>) {
-    throw_unfit_for_cuda(cuda_misfit::function);
-  } else if constexpr (std::is_trivially_copyable_v<T> && sizeof(T) <= cuda_max_result_size) {
-    using reduction = cuda_reduction<Commutes, Rank, T, Operator, Kernel>;
-    check_captures(captures_of(kernel));
-    check_captures(capture_list<T>{});
+    throw_unfit_for_gpu(site, gpu_misfit::function);
+  } else if constexpr (fits_gpu_reduction<T>) {
+    using reduction = cuda_reduction<Commutes, Indices, T, Operator, Kernel>;
+    check_captures(site, captures_of(kernel));
+    check_captures(site, capture_list<T>{});
     T total = identity;
     if (indices.size() == 0) return total;
-    run_on_cuda(reduction{indices, identity, combine, kernel}, launch_reduction<reduction>, &total, sizeof total);
+    const reduction work{indices, identity, combine, kernel, next_cuda_failure_route(site)};
+    run_on_cuda(site, work, launch_reduction<reduction>, &total, sizeof total);
     return total;
   } else {
-    throw_unfit_for_cuda(cuda_misfit::result_type);
+    throw_unfit_for_gpu(site, gpu_misfit::result_type);
   }
 }
 

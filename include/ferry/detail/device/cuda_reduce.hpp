@@ -1,6 +1,7 @@
 // The device code of `parallel_reduce`. Its pattern depends only on the count and the GPU, so its bits repeat.
 #pragma once
 
+#include <ferry/detail/device/cuda_failure.hpp>
 #include <ferry/detail/device/cuda_fitness.hpp>
 #include <ferry/detail/device/cuda_job.hpp>
 #include <ferry/kernel.hpp>
@@ -37,28 +38,27 @@ struct cuda_words {
   std::uint32_t words[count];
 };
 
-template <class Index, std::size_t Rank, class Kernel>
-__device__ decltype(auto) call_unflattened(const shape<Rank>& indices, const Kernel& kernel, Index flat) {
-  const auto width = static_cast<Index>(indices.extent(Rank - 1));
-  const Index row = flat / width;
-  if constexpr (Rank == 2) {
-    return kernel(std::size_t{row}, std::size_t{flat % width});
+template <std::size_t Rank, class Number, class Indices, class Kernel, class... Inner>
+__device__ decltype(auto) call_unflattened(const Indices& indices, const Kernel& kernel, Number flat, Inner... inner) {
+  if constexpr (Rank == 1) {
+    return kernel(indices.begin(0) + flat, inner...);
   } else {
-    const auto height = static_cast<Index>(indices.extent(1));
-    return kernel(std::size_t{row / height}, std::size_t{row % height}, std::size_t{flat % width});
+    const auto extent = static_cast<Number>(indices.extent(Rank - 1));
+    return call_unflattened<Rank - 1>(indices, kernel, flat / extent, indices.begin(Rank - 1) + flat % extent,
+                                      inner...);
   }
 }
 
 /// Calls the kernel for the index that is number `flat` in row-major order.
-template <std::size_t Rank, class Kernel>
-__device__ decltype(auto) call_at(const shape<Rank>& indices, const Kernel& kernel, std::size_t flat) {
-  if constexpr (Rank == 1) {
-    return kernel(flat);
-  } else {
+template <class Indices, class Kernel>
+__device__ decltype(auto) call_at(const Indices& indices, const Kernel& kernel, std::size_t flat) {
+  if constexpr (Indices::rank() > 1) {
     // A 64-bit division takes several times as long.
-    if (indices.size() >> 32U == 0) return call_unflattened(indices, kernel, static_cast<std::uint32_t>(flat));
-    return call_unflattened(indices, kernel, flat);
+    if (indices.size() >> 32U == 0) {
+      return call_unflattened<Indices::rank()>(indices, kernel, static_cast<std::uint32_t>(flat));
+    }
   }
+  return call_unflattened<Indices::rank()>(indices, kernel, flat);
 }
 
 /// By one thread, after a barrier: tells the host that the block's writes are done, and gives it the words.
@@ -69,7 +69,7 @@ __device__ void send_reply(cuda_mailbox* mailbox, std::uint32_t number, const st
   for (std::size_t i = 0; i < Count; ++i) reply[i] = std::uint64_t{number} << 32U | words[i];
 }
 
-template <bool Commutes, std::size_t Rank, class T, class Operator, class Kernel>
+template <bool Commutes, class Indices, class T, class Operator, class Kernel>
 struct cuda_reduction {
   /// Values that a thread loads before it uses the first.
   static constexpr std::size_t batch = sizeof(T) <= 8 ? (Commutes ? 8 : 4) : 2;
@@ -79,6 +79,7 @@ struct cuda_reduction {
 
   /// All of it in one block.
   __device__ void serve(cuda_mailbox* mailbox, std::uint32_t number) const {
+    route_of_this_block() = failures;
     const T total = fold_block(fold_share(0, 1));
     if (threadIdx.x == 0) send_reply(mailbox, number, cuda_words<T>::of(total).words);
   }
@@ -86,6 +87,7 @@ struct cuda_reduction {
   /// Each block leaves its total in `scratch`, and the last to finish combines them.
   __device__ void run_in_grid(cuda_reduction_scratch* scratch, cuda_mailbox* mailbox, std::uint32_t number) const {
     constexpr std::size_t word_count = cuda_words<T>::count;
+    route_of_this_block() = failures;
     volatile std::uint32_t* const totals = scratch->totals;
     const cuda_words<T> own = cuda_words<T>::of(fold_block(fold_share(blockIdx.x, gridDim.x)));
     bool is_last = false;
@@ -187,10 +189,11 @@ struct cuda_reduction {
     return own;
   }
 
-  shape<Rank> indices;
+  Indices indices;
   T identity;
   Operator combine;
   Kernel kernel;
+  cuda_failure_route failures;
 };
 
 }  // namespace ferry::detail

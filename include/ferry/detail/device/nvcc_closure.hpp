@@ -17,6 +17,15 @@ const Kernel& closure_in(const Kernel& kernel) noexcept {
   return kernel;  // NOLINT(bugprone-return-const-ref-from-parameter): it is given no temporary.
 }
 
+/// Whether a kernel may hold one of nvcc's wrappers, whose real lambda is on the heap.
+template <class Kernel>
+inline constexpr bool may_hold_wrapper =
+#if defined(__NVCC__) && defined(__CUDACC__)
+    !std::is_trivially_copyable_v<Kernel>;
+#else
+    false;
+#endif
+
 template <class... Captures>
 struct capture_list {};
 

@@ -72,8 +72,8 @@ struct opencl_handles {
 opencl_handles expose_opencl_handles();
 void* build_opencl_kernel(const opencl_source& source);
 
-/// `extents` are in OpenCL's order, the contiguous one first.
-void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> extents,
-                          std::span<const opencl_argument> arguments);
+/// `offsets` and `extents` are in OpenCL's order, the contiguous one first.
+void launch_opencl_kernel(const opencl_source& source, std::span<const std::size_t> offsets,
+                          std::span<const std::size_t> extents, std::span<const opencl_argument> arguments);
 
 }  // namespace ferry::detail

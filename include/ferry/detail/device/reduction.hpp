@@ -24,11 +24,11 @@ template <class Operator, class T>
 inline constexpr bool commutes<commutative<Operator>, T> = true;
 
 template <class Operator>
-const Operator& operation_in(const Operator& operation) noexcept {
+constexpr const Operator& operation_in(const Operator& operation) noexcept {
   return operation;  // NOLINT(bugprone-return-const-ref-from-parameter): it is given no temporary.
 }
 template <class Operator>
-const Operator& operation_in(const commutative<Operator>& promise) noexcept {
+constexpr const Operator& operation_in(const commutative<Operator>& promise) noexcept {
   return promise.operation;
 }
 

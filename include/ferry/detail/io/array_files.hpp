@@ -1,6 +1,7 @@
 // The untyped side of <ferry/files.hpp>.
 #pragma once
 
+#include <ferry/complex.hpp>
 #include <ferry/detail/global/view.hpp>
 
 #include <cstdint>
@@ -20,7 +21,8 @@ struct number_type {
 };
 
 template <class T, class Part>
-concept complex_of = standard_complex<T> && std::is_same_v<typename T::value_type, Part>;
+concept complex_of =
+    std::is_same_v<T, complex<Part>> || (standard_complex<T> && std::is_same_v<typename T::value_type, Part>);
 
 template <class T>
 constexpr number_type number_type_of() {

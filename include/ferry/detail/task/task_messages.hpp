@@ -25,7 +25,7 @@ struct task_function {
   std::size_t state_offset = 0;  ///< Of the callable's own state, after the end of the arguments.
 };
 
-using task_functions = std::array<task_function, 3>;
+using task_functions = std::array<task_function, device_kinds>;
 
 struct task_slice {
   const array_part* part;

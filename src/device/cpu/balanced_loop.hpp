@@ -1,4 +1,5 @@
-// A loop that takes idle cores while it lasts, and gives them back when their owners wake.
+// A loop whose threads take over each other's indices. It takes idle cores while it lasts, and gives them back when
+// their owners wake.
 #pragma once
 
 #include "device/cpu/core_share.hpp"
@@ -27,9 +28,12 @@ struct loop_threads {
   std::vector<loop_range> ranges;
 };
 
+/// Less than this does not repay waking a thread.
+inline constexpr duration least_work_per_core = 10us;
+
 /// Runs the loop on `share` cores and on any that it can borrow, and notes in `history` how long it took.
 /// There must be more items than `share`, and `threads` must have room for `cores_within_reach()`.
-void run_borrowing(const loop_work& work, loop_size size, loop_history& history, std::size_t share,
-                   loop_threads& threads) noexcept;
+void run_balanced(const loop_work& work, loop_size size, loop_history& history, std::size_t share,
+                  loop_threads& threads) noexcept;
 
 }  // namespace ferry::detail

@@ -1,4 +1,4 @@
-#include "device/cpu/borrowing_loop.hpp"
+#include "device/cpu/balanced_loop.hpp"
 
 #include "base/backoff.hpp"
 #include "base/bits.hpp"
@@ -18,27 +18,24 @@ namespace {
 /// Time on one core.
 using work_time = std::chrono::duration<double, std::nano>;
 
-/// Less than this does not repay waking a thread.
-constexpr work_time least_work_per_core = 10us;
-
 /// Cores change hands between chunks, so this is about how long an owner shares its core.
 constexpr work_time chunk_time = 20us;
 
 /// The team's members are: the caller and the others of its own cores, the watcher, and those on borrowed cores.
 /// Each takes chunks from a range of its own, so that it finds its data in its cache in the next loop, and then from
 /// the other ranges.
-class borrowing_loop {
+class balanced_loop {
  public:
   /// `expected` is none for a kernel's first run.
-  borrowing_loop(const loop_work& work, std::size_t items, std::optional<work_time> expected, std::size_t share,
-                 loop_threads& threads) noexcept
+  balanced_loop(const loop_work& work, std::size_t items, std::optional<work_time> expected, std::size_t share,
+                loop_threads& threads) noexcept
       : work_(work),
         team_(threads.team),
         share_(share),
-        most_members_(std::min(items, threads.ranges.size())),
+        most_members_(std::min(items, std::max(share, cores_within_reach()))),
         expected_(expected.value_or(0ns)),
         members_(share) {
-    members_ += borrow_cores(members_for(expected_) - share);
+    if (most_members_ > share) members_ += borrow_cores(members_for(expected_) - share);
     ranges_ = std::span(threads.ranges).first(members_);
     const even_parts parts(items, ranges_.size());
     for (std::size_t i = 0; i < ranges_.size(); ++i) {
@@ -50,7 +47,7 @@ class borrowing_loop {
     // The caller looks for cores between its chunks. If those are long, another thread must do it meanwhile.
     constexpr work_time long_chunk = 2ms;
     const bool has_long_chunks = expected_ * static_cast<double>(chunk_) > long_chunk * static_cast<double>(items);
-    needs_watcher_ = !expected || has_long_chunks;
+    needs_watcher_ = most_members_ > share && (!expected || has_long_chunks);
   }
 
   struct callers_part {
@@ -85,7 +82,7 @@ class borrowing_loop {
 
  private:
   static void as_member(const void* context, std::size_t slot) noexcept {
-    auto& loop = *static_cast<borrowing_loop*>(const_cast<void*>(context));
+    auto& loop = *static_cast<balanced_loop*>(const_cast<void*>(context));
     if (slot < loop.share_) {
       while (const std::optional<loop_part> chunk = loop.claim(slot)) loop.work_.run(*chunk);
     } else if (slot == loop.share_) {
@@ -199,7 +196,7 @@ void note_loop_time(loop_history& history, std::size_t indices, work_time whole,
   const auto count = static_cast<double>(indices);
   history.nanoseconds_per_index = std::max((whole - cost_of_timing).count() / count, fastest_index);
 
-  const work_time longest_short_run = least_work_per_core * static_cast<double>(share);
+  const work_time longest_short_run = work_time(least_work_per_core) * static_cast<double>(share);
   const std::uint64_t epoch = loop_timing_epoch.load(std::memory_order_relaxed);
   if (std::atomic_ref(history.epoch).load(std::memory_order_relaxed) != epoch) history.short_runs = 0;
   history.short_runs = whole < longest_short_run ? std::min(history.short_runs + 1, runs_to_trust) : 0;
@@ -212,13 +209,13 @@ void note_loop_time(loop_history& history, std::size_t indices, work_time whole,
 
 }  // namespace
 
-void run_borrowing(const loop_work& work, loop_size size, loop_history& history, std::size_t share,
-                   loop_threads& threads) noexcept {
+void run_balanced(const loop_work& work, loop_size size, loop_history& history, std::size_t share,
+                  loop_threads& threads) noexcept {
   std::optional<work_time> expected;
   if (history.nanoseconds_per_index != 0) {
     expected = work_time(history.nanoseconds_per_index * static_cast<double>(size.indices));
   }
-  const auto [items, time] = borrowing_loop(work, size.items, expected, share, threads).run();
+  const auto [items, time] = balanced_loop(work, size.items, expected, share, threads).run();
   if (items == 0) return;
   note_loop_time(history, size.indices, time * static_cast<double>(size.items) / static_cast<double>(items), share);
 }

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <ferry/kernel.hpp>
+
+#if defined(__CUDA_ARCH__)
+#include <cuda/atomic>
+#endif
+
+#include <atomic>
+#include <cstddef>
+#include <type_traits>
+
+namespace ferry {
+namespace detail {
+
+/// Tells an emulated GPU that the kernel's result may depend on the order of its indices.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool has_used_atomics = false;
+
+#if defined(__CUDA_ARCH__)
+
+template <class T>
+__device__ cuda::atomic_ref<T, cuda::thread_scope_device> native_atomic(T& object) noexcept {
+  return cuda::atomic_ref<T, cuda::thread_scope_device>(object);
+}
+
+constexpr cuda::std::memory_order native_order(std::memory_order order) noexcept {
+  return static_cast<cuda::std::memory_order>(order);
+}
+
+#else
+
+template <class T>
+std::atomic_ref<T> native_atomic(T& object) noexcept {
+  if (!has_used_atomics) [[unlikely]] {
+    has_used_atomics = true;
+  }
+  return std::atomic_ref<T>(object);
+}
+
+constexpr std::memory_order native_order(std::memory_order order) noexcept { return order; }
+
+#endif
+
+}  // namespace detail
+
+/// Atomic operations on a number of 4 or 8 bytes, in a kernel on any target. They have the names and meanings of
+/// `std::atomic_ref`'s, but are relaxed unless given another order. They are atomic among the kernels of one target.
+template <class T>
+class atomic_ref {
+  static_assert(std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
+                "ferry: an atomic_ref takes a number of 4 or 8 bytes. For a struct or a complex number, use one for "
+                "each part.");
+  static_assert(!std::is_const_v<T>, "ferry: an atomic_ref needs a number that can be written. Take a std::span<T>.");
+
+  using order = std::memory_order;
+  static constexpr order relaxed = std::memory_order_relaxed;
+
+ public:
+  using value_type = T;
+  using difference_type = T;
+
+  static constexpr bool is_always_lock_free = true;
+  static constexpr std::size_t required_alignment = sizeof(T);
+
+  FERRY_KERNEL explicit atomic_ref(T& object) noexcept : object_(&object) {}
+  atomic_ref(const atomic_ref&) = default;
+  atomic_ref& operator=(const atomic_ref&) = delete;
+
+  [[nodiscard]] FERRY_KERNEL bool is_lock_free() const noexcept { return true; }
+
+  [[nodiscard]] FERRY_KERNEL T load(order how = relaxed) const noexcept {
+    return native().load(detail::native_order(how));
+  }
+  FERRY_KERNEL void store(T value, order how = relaxed) const noexcept {
+    native().store(value, detail::native_order(how));
+  }
+
+  /// These replace it if it is `expected`, and otherwise put it there. The weak one may fail for no reason.
+  FERRY_KERNEL bool compare_exchange_strong(T& expected, T desired, order how = relaxed) const noexcept {
+    return native().compare_exchange_strong(expected, desired, detail::native_order(how));
+  }
+  FERRY_KERNEL bool compare_exchange_weak(T& expected, T desired, order how = relaxed) const noexcept {
+    return native().compare_exchange_weak(expected, desired, detail::native_order(how));
+  }
+  FERRY_KERNEL bool compare_exchange_strong(T& expected, T desired, order success, order failure) const noexcept {
+    return native().compare_exchange_strong(expected, desired, detail::native_order(success),
+                                            detail::native_order(failure));
+  }
+  FERRY_KERNEL bool compare_exchange_weak(T& expected, T desired, order success, order failure) const noexcept {
+    return native().compare_exchange_weak(expected, desired, detail::native_order(success),
+                                          detail::native_order(failure));
+  }
+
+  /// These return the value that it had.
+  FERRY_KERNEL T exchange(T value, order how = relaxed) const noexcept {
+    return native().exchange(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_add(T value, order how = relaxed) const noexcept {
+    return native().fetch_add(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_sub(T value, order how = relaxed) const noexcept {
+    return native().fetch_sub(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_and(T value, order how = relaxed) const noexcept {
+    return native().fetch_and(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_or(T value, order how = relaxed) const noexcept {
+    return native().fetch_or(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_xor(T value, order how = relaxed) const noexcept {
+    return native().fetch_xor(value, detail::native_order(how));
+  }
+  FERRY_KERNEL T fetch_min(T value, order how = relaxed) const noexcept {
+#if defined(__CUDA_ARCH__)
+    return native().fetch_min(value, detail::native_order(how));
+#else
+    T seen = load();
+    while ((value < seen || how != relaxed) && !compare_exchange_weak(seen, value < seen ? value : seen, how)) {
+    }
+    return seen;
+#endif
+  }
+  FERRY_KERNEL T fetch_max(T value, order how = relaxed) const noexcept {
+#if defined(__CUDA_ARCH__)
+    return native().fetch_max(value, detail::native_order(how));
+#else
+    T seen = load();
+    while ((seen < value || how != relaxed) && !compare_exchange_weak(seen, seen < value ? value : seen, how)) {
+    }
+    return seen;
+#endif
+  }
+
+  /// These return the value that it gets, except for the postfix ones.
+  FERRY_KERNEL operator T() const noexcept { return load(); }
+  FERRY_KERNEL T operator=(T value) const noexcept {  // NOLINT(misc-unconventional-assign-operator)
+    store(value);
+    return value;
+  }
+  FERRY_KERNEL T operator+=(T value) const noexcept { return wrapping_sum(fetch_add(value), value); }
+  FERRY_KERNEL T operator-=(T value) const noexcept { return wrapping_difference(fetch_sub(value), value); }
+  FERRY_KERNEL T operator&=(T value) const noexcept { return fetch_and(value) & value; }
+  FERRY_KERNEL T operator|=(T value) const noexcept { return fetch_or(value) | value; }
+  FERRY_KERNEL T operator^=(T value) const noexcept { return fetch_xor(value) ^ value; }
+  FERRY_KERNEL T operator++() const noexcept { return *this += 1; }
+  FERRY_KERNEL T operator--() const noexcept { return *this -= 1; }
+  FERRY_KERNEL T operator++(int) const noexcept { return fetch_add(1); }
+  FERRY_KERNEL T operator--(int) const noexcept { return fetch_sub(1); }
+
+ private:
+  /// Integers wrap around, as the atomic operation does.
+  using wrapping =
+      typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+
+  FERRY_KERNEL static T wrapping_sum(T one, T other) noexcept {
+    return static_cast<T>(static_cast<wrapping>(one) + static_cast<wrapping>(other));
+  }
+  FERRY_KERNEL static T wrapping_difference(T one, T other) noexcept {
+    return static_cast<T>(static_cast<wrapping>(one) - static_cast<wrapping>(other));
+  }
+
+  [[nodiscard]] FERRY_KERNEL auto native() const noexcept { return detail::native_atomic(*object_); }
+
+  T* object_;
+};
+
+}  // namespace ferry

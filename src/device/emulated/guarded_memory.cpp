@@ -1,0 +1,170 @@
+#include "device/emulated/guarded_memory.hpp"
+
+#include "base/bits.hpp"
+#include "base/text.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace ferry::detail {
+namespace {
+
+/// Smaller ones take more faults and more of the process's mappings. With larger ones, more is saved and compared.
+constexpr std::size_t largest_region = std::size_t{1} << 20U;
+
+std::size_t system_page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+mapping reserve_addresses(std::size_t size, int sharing) {
+  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start != MAP_FAILED) return {start, size};
+  throw make_error("an emulated GPU cannot reserve ", describe_bytes(size), " of addresses: ", describe_errno(errno),
+                   ". Raise ulimit -v");
+}
+
+}  // namespace
+
+/// Twice the addresses leave room for the closed pages and the gaps.
+guarded_memory::guarded_memory(std::size_t capacity)
+    : capacity_(capacity),
+      open_(reserve_addresses(2 * capacity, MAP_SHARED)),
+      guarded_(reserve_addresses(open_.size(), MAP_PRIVATE)),
+      saved_(reserve_addresses(capacity, MAP_PRIVATE)),
+      flags_(reserve_addresses(open_.size(), MAP_PRIVATE)),
+      gaps_{{largest_region, open_.size() - largest_region}} {
+  // With an old size of 0, it maps the same pages a second time.
+  if (mremap(open_.data(), 0, open_.size(), MREMAP_MAYMOVE | MREMAP_FIXED, guarded_.data()) == MAP_FAILED) {
+    throw make_error("an emulated GPU cannot map its memory: ", describe_errno(errno));
+  }
+  mprotect(guarded_.data(), guarded_.size(), PROT_NONE);
+  for (const mapping* each : {&open_, &guarded_}) madvise(each->data(), each->size(), MADV_DONTDUMP);
+}
+
+std::byte* guarded_memory::allocate(std::size_t size) {
+  size = round_up(size, system_page_size());
+  const std::size_t with_guard = size + system_page_size();
+  const auto gap = std::ranges::find_if(gaps_, [with_guard](const auto& each) { return each.second >= with_guard; });
+  if (size > room() || gap == gaps_.end()) return nullptr;
+  const auto [start, gap_size] = *gap;
+  gaps_.erase(gap);
+  if (gap_size > with_guard) gaps_.emplace(start + with_guard, gap_size - with_guard);
+  allocated_ += size;
+
+  const std::lock_guard lock(lock_);
+  for (std::size_t offset = start; offset < start + size; offset += largest_region) {
+    regions_.emplace(offset, region{offset, std::min(largest_region, start + size - offset)});
+  }
+  touched_.reserve(std::bit_ceil(regions_.size()));
+  written_.reserve(touched_.capacity());
+  return guarded_.data() + start;
+}
+
+void guarded_memory::free(std::byte* memory, std::size_t size) noexcept {
+  size = round_up(size, system_page_size());
+  std::size_t start = offset_of(memory);
+  close();
+  madvise(open_.data() + start, size, MADV_REMOVE);
+  madvise(flags_.data() + start, size, MADV_DONTNEED);
+  allocated_ -= size;
+  {
+    const std::lock_guard lock(lock_);
+    regions_.erase(regions_.find(start), regions_.lower_bound(start + size));
+  }
+
+  std::size_t end = start + size + system_page_size();
+  if (const auto next = gaps_.extract(end)) end += next.mapped();
+  if (const auto after = gaps_.lower_bound(start); after != gaps_.begin()) {
+    const auto [earlier_start, earlier_size] = *std::prev(after);
+    if (earlier_start + earlier_size == start) start = earlier_start;
+  }
+  gaps_[start] = end - start;
+}
+
+/// Whole regions are given back to the system, so that a buffer takes memory only where it is used.
+void guarded_memory::zero(std::span<std::byte> memory) noexcept {
+  std::byte* const start = unguarded(memory.data());
+  const bool starts_a_page = offset_of(memory.data()) % system_page_size() == 0;
+  const std::size_t discarded = starts_a_page ? memory.size() / largest_region * largest_region : 0;
+  if (discarded != 0) madvise(start, discarded, MADV_REMOVE);
+  std::memset(start + discarded, 0, memory.size() - discarded);
+  mark_initialised(memory);
+}
+
+void guarded_memory::mark_uninitialised(std::span<std::byte> memory) noexcept {
+  std::memset(unguarded(memory.data()), static_cast<int>(garbage), memory.size());
+  set_flags(memory, true);
+}
+
+void guarded_memory::mark_initialised(std::span<std::byte> memory) noexcept { set_flags(memory, false); }
+
+void guarded_memory::set_flags(std::span<std::byte> memory, bool is_uninitialised) noexcept {
+  const std::size_t end = offset_of(memory.data()) + memory.size();
+  for (std::size_t offset = offset_of(memory.data()); offset < end;) {
+    region* const part = region_at(offset);
+    if (part == nullptr) return;
+    const std::size_t count = std::min(end, part->offset + part->size) - offset;
+    part->has_uninitialised |= is_uninitialised;
+    if (part->has_uninitialised) std::memset(flags_.data() + offset, is_uninitialised ? 1 : 0, count);
+    offset += count;
+  }
+}
+
+guarded_memory::region* guarded_memory::region_at(std::size_t offset) noexcept {
+  const auto next = regions_.upper_bound(offset);
+  if (next == regions_.begin()) return nullptr;
+  region& part = std::prev(next)->second;
+  return offset < part.offset + part.size ? &part : nullptr;
+}
+
+bool guarded_memory::open(const void* address) noexcept {
+  const std::lock_guard lock(lock_);
+  region* const part = region_at(offset_of(address));
+  return part != nullptr && raise_access(*part);
+}
+
+void guarded_memory::make_writable(region& part) noexcept {
+  const std::lock_guard lock(lock_);
+  while (part.state != region::access::writable) raise_access(part);
+}
+
+/// A fault does not tell a read from a write on every processor. Two threads that read at once make it writable, which
+/// only costs time.
+bool guarded_memory::raise_access(region& part) noexcept {
+  if (part.state == region::access::closed) {
+    part.state = region::access::readable;
+    touched_.push_back(&part);
+  } else if (part.state == region::access::readable) {
+    part.state = region::access::writable;
+    part.place = std::exchange(saved_size_, saved_size_ + part.size);
+    std::memcpy(saved_.data() + part.place, open_.data() + part.offset, part.size);
+    written_.push_back(&part);
+  }
+  const int protection = part.state == region::access::writable ? PROT_READ | PROT_WRITE : PROT_READ;
+  return mprotect(guarded_.data() + part.offset, part.size, protection) == 0;
+}
+
+void guarded_memory::close() noexcept {
+  constexpr std::size_t kept = 16 * largest_region;
+  const std::lock_guard lock(lock_);
+  if (touched_.empty()) return;
+  mprotect(guarded_.data(), guarded_.size(), PROT_NONE);
+  for (region* each : touched_) each->state = region::access::closed;
+  if (saved_size_ > kept) madvise(saved_.data() + kept, saved_size_ - kept, MADV_DONTNEED);
+  touched_.clear();
+  written_.clear();
+  saved_size_ = 0;
+}
+
+std::vector<guarded_memory::region*> guarded_memory::touched() const {
+  const std::lock_guard lock(lock_);
+  return touched_;
+}
+
+std::vector<guarded_memory::region*> guarded_memory::written() const {
+  const std::lock_guard lock(lock_);
+  return written_;
+}
+
+}  // namespace ferry::detail
