@@ -13,6 +13,7 @@ function(ferry_add_benchmark name)
 endfunction()
 
 ferry_add_benchmark(with_ferry LIBRARIES ferry::ferry)
+ferry_add_benchmark(buffers LIBRARIES ferry::ferry)
 ferry_add_benchmark(empty_with_ferry LIBRARIES ferry::ferry)
 ferry_add_benchmark(empty_program)
 

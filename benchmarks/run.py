@@ -23,6 +23,7 @@ from harness import (
     wall_time,
 )
 from md_groups import md_conformers, md_gpu, md_kernels, md_scaling
+from memory_groups import buffers
 from setups import PINNED, SHARED_MEMORY, TCP, Setup, per_bounce
 from task_groups import cholesky, overlap, task_growth, tasks, tracing
 
@@ -182,7 +183,7 @@ def gpu(setup: Setup) -> None:
 
 GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
-    for group in (calls, copies, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
+    for group in (calls, copies, buffers, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
     + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
     + (md_kernels, md_conformers, md_scaling, md_gpu, sedov)
 }

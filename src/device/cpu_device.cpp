@@ -24,7 +24,7 @@ block_id cpu_device::make_block(std::size_t size, std::size_t reserved, bool is_
   made.record->size = size;
 
   const std::lock_guard lock(mutex_);
-  last_generation_ = last_generation_ % UINT32_MAX + 1;  // 0 is that of a record whose memory has been discarded.
+  last_generation_ = block_record::generation_after(last_generation_);
   const block_id name{made.record_offset, last_generation_};
   made.record->revive(name.generation);
   live_.emplace(name.record, std::move(made));
@@ -59,6 +59,8 @@ void cpu_device::release(block_id block) {
   if (found == live_.end() || found->second.record->generation() != block.generation) return;
   const owned_block freed = std::move(live_.extract(found).mapped());
   freed.record->retire();
+  // Each renewal has taken a generation, which the record's next block must not get. They wrap around.
+  if (static_cast<std::int32_t>(block.generation - last_generation_) > 0) last_generation_ = block.generation;
   const bool is_pinned = freed.record->is_pinned();
   if (is_pinned) released_.push_back(freed);
   lock.unlock();

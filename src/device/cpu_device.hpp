@@ -43,6 +43,9 @@ class cpu_device final : public local_device {
   /// Frees the memory of a block whose owner has died.
   void discard_orphan(block_id block) { memory_.discard_orphan(block); }
 
+  /// The blocks of the whole node.
+  [[nodiscard]] node_memory& node() noexcept { return memory_; }
+
   /// Frees what was still in use when it was released, and what is cached in vain. Call it a few times a second.
   void trim_if_due();
 

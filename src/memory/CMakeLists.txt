@@ -11,6 +11,7 @@ target_sources(
   poison_table.cpp
   remote_transfers.cpp
   service.cpp
+  spare_buffers.cpp
   staging.cpp
   strided_layout.cpp
   transfer_engine.cpp

@@ -7,9 +7,13 @@
 namespace ferry::detail {
 namespace {
 
+constexpr std::size_t most_zeroed_under_lock = std::size_t{64} << 10U;
+
 block_id block_of(const resource& buffer) { return {buffer.slot, buffer.generation}; }
 
 bool is_large(const resource& buffer) { return (buffer.flags & resource::large) != 0; }
+
+bool is_reusable(const resource& buffer) { return (buffer.flags & resource::reusable) != 0; }
 
 resource name_of_block(target owner, block_id block, std::size_t size) {
   return {owner, block.record, block.generation, cpu_device::is_large(size) ? resource::large : 0};
@@ -31,16 +35,34 @@ bool buffer_allocator::can_reach(target owner) const {
 }
 
 resource buffer_allocator::allocate(target owner, const allocation& wanted) {
-  if (messages_.peers.rank_of(owner) != messages_.peers.own_rank()) {
+  const int rank = messages_.peers.rank_of(owner);
+  std::unique_lock lock(runtime_lock);
+  if (const std::optional<block_id> reused = try_to_reuse(owner, wanted))
+    return name_of_block(owner, *reused, wanted.size);
+  if (rank != messages_.peers.own_rank()) {
+    lock.unlock();
     request reply;
     ask_for(owner, wanted, reply);
     reply.collect();
     return take_answer(owner, wanted, reply);
   }
-  std::unique_lock lock(runtime_lock);
   local_device& memory = memory_of(messages_.peers.unit_of(owner));
   lock.unlock();
   return name_of_block(owner, allocate_in(memory, wanted), wanted.size);
+}
+
+std::optional<block_id> buffer_allocator::try_to_reuse(target owner, const allocation& wanted) {
+  if (wanted.is_sparse || messages_.peers.loss(owner)) return std::nullopt;
+  const std::optional<spare_buffers::spare> found = spares_.take(owner, wanted.size);
+  if (!found) return std::nullopt;
+  try {
+    if (wanted.size <= most_zeroed_under_lock) return cpu_.node().renew(found->block, wanted.size);
+    const unlocked while_zeroing(runtime_lock);
+    return cpu_.node().renew(found->block, wanted.size);
+  } catch (const error&) {  // This process cannot map it, which its owner may.
+    release(found->name);
+    return std::nullopt;
+  }
 }
 
 resource buffer_allocator::allocate_here(std::size_t size) {
@@ -67,12 +89,22 @@ void buffer_allocator::on_allocate(int source, const allocate_block& asked) {
     throw_corrupt("it asks for an impossible alignment");
   }
   const unit_number unit = messages_.peers.unit_of(asked.owner);
+  if (asked.wanted.size <= most_zeroed_under_lock) {
+    if (const std::optional<block_id> reused = try_to_reuse(asked.owner, asked.wanted)) {
+      messages_.answer(source, asked.request, *reused);
+      return messages_.net().flush();
+    }
+  }
   work_queue& queue = unit == cpu_unit ? slow_work_ : devices_.at(unit).slow_work;
   queue.submit([this, source, asked, &memory = memory_of(unit)] {
     try {
-      const block_id block = allocate_in(memory, asked.wanted);
       const runtime_guard lock(runtime_lock);
-      messages_.answer(source, asked.request, block);
+      std::optional<block_id> block = try_to_reuse(asked.owner, asked.wanted);
+      if (!block) {
+        const unlocked while_allocating(runtime_lock);
+        block = allocate_in(memory, asked.wanted);
+      }
+      messages_.answer(source, asked.request, *block);
       messages_.net().flush();
     } catch (...) {
       const runtime_guard lock(runtime_lock);
@@ -99,7 +131,21 @@ void buffer_allocator::release(const resource& buffer) {
   }
 }
 
-void buffer_allocator::free_own(const resource& buffer) {
+void buffer_allocator::release_or_keep(const resource& buffer) {
+  if (is_reusable(buffer) && can_reach(buffer.owner) && !messages_.peers.loss(buffer.owner))
+    return spares_.keep(buffer);
+  release(buffer);
+}
+
+void buffer_allocator::trim() {
+  cpu_.trim_if_due();
+  const runtime_guard lock(runtime_lock);
+  spares_.trim();
+}
+
+void buffer_allocator::free_own(int source, const resource& buffer) {
+  // A process of another node cannot keep spares of this one's.
+  if (is_reusable(buffer) && !messages_.shares_memory_with(source)) return spares_.keep(buffer);
   const unit_number unit = messages_.peers.unit_of(buffer.owner);
   local_device& memory = memory_of(unit);
   memory.retire(block_of(buffer));

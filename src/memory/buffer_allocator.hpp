@@ -4,6 +4,7 @@
 #include "device/cpu_device.hpp"
 #include "memory/device_table.hpp"
 #include "memory/messages.hpp"
+#include "memory/spare_buffers.hpp"
 #include "runtime/messenger.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
@@ -28,6 +29,12 @@ class buffer_allocator {
   /// Tells the owner, of a remote object too.
   void release(const resource& buffer);
 
+  /// The same, unless it keeps the memory for another buffer. None of it may be poisoned.
+  void release_or_keep(const resource& buffer);
+
+  /// Frees what has been kept in vain. Without the lock, a few times a second.
+  void trim();
+
   /// Whether this process can pin the buffers of `owner`: a CPU target of its node, or a device of its own.
   [[nodiscard]] bool can_reach(target owner) const;
 
@@ -41,7 +48,7 @@ class buffer_allocator {
   [[nodiscard]] cpu_device& cpu() noexcept { return cpu_; }
 
   void on_allocate(int source, const allocate_block& asked);
-  void free_own(const resource& buffer);
+  void free_own(int source, const resource& buffer);
 
   /// Without the lock.
   void stop() { slow_work_.stop(); }
@@ -49,10 +56,13 @@ class buffer_allocator {
  private:
   local_device& memory_of(unit_number unit);
   block_id allocate_in(local_device& memory, const allocation& wanted);
+  /// Null if there is no spare for it. It releases the lock while it zeroes a large one.
+  std::optional<block_id> try_to_reuse(target owner, const allocation& wanted);
 
   messenger& messages_;
   device_table& devices_;
   cpu_device cpu_;
+  spare_buffers spares_{cpu_.node(), [this](const resource& unwanted) { release(unwanted); }};
   work_queue slow_work_{"ferry-alloc"};
 };
 

@@ -44,6 +44,7 @@ resource allocate_buffer(target owner, std::size_t count, std::size_t element_si
   }
   resource buffer = memory.buffers.allocate(owner, {count * element_size, alignment});
   if (isa_dependent) buffer.flags |= resource::isa_dependent;
+  if (owner.kind() == device::cpu && count * element_size <= spare_buffers::largest) buffer.flags |= resource::reusable;
   if (owner == this_target()) buffer.flags |= resource::made_by_owner;
   return buffer;
 }

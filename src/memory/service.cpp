@@ -12,7 +12,7 @@ bool sends_device_memory(const runtime_context& runtime) {
 memory_service::memory_service(runtime_context& runtime)
     : devices(runtime.peers),
       buffers(*runtime.job.file, runtime.messages, devices),
-      hazards([this](const resource& unused) { buffers.release(unused); }),
+      hazards([this](const resource& unused) { on_unused(unused); }),
       poison(runtime.messages),
       transfers(runtime.messages, buffers, devices, poison, runtime.trace, sends_device_memory(runtime)),
       copies(runtime.messages, runtime.progress, hazards, poison, transfers, runtime.trace) {
@@ -30,10 +30,16 @@ memory_service::memory_service(runtime_context& runtime)
   if (sends_device_memory(runtime)) runtime.messages.device_for_mpi = [this] { return devices.device_for_mpi(); };
 }
 
-void memory_service::on_free(int /*source*/, const free_resource& order) {
+/// The owner of a poisoned buffer must hear, to forget that.
+void memory_service::on_unused(const resource& dropped) {
+  if (poison.may_be_poisoned(dropped)) return buffers.release(dropped);
+  buffers.release_or_keep(dropped);
+}
+
+void memory_service::on_free(int source, const free_resource& order) {
   if ((order.unused.flags & resource::object) != 0) return release_object(order.unused.slot);
   poison.forget(order.unused);
-  buffers.free_own(order.unused);
+  buffers.free_own(source, order.unused);
 }
 
 void memory_service::describe_pending(std::vector<std::string>& lines) const {

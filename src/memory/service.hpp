@@ -14,7 +14,7 @@ class memory_service final : public service {
   explicit memory_service(runtime_context& runtime);
 
   void supervise() override {
-    buffers.cpu().trim_if_due();
+    buffers.trim();
     trim_cpu_scratch();
   }
   [[nodiscard]] bool needs_polling() const noexcept override { return !idle(); }
@@ -32,6 +32,7 @@ class memory_service final : public service {
   std::function<void(std::uint64_t slot)> release_object;
 
  private:
+  void on_unused(const resource& dropped);
   void on_free(int source, const free_resource& order);
 };
 

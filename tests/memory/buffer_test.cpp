@@ -48,6 +48,33 @@ TEST(buffers, start_zeroed_even_in_reused_memory) {
   }
 }
 
+/// Each round takes the memory of the last, until a pause lets that go back to its owner.
+void check_that_slices_stay_stale(ferry::target where) {
+  std::vector<slice> dropped;
+  for (int round = 0; round < 8; ++round) {
+    if (round == 4) ferry::call(b(), [] { std::this_thread::sleep_for(500ms); });
+    const ferry::buffer<long> data(where, round % 2 == 0 ? 2000 : 1900);
+    if (content(data) != longs(data.size())) throw std::logic_error("a buffer is not zeroed");
+    ferry::copy(counting(data.size()), data);
+    for (const slice& stale : dropped) {
+      if (message_of([&] { content(stale); }).find("stale") == std::string::npos) throw std::logic_error("not stale");
+    }
+    dropped.push_back(data);
+  }
+}
+
+TEST(buffers, slices_stay_stale_when_their_memory_is_reused) {
+  ferry::future<void> on_own_target = ferry::async(c(), check_that_slices_stay_stale, c());
+  EXPECT_NO_THROW(check_that_slices_stay_stale(a()));
+  EXPECT_NO_THROW(on_own_target.get());
+}
+
+TEST(buffers, one_that_follows_a_poisoned_one_is_good) {
+  const auto give_up = [](std::span<long> /*x*/) { throw std::range_error("gave up"); };
+  EXPECT_THROW(ferry::call(a(), give_up, ferry::buffer<long>(a(), 77)), std::range_error);
+  EXPECT_EQ(content(ferry::buffer<long>(a(), 77)), longs(77));
+}
+
 TEST(buffers, fill_span_parameters_with_no_copy) {
   const ferry::buffer<long> data(a(), 10);
   const auto distance = [](std::span<const long> whole, std::span<long, 2> part) { return part.data() - whole.data(); };

@@ -72,6 +72,10 @@ class Limits(Test):
         for transport in self.transports():
             self.assertEqual(run_job(scenario("small_buffers_come_and_go"), transport).stdout, "0\n1\n")
 
+    def test_the_memory_that_is_kept_for_the_next_buffer_comes_back(self):
+        for transport in self.transports():
+            self.assertEqual(run_job(scenario("medium_buffers_come_and_go"), transport).stdout, "0\n1\n")
+
     def test_tiny_arrays_share_their_mappings(self):
         for transport in self.transports():
             total, mappings, stale = run_job(scenario("many_tiny_arrays"), transport).stdout.splitlines()

@@ -61,6 +61,20 @@ SCENARIO(small_buffers_come_and_go) {
   std::cout << has_it_back() << '\n';
 }
 
+/// Prints how many new buffers were not zero, and whether the memory that was kept for the next came back.
+SCENARIO(medium_buffers_come_and_go) {
+  const ferry::runtime runtime(argc, argv);
+  const ferry::target t = ferry::targets().front();
+  const std::size_t before = ferry::call(t, shared_bytes);
+  int dirty = 0;
+  for (int round = 0; round < 5; ++round) {
+    dirty += ferry::call(t, is_zero_and_gets_filled, ferry::buffer<char>(t, 20 * mib)) ? 0 : 1;
+  }
+  const auto has_it_back = [&] { return ferry::call(t, shared_bytes) < before + 4 * mib; };
+  for (int tries = 0; tries < 1000 && !has_it_back(); ++tries) std::this_thread::sleep_for(20ms);
+  std::cout << dirty << '\n' << has_it_back() << '\n';
+}
+
 /// Prints the sum of their elements, the mappings that they add, and the error of a span whose memory is another's.
 SCENARIO(many_tiny_arrays) {
   const ferry::runtime runtime(argc, argv);

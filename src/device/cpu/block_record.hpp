@@ -36,11 +36,15 @@ struct alignas(64) block_record {
   [[nodiscard]] bool is_pinned() const noexcept { return (state.load() & pin_bits) != 0; }
   [[nodiscard]] std::uint32_t generation() const noexcept { return static_cast<std::uint32_t>(state.load() >> 32U); }
 
-  /// Only the owner calls it, with the other fields set and a generation that the record has not had.
+  /// Only the owner, or whoever retired it, calls it: with the other fields set, and a generation that the record has
+  /// not had.
   void revive(std::uint32_t generation) noexcept { state = live_state(generation); }
 
   /// Before the memory of a retired block that nobody has pinned is put to another use.
   void erase() noexcept { state = 0; }
+
+  /// Never 0, which is that of a record whose memory has been discarded.
+  static constexpr std::uint32_t generation_after(std::uint32_t last) noexcept { return last % UINT32_MAX + 1; }
 
   static constexpr std::uint64_t mark_for(std::uint64_t own_offset) noexcept {
     return mix(0x626c'6f63'6bU, own_offset);

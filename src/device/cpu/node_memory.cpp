@@ -1,6 +1,7 @@
 #include "device/cpu/node_memory.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ferry::detail {
 
@@ -38,8 +39,28 @@ pinned_block node_memory::pin(block_id block) {
 void node_memory::retire(block_id block) {
   const pinned_record record = pin_record(block);
   if (!record) return;
-  if (record->has_own_segment()) forget_segment(record->segment_offset);
+  forget({block, record.get()});
   record->retire();
+}
+
+retired_block node_memory::set_aside(block_id block) {
+  block_record* const record = record_at(block.record);
+  if (record == nullptr || !record->try_pin(block.generation)) return {};
+  record->retire();
+  record->unpin();
+  return {block, record};
+}
+
+block_id node_memory::renew(const retired_block& block, std::size_t size) {
+  block_record& record = *block.record;
+  std::memset(map_segment(record.segment_offset, record.segment_size)->data() + record.offset_in_segment, 0, size);
+  const block_id renewed{block.name.record, block_record::generation_after(block.name.generation)};
+  record.revive(renewed.generation);
+  return renewed;
+}
+
+void node_memory::forget(const retired_block& block) {
+  if (block.record->has_own_segment()) forget_segment(block.record->segment_offset);
 }
 
 void node_memory::discard_orphan(block_id block) {

@@ -36,6 +36,15 @@ struct pinned_block {
   std::shared_ptr<const mapping> segment{};
 };
 
+/// A block that has been retired but not released, so that its memory is still its own.
+struct retired_block {
+  [[nodiscard]] std::size_t size() const noexcept { return record->size; }
+  [[nodiscard]] bool is_in_use() const noexcept { return record->is_pinned(); }
+
+  block_id name;
+  block_record* record = nullptr;  ///< Null if the block was gone already.
+};
+
 /// This process's view of the blocks of all CPU targets on its node. Thread-safe.
 class node_memory {
  public:
@@ -45,6 +54,13 @@ class node_memory {
 
   /// Makes `pin` fail from now on, in every process.
   void retire(block_id block);
+
+  /// Retires a block that may be renewed.
+  retired_block set_aside(block_id block);
+  /// Gives one that is not in use a new name, with its first `size` bytes zeroed.
+  block_id renew(const retired_block& block, std::size_t size);
+  /// For one that will not be renewed after all.
+  void forget(const retired_block& block);
 
   /// Frees the memory of a block whose owner has died.
   void discard_orphan(block_id block);

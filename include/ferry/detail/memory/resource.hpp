@@ -16,6 +16,7 @@ struct resource {
   static constexpr std::uint32_t object = 4;          ///< Not a buffer, but a remote object.
   static constexpr std::uint32_t array_part = 8;      ///< Of a global array.
   static constexpr std::uint32_t made_by_owner = 16;  ///< Code on its own target has its handle.
+  static constexpr std::uint32_t reusable = 32;       ///< Its memory may be kept for the next buffer of that size.
 
   target owner;
   std::uint64_t slot = 0;  ///< 0 for none.
