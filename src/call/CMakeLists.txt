@@ -11,7 +11,6 @@ target_sources(
   deadlock_watch.cpp
   device_memory.cpp
   inbox.cpp
-  local_spans.cpp
   object_table.cpp
   outbox.cpp
   posts.cpp

@@ -15,6 +15,16 @@ call_target own_cpu(runtime_context& runtime) {
           memory.poison,    runtime.jobs,     memory.buffers.cpu(), nullptr};
 }
 
+void keep_for_running_call(const progress_engine& progress, pinned_region pinned) {
+  if (this_thread_context().running_fiber == nullptr) return;
+  auto* const running = dynamic_cast<function_job*>(progress.own_jobs().running_job());
+  if (running == nullptr) return;
+  const auto is_same_block = [&pinned](const pinned_region& kept) {
+    return kept.shared_block.record == pinned.shared_block.record && kept.device_block == pinned.device_block;
+  };
+  if (std::ranges::none_of(running->uploads, is_same_block)) running->uploads.push_back(std::move(pinned));
+}
+
 }  // namespace
 
 call_service::call_service(runtime_context& runtime)
@@ -25,6 +35,8 @@ call_service::call_service(runtime_context& runtime)
       deadlocks_(runtime.job.part) {
   register_messages(runtime.services);
   runtime.get<memory_service>().release_object = std::bind_front(&object_table::release, &objects);
+  runtime.get<memory_service>().keep_for_running_call =
+      std::bind_front(keep_for_running_call, std::cref(runtime.progress));
   if (runtime.job.part == role::target) seed_apart(runtime.peers.own_rank());
 }
 

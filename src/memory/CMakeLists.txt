@@ -8,6 +8,7 @@ target_sources(
   bulk_streams.cpp
   device_table.cpp
   hazard_tracker.cpp
+  local_spans.cpp
   poison_table.cpp
   remote_transfers.cpp
   service.cpp

@@ -30,6 +30,8 @@ class memory_service final : public service {
   buffer_copies copies;
   /// Set by the layer of remote objects, whose handles are dropped as those of buffers are.
   std::function<void(std::uint64_t slot)> release_object;
+  /// Set by the layer of calls: holds memory until the work of the running call or task, if any, is done.
+  std::function<void(pinned_region)> keep_for_running_call;
 
  private:
   void on_unused(const resource& dropped);

@@ -20,7 +20,7 @@ PUBLIC_HEADERS = {
     "device": "device kernel parallel tile",
     "runtime": "cancellation options runtime target",
     "memory": "buffer",
-    "call": "call collectives copy fn future map mpi remote when",
+    "call": "call collectives copy fields fn future map mpi remote when",
     "task": "array graph implementations",
     "global": "ghosts global_array global_span layout spmd team",
     "io": "files ferry cuda opencl",  # The last three give all of ferry.

@@ -1,14 +1,11 @@
 // The untyped side of `buffer::local`.
 #include "base/text.hpp"
-#include "base/thread_context.hpp"
-#include "call/call_job.hpp"
 #include "memory/service.hpp"
 #include "runtime/context.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
 
-#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -38,24 +35,12 @@ void follow_uses_in_flight(hazard_tracker& hazards, const region& where) {
   hazards.leave(turn);
 }
 
-/// Whoever has the buffer's handle may drop it while the call or task that is running here uses it.
-void keep_for_running_job(const scheduler& jobs, pinned_region pinned) {
-  if (this_thread_context().running_fiber == nullptr) return;
-  auto* const running = dynamic_cast<function_job*>(jobs.running_job());
-  if (running == nullptr) return;
-  const auto is_same_block = [&pinned](const pinned_region& kept) {
-    return kept.shared_block.record == pinned.shared_block.record && kept.device_block == pinned.device_block;
-  };
-  if (std::ranges::none_of(running->uploads, is_same_block)) running->uploads.push_back(std::move(pinned));
-}
-
 }  // namespace
 
 std::byte* local_address(const region& where) {
   if (where.buffer.slot == 0) return nullptr;
   runtime_context& runtime = runtime_context::current();
-  const scheduler& jobs = runtime.progress.own_jobs();
-  check_runs_on(where.buffer.owner, jobs.self, runtime.peers);
+  check_runs_on(where.buffer.owner, runtime.progress.own_jobs().self, runtime.peers);
 
   auto& memory = runtime.get<memory_service>();
   const runtime_guard lock(runtime_lock);
@@ -64,7 +49,8 @@ std::byte* local_address(const region& where) {
   if (const std::exception_ptr poison = memory.poison.error_of_reading(where)) rethrow_collected(poison);
 
   std::byte* const address = pinned.bytes.data();
-  if ((where.buffer.flags & resource::made_by_owner) == 0) keep_for_running_job(jobs, std::move(pinned));
+  // A handle that is elsewhere may be dropped while the span is in use.
+  if ((where.buffer.flags & resource::made_by_owner) == 0) memory.keep_for_running_call(std::move(pinned));
   return address;
 }
 
