@@ -5,6 +5,7 @@
 #error "ferry: this needs C++20. Add -std=c++20."
 #endif
 
+#include <ferry/algorithms.hpp>
 #include <ferry/array.hpp>
 #include <ferry/atomic_ref.hpp>
 #include <ferry/buffer.hpp>

@@ -2,6 +2,9 @@ target_sources(
   ferry
   PRIVATE
   accelerator.cpp
+  algorithms/arguments.cpp
+  algorithms/radix_sort.cpp
+  algorithms/tiles.cpp
   back_ends.cpp
   copy_lane.cpp
   cpu/balanced_loop.cpp

@@ -1,9 +1,9 @@
 # The same tests run on emulated GPUs, on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
-set(device_sources call_test.cpp graph_test.cpp kernel_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
+set(device_sources algorithm_test.cpp call_test.cpp graph_test.cpp kernel_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
 set(device_suites device_calls.*:device_memory.*:device_spans.*:device_graphs.*:transfers.*)
-set(kernel_suites loops.*:kernels.*)
+set(kernel_suites algorithms.*:loops.*:kernels.*)
 
-add_library(device_test_base OBJECT ../support/job_main.cpp cpu_loop_test.cpp number_test.cpp)
+add_library(device_test_base OBJECT ../support/job_main.cpp cpu_algorithm_test.cpp cpu_loop_test.cpp number_test.cpp)
 target_include_directories(device_test_base PUBLIC ..)
 target_link_libraries(device_test_base PUBLIC ferry::ferry GTest::gtest)
 ferry_enable_warnings(device_test_base)
@@ -43,7 +43,7 @@ if(ferry_cuda_include_dir AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
 endif()
 
 ferry_add_device_program(device_tests ${device_sources} emulated_test.cpp ${simulated_sources})
-ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_loops.*:random_stream.*:complex.*)
+ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_algorithms.*:cpu_loops.*:random_stream.*:complex.*)
 
 # It uses the library's own headers, so nvcc is spared it.
 target_sources(device_tests PRIVATE ../memory/transfer_test.cpp)

@@ -11,6 +11,7 @@ ADDRESS = "is an address"
 BY_REFERENCE = "captures by reference"
 NARROWER = "narrower type"
 SPANS = "struct s { std::span<int> x; int n; }; void f(s); ferry::buffer<int> b;"
+VECTORS = "std::vector<int> ints; std::vector<long> longs;"
 HAM = "#include <ham/offload.hpp>\n"
 
 # Declarations, a statement, and part of the message.
@@ -62,6 +63,16 @@ CASES = [
     ("", "ferry::parallel_reduce(2, 0, std::plus<double>{}, [](std::size_t) { return 1; });", "each step"),
     ("", "ferry::parallel_reduce(2, 0L, std::plus<int>{}, [](std::size_t) { return 1L; });", "each step"),
     ("double g(float, float);", "ferry::parallel_reduce(2, 0.0, g, [](std::size_t) { return 0.1; });", "each step"),
+    (VECTORS, "ferry::inclusive_scan(longs, ints);", "narrower type"),
+    (VECTORS, "ferry::inclusive_scan(ints, longs, std::plus<int>{});", "each step"),
+    (VECTORS, "ferry::inclusive_scan(ints, ints, [](int) { return 0; });", "two values"),
+    (VECTORS, "ferry::exclusive_scan(ints, ints, 0.5);", "cannot hold its first value"),
+    (VECTORS, "ferry::exclusive_scan(ints, std::span<const int>(ints), 0);", "const elements"),
+    (VECTORS, "ferry::copy_if(ints, ints, [](int&) { return true; });", "predicate of copy_if"),
+    (VECTORS, "ferry::sort(ints, std::greater<>{});", "no comparison"),
+    ("", "ferry::sort(ferry::buffer<int>());", "take spans"),
+    ("std::vector<std::string> words;", "ferry::sort(words);", "trivially copyable"),
+    ("struct s { int n; } keys[2];", "ferry::sort(keys);", "operator<"),
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::array<int>());", "say what the task does"),
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::in(ferry::array<int>()));", "gives const elements"),
     ("void f(ferry::tile<int, 2>);", "ferry::graph().submit(f, ferry::out(ferry::array<int>()));", "dimensions"),

@@ -68,6 +68,12 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Ps...), dim3 grid, dim3 block, void*
   return simulator::launch(grid, block, stream, [kernel, arguments] { std::apply(kernel, arguments); });
 }
 
+inline constexpr int cudaMemcpyDeviceToDevice = 3;
+
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t size, int, cudaStream_t stream) {
+  return simulator::launch(1, 1, stream, [=] { std::memcpy(to, from, size); });
+}
+
 /// A tick is 20 ns, as the simulation is slow. A kernel that watches the clock is waiting, so this yields.
 inline long long clock64() {
   if (threadIdx.x == 0) sched_yield();
