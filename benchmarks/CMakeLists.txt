@@ -43,6 +43,13 @@ if(OpenMP_CXX_FOUND)
   target_compile_options(loops_with_openmp PRIVATE -march=native)
 endif()
 
+# std::execution::par runs on TBB.
+find_package(TBB QUIET CONFIG)
+if(TBB_FOUND)
+  ferry_add_benchmark(algorithms LIBRARIES ferry::ferry TBB::tbb)
+  target_compile_options(algorithms PRIVATE -march=native)
+endif()
+
 ferry_add_benchmark(tasks_with_ferry SOURCES tasks/with_ferry.cpp LIBRARIES ferry::ferry)
 if(ferry_found_openblas)
   ferry_add_benchmark(cholesky SOURCES tasks/cholesky.cpp ../examples/tiled/cpu_kernels.cpp LIBRARIES ferry::ferry)

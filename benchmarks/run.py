@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from advisor_groups import sedov
+from algorithm_groups import algorithms
 from global_groups import files, solvers, teams
 from harness import (
     Benchmark,
@@ -173,6 +174,8 @@ def gpu(setup: Setup) -> None:
 
         for kernel, library in (("triad", "CUDA"), ("stencil", "CUDA"), ("sum", "CUB"), ("dot", "CUB")):
             against_cuda(f"GPU: {kernel}, against {library}", kernel, 4, 10_000, Goal(at_least=0.97))
+        for work, library in (("scan", "CUB"), ("sort", "CUB"), ("histogram", "CUDA"), ("row_sums", "CUDA")):
+            against_cuda(f"GPU: {work.replace('_', ' ')}, against {library}", work, 4, 8192, Goal(at_least=0.95))
         against_cuda("GPU: small calls, against launch and sync", "different", 1000, 8, Goal(at_most=1), "launch")
         against_cuda("GPU: one small call repeated, against the same", "sum", 2000, 8, Goal(at_most=0.4), "launch")
         for way, (memory, least) in itertools.product(("in", "out"), (("pageable", 3), ("pinned", 0.95))):
@@ -184,7 +187,7 @@ def gpu(setup: Setup) -> None:
 GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
     for group in (calls, copies, buffers, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
-    + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
+    + (algorithms, tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
     + (md_kernels, md_conformers, md_scaling, md_gpu, sedov)
 }
 

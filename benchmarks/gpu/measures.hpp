@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <stdexcept>
 
@@ -29,6 +30,15 @@ template <class T>
 __host__ __device__ T churn(T value) {
   for (int i = 0; i < 1000; ++i) value = value * T{0.999} + T{0.5};
   return value;
+}
+
+inline constexpr std::size_t histogram_bins = 1 << 16;
+
+/// The keys of the sort and the histogram, which are spread evenly and have no order.
+__host__ __device__ inline unsigned key_at(std::size_t i) {
+  std::uint64_t bits = (i + 1) * 0x9e37'79b9'7f4a'7c15U;
+  bits = (bits ^ (bits >> 32U)) * 0x9e37'79b9'7f4a'7c15U;
+  return static_cast<unsigned>(bits >> 32U);
 }
 
 /// Page-locked host memory.

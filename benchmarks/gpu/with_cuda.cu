@@ -2,7 +2,10 @@
 
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
+#include <cub/block/block_reduce.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
 
 #include <algorithm>
 #include <limits>
@@ -30,6 +33,30 @@ __global__ void stencil_kernel(double* __restrict__ to, const double* __restrict
 __global__ void churn_kernel(double* x, unsigned count) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count) x[i] = churn(x[i]);
+}
+
+__global__ void make_keys_kernel(unsigned* keys, unsigned count) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) keys[i] = key_at(i);
+}
+
+/// There are too many bins for a copy of them in shared memory.
+__global__ void histogram_kernel(const unsigned* __restrict__ keys, unsigned* __restrict__ bins, unsigned count) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) atomicAdd(&bins[keys[i] % histogram_bins], 1U);
+}
+
+template <unsigned Threads>
+__global__ void __launch_bounds__(Threads)
+    row_sums_kernel(const double* __restrict__ matrix, double* __restrict__ sums, unsigned side) {
+  using block_reduce = cub::BlockReduce<double, Threads>;
+  __shared__ typename block_reduce::TempStorage storage;
+  const double* const row = matrix + std::size_t{blockIdx.x} * side;
+  double own = 0;
+#pragma unroll 8
+  for (unsigned column = threadIdx.x; column < side; column += Threads) own += row[column];
+  const double total = block_reduce(storage).Sum(own);
+  if (threadIdx.x == 0) sums[blockIdx.x] = total;
 }
 
 unsigned blocks_for(std::size_t count, unsigned threads) {
@@ -116,6 +143,38 @@ double seconds_per_sum(std::size_t repetitions, Iterator values, std::size_t cou
   });
 }
 
+/// `call(memory, bytes)` queues the work. Its temporary memory is there already.
+template <class Call>
+double seconds_per_cub_call(std::size_t repetitions, Call call) {
+  constexpr std::size_t scratch_count = 1 << 24;
+  static double* const scratch = allocate(scratch_count);
+  return seconds_per_kernel(repetitions, {dim3()}, [&](dim3 /*unused*/) {
+    std::size_t scratch_size = scratch_count * sizeof(double);
+    check(call(scratch, scratch_size));
+  });
+}
+
+double measure_with_keys(const request& what) {
+  constexpr unsigned threads = 256;
+  const auto count = static_cast<unsigned>(what.size * what.size);
+  const device_arrays& data = device_arrays_of(count);
+  auto* const keys = reinterpret_cast<unsigned*>(data.a);
+  unsigned* const spare = keys + count;
+  cudaStream_t stream = own().compute;
+  const auto make_keys = [&] { make_keys_kernel<<<blocks_for(count, threads), threads, 0, stream>>>(keys, count); };
+  if (what.measure == "sort") {
+    return seconds_per_cub_call(what.count, [&](void* memory, std::size_t& bytes) {
+      make_keys();
+      cub::DoubleBuffer<unsigned> both(keys, spare);
+      return cub::DeviceRadixSort::SortKeys(memory, bytes, both, count, 0, 32, stream);
+    });
+  }
+  make_keys();
+  return seconds_per_kernel(what.count, {128, 256, 512}, [&](dim3 block) {
+    histogram_kernel<<<blocks_for(count, block.x), block, 0, stream>>>(keys, spare, count);
+  });
+}
+
 double measure_kernel(const request& what) {
   const auto side = static_cast<unsigned>(what.size);
   const unsigned count = side * side;
@@ -130,6 +189,19 @@ double measure_kernel(const request& what) {
     return seconds_per_kernel(what.count, {dim3(256, 1), dim3(64, 4), dim3(32, 8)}, [&](dim3 block) {
       const dim3 grid(blocks_for(side - 2, block.x), blocks_for(side - 2, block.y));
       stencil_kernel<<<grid, block, 0, stream>>>(data.a, data.b, side);
+    });
+  }
+  if (what.measure == "scan") {
+    return seconds_per_cub_call(what.count, [&](void* memory, std::size_t& bytes) {
+      return cub::DeviceScan::InclusiveSum(memory, bytes, data.b, data.a, static_cast<int>(count), stream);
+    });
+  }
+  if (what.measure == "row_sums") {
+    return seconds_per_kernel(what.count, {128, 256, 512}, [&](dim3 block) {
+      const auto kernel = block.x == 128   ? row_sums_kernel<128>
+                          : block.x == 256 ? row_sums_kernel<256>
+                                           : row_sums_kernel<512>;
+      kernel<<<side, block, 0, stream>>>(data.b, data.a, side);
     });
   }
   if (what.measure == "sum") return seconds_per_sum(what.count, data.b, count);
@@ -178,6 +250,7 @@ double measure_copy(const request& what) {
 }  // namespace
 
 double measure_with_cuda(const request& what) {
+  if (what.measure == "sort" || what.measure == "histogram") return measure_with_keys(what);
   return what.measure.starts_with("copy") ? measure_copy(what) : measure_kernel(what);
 }
 

@@ -31,6 +31,30 @@ void churn_all(std::span<double> x) {
   ferry::parallel_for(x.size(), [=] FERRY_KERNEL(std::size_t i) { x[i] = churn(x[i]); });
 }
 
+void scan(std::span<const double> from, std::span<double> to) { ferry::inclusive_scan(from, to); }
+
+void make_keys(std::span<unsigned> keys) {
+  ferry::parallel_for(keys.size(), [=] FERRY_KERNEL(std::size_t i) { keys[i] = key_at(i); });
+}
+
+void make_and_sort_keys(std::span<unsigned> keys) {
+  make_keys(keys);
+  ferry::sort(keys);
+}
+
+void histogram(std::span<const unsigned> keys, std::span<unsigned> bins) {
+  ferry::parallel_for(
+      keys.size(), [=] FERRY_KERNEL(std::size_t i) { ferry::atomic_ref(bins[keys[i] % histogram_bins]).fetch_add(1); });
+}
+
+void row_sums(std::span<const double> matrix, std::span<double> sums, std::size_t side) {
+  ferry::parallel_groups({.count = side}, [=] FERRY_KERNEL(ferry::group row) {
+    const double* const first = &matrix[row.index() * side];
+    const double total = row.reduce(side, 0.0, std::plus<>{}, [=](std::size_t column) { return first[column]; });
+    row.once([&] { sums[row.index()] = total; });
+  });
+}
+
 template <class Function, class... Arguments>
 double seconds_per_kernel(std::size_t count, Function function, const Arguments&... arguments) {
   const auto run_batch = [&, where = gpu()] {
@@ -40,11 +64,20 @@ double seconds_per_kernel(std::size_t count, Function function, const Arguments&
   return seconds_each(count, run_batch) / kernels_per_wait;
 }
 
+double measure_with_keys(const request& what) {
+  const ferry::buffer<unsigned> keys(gpu(), what.size * what.size);
+  if (what.measure == "sort") return seconds_per_kernel(what.count, make_and_sort_keys, keys);
+  ferry::call(gpu(), make_keys, keys);
+  return seconds_per_kernel(what.count, histogram, keys, ferry::buffer<unsigned>(gpu(), histogram_bins));
+}
+
 double measure_kernel(const request& what) {
   const ferry::target where = gpu();
   const buffers& data = buffers_of(what.size * what.size);
   if (what.measure == "triad") return seconds_per_kernel(what.count, triad, data.a, data.b, data.c);
   if (what.measure == "stencil") return seconds_per_kernel(what.count, stencil, data.a, data.b, what.size);
+  if (what.measure == "scan") return seconds_per_kernel(what.count, scan, data.b, data.a);
+  if (what.measure == "row_sums") return seconds_per_kernel(what.count, row_sums, data.b, data.a, what.size);
   if (what.measure == "sum") return seconds_each(what.count, [&] { ferry::call(where, sum, data.b); });
   if (what.measure == "dot") return seconds_each(what.count, [&] { ferry::call(where, dot, data.b, data.c); });
   const auto two_different_calls = [&] {
@@ -78,6 +111,7 @@ double measure_copy(const request& what) {
 }  // namespace
 
 double measure_with_ferry(const request& what) {
+  if (what.measure == "sort" || what.measure == "histogram") return measure_with_keys(what);
   return what.measure.starts_with("copy") ? measure_copy(what) : measure_kernel(what);
 }
 
