@@ -45,7 +45,8 @@ struct inclusive_scan_function {
                   const Operator& combine) {
     if (where == device::cpu) return inclusive_scan_on_cpu(site, from, to, closure_in(combine));
     if constexpr (fits_gpu_algorithm<From> && fits_gpu_algorithm<T> && are_function_objects<Operator>) {
-      if (where == device::emulated) return inclusive_scan_on_emulated(site, from, to, combine);
+      refuse_containers(site, captures_of(combine));
+      if (where == device::emulated) return inclusive_scan_on_emulated(site, from, to, closure_in(combine));
 #if defined(__CUDACC__)
       if (where == device::cuda) return inclusive_scan_on_cuda(site, from, to, combine);
 #endif
@@ -77,7 +78,8 @@ struct exclusive_scan_function {
                const Operator& combine) {
     if (where == device::cpu) return exclusive_scan_on_cpu(site, from, to, first, closure_in(combine));
     if constexpr (fits_gpu_algorithm<From> && fits_gpu_algorithm<T> && are_function_objects<Operator>) {
-      if (where == device::emulated) return exclusive_scan_on_emulated(site, from, to, first, combine);
+      refuse_containers(site, captures_of(combine));
+      if (where == device::emulated) return exclusive_scan_on_emulated(site, from, to, first, closure_in(combine));
 #if defined(__CUDACC__)
       if (where == device::cuda) return exclusive_scan_on_cuda(site, from, to, first, combine);
 #endif
@@ -110,7 +112,8 @@ struct copy_if_function {
                          const Predicate& keep) {
     if (where == device::cpu) return copy_if_on_cpu(site, from, to, closure_in(keep));
     if constexpr (fits_gpu_algorithm<From> && fits_gpu_algorithm<To> && are_function_objects<Predicate>) {
-      if (where == device::emulated) return copy_if_on_emulated(site, from, to, keep);
+      refuse_containers(site, captures_of(keep));
+      if (where == device::emulated) return copy_if_on_emulated(site, from, to, closure_in(keep));
 #if defined(__CUDACC__)
       if (where == device::cuda) return copy_if_on_cuda(site, from, to, keep);
 #endif

@@ -22,10 +22,9 @@ T compute_on_emulated(const kernel_site& site, T result, const Compute& compute)
 
 template <class From, class T, class Operator>
 [[gnu::cold]] void inclusive_scan_on_emulated(const kernel_site& site, std::span<const From> from, std::span<T> to,
-                                              const Operator& operation) {
+                                              const Operator& combine) {
   if (from.empty()) return;
-  refuse_containers(site, captures_of(operation));
-  launch_on_emulated({site, 1}, [from, to, combine = closure_in(operation)](std::size_t /*only*/) {
+  launch_on_emulated({site, 1}, [from, to, combine](std::size_t /*only*/) {
     to[0] = static_cast<T>(from[0]);
     scan_serially<scan_kind::inclusive>(from.data(), to.data(), {1, from.size()}, to[0], combine);
   });
@@ -33,20 +32,18 @@ template <class From, class T, class Operator>
 
 template <class From, class T, class Operator>
 [[gnu::cold]] T exclusive_scan_on_emulated(const kernel_site& site, std::span<const From> from, std::span<T> to,
-                                           const T& first, const Operator& operation) {
+                                           const T& first, const Operator& combine) {
   if (from.empty()) return first;
-  refuse_containers(site, captures_of(operation));
-  return compute_on_emulated(site, first, [from, to, first, combine = closure_in(operation)] {
+  return compute_on_emulated(site, first, [from, to, first, combine] {
     return scan_serially<scan_kind::exclusive>(from.data(), to.data(), {0, from.size()}, first, combine);
   });
 }
 
 template <class From, class To, class Predicate>
 [[gnu::cold]] std::size_t copy_if_on_emulated(const kernel_site& site, std::span<const From> from, std::span<To> to,
-                                              const Predicate& predicate) {
+                                              const Predicate& keep) {
   if (from.empty()) return 0;
-  refuse_containers(site, captures_of(predicate));
-  return compute_on_emulated(site, std::size_t{0}, [from, to, keep = closure_in(predicate)] {
+  return compute_on_emulated(site, std::size_t{0}, [from, to, keep] {
     std::size_t count = 0;
     for (const From& each : from) {
       if (!keep(each)) continue;
