@@ -1,9 +1,12 @@
 // The data of a graph, and how a task says what it does with it.
 #pragma once
 
+#include <ferry/detail/base/coordinates.hpp>
 #include <ferry/detail/message/values.hpp>
 #include <ferry/detail/task/array_handle.hpp>
+#include <ferry/range.hpp>
 
+#include <array>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -13,14 +16,15 @@ namespace detail {
 struct array_access;
 }
 
-/// Elements in 1 to 3 dimensions, made by `graph::array`, or a slice of those. They have no fixed home, and only tasks
+/// Elements in 1 to 6 dimensions, made by `graph::array`, or a slice of those. They have no fixed home, and only tasks
 /// and the graph's `read` and `write` touch them.
 ///
 /// Copies and slices are handles to the same elements, which are freed after the last handle and the last task that
 /// uses them, or with the graph.
 template <class T, std::size_t Rank = 1>
 class array {
-  static_assert(Rank >= 1 && Rank <= 3, "ferry: an array has 1 to 3 dimensions. Put the rest in its element type.");
+  static_assert(Rank >= 1 && Rank <= detail::box::max_rank,
+                "ferry: an array has 1 to 6 dimensions. Put the rest in its element type.");
   static_assert(detail::layout_of<T>().address_free && !std::is_const_v<T>,
                 "ferry: an array's elements are copied as bytes, so they must be non-const, trivially copyable and "
                 "hold no address. Use a plain struct of numbers, or specialise ferry::send_as_bytes.");
@@ -38,38 +42,72 @@ class array {
   /// The number of elements along one. Throws `ferry::error` unless it is below `rank()`.
   [[nodiscard]] std::size_t extent(std::size_t dimension) const {
     if (dimension >= Rank) detail::throw_bad_dimension(dimension, Rank);
-    return part_.where.extent(detail::box_rank - Rank + dimension);
+    return axes_[dimension].size();
   }
 
   /// The number of elements.
-  [[nodiscard]] std::size_t size() const noexcept { return part_.where.size(); }
+  [[nodiscard]] std::size_t size() const noexcept {
+    std::size_t product = 1;
+    for (const detail::index_interval& axis : axes_) product *= axis.size();
+    return product;
+  }
 
-  /// `slice(offset, count)`, `slice({row, column}, {rows, columns})`, and likewise with planes.
+  /// `slice(offset, count)`, `slice({row, column}, {rows, columns})`, and likewise in more dimensions.
   /// Throws `ferry::error` unless it lies within this one.
   [[nodiscard]] array slice(detail::coordinates<Rank> offsets, detail::coordinates<Rank> counts) const {
-    const detail::box where = detail::slice_of(part_, Rank, offsets.as_point(0), counts.as_point(1));
-    return array({part_.array, where});
+    intervals inner{};
+    for (std::size_t d = 0; d < Rank; ++d) {
+      const std::size_t offset = offsets.values[d];
+      const std::size_t count = counts.values[d];
+      if (offset > axes_[d].size() || count > axes_[d].size() - offset)
+        detail::throw_bad_array_slice(part(), offsets.values, counts.values);
+      inner[d] = {axes_[d].begin + offset, axes_[d].begin + offset + count};
+    }
+    return array(state_, inner);
+  }
+
+  /// The elements at the indices of a `range`, which count from the start of this one.
+  /// Throws `ferry::error` unless they lie within it.
+  template <std::size_t RangeRank>
+  [[nodiscard]] array slice(const range<RangeRank>& indices) const {
+    static_assert(RangeRank == Rank, "ferry: the array and the range differ in their number of dimensions.");
+    intervals wanted{};
+    intervals inner{};
+    bool fits = true;
+    for (std::size_t d = 0; d < Rank; ++d) {
+      wanted[d] = {indices.begin(d), indices.end(d)};
+      inner[d] = {axes_[d].begin + indices.begin(d), axes_[d].begin + indices.end(d)};
+      fits = fits && indices.end(d) <= axes_[d].size();
+    }
+    if (!fits) detail::throw_bad_array_range(part(), wanted);
+    return array(state_, inner);
   }
 
  private:
   friend struct detail::array_access;
+  using intervals = std::array<detail::index_interval, Rank>;
 
-  explicit array(detail::array_part part) noexcept : part_(std::move(part)) {}
+  array(detail::shared_handle state, const intervals& axes) noexcept : state_(std::move(state)), axes_(axes) {}
 
-  detail::array_part part_;
+  [[nodiscard]] detail::array_part part() const noexcept { return {state_.get(), axes_}; }
+
+  detail::shared_handle state_;
+  intervals axes_{};
 };
 
 namespace detail {
 
 struct array_access {
   template <class T, std::size_t Rank>
-  static const array_part& part_of(const array<T, Rank>& whole) noexcept {
-    return whole.part_;
+  static array_part part_of(const array<T, Rank>& whole) noexcept {
+    return whole.part();
   }
 
   template <class T, std::size_t Rank>
-  static array<T, Rank> make(array_part part) noexcept {
-    return array<T, Rank>(std::move(part));
+  static array<T, Rank> make(shared_handle state, const std::array<std::size_t, Rank>& extents) noexcept {
+    std::array<index_interval, Rank> axes{};
+    for (std::size_t d = 0; d < Rank; ++d) axes[d] = {0, extents[d]};
+    return array<T, Rank>(std::move(state), axes);
   }
 };
 

@@ -139,7 +139,7 @@ class global_span {
   template <class, std::size_t>
   friend class global_span;
 
-  static constexpr std::size_t first_axis = detail::box_rank - Rank;
+  static constexpr std::size_t first_axis = detail::point_rank - Rank;
   static constexpr detail::element_kind kind = detail::kind_of_element<value_type>();
 
   explicit global_span(detail::global_view view) noexcept : view_(std::move(view)) {}

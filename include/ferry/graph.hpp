@@ -3,9 +3,10 @@
 #include <ferry/array.hpp>
 #include <ferry/detail/task/task_invocation.hpp>
 #include <ferry/future.hpp>
-#include <ferry/kernel.hpp>
+#include <ferry/range.hpp>
 #include <ferry/target.hpp>
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
@@ -66,16 +67,11 @@ class graph {
   /// Waits for its tasks, and frees its arrays. An error that nobody collected is printed, and fails the job.
   ~graph() { detail::close_graph(holder_); }
 
-  /// A zeroed array with 1 to 3 extents, the last of which is contiguous. The name is for errors and traces.
+  /// A zeroed array with 1 to 6 extents, the last of which is contiguous. The name is for errors and traces.
   /// Throws `ferry::error` if the graph's nodes could not hold it.
   template <class T, std::integral... Extents>
   ferry::array<T, sizeof...(Extents)> array(std::string_view name, Extents... extents) {
-    constexpr std::size_t rank = sizeof...(Extents);
-    static_assert(sizeof(ferry::array<T, rank>) != 0);  // Has it say first what it cannot be.
-    const detail::point padded = detail::coordinates<rank>(extents...).as_point(1);
-    const bool isa_dependent = detail::layout_of<T>().isa_dependent;
-    return detail::array_access::make<T, rank>(
-        detail::make_array(holder_, name, rank, padded, sizeof(T), isa_dependent));
+    return make<T, sizeof...(Extents)>(name, {static_cast<std::size_t>(extents)...});
   }
 
   template <class T, std::integral... Extents>
@@ -83,22 +79,23 @@ class graph {
     return array<T>(std::string_view(), extents...);
   }
 
-  // These take `{rows, columns}` or `{planes, rows, columns}`, as slices, loops and global arrays do.
-
-  template <class T>
-  ferry::array<T, 2> array(std::string_view name, shape<2> extents) {
-    return array<T>(name, extents.extent(0), extents.extent(1));
+  // These take a `shape`, or `{rows, columns}` and so on, as loops do.
+  template <class T, std::size_t Rank>
+  ferry::array<T, Rank> array(std::string_view name, const shape<Rank>& extents) {
+    std::array<std::size_t, Rank> each{};
+    for (std::size_t d = 0; d < Rank; ++d) each[d] = extents.extent(d);
+    return make<T>(name, each);
   }
-  template <class T>
-  ferry::array<T, 3> array(std::string_view name, shape<3> extents) {
-    return array<T>(name, extents.extent(0), extents.extent(1), extents.extent(2));
+  template <class T, std::size_t Rank>
+  ferry::array<T, Rank> array(std::string_view name, const detail::any_integer (&extents)[Rank]) {
+    return array<T>(name, detail::shape_of(extents));
   }
-  template <class T>
-  ferry::array<T, 2> array(shape<2> extents) {
+  template <class T, std::size_t Rank>
+  ferry::array<T, Rank> array(const shape<Rank>& extents) {
     return array<T>(std::string_view(), extents);
   }
-  template <class T>
-  ferry::array<T, 3> array(shape<3> extents) {
+  template <class T, std::size_t Rank>
+  ferry::array<T, Rank> array(const detail::any_integer (&extents)[Rank]) {
     return array<T>(std::string_view(), extents);
   }
 
@@ -153,6 +150,13 @@ class graph {
   [[nodiscard]] std::string dot() const;
 
  private:
+  template <class T, std::size_t Rank>
+  ferry::array<T, Rank> make(std::string_view name, const std::array<std::size_t, Rank>& extents) {
+    static_assert(sizeof(ferry::array<T, Rank>) != 0);  // Has it say first what it cannot be.
+    const bool isa_dependent = detail::layout_of<T>().isa_dependent;
+    return detail::array_access::make<T>(detail::make_array(holder_, name, extents, sizeof(T), isa_dependent), extents);
+  }
+
   detail::graph_holder* holder_;
 };
 

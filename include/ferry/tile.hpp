@@ -14,7 +14,7 @@ namespace ferry {
 /// capture it.
 template <class T, std::size_t Rank = 1>
 class tile {
-  static_assert(Rank >= 1 && Rank <= 3, "ferry: a tile has 1 to 3 dimensions.");
+  static_assert(Rank >= 1 && Rank <= 6, "ferry: a tile has 1 to 6 dimensions.");
 
  public:
   using element_type = T;

@@ -76,12 +76,14 @@ bool starts_with_any(std::string_view text, std::span<const char* const> prefixe
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string describe_point(std::size_t rank, const point& numbers) {
+std::string describe_numbers(std::span<const std::size_t> numbers) {
   std::string text;
-  for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
-    text += concat(text.empty() ? "" : ", ", static_cast<std::ptrdiff_t>(numbers[axis]));
-  }
-  return rank == 1 ? text : concat("{", text, "}");
+  for (const std::size_t each : numbers) text += concat(text.empty() ? "" : ", ", static_cast<std::ptrdiff_t>(each));
+  return numbers.size() == 1 ? text : concat("{", text, "}");
+}
+
+std::string describe_point(std::size_t rank, const point& numbers) {
+  return describe_numbers(std::span(numbers).last(rank));
 }
 
 void throw_bad_dimension(std::size_t dimension, std::size_t rank) {

@@ -1,7 +1,7 @@
 // Builds, throws and prints ferry's messages.
 #pragma once
 
-#include <ferry/detail/base/box.hpp>
+#include <ferry/detail/base/coordinates.hpp>
 #include <ferry/error.hpp>
 
 #include <exception>
@@ -58,7 +58,10 @@ bool starts_with_any(std::string_view text, std::span<const char* const> prefixe
 /// What follows the last slash.
 std::string_view base_name(std::string_view path);
 
-/// The last `rank` numbers as a program would write them: "7" or "{7, -1}".
+/// As a program would write them: "7" or "{7, -1}".
+std::string describe_numbers(std::span<const std::size_t> numbers);
+
+/// The same for its last `rank`.
 std::string describe_point(std::size_t rank, const point& numbers);
 
 }  // namespace ferry::detail

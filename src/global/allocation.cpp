@@ -90,7 +90,7 @@ global_view allocate_like(const global_view& model) {
   const global_state& array = global_state::of(model);
   const bool isa_dependent = (array.blocks[0].flags & resource::isa_dependent) != 0;
   array_request wanted{array.shape.rank, array.shape.element_size, isa_dependent};
-  wanted.grid[box_rank - wanted.rank] = 0;
+  wanted.grid[point_rank - wanted.rank] = 0;
   return allocate_global(array.owners(), model.chosen.counts, wanted);
 }
 

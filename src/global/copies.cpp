@@ -31,7 +31,7 @@ bool may_overlap(const global_view& one, const global_view& other) {
   if (!global_state::of(one).is_same_array(global_state::of(other))) return false;
   const selection& a = one.chosen;
   const selection& b = other.chosen;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const bool are_apart = a.index(along, a.counts[along] - 1) < b.offsets[along] ||
                            b.index(along, b.counts[along] - 1) < a.offsets[along];
     const std::size_t common_step = std::gcd(a.steps[along], b.steps[along]);

@@ -6,7 +6,7 @@ namespace ferry::detail {
 namespace {
 
 bool lies_within(const selection& part, const point& extents) noexcept {
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const std::size_t offset = part.offsets[along];
     if (offset > extents[along]) return false;
     const std::size_t room = extents[along] - offset;
@@ -16,16 +16,17 @@ bool lies_within(const selection& part, const point& extents) noexcept {
 }
 
 /// The local indices of those elements of a view that lie in `part`.
-box own_box(const global_view& view, const geometry& shape, std::size_t part) {
+selection own_indices(const global_view& view, const geometry& shape, std::size_t part) {
   if (view.chosen.steps != point{1, 1, 1}) {
     throw make_error("a slice with steps has no local() part. Use get, put or ferry::copy, or a slice with none");
   }
   const point place = shape.place_of(part);
-  box own;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  selection own;
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const std::size_t offset = view.chosen.offsets[along];
-    own.begin[along] = shape.axes[along].count_below(offset, place[along]);
-    own.end[along] = shape.axes[along].count_below(offset + view.chosen.counts[along], place[along]);
+    own.offsets[along] = shape.axes[along].count_below(offset, place[along]);
+    const std::size_t end = shape.axes[along].count_below(offset + view.chosen.counts[along], place[along]);
+    own.counts[along] = end - own.offsets[along];
   }
   return own;
 }
@@ -51,7 +52,7 @@ global_view slice_of(const global_view& whole, std::size_t rank, const selection
                      ". The arguments are slice(offset, count) or slice(offset, count, step)");
   }
   global_view sliced{whole.array, part};
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const std::size_t count = part.counts[along];
     sliced.chosen.offsets[along] = whole.chosen.index(along, count != 0 ? part.offsets[along] : 0);
     sliced.chosen.steps[along] = count > 1 ? whole.chosen.steps[along] * part.steps[along] : 1;
@@ -70,13 +71,13 @@ local_elements own_part_of(const global_view& view, bool with_halo) {
   array_accessor& arrays = service_of<global_service>().arrays;
   const std::optional<std::size_t> part = arrays.own_part(array);
   if (!part) return {};
-  const box own = own_box(view, array.shape, *part);
+  const selection own = own_indices(view, array.shape, *part);
   local_elements found{.pitches = array.parts[*part].pitches};
   std::size_t offset = array.parts[*part].origin;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const std::size_t halo = with_halo ? array.shape.axes[along].halo : 0;
-    found.extents[along] = own.extent(along) + 2 * halo;
-    if (own.extent(along) != 0) offset += own.begin[along] * found.pitches[along];
+    found.extents[along] = own.counts[along] + 2 * halo;
+    if (own.counts[along] != 0) offset += own.offsets[along] * found.pitches[along];
     offset -= halo * found.pitches[along];
   }
   found.data = arrays.reach(array, *part) + offset;
@@ -86,15 +87,14 @@ local_elements own_part_of(const global_view& view, bool with_halo) {
 point index_of_own(const global_view& view, std::size_t rank, const point& local_index) {
   const global_state& array = global_state::of(view);
   const std::optional<std::size_t> part = service_of<global_service>().arrays.own_part(array);
-  const box own = part ? own_box(view, array.shape, *part) : box();
+  const selection own = part ? own_indices(view, array.shape, *part) : selection();
   point found{};
-  for (std::size_t along = box_rank - rank; along < box_rank; ++along) {
-    if (local_index[along] >= own.extent(along)) {
+  for (std::size_t along = point_rank - rank; along < point_rank; ++along) {
+    if (local_index[along] >= own.counts[along]) {
       throw make_error("the local index ", describe_point(rank, local_index), " is out of range: this target has ",
-                       describe_point(rank, {own.extent(0), own.extent(1), own.extent(2)}),
-                       " elements. Check that local() is not empty");
+                       describe_point(rank, own.counts), " elements. Check that local() is not empty");
     }
-    const axis::place place{array.shape.place_of(*part)[along], own.begin[along] + local_index[along]};
+    const axis::place place{array.shape.place_of(*part)[along], own.offsets[along] + local_index[along]};
     found[along] = array.shape.axes[along].global(place) - view.chosen.offsets[along];
   }
   return found;

@@ -78,9 +78,9 @@ void write_through_hdf5(const io_service& io, hdf5_save& save, const global_view
     const file_share share({shape, array.chosen}, save.storage(), part);
     for (std::size_t number = 0; number < share.box_count(); ++number) {
       const box elements = share.box_at(number);
-      const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+      const point counts = selection_of(elements).counts;
       staged.resize(elements.size() * shape.element_size);
-      io.global.arrays.read(slice_of(array, shape.rank, {elements.begin, counts}),
+      io.global.arrays.read(slice_of(array, shape.rank, selection_of(elements)),
                             {staged.data(), counts, dense_pitches(counts, shape.element_size)});
       save.write(elements, staged.data());
     }

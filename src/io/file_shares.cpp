@@ -86,8 +86,8 @@ class share_transfer {
   }
 
   [[nodiscard]] global_view slice_at(const box& elements) const {
-    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
-    return slice_of(array_, shape_.rank, {share_.reordered(elements.begin), share_.reordered(counts)});
+    const selection in_file = selection_of(elements);
+    return slice_of(array_, shape_.rank, {share_.reordered(in_file.offsets), share_.reordered(in_file.counts)});
   }
 
   /// Empty unless this process has the elements just as the file does.
@@ -95,7 +95,7 @@ class share_transfer {
     if (!share_.is_own()) return {};
     const local_elements own = own_part_of(slice_at(elements), false);
     const point dense = dense_pitches(own.extents, shape_.element_size);
-    for (std::size_t along = 0; along < box_rank; ++along) {
+    for (std::size_t along = 0; along < point_rank; ++along) {
       if (own.extents[along] != 1 && own.pitches[along] != dense[along]) return {};
     }
     return {own.data, elements.size() * shape_.element_size};
@@ -103,7 +103,7 @@ class share_transfer {
 
   /// Room for the elements as the file has them.
   local_elements stage(const box& elements) {
-    const point counts{elements.extent(0), elements.extent(1), elements.extent(2)};
+    const point counts = selection_of(elements).counts;
     staged_.resize(elements.size() * shape_.element_size);
     return {staged_.data(), share_.reordered(counts), share_.reordered(dense_pitches(counts, shape_.element_size))};
   }

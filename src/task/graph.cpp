@@ -13,6 +13,13 @@ graph_lock lock_open(graph_holder* graph) {
   return graph_lock(*graph->state, graph_lock::if_ended::refuse);
 }
 
+std::string describe_extents(const array_part& part) {
+  std::vector<std::size_t> extents;
+  extents.reserve(part.axes.size());
+  for (const index_interval& axis : part.axes) extents.push_back(axis.size());
+  return describe_numbers(extents);
+}
+
 }  // namespace
 
 graph_holder* open_graph(const std::vector<target>& targets, const graph_options& settings) {
@@ -39,16 +46,20 @@ void close_graph(graph_holder* graph) noexcept {
   graph_lock(*graph->state)->close();
 }
 
-array_part make_array(graph_holder* graph, std::string_view name, std::size_t rank, const point& extents,
-                      std::size_t element_size, bool isa_dependent) {
-  return lock_open(graph)->make_array(name, rank, extents, element_size, isa_dependent);
+shared_handle make_array(graph_holder* graph, std::string_view name, std::span<const std::size_t> extents,
+                         std::size_t element_size, bool isa_dependent) {
+  return lock_open(graph)->make_array(name, box::of_extents(extents), element_size, isa_dependent);
 }
 
-void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets, const point& counts) {
-  const point extents{of.where.extent(0), of.where.extent(1), of.where.extent(2)};
-  throw make_error("a slice of ", describe_point(rank, counts), " elements at offset ", describe_point(rank, offsets),
-                   " is out of range: there are ", describe_point(rank, extents),
-                   ". The arguments are slice(offset, count)");
+void throw_bad_array_slice(const array_part& of, std::span<const std::size_t> offsets,
+                           std::span<const std::size_t> counts) {
+  throw make_error("a slice of ", describe_numbers(counts), " elements at offset ", describe_numbers(offsets),
+                   " is out of range: there are ", describe_extents(of), ". The arguments are slice(offset, count)");
+}
+
+void throw_bad_array_range(const array_part& of, std::span<const index_interval> indices) {
+  throw make_error("the slice ", describe_box("", box(indices)), " is out of range: there are ", describe_extents(of),
+                   " elements. Indices count from 0, in a slice too");
 }
 
 completion* submit_task(graph_holder* graph, const task_options& settings, const outgoing_task& task) {

@@ -9,33 +9,39 @@ using ferry::inout;
 using ferry::out;
 using device_graphs = needs_device;
 
-/// `blend`, with each tile passed as its first element, its extents and its strides.
-void blend_on_opencl([[maybe_unused]] volume<cell> to, [[maybe_unused]] volume<const cell> first,
-                     [[maybe_unused]] volume<const cell> second, [[maybe_unused]] cell keep, cell salt) {
-  if (salt % 1024 == 0) throw std::domain_error("unlucky");
+/// Each tile is passed as its first element, and its extents and strides.
+void blend_on_opencl([[maybe_unused]] const blend_cell& work) {
 #if defined(TEST_HAS_OPENCL)
   static const ferry::opencl_kernel kernel(R"(
-      typedef struct { ulong extents[3], strides[2]; } layout;
-      ulong place(layout of, ulong i, ulong j, ulong k) {
-        return i % of.extents[0] * of.strides[0] + j % of.extents[1] * of.strides[1] + k % of.extents[2];
+      typedef struct { ulong size, extents[6], strides[6]; } layout;
+      ulong place(layout of, ulong position) {
+        ulong offset = 0;
+        for (int r = 6; r-- != 0; position /= of.extents[r]) offset += position % of.extents[r] * of.strides[r];
+        return offset;
       }
-      uint pick(global const uint* from, layout of, ulong i, ulong j, ulong k) {
-        return of.extents[0] * of.extents[1] * of.extents[2] == 0 ? 0 : from[place(of, i, j, k)];
-      }
+      uint pick(global const uint* from, layout of, ulong i) { return of.size == 0 ? 0 : from[place(of, i)]; }
       kernel void blend(global uint* to, layout t, global const uint* first, layout f, global const uint* second,
                         layout s, uint keep, uint salt) {
-        for (ulong i = 0; i < t.extents[0]; ++i)
-          for (ulong j = 0; j < t.extents[1]; ++j)
-            for (ulong k = 0; k < t.extents[2]; ++k)
-              to[place(t, i, j, k)] = keep * to[place(t, i, j, k)] + salt + 3 * pick(first, f, i, j, k) + 5 * pick(second, s, i, j, k);
+        for (ulong i = 0; i < t.size; ++i)
+          to[place(t, i)] = keep * to[place(t, i)] + salt + 3 * pick(first, f, i) + 5 * pick(second, s, i);
       })",
                                            "blend");
   const auto layout_of = [](volume<const cell> of) {
-    return std::array{of.extent(0), of.extent(1), of.extent(2), of.stride(0), of.stride(1)};
+    std::array<std::size_t, 1 + 2 * padded_rank> layout{of.size()};
+    for (std::size_t r = 0; r < padded_rank; ++r) {
+      layout[1 + r] = of.extent(r);
+      layout[1 + padded_rank + r] = of.stride(r);
+    }
+    return layout;
   };
   // One work item: PoCL builds a kernel anew for each size.
-  kernel(1, to, layout_of(to), first, layout_of(first), second, layout_of(second), keep, salt);
+  kernel(1, work.to, layout_of(work.to), work.first, layout_of(work.first), work.second, layout_of(work.second),
+         work.keep, work.salt);
 #endif
+}
+
+void blend_on_any_kind(const blend_cell& work) {
+  return ferry::this_target().kind() == ferry::device::opencl ? blend_on_opencl(work) : blend_in_a_loop(work);
 }
 
 std::vector<ferry::target> devices_and_a_cpu() {
@@ -44,15 +50,21 @@ std::vector<ferry::target> devices_and_a_cpu() {
   return targets;
 }
 
-TEST_F(device_graphs, random_graphs_equal_their_serial_run_with_plenty_of_memory_and_with_little) {
-  const auto function = ferry::implementations(ferry::on_cpu(blend), ferry::on_cuda(blend), ferry::on_emulated(blend),
-                                               ferry::on_opencl(blend_on_opencl));
+template <std::size_t Rank>
+void run_random_graphs(int steps) {
   for (unsigned seed = 0; seed < seed_count(2); ++seed) {
-    SCOPED_TRACE(seed);
+    SCOPED_TRACE(testing::Message() << "rank " << Rank << ", seed " << seed);
     ferry::graph graph(devices_and_a_cpu(), {.device_memory = seed % 2 == 0 ? 0U : 4096U});
-    random_graph(graph, devices_and_a_cpu(), seed, 8).run(80, function);
+    random_graph<Rank>(graph, devices_and_a_cpu(), seed, 8).run(steps, blend<Rank, blend_on_any_kind>);
     collect_errors(graph);
   }
+}
+
+TEST_F(device_graphs, random_graphs_equal_their_serial_run_with_plenty_of_memory_and_with_little) {
+  run_random_graphs<3>(80);
+  run_random_graphs<4>(30);
+  run_random_graphs<5>(30);
+  run_random_graphs<6>(30);
 }
 
 TEST_F(device_graphs, data_of_three_times_the_memory_completes) {
@@ -99,6 +111,20 @@ TEST_F(device_graphs, the_unwritten_part_of_an_out_slice_is_named) {
   EXPECT_TRUE(graph.read(data) == counting(100));
   graph.submit(write_first, out(data.slice(10, 80)), 50);
   EXPECT_CONTAINS(message_of([&] { graph.read(data); }), "did not write a[60:90]");
+}
+
+TEST_F(device_graphs, a_large_slice_with_gaps_along_six_dimensions_moves_whole) {
+  ferry::graph graph({gpu(), last_gpu()});
+  const auto data = graph.array<number>(3, 3, 4, 5, 30, 200);
+  const std::vector<number> expected = counting(data.size());
+  graph.write(data, expected);
+  const auto inner = data.slice({1, 0, 1, 1, 2, 3}, {2, 2, 3, 3, 27, 190});
+  for (const ferry::target each : {gpu(), last_gpu()}) {
+    graph.submit({.target = each}, [](ferry::tile<number, 6> /*unchanged*/) {}, inout(inner));
+  }
+  const auto read_all = [](std::span<const number> all) { return read_span(all); };
+  EXPECT_TRUE(graph.submit({.target = gpu()}, read_all, in(data)).get() == expected);
+  EXPECT_TRUE(graph.read(data) == expected);
 }
 
 TEST_F(device_graphs, large_strided_tiles_move_whole_and_a_graph_of_devices_alone_reduces) {

@@ -106,7 +106,8 @@ TEST(shares, cover_a_file_once_with_boxes_that_are_each_one_stretch_of_it) {
       const ferry::detail::file_share share(array, {.is_fortran = seed % 3 == 0}, part);
       for (std::size_t number = 0; number < share.box_count(); ++number) {
         const ferry::detail::box elements = share.box_at(number);
-        ASSERT_TRUE(elements.is_contiguous_in({.end = share.reordered(slice.counts)})) << "seed " << seed;
+        ASSERT_TRUE(elements.is_contiguous_in(ferry::detail::box::of_extents(share.reordered(slice.counts))))
+            << "seed " << seed;
         ASSERT_TRUE(stretches.emplace(share.position_of(elements), elements.size()).second) << "seed " << seed;
       }
     }

@@ -7,13 +7,63 @@
 
 namespace graph_test {
 
+template <std::size_t Rank>
+void run_random_graph(unsigned seed, std::size_t side, int steps) {
+  SCOPED_TRACE(testing::Message() << "rank " << Rank << ", seed " << seed);
+  ferry::graph graph(ferry::targets(), {.max_pending = seed % 3 == 2 ? 5U : 1000U});
+  random_graph<Rank>(graph, ferry::targets(), seed, side).run(steps, blend<Rank>);
+  collect_errors(graph);
+}
+
 TEST(graphs, random_graphs_equal_their_serial_run) {
   for (unsigned seed = 0; seed < seed_count(4); ++seed) {
-    SCOPED_TRACE(seed);
-    ferry::graph graph(ferry::targets(), {.max_pending = seed % 3 == 2 ? 5U : 1000U});
-    random_graph(graph, ferry::targets(), seed, seed % 4 == 3 ? 160 : 12).run(seed % 4 == 3 ? 60 : 400, blend);
-    collect_errors(graph);
+    run_random_graph<3>(seed, seed % 4 == 3 ? 160 : 12, seed % 4 == 3 ? 60 : 400);
   }
+}
+
+TEST(graphs, random_graphs_of_every_other_rank_equal_their_serial_run) {
+  for (unsigned seed = 0; seed < seed_count(1); ++seed) {
+    run_random_graph<1>(seed, 6, 150);
+    run_random_graph<2>(seed, 12, 150);
+    run_random_graph<4>(seed, 12, 200);
+    run_random_graph<5>(seed, 160, 30);
+    run_random_graph<6>(seed, 24, 200);
+  }
+}
+
+TEST(graphs, an_array_has_up_to_six_dimensions_however_its_extents_are_written) {
+  ferry::graph graph;
+  const std::size_t n = 3;
+  const ferry::array<int, 6> six = graph.array<int>("six", {2, n, 1, 4, 2, 5});
+  EXPECT_EQ(six.size(), 240U);
+  EXPECT_EQ(six.extent(3), 4U);
+  EXPECT_EQ(graph.array<int>({2, n, 4, 5}).extent(3), 5U);
+  EXPECT_EQ(graph.array<int>(2, n, 4, 5, 6).extent(4), 6U);
+  EXPECT_EQ(graph.array<int>("one", ferry::shape(7)).size(), 7U);
+  EXPECT_EQ(graph.read(graph.array<int>(2, n, 0, 5)), numbers());
+
+  const auto mark = [](auto cells) { cells(0, 1, 0, 2, 1, 3) = static_cast<int>(cells.size()); };
+  graph.submit(mark, inout(six.slice({1, 1, 0, 1, 0, 1}, {1, 2, 1, 3, 2, 4})));
+  numbers expected(six.size());
+  expected.back() = 48;
+  EXPECT_EQ(graph.read(six), expected);
+  EXPECT_EQ(graph.submit(sum_of, in(six.slice({1, 2, 0, 1, 0, 0}, {1, 1, 1, 3, 2, 5}))).get(), 48);
+  EXPECT_CONTAINS(message_of([&] { graph.submit(sum_of, in(six.slice({0, 0, 0, 0, 0, 0}, {2, 2, 1, 4, 2, 5}))); }),
+                  "six[0:2, 0:2, 0:1, 0:4, 0:2, 0:5] has gaps");
+  EXPECT_CONTAINS(message_of([&] { static_cast<void>(six.slice({0, 0, 1, 0, 0, 0}, {1, 1, 1, 1, 1, 1})); }),
+                  "at offset {0, 0, 1, 0, 0, 0} is out of range: there are {2, 3, 1, 4, 2, 5}");
+}
+
+TEST(graphs, a_range_slices_an_array_and_a_slice_of_one) {
+  ferry::graph graph;
+  const auto matrix = graph.array<int>(3, 4);
+  graph.write(matrix, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+  const auto corner = matrix.slice(ferry::range<2>({1, 1}, {3, 4}));
+  EXPECT_EQ(graph.read(corner), (numbers{5, 6, 7, 9, 10, 11}));
+  EXPECT_EQ(graph.read(corner.slice(ferry::range<2>({1, 1}, {2, 3}))), (numbers{10, 11}));
+  EXPECT_EQ(graph.array<int>(9).slice(ferry::range(9, 9)).size(), 0U);
+  EXPECT_CONTAINS(message_of([&] { static_cast<void>(corner.slice(ferry::range<2>({1, 1}, {2, 4}))); }),
+                  "the slice [1:2, 1:4] is out of range: there are {2, 3} elements");
 }
 
 TEST(graphs, a_tile_has_the_shape_of_its_slice_and_slices_nest) {

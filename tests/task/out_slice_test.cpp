@@ -61,6 +61,20 @@ TEST(out_slices, a_column_of_a_tile_is_named_as_one) {
   EXPECT_CONTAINS(message_of([&] { task.get(); }), "write m[2:6, 5:6], in its out slice m[2:6, 1:6]");
 }
 
+TEST(out_slices, a_part_is_named_in_all_dimensions_of_its_array) {
+  ferry::graph graph;
+  const auto field = graph.array<double>("f", 3, 4, 4, 4, 4);
+  const auto skip_a_layer = [](ferry::tile<double, 5> cells) {
+    std::size_t position = 0;
+    for (double& each : cells) {
+      if (position++ / 6 % 3 != 1) each = 1;
+    }
+  };
+  auto task = graph.submit(skip_a_layer, out(field.slice({2, 1, 1, 0, 1}, {1, 2, 3, 2, 3})));
+  EXPECT_CONTAINS(message_of([&] { task.get(); }),
+                  "write f[2:3, 1:3, 2:3, 0:2, 1:4], in its out slice f[2:3, 1:3, 1:4, 0:2, 1:4]");
+}
+
 TEST(out_slices, adding_to_them_is_not_writing_them) {
   const auto add_one = [](auto values) {
     for (auto& each : values) each += 1;

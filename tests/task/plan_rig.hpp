@@ -38,7 +38,7 @@ inline void add_device(plan::machine& whole, ferry::device kind, int node, std::
   whole.spaces.push_back({kind, node, id, {process}, {}, capacity});
 }
 
-inline plan::box span_of(std::size_t begin, std::size_t end) { return {{0, 0, begin}, {1, 1, end}}; }
+inline plan::box span_of(std::size_t begin, std::size_t end) { return {{begin, end}}; }
 inline plan::use reading(plan::array_record& array, const plan::box& where) { return {&array, where, true, false}; }
 inline plan::use writing(plan::array_record& array, const plan::box& where) { return {&array, where, false, true}; }
 inline plan::use updating(plan::array_record& array, const plan::box& where) { return {&array, where, true, true}; }
@@ -55,7 +55,7 @@ class plan_rig final : private plan::plan_sink {
 
   /// Of bytes.
   plan::array_record& array(const char* name, std::size_t rows, std::size_t columns) {
-    return planner.add_array(name, rows == 1 ? 1 : 2, {1, rows, columns}, 1);
+    return planner.add_array(name, rows == 1 ? span_of(0, columns) : plan::box{{0, rows}, {0, columns}}, 1);
   }
 
   plan::step& submit(task_options options, std::initializer_list<plan::use> uses) {

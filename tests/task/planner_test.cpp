@@ -14,7 +14,7 @@ using lines = std::vector<std::string>;
 constexpr std::size_t kib = 1024;
 
 plan::box tile_of(std::size_t row, std::size_t column, std::size_t rows, std::size_t columns) {
-  return {{0, row, column}, {1, row + rows, column + columns}};
+  return {{row, row + rows}, {column, column + columns}};
 }
 
 TEST(planner, nothing_moves_within_a_node_and_zeros_never_move) {
@@ -291,6 +291,22 @@ TEST(planner, readers_of_the_whole_are_not_noted_in_every_slice) {
   EXPECT_EQ(rig.submit({}, {writing(u, span_of(0, 1))}).inputs.size(), count);
 }
 
+TEST(planner, stale_neighbours_move_as_one_box_along_any_axis) {
+  plan_rig rig(cluster_of(2, 1));
+  const plan::box whole{{0, 4}, {0, 4}, {0, 4}, {0, 4}, {0, 4}};
+  plan::array_record& u = rig.planner.add_array("u", whole, 1);
+  rig.submit({0}, {writing(u, whole)});
+  rig.moves();
+  for (std::size_t axis = 0; axis < whole.rank(); ++axis) {
+    plan::box half = whole;
+    half[axis].end = 2;
+    rig.submit({0}, {updating(u, half)});
+  }
+  rig.moves();
+  rig.submit({1}, {reading(u, {{1, 3}, {1, 4}, {0, 3}, {0, 4}, {1, 3}})});
+  EXPECT_EQ(rig.moves(), lines{"u[1:3, 1:4, 0:3, 0:4, 1:3] 0>1"});
+}
+
 TEST(planner, columns_of_rows_that_lie_on_many_nodes_do_not_move_element_by_element) {
   constexpr std::size_t side = 128;
   plan_rig rig(cluster_of(3, 1));
@@ -317,29 +333,26 @@ TEST(error_log, gives_many_errors_in_order_and_skips_those_that_futures_have_col
   EXPECT_EQ(log.collect_first(count), nullptr);
 }
 
-TEST(region_map, equals_a_plain_array_under_random_boxes) {
+void compare_region_map_with_plain_array(std::size_t rank, std::size_t side) {
   std::mt19937 random(1);
-  constexpr std::size_t side = 12;
-  plan::region_map<unsigned> map({{}, {side, side, side}});
-  std::vector<unsigned> plain(side * side * side);
-  const auto for_each_cell = [&plain](const plan::box& where, auto visit) {
-    for (std::size_t i = 0; i < plain.size(); ++i) {
-      const plan::point at{i / side / side, i / side % side, i % side};
-      if (where.contains({at, {at[0] + 1, at[1] + 1, at[2] + 1}})) visit(plain[i]);
-    }
+  const plan::box whole = plan::box::of_extents(std::vector(rank, side));
+  plan::region_map<unsigned> map(whole);
+  std::vector<unsigned> plain(whole.size());
+  const auto for_each_cell = [&](const plan::box& where, auto visit) {
+    for (std::size_t i = 0; i < where.size(); ++i) visit(plain[where.element_at(i).position_in(whole)]);
   };
   for (unsigned round = 0; round < 60; ++round) {
-    plan::box where;
-    for (std::size_t axis = 0; axis < plan::box_rank; ++axis) {
-      where.begin[axis] = random() % (side / 2);
-      where.end[axis] = where.begin[axis] + 1 + random() % (side - where.begin[axis]);
+    plan::box where = whole;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      where[axis].begin = random() % (side / 2);
+      where[axis].end = where[axis].begin + 1 + random() % (side - where[axis].begin);
     }
     for (int repeat = 0; repeat < 40; ++repeat) map.visit(where, [](unsigned /*state*/, const plan::box& /*part*/) {});
     map.compact_if_due([](unsigned /*state*/) {});
     std::size_t visited = 0;
     map.visit(where, [&](unsigned& state, const plan::box& part) {
       visited += part.size();
-      EXPECT_EQ(state, plain[(part.begin[0] * side + part.begin[1]) * side + part.end[2] - 1]);
+      for_each_cell(part, [state](unsigned cell) { EXPECT_EQ(cell, state); });
       state = round % 3;
     });
     EXPECT_EQ(visited, where.size());
@@ -347,10 +360,15 @@ TEST(region_map, equals_a_plain_array_under_random_boxes) {
   }
 }
 
+TEST(region_map, equals_a_plain_array_under_random_boxes) {
+  compare_region_map_with_plain_array(3, 12);
+  compare_region_map_with_plain_array(6, 4);
+}
+
 TEST(region_map, equals_a_plain_row_that_is_cut_finely_in_any_order) {
   std::mt19937 random(2);
   constexpr std::size_t length = 3000;
-  plan::region_map<unsigned> map({{}, {1, 1, length}});
+  plan::region_map<unsigned> map(span_of(0, length));
   std::vector<unsigned> plain(length);
   std::size_t most_parts = 0;
   std::size_t begin = 0;
@@ -359,9 +377,9 @@ TEST(region_map, equals_a_plain_row_that_is_cut_finely_in_any_order) {
     begin = (is_near ? begin + length + random() % 9 - 4 : random()) % length;
     const std::size_t end = std::min(length, begin + 1 + random() % 5);
     std::size_t reached = begin;
-    map.visit({{0, 0, begin}, {1, 1, end}}, [&](unsigned& state, const plan::box& part) {
-      EXPECT_EQ(part.begin[2], reached);
-      for (; reached < part.end[2]; ++reached) EXPECT_EQ(state, std::exchange(plain[reached], round % 2));
+    map.visit(span_of(begin, end), [&](unsigned& state, const plan::box& part) {
+      EXPECT_EQ(part[0].begin, reached);
+      for (; reached < part[0].end; ++reached) EXPECT_EQ(state, std::exchange(plain[reached], round % 2));
       state = round % 2;
     });
     EXPECT_EQ(reached, end);
@@ -369,7 +387,7 @@ TEST(region_map, equals_a_plain_row_that_is_cut_finely_in_any_order) {
     if (round % 2000 != 1999) continue;
 
     // Many long visits make a join due.
-    for (int repeat = 0; repeat < 200; ++repeat) map.visit({{}, {1, 1, length}}, [](unsigned, const plan::box&) {});
+    for (int repeat = 0; repeat < 200; ++repeat) map.visit(span_of(0, length), [](unsigned, const plan::box&) {});
     map.compact_if_due([](unsigned /*state*/) {});
     std::vector<unsigned> distinct = plain;
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());

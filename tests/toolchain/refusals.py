@@ -76,6 +76,8 @@ CASES = [
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::array<int>());", "say what the task does"),
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::in(ferry::array<int>()));", "gives const elements"),
     ("void f(ferry::tile<int, 2>);", "ferry::graph().submit(f, ferry::out(ferry::array<int>()));", "dimensions"),
+    ("", "ferry::graph().array<int>(1, 1, 1, 1, 1, 1, 1);", "1 to 6 dimensions"),
+    ("", "auto s = ferry::array<int, 2>().slice(ferry::range(0, 1));", "number of dimensions"),
     ("void f(std::span<int>);", "ferry::graph().submit(f, ferry::buffer<int>());", "graph's arrays"),
     ("", "ferry::global_array<std::string> g;", "trivially copyable"),
     ("", "ferry::global_span<const int>().put(0, 1);", "cannot be written to"),

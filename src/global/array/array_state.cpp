@@ -39,7 +39,7 @@ buffer_use use_of(const global_view& view, access how) {
   const point extents = array.shape.extents();
   std::uint64_t first = 0;
   std::uint64_t last = 0;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     first = first * extents[along] + chosen.offsets[along];
     last = last * extents[along] + chosen.index(along, chosen.counts[along] - 1);
   }

@@ -25,7 +25,7 @@ point choose_grid(const array_request& wanted, const point& extents, std::size_t
   std::vector<std::size_t> open_axes;
   std::size_t left = part_count;
   bool fits = true;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     if (wanted.grid[along] == 0) open_axes.push_back(along);
     grid[along] = std::max<std::size_t>(wanted.grid[along], 1);
     fits = fits && left % grid[along] == 0;
@@ -46,7 +46,7 @@ point choose_grid(const array_request& wanted, const point& extents, std::size_t
 
 void check_size(const array_request& wanted, const point& extents) {
   std::size_t room = max_array_bytes / wanted.element_size;
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     const bool fits = extents[along] <= room && wanted.halo[along] <= room;
     room = fits ? room / std::max<std::size_t>(extents[along] + 2 * wanted.halo[along], 1) : 0;
   }
@@ -63,9 +63,9 @@ geometry geometry::plan(const array_request& wanted, const point& extents, std::
   check_size(wanted, extents);
   const point grid = choose_grid(wanted, extents, part_count);
   geometry planned{wanted.rank, wanted.element_size, {}};
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     if (wanted.block[along] != 0 && wanted.halo[along] != 0) {
-      throw make_error("dimension ", along + wanted.rank - box_rank,
+      throw make_error("dimension ", along + wanted.rank - point_rank,
                        " of a layout is block-cyclic and has a halo. Set its block or its halo to 0");
     }
     if (wanted.block[along] > max_array_bytes) {
@@ -81,7 +81,8 @@ geometry geometry::plan(const array_request& wanted, const point& extents, std::
 }
 
 geometry geometry::undivided(const point& extents, std::size_t element_size) noexcept {
-  return {box_rank, element_size, {axis::split(extents[0], 1), axis::split(extents[1], 1), axis::split(extents[2], 1)}};
+  return {
+      point_rank, element_size, {axis::split(extents[0], 1), axis::split(extents[1], 1), axis::split(extents[2], 1)}};
 }
 
 point geometry::extents_of(std::size_t part) const noexcept {
@@ -91,11 +92,16 @@ point geometry::extents_of(std::size_t part) const noexcept {
 
 part_storage geometry::storage_of(std::size_t part) const noexcept {
   point stored = extents_of(part);
-  for (std::size_t along = 0; along < box_rank; ++along) stored[along] += 2 * axes[along].halo;
+  for (std::size_t along = 0; along < point_rank; ++along) stored[along] += 2 * axes[along].halo;
   part_storage storage{lead, dense_pitches(stored, element_size)};
   storage.size = lead + stored[0] * storage.pitches[0];
-  for (std::size_t along = 0; along < box_rank; ++along) storage.origin += axes[along].halo * storage.pitches[along];
+  for (std::size_t along = 0; along < point_rank; ++along) storage.origin += axes[along].halo * storage.pitches[along];
   return storage;
+}
+
+selection selection_of(const box& elements) noexcept {
+  return {{elements[0].begin, elements[1].begin, elements[2].begin},
+          {elements.extent(0), elements.extent(1), elements.extent(2)}};
 }
 
 point dense_pitches(const point& extents, std::size_t element_size) noexcept {

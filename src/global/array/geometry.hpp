@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ferry/detail/base/box.hpp>
 #include <ferry/detail/global/view.hpp>
 
 namespace ferry::detail {
@@ -37,13 +38,16 @@ struct geometry {
   [[nodiscard]] point extents_of(std::size_t part) const noexcept;
   [[nodiscard]] part_storage storage_of(std::size_t part) const noexcept;
 
-  std::size_t rank = box_rank;
+  std::size_t rank = point_rank;
   std::size_t element_size = 0;
-  std::array<axis, box_rank> axes;
+  std::array<axis, point_rank> axes;
   std::size_t lead = header_size;  ///< The bytes of a block before its elements.
 };
 
 /// Those of elements that are stored row by row with no gaps.
 point dense_pitches(const point& extents, std::size_t element_size) noexcept;
+
+/// The same elements. The box must have three axes.
+selection selection_of(const box& elements) noexcept;
 
 }  // namespace ferry::detail

@@ -31,7 +31,7 @@ class piece_cutter {
       only_to_ = to.shape.place_of(*only_to_part);
       wanted = to.shape.extents_of(*only_to_part);
     }
-    for (std::size_t along = box_rank; along-- != 0;) {
+    for (std::size_t along = point_rank; along-- != 0;) {
       limits_[along] = std::max<std::size_t>(std::min({wanted[along], to.chosen.counts[along], most_elements}), 1);
       most_elements /= limits_[along];
     }
@@ -39,7 +39,7 @@ class piece_cutter {
 
   /// Goes along the axis from `start`, and round to it again.
   void cut(std::size_t along, const point& start) {
-    if (along == box_rank) return visit_all();
+    if (along == point_rank) return visit_all();
     for (const auto& [first, end] : {std::pair(start[along], to_.chosen.counts[along]), {0, start[along]}}) {
       for (std::size_t next = first; next < end;) {
         next = take_runs(along, next, end);
@@ -96,7 +96,7 @@ class piece_cutter {
   const std::function<void(const piece&)>& visit_;
   std::optional<point> only_to_;
   point limits_{};
-  std::array<runs_by_parts, box_rank> runs_;
+  std::array<runs_by_parts, point_rank> runs_;
 };
 
 }  // namespace
@@ -104,7 +104,7 @@ class piece_cutter {
 strided_layout layout_of(const run_lists& runs, std::size_t matched_run::* side, const part_storage& storage,
                          const point& steps, std::size_t element_size) {
   strided_layout made{storage.origin, element_size};
-  for (std::size_t along = 0; along < box_rank; ++along) {
+  for (std::size_t along = 0; along < point_rank; ++along) {
     std::vector<strided_layout::run> places;
     places.reserve(runs[along].size());
     for (const matched_run& run : runs[along]) places.push_back({run.*side * storage.pitches[along], run.count});
@@ -118,7 +118,7 @@ void for_each_piece(const selected_elements& from, const selected_elements& to, 
   if (to.chosen.size() == 0) return;
   // Parts that are filled at once start at different places, so that they do not all ask the same part first.
   point start{};
-  const std::size_t first_axis = box_rank - to.shape.rank;
+  const std::size_t first_axis = point_rank - to.shape.rank;
   start[first_axis] = to.chosen.counts[first_axis] / to.shape.part_count() * only_to_part.value_or(0);
   piece_cutter(from, to, only_to_part, most_elements, visit).cut(0, start);
 }

@@ -16,7 +16,7 @@ struct matched_run {
   std::size_t to;
   std::size_t count;
 };
-using run_lists = std::array<std::span<const matched_run>, box_rank>;
+using run_lists = std::array<std::span<const matched_run>, point_rank>;
 
 /// One side of `runs`, whose elements are `steps` apart in that part. Only an axis with one run may start below 0.
 strided_layout layout_of(const run_lists& runs, std::size_t matched_run::* side, const part_storage& storage,

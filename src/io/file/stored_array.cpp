@@ -27,7 +27,7 @@ void check_type(number_type found, number_type wanted) {
 
 void check_rank(const std::vector<std::uint64_t>& extents, std::size_t rank) {
   if (extents.size() == rank) return;
-  const bool can_be_loaded = !extents.empty() && extents.size() <= box_rank;
+  const bool can_be_loaded = !extents.empty() && extents.size() <= point_rank;
   throw file_fault("it has the shape ", describe_shape(extents), ", so its rank is ", extents.size(), ", not ", rank,
                    can_be_loaded ? concat(". Use load<T, ", extents.size(), ">") : ". Reshape it to 1 to 3 dimensions");
 }

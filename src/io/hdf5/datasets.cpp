@@ -104,8 +104,8 @@ std::vector<std::uint64_t> max_extents_of_dataset(hid_t dataset) {
 point chunk_of_dataset(hid_t dataset) {
   const hdf5_handle creation(hdf5().Dget_create_plist(dataset));
   const std::size_t rank = extents_of_dataset(dataset).size();
-  std::array<hsize_t, box_rank> stored{1, 1, 1};
-  if (hdf5().Pget_layout(creation) == H5D_CHUNKED && rank <= box_rank) {
+  std::array<hsize_t, point_rank> stored{1, 1, 1};
+  if (hdf5().Pget_layout(creation) == H5D_CHUNKED && rank <= point_rank) {
     checked(hdf5().Pget_chunk(creation, static_cast<int>(rank), std::span(stored).last(rank).data()));
   }
   point chunk{};
@@ -118,9 +118,9 @@ bool has_attribute(hid_t dataset, const char* name) { return checked(hdf5().Aexi
 hdf5_selection select_box(hid_t dataset, const box& elements) {
   const hdf5_library& h5 = hdf5();
   const std::size_t rank = extents_of_dataset(dataset).size();
-  if (rank > box_rank) throw file_fault("its shape has changed meanwhile. Try again when nothing writes to it");
-  const std::array<hsize_t, box_rank> begin{elements.begin[0], elements.begin[1], elements.begin[2]};
-  const std::array<hsize_t, box_rank> extents{elements.extent(0), elements.extent(1), elements.extent(2)};
+  if (rank > point_rank) throw file_fault("its shape has changed meanwhile. Try again when nothing writes to it");
+  const std::array<hsize_t, point_rank> begin{elements[0].begin, elements[1].begin, elements[2].begin};
+  const std::array<hsize_t, point_rank> extents{elements.extent(0), elements.extent(1), elements.extent(2)};
   const hsize_t* const counts = std::span(extents).last(rank).data();
   hdf5_handle in_file(h5.Dget_space(dataset));
   checked(h5.Sselect_hyperslab(in_file, H5S_SELECT_SET, std::span(begin).last(rank).data(), nullptr, counts, nullptr));

@@ -3,6 +3,8 @@
 
 #include "io/hdf5/library.hpp"
 
+#include <ferry/detail/base/box.hpp>
+
 #include <optional>
 
 namespace ferry::detail {

@@ -6,6 +6,8 @@
 
 #include "io/file/draft.hpp"
 
+#include <ferry/detail/base/box.hpp>
+
 #include <memory>
 
 namespace ferry::detail {

@@ -8,10 +8,10 @@ namespace {
 /// A longer `write` waits for the tasks before it rather than take a copy.
 constexpr std::size_t longest_late_write = std::size_t{64} << 20U;
 
-std::size_t bytes_in(const point& extents, std::size_t element_size) {
+std::size_t bytes_in(const box& whole, std::size_t element_size) {
   std::size_t bytes = element_size;
-  for (const std::size_t extent : extents) {
-    if (static_cast<std::ptrdiff_t>(extent) < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
+  for (const index_interval& axis : whole.axes()) {
+    if (static_cast<std::ptrdiff_t>(axis.size()) < 0 || __builtin_mul_overflow(bytes, axis.size(), &bytes)) {
       throw make_error(
           "cannot make an array: no machine has that much memory. Check its extents for a negative number");
     }
@@ -19,31 +19,43 @@ std::size_t bytes_in(const point& extents, std::size_t element_size) {
   return bytes;
 }
 
+auto unpacker_of(bytes_view values) {
+  return [values](std::byte* memory, const strided_layout& slice) {
+    copy_strided(values.data(), slice.packed(), memory, slice);
+  };
+}
+
+auto packer_into(std::span<std::byte> values) {
+  return [values](const std::byte* memory, const strided_layout& slice) {
+    copy_strided(memory, slice, values.data(), slice.packed());
+  };
+}
+
 }  // namespace
 
 array_state::~array_state() { graph_lock(*graph)->drop(record); }
 
-array_part graph_state::make_array(std::string_view name, std::size_t rank, const point& extents,
-                                   std::size_t element_size, bool isa_dependent) {
+shared_handle graph_state::make_array(std::string_view name, const box& whole, std::size_t element_size,
+                                      bool isa_dependent) {
   if (isa_dependent && machine_.mixes_isas) {
     throw make_error(
         "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
   }
-  const std::size_t bytes = bytes_in(extents, element_size);
+  const std::size_t bytes = bytes_in(whole, element_size);
   const std::string called = name.empty() ? concat("array", ++arrays_made_) : std::string(name);
   if (bytes > memory_left_) {
     throw make_error("cannot make the array ", called, " of ", describe_bytes(bytes), ": the nodes of its graph have ",
                      describe_bytes(memory_left_), " left. Drop other arrays, or use more nodes");
   }
-  array_record& record = add_array(called, rank, extents, element_size, bytes);
+  array_record& record = add_array(called, whole, element_size, bytes);
   storages_.at(record.id).bytes = bytes;
   memory_left_ -= std::min(bytes, memory_left_);
-  return {shared_handle(new array_state(shared_from_this(), record)), record.whole};
+  return shared_handle(new array_state(shared_from_this(), record));
 }
 
-array_record& graph_state::add_array(const std::string& name, std::size_t rank, const point& extents,
-                                     std::size_t element_size, std::size_t reserved) {
-  const std::size_t bytes = bytes_in(extents, element_size);
+array_record& graph_state::add_array(const std::string& name, const box& whole, std::size_t element_size,
+                                     std::size_t reserved) {
+  const std::size_t bytes = bytes_in(whole, element_size);
   std::vector<resource> by_space;
   try {
     by_space = allocate_on_nodes(bytes, reserved);
@@ -55,7 +67,7 @@ array_record& graph_state::add_array(const std::string& name, std::size_t rank, 
   }
   const resource& own = by_space[index(machine_.home)];
   pinned_region home = owner_->buffers.cpu().pin({own.slot, own.generation});
-  array_record& record = plan().add_array(name, rank, extents, element_size);
+  array_record& record = plan().add_array(name, whole, element_size);
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
   return record;
 }
@@ -134,14 +146,15 @@ void graph_state::retire(const array_record& unused) {
 
 step& graph_state::ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted) {
   array_record& array = record_of(part);
-  if (count != part.where.size()) {
-    throw make_error("cannot ", writes ? "write " : "read ", array.describe(part.where), ": it has ", part.where.size(),
+  const box where = part.where();
+  if (count != where.size()) {
+    throw make_error("cannot ", writes ? "write " : "read ", array.describe(where), ": it has ", where.size(),
                      " elements, and the range ", count, ". Use slice or a std::span to make them equal");
   }
   if (writes) wait_for_room();
   step& access = draft(step_kind::host_access);
   access.priority = std::numeric_limits<int>::max();
-  step_table::add_use(access, {&array, part.where, !writes, writes});
+  step_table::add_use(access, {&array, where, !writes, writes});
   task_payload& payload = payload_of(access);
   payload.granted = &granted;
   payload.name = concat(writes ? "write " : "read ", array.name);
@@ -152,12 +165,13 @@ step& graph_state::ask_for_access(const array_part& part, std::size_t count, boo
 }
 
 /// Of an access that has been granted, and ends with this.
-void graph_state::use_at_home(step& access, const std::function<void(const strided_bytes&)>& copy) {
+void graph_state::use_at_home(step& access, const home_copy& copy) {
   const use& used = access.uses.front();
-  const strided_bytes place = view_of(used).within(storages_.at(used.array->id).home.bytes);
+  std::byte* const memory = storages_.at(used.array->id).home.bytes.data();
+  const strided_layout slice = view_of(used).layout();
   {
     const unlocked while_copying(planning_lock);
-    copy(place);
+    copy(memory, slice);
   }
   plan().on_done(access, 0, clock());
   advance();
@@ -168,7 +182,7 @@ void graph_state::grant(step& access) {
   task_payload& payload = payload_of(access);
   if (payload.granted != nullptr) return owner_->complete(*std::exchange(payload.granted, nullptr));
   owner_->late_writer.submit([this, &access, &messages = owner_->messages, values = payload.arguments.view()] {
-    graph_lock(*this)->use_at_home(access, [values](const strided_bytes& place) { unpack(values, place, 0); });
+    graph_lock(*this)->use_at_home(access, unpacker_of(values));
     const runtime_guard lock(runtime_lock);
     messages.net().flush();
   });
@@ -193,7 +207,7 @@ void graph_state::write(const array_part& part, bytes_view values, std::size_t c
     }
   }
   if (!granted.is_done()) await(granted);
-  use_at_home(access, [values](const strided_bytes& place) { unpack(values, place, 0); });
+  use_at_home(access, unpacker_of(values));
 }
 
 void graph_state::read(const array_part& part, std::span<std::byte> values, std::size_t count) {
@@ -201,7 +215,7 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
   step& access = ask_for_access(part, count, false, granted);
   if (!granted.is_done()) await(granted);
   if (granted.error) rethrow_collected(granted.error);
-  use_at_home(access, [values](const strided_bytes& place) { pack(place, 0, values); });
+  use_at_home(access, packer_into(values));
 }
 
 }  // namespace ferry::detail

@@ -74,8 +74,7 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   completion* submit(const task_options& settings, const outgoing_task& task);
 
   // arrays.cpp
-  array_part make_array(std::string_view name, std::size_t rank, const point& extents, std::size_t element_size,
-                        bool isa_dependent);
+  shared_handle make_array(std::string_view name, const box& whole, std::size_t element_size, bool isa_dependent);
   void drop(array_record* array) noexcept;
   void write(const array_part& part, bytes_view values, std::size_t count);
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
@@ -124,6 +123,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   /// Gets how many of the tasks that were submitted before the wait are still pending.
   using wait_condition = std::function<bool(std::size_t earlier_tasks)>;
 
+  /// Gets an array's memory on this node, and where a slice lies in it.
+  using home_copy = std::function<void(std::byte* memory, const strided_layout& slice)>;
+
   struct waiter {
     wait_condition is_over;
     std::uint64_t last_serial;
@@ -167,11 +169,10 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   use take_scratch(const array_part& destination);
 
   // arrays.cpp
-  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size,
-                          std::size_t reserved);
+  array_record& add_array(const std::string& name, const box& whole, std::size_t element_size, std::size_t reserved);
   std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
   step& ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted);
-  void use_at_home(step& access, const std::function<void(const strided_bytes&)>& copy);
+  void use_at_home(step& access, const home_copy& copy);
   void grant(step& access) override;
   void retire(const array_record& unused) override;
 

@@ -5,12 +5,6 @@
 namespace ferry::detail {
 namespace {
 
-void put_view(record_batch& orders, memory_view view) {
-  if (view.rows == 1 && view.planes == 1) return orders.put_bytes(&view, memory_view::row_size);
-  view.memory |= memory_view::has_rows;
-  orders.put(view);
-}
-
 /// Those whose memory is in the step's own process.
 std::span<const use> local_uses_of(const step& planned) {
   if (planned.kind == step_kind::arrival) return {};
@@ -21,7 +15,11 @@ out_check_order out_check_of(const step& task, std::string name) {
   out_check_order order{std::move(name), {}};
   for (std::size_t view = 0; view < task.uses.size(); ++view) {
     const use& used = task.uses[view];
-    if (used.is_out_slice()) order.slices.push_back({view, used.array->name, used.array->rank, used.where.begin});
+    if (!used.is_out_slice()) continue;
+    std::vector<std::size_t> origin;
+    origin.reserve(used.where.rank());
+    for (const index_interval& axis : used.where.axes()) origin.push_back(axis.begin);
+    order.slices.push_back({view, used.array->name, std::move(origin)});
   }
   return order;
 }
@@ -32,13 +30,21 @@ memory_view view_of(const use& used) noexcept {
   const box& where = used.where;
   const box& bounds = used.at.block != nullptr ? used.at.block->bounds : used.array->whole;
   const std::size_t element = used.array->element_size;
-  memory_view view{.width = where.extent(2) * element, .rows = where.extent(1), .planes = where.extent(0)};
-  view.row_pitch = bounds.extent(2) * element;
-  view.plane_pitch = bounds.extent(1) * view.row_pitch;
-  if (where.size() == 0) return view;
+  const std::size_t last = where.rank() - 1;
+  std::size_t first = 0;
+  while (first != last && where.extent(first) == 1) ++first;
+
+  memory_view view;
+  view.width = where.extent(last) * element;
+  view.axis_count = last - first;
+  std::size_t pitch = element;
+  for (std::size_t axis = last; axis != first; --axis) {
+    pitch *= bounds.extent(axis);
+    view.axis_room[axis - 1 - first] = {where.extent(axis - 1), pitch};
+  }
+  if (where.empty()) return view;
   view.memory = used.at.block != nullptr ? used.at.block->id : used.array->id;
-  view.offset = (where.begin[0] - bounds.begin[0]) * view.plane_pitch +
-                (where.begin[1] - bounds.begin[1]) * view.row_pitch + (where.begin[2] - bounds.begin[2]) * element;
+  view.offset = where.position_in(bounds) * element;
   return view;
 }
 
@@ -68,7 +74,7 @@ void graph_state::issue(const step& planned) {
 
 void graph_state::attach_arrays(const step& planned) {
   for (const use& used : local_uses_of(planned)) {
-    if (used.at.block != nullptr || used.where.size() == 0) continue;
+    if (used.at.block != nullptr || used.where.empty()) continue;
     storage& memory = storages_.find(used.array->id)->second;
     if (!memory.attached.insert(planned.process)) continue;
     owner_->orders_for(planned.process, urgency::normal)
@@ -139,7 +145,7 @@ void graph_state::put_step(const step& planned, urgency how) {
   for (const input& each : planned.inputs) {
     if (each.id != 0) orders.put(each.id << 1U | (each.process == planned.process ? input_is_local : 0));
   }
-  for (const use& used : uses) put_view(orders, view_of(used));
+  for (const use& used : uses) view_of(used).write(orders);
   if ((head.flags & step_head::has_name) != 0)
     write_value(orders, is_task ? name_of(planned) : planned.uses.front().array->name);
   if ((head.flags & step_head::is_checked) != 0) write_value(orders, out_check_of(planned, name_of(planned)));

@@ -37,7 +37,7 @@ std::size_t weight_of_edges(std::size_t count) {
 }  // namespace
 
 array_record& graph_state::record_of(const array_part& part) const {
-  const auto* array = static_cast<const array_state*>(part.array.get());
+  const auto* array = static_cast<const array_state*>(part.array);
   if (array == nullptr)
     throw make_error("a default-constructed or moved-from array was used. Make one with graph.array");
   if (array->graph.get() == this) return *array->record;
@@ -51,18 +51,19 @@ array_record& graph_state::record_of(const array_part& part) const {
 void graph_state::check_slices(const outgoing_task& task) const {
   const std::span<const task_slice> slices = slices_of(task);
   for (std::size_t i = 0; i < slices.size(); ++i) {
-    const array_record& array = record_of(*slices[i].part);
-    const box& where = slices[i].part->where;
-    if (slices[i].must_be_contiguous && !where.is_contiguous_in(array.whole)) {
-      throw make_error(array.describe(where),
+    const array_part& part = slices[i].part;
+    const array_record& array = record_of(part);
+    if (slices[i].must_be_contiguous && !part.where().is_contiguous_in(array.whole)) {
+      throw make_error(array.describe(part.where()),
                        " has gaps between its rows, and so cannot fill a std::span. Take a ferry::tile");
     }
     for (const task_slice& earlier : slices.first(i)) {
       const bool either_writes = earlier.mode != use_mode::in || slices[i].mode != use_mode::in;
-      if (!either_writes || earlier.part->array.get() != slices[i].part->array.get()) continue;
-      if (!earlier.part->where.overlaps(where)) continue;
-      throw make_error("two slices of a task overlap, and one is written: ", array.describe(earlier.part->where),
-                       " and ", array.describe(where), ". Pass one inout that holds both, or write to another array");
+      if (!either_writes || earlier.part.array != part.array) continue;
+      if (!earlier.part.where().overlaps(part.where())) continue;
+      throw make_error("two slices of a task overlap, and one is written: ", array.describe(earlier.part.where()),
+                       " and ", array.describe(part.where()),
+                       ". Pass one inout that holds both, or write to another array");
     }
   }
 }
@@ -130,7 +131,7 @@ void graph_state::enter(step& task) {
 /// More slots let more contributions be made ahead of their turn. Only those that are used take memory.
 void graph_state::make_scratch(const array_part& destination, std::size_t least_slots) {
   const array_record& array = record_of(destination);
-  const std::size_t slot_size = slot_size_for(array.bytes_of(destination.where));
+  const std::size_t slot_size = slot_size_for(array.bytes_of(destination.where()));
   const auto suffices = [&] {
     const auto found = scratches_.find({array.id, slot_size});
     return found != scratches_.end() && found->second.slots >= least_slots;
@@ -140,8 +141,8 @@ void graph_state::make_scratch(const array_part& destination, std::size_t least_
   const std::size_t for_small_tasks = std::min<std::size_t>((16 << 20) / slot_size, 256);
   const std::size_t wanted = std::max(4 * machine_.workers.size(), for_small_tasks);
   const std::size_t slots = std::max(std::min(wanted, memory_left_ / 4 / slot_size), 2 * least_slots);
-  const std::size_t reserved = least_slots * array.bytes_of(destination.where);
-  array_record* spare = &add_array(concat("contributions to ", array.name), 1, {1, 1, slots * slot_size}, 1, reserved);
+  const std::size_t reserved = least_slots * array.bytes_of(destination.where());
+  array_record* spare = &add_array(concat("contributions to ", array.name), {{0, slots * slot_size}}, 1, reserved);
   if (!suffices()) {  // Another thread may have made one meanwhile.
     scratch& room = scratches_[{array.id, slot_size}];
     std::swap(room.array, spare);
@@ -152,10 +153,10 @@ void graph_state::make_scratch(const array_part& destination, std::size_t least_
 
 use graph_state::take_scratch(const array_part& destination) {
   const array_record& array = record_of(destination);
-  const std::size_t bytes = array.bytes_of(destination.where);
+  const std::size_t bytes = array.bytes_of(destination.where());
   scratch& room = scratches_.at({array.id, slot_size_for(bytes)});
   const std::size_t start = room.next++ % room.slots * slot_size_for(bytes);
-  return {room.array, {{0, 0, start}, {1, 1, start + bytes}}, false, true};
+  return {room.array, {{start, start + bytes}}, false, true};
 }
 
 completion* graph_state::submit(const task_options& settings, const outgoing_task& task) {
@@ -168,7 +169,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   std::vector<task_type_table::lookup> combiners;
   for (const task_slice& slice : slices_of(task)) {
     if (slice.mode != use_mode::reduction) continue;
-    make_scratch(*slice.part, task.combiners.size());
+    make_scratch(slice.part, task.combiners.size());
     const task_functions functions = on_every_device(task.combiners[combiners.size()].callable);
     combiners.push_back(owner_->types.look_up(functions, nullptr, planning_lock));
     check_open();
@@ -184,10 +185,13 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     drafted.pinned_to = pinned_to;
     if (!settings.name.empty()) payload_of(drafted).name = settings.name;
     for (const task_slice& slice : slices_of(task)) {
-      const use used{&record_of(*slice.part), slice.part->where, slice.mode != use_mode::out,
+      const use used{&record_of(slice.part), slice.part.where(), slice.mode != use_mode::out,
                      slice.mode != use_mode::in};
-      step_table::add_use(drafted, slice.mode != use_mode::reduction ? used : take_scratch(*slice.part));
-      if (slice.mode != use_mode::reduction) continue;
+      if (slice.mode != use_mode::reduction) {
+        step_table::add_use(drafted, used);
+        continue;
+      }
+      step_table::add_use(drafted, take_scratch(slice.part));
       const std::size_t which = drafts_.size() - 1;
       const combining_task& given = task.combiners[which];
       step& combiner =

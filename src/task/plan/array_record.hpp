@@ -43,26 +43,23 @@ struct device_block {
 using block_list = std::list<device_block>;
 
 /// As in `u[0:500, 8:16]`.
-inline std::string describe_box(const std::string& name, std::size_t rank, const box& part) {
+inline std::string describe_box(const std::string& name, const box& part) {
   std::string ranges;
-  for (std::size_t axis = box_rank - rank; axis < box_rank; ++axis) {
-    ranges += concat(ranges.empty() ? "" : ", ", part.begin[axis], ":", part.end[axis]);
-  }
+  for (const index_interval& axis : part.axes())
+    ranges += concat(ranges.empty() ? "" : ", ", axis.begin, ":", axis.end);
   return concat(name, "[", ranges, "]");
 }
 
 struct array_record {
-  array_record(std::uint64_t number, std::string called, std::size_t dimensions, const point& extents,
-               std::size_t element)
-      : id(number), name(std::move(called)), rank(dimensions), whole{{}, extents}, element_size(element) {}
+  array_record(std::uint64_t number, std::string called, const box& elements, std::size_t element)
+      : id(number), name(std::move(called)), whole(elements), element_size(element) {}
 
   [[nodiscard]] std::size_t bytes_of(const box& part) const noexcept { return part.size() * element_size; }
 
-  [[nodiscard]] std::string describe(const box& part) const { return describe_box(name, rank, part); }
+  [[nodiscard]] std::string describe(const box& part) const { return describe_box(name, part); }
 
   std::uint64_t id;
   std::string name;
-  std::size_t rank;
   box whole;
   std::size_t element_size;
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <tuple>
+#include <utility>
 
 namespace ferry::detail {
 namespace {
@@ -48,13 +49,20 @@ void note_user(place at, step& user) {
 
 /// Extends `one` by `other` if that follows it along the axis, with the same cross-section.
 bool try_join(box& one, const box& other, std::size_t along) noexcept {
-  box joined = other;
-  joined.begin[along] = one.begin[along];
-  box extended = one;
-  extended.end[along] = other.end[along];
-  if (one.end[along] != other.begin[along] || joined != extended) return false;
-  one = joined;
+  box continuation = one;
+  continuation[along] = {one[along].end, other[along].end};
+  if (continuation != other) return false;
+  one[along].end = other[along].end;
   return true;
+}
+
+/// An order in which boxes that could be joined along the axis are neighbours.
+bool precedes_along(const box& one, const box& other, std::size_t along) noexcept {
+  for (std::size_t axis = 0; axis < one.rank(); ++axis) {
+    if (axis == along || one[axis] == other[axis]) continue;
+    return std::pair(one[axis].begin, one[axis].end) < std::pair(other[axis].begin, other[axis].end);
+  }
+  return one[along].begin < other[along].begin;
 }
 
 /// A column of an array whose rows lie on different nodes would take a message for each element, and leave a
@@ -63,11 +71,13 @@ bool try_join(box& one, const box& other, std::size_t along) noexcept {
 box widened(box stale, const box& bounds, std::size_t element_size) noexcept {
   constexpr std::size_t page = 4096;
   constexpr std::size_t most_bytes = std::size_t{64} << 10U;  // They take about as long as a message's latency.
-  const std::size_t row_bytes = std::min(page, most_bytes / (stale.extent(0) * stale.extent(1)));
+  const std::size_t last = stale.rank() - 1;
+  const std::size_t rows = stale.size() / stale.extent(last);
+  const std::size_t row_bytes = std::min(page, most_bytes / rows);
   const std::size_t columns = std::bit_floor(row_bytes / element_size);
-  if (columns <= stale.extent(2)) return stale;
-  stale.begin[2] = std::max(bounds.begin[2], stale.begin[2] / columns * columns);
-  stale.end[2] = std::min(bounds.end[2], round_up(stale.end[2], columns));
+  if (columns <= stale.extent(last)) return stale;
+  stale[last].begin = std::max(bounds[last].begin, stale[last].begin / columns * columns);
+  stale[last].end = std::min(bounds[last].end, round_up(stale[last].end, columns));
   return stale;
 }
 
@@ -81,7 +91,7 @@ coherence::coherence(const machine& described, step_table& steps)
 shared_failure coherence::poison_for(const step& task) {
   shared_failure found;
   for (const use& used : task.uses) {
-    if (!used.reads || used.where.size() == 0 || found) continue;
+    if (!used.reads || used.where.empty() || found) continue;
     used.array->directory.look(used.where, [&found](const directory_entry& part, const box& /*where*/) {
       if (!found) found = part.poison;
     });
@@ -90,7 +100,7 @@ shared_failure coherence::poison_for(const step& task) {
 }
 
 void coherence::prepare(step& task, const use& used, double now) {
-  if (used.where.size() == 0) return;
+  if (used.where.empty()) return;
   region_map<directory_entry>& directory = used.array->directory;
   directory.compact_if_due(forget_retired_makers);
   const bool may_be_stale = used.reads && machine_.spaces.size() > 1;
@@ -108,7 +118,7 @@ void coherence::prepare(step& task, const use& used, double now) {
 }
 
 void coherence::skip(step& task, const use& written) {
-  if (written.where.size() == 0) return;
+  if (written.where.empty()) return;
   written.array->directory.visit(written.where,
                                  [&task](directory_entry& part, const box& /*where*/) { replace(part, task); });
 }
@@ -121,7 +131,7 @@ void coherence::fetch(const fetch_request& wanted, const box& where) {
     if (part.is_zero || find_replica(part, wanted.to) != nullptr) return;
     const replica& source = choose_source(part, wanted);
     const std::optional<int> stop = stop_between(source.at, wanted.to);
-    box stale = intersection_of(bounds, where);
+    box stale = bounds.intersection_with(where);
     if (widens && source.at.block == nullptr) stale = widened(stale, bounds, wanted.array.element_size);
     (stop ? by_stop[*stop] : direct).push_back({stale, settled(source)});
   };
@@ -174,15 +184,16 @@ std::optional<int> coherence::stop_between(place from, place to) const {
 
 /// Only pieces with the same maker are joined: the failure of one task must not stop what another has made.
 void coherence::join_neighbours(std::vector<piece>& pieces) {
-  for (std::size_t along = box_rank; along-- != 0 && pieces.size() > 1;) {
-    const auto key_of = [along](const piece& each) {
-      box cross_section = each.where;
-      cross_section.begin[along] = cross_section.end[along] = 0;
-      const std::uint64_t block = each.source.at.block != nullptr ? each.source.at.block->id : 0;
-      return std::tuple(each.source.at.space, block, each.source.made_by.serial, cross_section.begin, cross_section.end,
-                        each.where.begin[along]);
-    };
-    std::ranges::sort(pieces, {}, key_of);
+  if (pieces.empty()) return;
+  const auto source_of = [](const piece& each) {
+    const std::uint64_t block = each.source.at.block != nullptr ? each.source.at.block->id : 0;
+    return std::tuple(each.source.at.space, block, each.source.made_by.serial);
+  };
+  for (std::size_t along = pieces.front().where.rank(); along-- != 0 && pieces.size() > 1;) {
+    std::ranges::sort(pieces, [&](const piece& one, const piece& other) {
+      if (source_of(one) != source_of(other)) return source_of(one) < source_of(other);
+      return precedes_along(one.where, other.where, along);
+    });
     std::vector<piece> joined;
     for (const piece& each : pieces) {
       const bool has_same_source = !joined.empty() && joined.back().source == each.source;
@@ -267,7 +278,7 @@ void coherence::evacuate(device_block& block, std::uint64_t for_task, double now
 void coherence::undo(step& failed) {
   const step_ref self = failed.ref();
   for (const use& written : failed.uses) {
-    if (!written.writes || written.where.size() == 0) continue;
+    if (!written.writes || written.where.empty()) continue;
     if (!failed.is_users()) {
       lose(*written.array, written.where, failed.error, [self](const replica& each) { return each.made_by == self; });
       continue;

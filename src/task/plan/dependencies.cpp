@@ -85,7 +85,7 @@ class conflict_finder {
 void planner::submit(step& task) {
   conflict_finder finder(task, keeps_history_);
   for (const use& used : task.uses) {
-    if (used.where.size() != 0) finder.add(used);
+    if (!used.where.empty()) finder.add(used);
   }
   for (const std::uint64_t earlier : finder.history) sink_.note_dependency(earlier, task.serial);
   if (task.unissued_inputs == 0) frontier_.push(task);

@@ -33,9 +33,6 @@ class interval_map {
     return true;
   }
 
-  /// Stays where it is as long as there has been no cut.
-  [[nodiscard]] Value& first_value() noexcept { return runs_.front().front().value; }
-
   /// Calls `visitor(interval)` for the intervals that make up `begin` to `end` exactly. It cuts those that reach
   /// further, and calls `note_cut(value)` before each cut.
   template <class Visitor, class CutObserver>

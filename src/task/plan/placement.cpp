@@ -114,10 +114,10 @@ void placement::weigh_data(const step& task) {
   spaces_with_data_.clear();
   bytes_read_ = 0;
   for (const use& used : task.uses) {
-    if (!used.reads || used.where.size() == 0) continue;
+    if (!used.reads || used.where.empty()) continue;
     used.array->directory.look(used.where, [&](const directory_entry& part, const box& where) {
       if (part.is_zero) return;
-      const std::size_t bytes = used.array->bytes_of(intersection_of(where, used.where));
+      const std::size_t bytes = used.array->bytes_of(where.intersection_with(used.where));
       bytes_read_ += bytes;
       for (auto each = part.replicas.begin(); each != part.replicas.end(); ++each) {
         const int space = each->at.space;

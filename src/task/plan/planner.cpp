@@ -13,10 +13,9 @@ planner::planner(machine described, plan_sink& sink, step_counters& counters, bo
       workers_(machine_),
       counters_(counters) {}
 
-array_record& planner::add_array(const std::string& name, std::size_t rank, const point& extents,
-                                 std::size_t element_size) {
+array_record& planner::add_array(const std::string& name, const box& whole, std::size_t element_size) {
   const std::uint64_t id = ++counters_.last_serial;
-  return arrays_.try_emplace(id, id, name, rank, extents, element_size).first->second;
+  return arrays_.try_emplace(id, id, name, whole, element_size).first->second;
 }
 
 void planner::drop_array(array_record& array) {

@@ -23,7 +23,7 @@ class planner {
 
   [[nodiscard]] const machine& described() const noexcept { return machine_; }
 
-  array_record& add_array(const std::string& name, std::size_t rank, const point& extents, std::size_t element_size);
+  array_record& add_array(const std::string& name, const box& whole, std::size_t element_size);
 
   /// It retires after the steps that use it.
   void drop_array(array_record& array);

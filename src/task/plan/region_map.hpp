@@ -7,28 +7,31 @@
 #include <algorithm>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 namespace ferry::detail {
 
-/// Of boxes that overlap.
-inline box intersection_of(box one, const box& other) noexcept {
-  for (std::size_t axis = 0; axis < box_rank; ++axis) {
-    one.begin[axis] = std::max(one.begin[axis], other.begin[axis]);
-    one.end[axis] = std::min(one.end[axis], other.end[axis]);
-  }
-  return one;
-}
+/// A `State` for each element of some axes: the first is cut into intervals, each of which holds the cuts of the rest.
+template <class State, std::size_t Axes>
+struct nested_cuts {
+  using inner = nested_cuts<State, Axes - 1>;
+  using type = interval_map<typename inner::type>;
+
+  /// Of the last axes of `whole`.
+  static type uncut(const box& whole) { return {whole.extent(whole.rank() - Axes), inner::uncut(whole)}; }
+};
+
+template <class State>
+struct nested_cuts<State, 0> {
+  using type = State;
+  static type uncut(const box& /*whole*/) { return State(); }
+};
 
 /// A `State` for every element of an array, kept once for each box of elements that have been used alike.
-/// The planes are cut into intervals, each of which holds the cuts of its rows, and those the cuts of their columns.
 template <class State>
 class region_map {
  public:
-  explicit region_map(const box& whole)
-      : planes_(whole.end[0], row_map(whole.end[1], column_map(whole.end[2], State()))) {
-    if (whole.end[0] == 1) only_plane_ = &planes_.first_value();
-    if (whole.end[0] == 1 && whole.end[1] == 1) only_row_ = &only_plane_->first_value();
-  }
+  explicit region_map(const box& whole) : whole_(whole), cuts_(uncut<1>(whole)) {}
   region_map(const region_map&) = delete;
   region_map& operator=(const region_map&) = delete;
   ~region_map() = default;
@@ -54,16 +57,24 @@ class region_map {
     constexpr std::size_t many_per_visit = 32;
     const bool has_grown = parts_ > std::max(many_parts_, 2 * parts_after_compacting_);
     const bool is_slow = parts_visited_ > many_per_visit * visits_ && parts_visited_ > 16 * parts_;
-    if (!has_grown && !is_slow) return;
     if (has_grown) make_room_if_recut();
-    compact(planes_, simplify);
-    parts_ = parts_after_compacting_ = count_parts(planes_);
-    visits_ = parts_visited_ = 0;
+    if (has_grown || is_slow) compact_all(simplify);
   }
 
  private:
-  using column_map = interval_map<State>;
-  using row_map = interval_map<column_map>;
+  template <std::size_t Axes>
+  using cuts_of = typename nested_cuts<State, Axes>::type;
+  using cuts_of_any_rank = std::variant<cuts_of<1>, cuts_of<2>, cuts_of<3>, cuts_of<4>, cuts_of<5>, cuts_of<6>>;
+  static_assert(std::variant_size_v<cuts_of_any_rank> == box::max_rank);
+
+  /// For an array of at least `Rank` axes.
+  template <std::size_t Rank>
+  static cuts_of_any_rank uncut(const box& whole) {
+    if constexpr (Rank < box::max_rank) {
+      if (whole.rank() > Rank) return uncut<Rank + 1>(whole);
+    }
+    return nested_cuts<State, Rank>::uncut(whole);
+  }
 
   /// Joining parts that are cut again on the next sweep is wasted, unlike joining those behind a sliding window.
   /// Parts that far outnumber the visits are not the slices of a sweep, but where slices cross.
@@ -78,32 +89,43 @@ class region_map {
   void walk(const box& where, Visitor& visitor) {
     box part = where;
     ++visits_;
-    if (only_row_ != nullptr) return walk_axis<Cuts, 2>(*only_row_, where, part, visitor);
-    if (only_plane_ != nullptr) return walk_axis<Cuts, 1>(*only_plane_, where, part, visitor);
-    walk_axis<Cuts, 0>(planes_, where, part, visitor);
+    std::visit([&](auto& cuts) { walk_axis<Cuts>(cuts, 0, where, part, visitor); }, cuts_);
   }
 
-  template <bool Cuts, std::size_t Axis, class Value, class Visitor>
-  void walk_axis(interval_map<Value>& intervals, const box& where, box& part, Visitor& visitor) {
-    const auto visit_interval = [&](auto& current) {
-      part.begin[Axis] = current.begin;
-      part.end[Axis] = current.end;
-      if constexpr (Axis + 1 == box_rank) {
-        ++parts_visited_;
-        visitor(static_cast<std::conditional_t<Cuts, State&, const State&>>(current.value), std::as_const(part));
-      } else {
-        walk_axis<Cuts, Axis + 1>(current.value, where, part, visitor);
-      }
-    };
-    if constexpr (!Cuts) return intervals.look(where.begin[Axis], where.end[Axis], visit_interval);
-    const auto count_cut = [&](Value& copied) { note_cut(count_parts(copied), where); };
-    intervals.visit(where.begin[Axis], where.end[Axis], visit_interval, count_cut);
+  template <bool Cuts, class Inner, class Visitor>
+  void walk_axis(interval_map<Inner>& outer, std::size_t axis, const box& where, box& part, Visitor& visitor) {
+    for_each_interval<Cuts>(outer, axis, where, [&](auto& current) {
+      part[axis] = {current.begin, current.end};
+      walk_axis<Cuts>(current.value, axis + 1, where, part, visitor);
+    });
+  }
+
+  /// The last axis. All ranks share one copy of it, into which the whole visitor is inlined.
+  template <bool Cuts, class Visitor>
+  [[gnu::noinline, gnu::flatten]] void walk_axis(interval_map<State>& row, std::size_t axis, const box& where,
+                                                 box& part, Visitor& visitor) {
+    for_each_interval<Cuts>(row, axis, where, [&](auto& current) {
+      part[axis] = {current.begin, current.end};
+      ++parts_visited_;
+      visitor(static_cast<std::conditional_t<Cuts, State&, const State&>>(current.value), std::as_const(part));
+    });
+  }
+
+  template <bool Cuts, class Value, class Visitor>
+  void for_each_interval(interval_map<Value>& intervals, std::size_t axis, const box& where, Visitor visitor) {
+    if constexpr (Cuts) {
+      const auto count_cut = [&](Value& copied) { note_cut(count_parts(copied), where); };
+      intervals.visit(where[axis].begin, where[axis].end, visitor, count_cut);
+    } else {
+      intervals.look(where[axis].begin, where[axis].end, visitor);
+    }
   }
 
   void note_cut(std::size_t added_parts, const box& wanted) noexcept {
+    const std::size_t position = wanted.position_in(whole_);
     parts_ += added_parts;
-    if (wanted.begin < compacted_up_to_) cuts_behind_ += added_parts;
-    furthest_cut_ = std::max(furthest_cut_, wanted.begin);
+    if (position < compacted_up_to_) cuts_behind_ += added_parts;
+    furthest_cut_ = std::max(furthest_cut_, position);
   }
 
   static std::size_t count_parts(State& /*state*/) { return 1; }
@@ -113,6 +135,13 @@ class region_map {
     std::size_t count = 0;
     cuts.for_each_value([&count](Value& each) { count += count_parts(each); });
     return count;
+  }
+
+  template <class Simplifier>
+  [[gnu::noinline]] void compact_all(Simplifier& simplify) {
+    std::visit([&simplify](auto& cuts) { compact(cuts, simplify); }, cuts_);
+    parts_ = parts_after_compacting_ = std::visit([](auto& cuts) { return count_parts(cuts); }, cuts_);
+    visits_ = parts_visited_ = 0;
   }
 
   template <class Simplifier>
@@ -126,14 +155,13 @@ class region_map {
     cuts.join_equal_neighbours();
   }
 
-  interval_map<row_map> planes_;
-  row_map* only_plane_ = nullptr;  ///< Null if there are several, like the next.
-  column_map* only_row_ = nullptr;
+  box whole_;
+  cuts_of_any_rank cuts_;
   std::size_t parts_ = 1;
   std::size_t parts_after_compacting_ = 1;
   std::size_t many_parts_ = 32'768;
-  point furthest_cut_{};
-  point compacted_up_to_{};
+  std::size_t furthest_cut_ = 0;  ///< A position in the whole, like the next.
+  std::size_t compacted_up_to_ = 0;
   std::size_t cuts_behind_ = 0;
   std::size_t visits_ = 0;
   std::size_t parts_visited_ = 0;

@@ -8,7 +8,7 @@ namespace {
 using block_handles = std::vector<block_list::iterator>;
 
 std::size_t footprint_of_box(const array_record& array, const box& where) noexcept {
-  return where.size() == 0 ? 0 : memory_pool::capacity_for(array.bytes_of(where));
+  return where.empty() ? 0 : memory_pool::capacity_for(array.bytes_of(where));
 }
 
 region_map<block_handles>& blocks_of(array_record& array, int space) {
@@ -32,7 +32,7 @@ void residency::find_room(step& task, int space, double now) {
     claim_blocks(task, space, true);
   }
   for (const use& used : task.uses) {
-    if (used.at.block == nullptr && used.where.size() != 0) allocate(task, used, space, now);
+    if (used.at.block == nullptr && !used.where.empty()) allocate(task, used, space, now);
   }
 }
 
@@ -56,9 +56,8 @@ std::size_t residency::claim_blocks(step& task, int space, bool only_exact) {
 /// The largest, so that a tile is written where it will be read with its halo.
 std::optional<block_list::iterator> residency::find_block(const use& used, int space, bool only_exact) {
   std::optional<block_list::iterator> best;
-  if (used.where.size() == 0) return best;
-  const point& corner = used.where.begin;
-  const box first_element{corner, {corner[0] + 1, corner[1] + 1, corner[2] + 1}};
+  if (used.where.empty()) return best;
+  const box first_element = used.where.element_at(0);
   blocks_of(*used.array, space).look(first_element, [&](const block_handles& covering, const box& /*where*/) {
     for (const auto block : covering) {
       const bool suits = only_exact ? block->bounds == used.where : block->bounds.contains(used.where);
@@ -100,7 +99,7 @@ void residency::allocate(step& task, const use& used, int space, double now) {
   issue_change(allocation, *block);
 
   for (use& other : task.uses) {
-    const bool fits = other.array == block->array && other.where.size() != 0 && bounds.contains(other.where);
+    const bool fits = other.array == block->array && !other.where.empty() && bounds.contains(other.where);
     if (fits && other.at.block == nullptr) other.at.block = &*block;
   }
 }

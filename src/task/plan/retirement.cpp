@@ -147,7 +147,7 @@ void planner::lose_worker(int worker, const shared_failure& why) {
 void planner::lose_space(int space, const shared_failure& why) {
   has_poison_ = true;
   for (auto& [id, array] : arrays_) {
-    if (array.whole.size() == 0) continue;
+    if (array.whole.empty()) continue;
     coherence::lose(array, array.whole, why, [space](const replica& each) { return each.at.space == space; });
   }
   if (machine_.space(space).is_device()) blocks_.lose(space);

@@ -61,7 +61,7 @@ struct place {
 };
 
 struct use {
-  [[nodiscard]] bool is_out_slice() const noexcept { return writes && !reads && where.size() != 0; }
+  [[nodiscard]] bool is_out_slice() const noexcept { return writes && !reads && !where.empty(); }
 
   array_record* array = nullptr;
   box where;

@@ -61,7 +61,7 @@ class usage_map {
   /// A bit for each axis along which it is long.
   [[nodiscard]] unsigned shape_of(const box& where) const noexcept {
     unsigned shape = 0;
-    for (std::size_t axis = 0; axis < box_rank; ++axis) {
+    for (std::size_t axis = 0; axis < where.rank(); ++axis) {
       if (where.extent(axis) > std::max<std::size_t>(whole_.extent(axis) / 16, 1)) shape |= 1U << axis;
     }
     return shape;

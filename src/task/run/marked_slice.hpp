@@ -23,11 +23,12 @@ struct unwritten_part {
 /// chance would explain it less than once in 2^23 checks, whatever the data.
 class marked_slice {
  public:
-  /// The slice must not be empty. Another `seed` gives other marks.
-  marked_slice(const task_view& slice, const element_layout& layout, std::uint64_t seed)
-      : slice_(slice),
+  /// The slice must not be empty. If there is a `packed_copy`, that is marked instead. Another `seed` gives other
+  /// marks.
+  marked_slice(const task_view& slice, std::byte* packed_copy, const element_layout& layout, std::uint64_t seed)
+      : slice_(packed_copy != nullptr ? task_view{packed_copy, slice.size()} : slice),
         element_size_(layout.size),
-        extents_{slice.extents[0], slice.extents[1], slice.extents[2] / layout.size} {
+        elements_(elements_of(slice, layout.size)) {
     add_probes(layout);
     make_marks(layout, seed);
     fill();
@@ -36,7 +37,7 @@ class marked_slice {
   /// The first box of them, as large as it can be grown along each axis in turn.
   [[nodiscard]] std::optional<unwritten_part> find_unwritten() const {
     std::vector<evidence> found(probes_.size());
-    for_each_element({{}, extents_}, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+    for_each_element(elements_, [&](std::size_t /*position*/, const std::byte* element, const std::byte* mark) {
       for (std::size_t i = 0; i < probes_.size(); ++i) found[i].add(probes_[i], element, mark);
     });
     for (std::size_t i = 0; i < probes_.size(); ++i) {
@@ -46,8 +47,7 @@ class marked_slice {
     return std::nullopt;
   }
 
-  /// In elements.
-  [[nodiscard]] const point& extents() const noexcept { return extents_; }
+  [[nodiscard]] const box& elements() const noexcept { return elements_; }
 
  private:
   static_assert(std::endian::native == std::endian::little, "the last byte of a number is taken for its highest");
@@ -99,6 +99,14 @@ class marked_slice {
     std::size_t other_starts_ = 0;  ///< The written elements that had a chance to equal their marks.
   };
 
+  static box elements_of(const task_view& slice, std::size_t element_size) {
+    std::vector<std::size_t> extents;
+    extents.reserve(slice.axes.size() + 1);
+    for (const view_axis& axis : slice.axes) extents.push_back(axis.count);
+    extents.push_back(slice.width / element_size);
+    return box::of_extents(extents);
+  }
+
   static bool is_tagged_integer(const element_field& field) noexcept {
     return field.kind == element_field::sort::integer && field.size >= 4;
   }
@@ -139,7 +147,7 @@ class marked_slice {
   }
 
   void make_marks(const element_layout& layout, std::uint64_t seed) {
-    marks_.resize(std::min(mark_period, box{{}, extents_}.size()) * element_size_);
+    marks_.resize(std::min(mark_period, elements_.size()) * element_size_);
     std::mt19937_64 random(0x6F75'745F'6D61'726BU + seed);  // No seed that a program is likely to fill a slice from.
     for (std::byte& each : marks_) each = static_cast<std::byte>(random());
     for (std::size_t start = 0; start < marks_.size(); start += element_size_) {
@@ -149,30 +157,37 @@ class marked_slice {
 
   void fill() const noexcept {
     std::size_t next_mark = 0;
-    for (std::size_t row = 0; row < extents_[0] * extents_[1]; ++row) {
-      std::byte* const first = element_at({row / extents_[1], row % extents_[1], 0});
-      for (std::size_t done = 0; done < slice_.extents[2];) {
-        const std::size_t count = std::min(slice_.extents[2] - done, marks_.size() - next_mark);
-        std::memcpy(first + done, &marks_[next_mark], count);
+    slice_.for_each_row([&](std::byte* row) {
+      for (std::size_t done = 0; done < slice_.width;) {
+        const std::size_t count = std::min(slice_.width - done, marks_.size() - next_mark);
+        std::memcpy(row + done, &marks_[next_mark], count);
         done += count;
         next_mark = (next_mark + count) % marks_.size();
       }
+    });
+  }
+
+  /// A position is the number of elements before one, row by row.
+  [[nodiscard]] const std::byte* address_of(std::size_t position) const noexcept {
+    const std::byte* found = slice_.data + position * element_size_ % slice_.width;
+    std::size_t row = position * element_size_ / slice_.width;
+    for (std::size_t axis = slice_.axes.size(); axis-- != 0; row /= slice_.axes[axis].count) {
+      found += row % slice_.axes[axis].count * slice_.axes[axis].pitch;
     }
+    return found;
   }
 
-  [[nodiscard]] std::byte* element_at(const point& place) const noexcept {
-    return slice_.data + place[0] * slice_.plane_pitch + place[1] * slice_.row_pitch + place[2] * element_size_;
-  }
-
-  /// Calls `visit(place, element, mark)` for each, row by row.
+  /// Calls `visit(position, element, mark)` for each, row by row.
   template <class Visitor>
   void for_each_element(const box& part, Visitor visit) const {
-    for (std::size_t row = 0; row < part.extent(0) * part.extent(1); ++row) {
-      point place{part.begin[0] + row / part.extent(1), part.begin[1] + row % part.extent(1), part.begin[2]};
-      const std::size_t number = (place[0] * extents_[1] + place[1]) * extents_[2] + place[2];
-      std::size_t mark = number * element_size_ % marks_.size();
-      for (const std::byte* element = element_at(place); place[2] < part.end[2]; ++place[2], element += element_size_) {
-        visit(place, element, &marks_[mark]);
+    const std::size_t size = part.size();
+    const std::size_t row_length = part.extent(part.rank() - 1);
+    for (std::size_t done = 0; done < size; done += row_length) {
+      const std::size_t first = part.element_at(done).position_in(elements_);
+      const std::byte* element = address_of(first);
+      std::size_t mark = first * element_size_ % marks_.size();
+      for (std::size_t position = first; position < first + row_length; ++position, element += element_size_) {
+        visit(position, element, &marks_[mark]);
         mark += element_size_;
         if (mark == marks_.size()) mark = 0;
       }
@@ -180,33 +195,31 @@ class marked_slice {
   }
 
   [[nodiscard]] box first_box_left(const probe& compared, long threshold) const {
-    box part;
+    std::size_t proof = 0;
     evidence so_far;
-    for_each_element({{}, extents_}, [&](const point& place, const std::byte* element, const std::byte* mark) {
-      if (so_far.peak() >= threshold || !so_far.add(compared, element, mark)) return;
-      part = {place, {place[0] + 1, place[1] + 1, place[2] + 1}};
+    for_each_element(elements_, [&](std::size_t position, const std::byte* element, const std::byte* mark) {
+      if (so_far.peak() < threshold && so_far.add(compared, element, mark)) proof = position;
     });
-
-    for (std::size_t axis = box_rank; axis-- != 0;) {
-      const auto is_layer_left = [&](std::size_t position) {
+    box part = elements_.element_at(proof);
+    for (std::size_t axis = part.rank(); axis-- != 0;) {
+      const auto is_layer_left = [&](std::size_t index) {
         box layer = part;
-        layer.begin[axis] = position;
-        layer.end[axis] = position + 1;
+        layer[axis] = {index, index + 1};
         bool is_left = true;
-        for_each_element(layer, [&](const point& /*place*/, const std::byte* element, const std::byte* mark) {
+        for_each_element(layer, [&](std::size_t /*position*/, const std::byte* element, const std::byte* mark) {
           is_left = is_left && evidence().add(compared, element, mark);
         });
         return is_left;
       };
-      while (part.begin[axis] != 0 && is_layer_left(part.begin[axis] - 1)) --part.begin[axis];
-      while (part.end[axis] != extents_[axis] && is_layer_left(part.end[axis])) ++part.end[axis];
+      while (part[axis].begin != 0 && is_layer_left(part[axis].begin - 1)) --part[axis].begin;
+      while (part[axis].end != elements_.extent(axis) && is_layer_left(part[axis].end)) ++part[axis].end;
     }
     return part;
   }
 
   task_view slice_;
   std::size_t element_size_;
-  point extents_;
+  box elements_;
   std::vector<probe> probes_;
   std::vector<std::byte> marks_;  ///< Of the first elements, row by row. They repeat.
 };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "device/unit.hpp"
-#include "memory/strided_layout.hpp"
 #include "runtime/message_type.hpp"
 #include "task/plan/step.hpp"
+#include "task/run/memory_view.hpp"
 
 #include <ferry/detail/memory/resource.hpp>
 
@@ -63,34 +63,6 @@ struct step_head {
 
 /// An input is its ID, shifted, and this bit if it was sent to the same process. It is done if that has forgotten it.
 inline constexpr std::uint64_t input_is_local = 1;
-
-/// Bytes of an array's memory on a node, or of a block on a device. One with a single row is sent without the rest.
-/// Every task has some, so it is much smaller than the `strided_layout` that a transfer makes of it.
-struct memory_view {
-  static constexpr std::size_t row_size = 3 * sizeof(std::uint64_t);
-  static constexpr std::uint64_t has_rows = std::uint64_t{1} << 63U;  ///< Set in `memory`, on the wire.
-
-  [[nodiscard]] std::uint64_t size() const noexcept { return width * rows * planes; }
-  [[nodiscard]] strided_layout layout() const {
-    if (rows == 1 && planes == 1) return {offset, width};
-    return {offset, width, 2, {{{planes, plane_pitch}, {rows, row_pitch}}}};
-  }
-
-  /// Throws if it does not lie within `bytes`.
-  [[nodiscard]] strided_bytes within(std::span<std::byte> bytes) const {
-    const std::uint64_t end = offset + (planes - 1) * plane_pitch + (rows - 1) * row_pitch + width;
-    if (size() != 0 && (end > bytes.size() || end < offset)) throw_corrupt("a slice reaches past its array");
-    return {bytes.data() + offset, width, rows, planes, row_pitch, plane_pitch};
-  }
-
-  std::uint64_t memory = 0;  ///< 0 if it has no bytes.
-  std::uint64_t offset = 0;
-  std::uint64_t width = 0;
-  std::uint64_t rows = 1;
-  std::uint64_t planes = 1;
-  std::uint64_t row_pitch = 0;
-  std::uint64_t plane_pitch = 0;
-};
 
 struct edge {
   std::uint64_t input;

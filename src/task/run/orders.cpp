@@ -11,18 +11,6 @@ local_step* find_step(const owner_state& owner, std::uint64_t id) {
   return found != owner.steps.end() ? found->second : nullptr;
 }
 
-memory_view take_view(reader& in) {
-  memory_view view;
-  in.get(&view, memory_view::row_size);
-  if ((view.memory & memory_view::has_rows) != 0) {
-    view.memory &= ~memory_view::has_rows;
-    in.get(reinterpret_cast<std::byte*>(&view) + memory_view::row_size, sizeof view - memory_view::row_size);
-  } else {
-    view.row_pitch = view.plane_pitch = view.width;
-  }
-  return view;
-}
-
 }  // namespace
 
 owner_state& executor::state_of(int rank) {
@@ -85,7 +73,7 @@ void executor::add_step(owner_state& owner, reader& in) {
   local_step& added = make_step(owner, take_record<step_head>(in));
   const step_head& head = added.head;
   read_inputs(added, in);
-  for (std::size_t i = 0; i < head.view_count; ++i) added.views.push_back(take_view(in));
+  for (std::size_t i = 0; i < head.view_count; ++i) added.views.emplace_back().read(in);
   if ((head.flags & step_head::has_name) != 0) added.trace_name = parts_.trace.number_for(read_value<std::string>(in));
   if ((head.flags & step_head::is_checked) != 0) added.check = read_value<out_check_order>(in);
   added.arguments.assign({in.take(head.argument_size), head.argument_size});

@@ -9,12 +9,15 @@
 namespace ferry::detail {
 namespace {
 
-std::string describe_part_of(const out_check_order::slice& slice, box part) {
-  for (std::size_t axis = 0; axis < box_rank; ++axis) {
-    part.begin[axis] += slice.origin[axis];
-    part.end[axis] += slice.origin[axis];
+/// `part` counts from the start of the slice, and lacks the axes that its view lacks.
+std::string describe_part_of(const out_check_order::slice& slice, const box& part) {
+  const std::size_t lacking = slice.origin.size() - part.rank();
+  std::vector<index_interval> axes;
+  for (std::size_t axis = 0; axis < slice.origin.size(); ++axis) {
+    const index_interval own = axis < lacking ? index_interval{0, 1} : part[axis - lacking];
+    axes.push_back({slice.origin[axis] + own.begin, slice.origin[axis] + own.end});
   }
-  return describe_box(slice.array, slice.rank, part);
+  return describe_box(slice.array, box(axes));
 }
 
 }  // namespace
@@ -39,12 +42,8 @@ void out_check::mark(const task_view& view, element_layout (*layout)()) {
 
   const auto start = std::chrono::steady_clock::now();
   byte_buffer copy;
-  task_view on_cpu = view;
-  if (is_on_device_) {
-    copy.resize(view.extents[0] * view.extents[1] * view.extents[2]);
-    on_cpu = {copy.data(), view.extents, view.extents[1] * view.extents[2], view.extents[2]};
-  }
-  marked_slice marks(on_cpu, layout(), number);
+  if (is_on_device_) copy.resize(view.size());
+  marked_slice marks(view, is_on_device_ ? copy.data() : nullptr, layout(), number);
   if (is_on_device_) store_view(copy.data(), view);
   watched_.push_back({&*label, std::move(marks), std::move(copy)});
   time_taken_ += std::chrono::steady_clock::now() - start;
@@ -58,7 +57,7 @@ void out_check::verify() {
     if (!found) continue;
     const std::string field = found->field ? concat("the field at byte ", *found->field, " of the elements of ") : "";
     throw make_error("the task ", order_.task, " did not write ", field, describe_part_of(*each.label, found->elements),
-                     ", in its out slice ", describe_part_of(*each.label, {{}, each.marks.extents()}),
+                     ", in its out slice ", describe_part_of(*each.label, each.marks.elements()),
                      ". Such a slice starts indeterminate: assign all of it, or pass it as ferry::inout");
   }
   time_taken_ += std::chrono::steady_clock::now() - start;

@@ -15,8 +15,7 @@ struct out_check_order {
   struct slice {
     std::size_t view;
     std::string array;
-    std::size_t rank;
-    point origin;  ///< In the array.
+    std::vector<std::size_t> origin;  ///< In the array.
   };
 
   std::string task;

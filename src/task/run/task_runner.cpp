@@ -6,6 +6,8 @@
 #include <ferry/detail/call/pending_writes.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 
+#include <deque>
+
 #include <sched.h>
 
 namespace ferry::detail {
@@ -71,8 +73,7 @@ class task_runner::task_job final : public function_job {
     callable_ = function_->resolved;
     views_.clear();
     for (const memory_view& view : task_->views) {
-      std::byte* const data = view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes).data : nullptr;
-      views_.push_back({data, {view.planes, view.rows, view.width}, view.plane_pitch, view.row_pitch});
+      views_.push_back(view.memory != 0 ? view.within(owner.memory(view.memory).region.bytes) : view.at(nullptr));
     }
   }
 
@@ -210,21 +211,24 @@ namespace {
 /// In a task on a device.
 void copy_view(const task_view& view, std::byte* packed, bool is_inward) {
   accelerator& hardware = *accelerator::current();
-  const strided_bytes on_device{view.data,       view.extents[2], view.extents[1],
-                                view.extents[0], view.row_pitch,  view.plane_pitch};
-  if (on_device.size() == 0) return;
-  completion copied;
-  const auto done = [&copied](const std::exception_ptr& error) {
-    copied.error = error;
-    copied.complete();
-  };
+  const strided_layout rows = layout_of_rows(0, view.width, view.axes);
+  const auto blocks = blocks_of_copy(view.data, rows, packed, rows.packed());
+  if (blocks.empty()) return;
   hardware.wait_for_kernels();
-  if (is_inward) {
-    hardware.copy(on_device.packed_at(packed), nullptr, on_device, &hardware, done);
-  } else {
-    hardware.copy(on_device, &hardware, on_device.packed_at(packed), nullptr, done);
+  std::deque<completion> copies;
+  for (const auto& [on_device, on_cpu] : blocks) {
+    const auto done = [&copied = copies.emplace_back()](const std::exception_ptr& error) {
+      copied.error = error;
+      copied.complete();
+    };
+    if (is_inward) {
+      hardware.copy(on_cpu, nullptr, on_device, &hardware, done);
+    } else {
+      hardware.copy(on_device, &hardware, on_cpu, nullptr, done);
+    }
   }
-  copied.collect();
+  for (completion& each : copies) each.wait();  // None may outlive `copies`, though one has failed.
+  for (completion& each : copies) each.collect();
 }
 
 }  // namespace

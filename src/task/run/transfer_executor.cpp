@@ -48,11 +48,11 @@ void transfer_executor::start(local_step& ready) {
 
 void transfer_executor::allocate(local_step& order) {
   own_device& device = devices_.at(order.head.unit);
-  device.slow_work.submit([this, &order, &device, view = order.views.at(0)] {
+  device.slow_work.submit([this, &order, &device, id = order.views.at(0).memory, size = order.views.at(0).size()] {
     std::shared_ptr<std::byte> block;
     std::exception_ptr failure;
     try {
-      block = device.hardware.take_zeroed(view.size(), 1, "the data of a task");
+      block = device.hardware.take_zeroed(size, 1, "the data of a task");
     } catch (const target_lost&) {
       failure = std::current_exception();
     } catch (const std::exception& refusal) {
@@ -60,9 +60,9 @@ void transfer_executor::allocate(local_step& order) {
     }
     const runtime_guard lock(runtime_lock);
     if (block) {
-      const std::span bytes(block.get(), view.size());
-      order.owner->memories[view.memory] = {{bytes, &device.hardware, {}, std::move(block)},
-                                            messages_.peers.own_target(order.head.unit).id()};
+      const std::span bytes(block.get(), size);
+      order.owner->memories[id] = {{bytes, &device.hardware, {}, std::move(block)},
+                                   messages_.peers.own_target(order.head.unit).id()};
     }
     observer_.on_end(order, failure, {}, {});
     messages_.net().flush();

@@ -2,43 +2,126 @@
 
 #include <array>
 #include <cstddef>
+#include <initializer_list>
+#include <span>
 
 namespace ferry::detail {
 
-/// Planes, rows and columns. An array of fewer dimensions has a single plane, or a single row too.
-inline constexpr std::size_t box_rank = 3;
-using point = std::array<std::size_t, box_rank>;
+/// The indices from `begin` up to, but without, `end`.
+struct index_interval {
+  [[nodiscard]] std::size_t size() const noexcept { return end - begin; }
+  bool operator==(const index_interval&) const = default;
 
-/// The elements from `begin` up to, but without, `end`.
-struct box {
-  [[nodiscard]] std::size_t extent(std::size_t axis) const noexcept { return end[axis] - begin[axis]; }
-  [[nodiscard]] std::size_t size() const noexcept { return extent(0) * extent(1) * extent(2); }
+  std::size_t begin;
+  std::size_t end;
+};
+
+/// Elements of an array: an interval along each of its axes, the outermost first. Boxes that meet in one operation must
+/// have the same rank, and its work grows with that rank.
+class box {
+ public:
+  static constexpr std::size_t max_rank = 6;
+
+  /// One of a single axis, with no elements.
+  box() noexcept : axes_{} {}
+
+  /// Of 1 to `max_rank` axes.
+  box(std::initializer_list<index_interval> axes) noexcept : box(std::span(axes.begin(), axes.size())) {}
+  explicit box(std::span<const index_interval> axes) noexcept : rank_(axes.size()) {
+    // One loop of a fixed length, since g++ makes slow string instructions of zeroing and then copying.
+    for (std::size_t axis = 0; axis < max_rank; ++axis) axes_[axis] = axis < rank_ ? axes[axis] : index_interval();
+  }
+
+  /// All of an array.
+  static box of_extents(std::span<const std::size_t> extents) noexcept {
+    box whole;
+    whole.rank_ = extents.size();
+    for (std::size_t axis = 0; axis < whole.rank_; ++axis) whole[axis].end = extents[axis];
+    return whole;
+  }
+
+  [[nodiscard]] std::size_t rank() const noexcept { return rank_; }
+  [[nodiscard]] std::span<const index_interval> axes() const noexcept { return {axes_.data(), rank_}; }
+  index_interval& operator[](std::size_t axis) noexcept { return axes_[axis]; }
+  const index_interval& operator[](std::size_t axis) const noexcept { return axes_[axis]; }
+  [[nodiscard]] std::size_t extent(std::size_t axis) const noexcept { return axes_[axis].size(); }
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    std::size_t product = extent(0);
+    for (std::size_t axis = 1; axis < rank_; ++axis) product *= extent(axis);
+    return product;
+  }
+
+  [[nodiscard]] bool empty() const noexcept {
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (extent(axis) == 0) return true;
+    }
+    return false;
+  }
 
   [[nodiscard]] bool contains(const box& inner) const noexcept {
-    for (std::size_t axis = 0; axis < box_rank; ++axis) {
-      if (inner.begin[axis] < begin[axis] || inner.end[axis] > end[axis]) return false;
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (inner[axis].begin < axes_[axis].begin || inner[axis].end > axes_[axis].end) return false;
     }
     return true;
   }
 
   [[nodiscard]] bool overlaps(const box& other) const noexcept {
-    for (std::size_t axis = 0; axis < box_rank; ++axis) {
-      if (begin[axis] >= other.end[axis] || other.begin[axis] >= end[axis]) return false;
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (axes_[axis].begin >= other[axis].end || other[axis].begin >= axes_[axis].end) return false;
     }
-    return size() != 0 && other.size() != 0;
+    return !empty() && !other.empty();
+  }
+
+  /// Of a box that overlaps this one.
+  [[nodiscard]] box intersection_with(const box& other) const noexcept {
+    box common = *this;
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (other[axis].begin > common[axis].begin) common[axis].begin = other[axis].begin;
+      if (other[axis].end < common[axis].end) common[axis].end = other[axis].end;
+    }
+    return common;
   }
 
   /// Whether its elements are next to each other when `outer` is stored row by row.
   [[nodiscard]] bool is_contiguous_in(const box& outer) const noexcept {
-    const bool has_whole_rows = extent(2) == outer.extent(2);
-    if (size() == 0 || extent(0) == 1) return size() == 0 || extent(1) == 1 || has_whole_rows;
-    return has_whole_rows && extent(1) == outer.extent(1);
+    bool repeats = false;
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (repeats && extent(axis) != outer.extent(axis)) return empty();
+      repeats = repeats || extent(axis) > 1;
+    }
+    return true;
   }
 
-  bool operator==(const box&) const = default;
+  /// How many elements of `outer` come before its first one, row by row.
+  [[nodiscard]] std::size_t position_in(const box& outer) const noexcept {
+    std::size_t position = axes_[0].begin - outer[0].begin;
+    for (std::size_t axis = 1; axis < rank_; ++axis) {
+      position = position * outer.extent(axis) + (axes_[axis].begin - outer[axis].begin);
+    }
+    return position;
+  }
 
-  point begin{};
-  point end{};
+  /// The single element that so many others come before, row by row. It must exist.
+  [[nodiscard]] box element_at(std::size_t position) const noexcept {
+    box element = *this;
+    for (std::size_t axis = rank_; axis-- != 0; position /= extent(axis)) {
+      element[axis].begin += position % extent(axis);
+      element[axis].end = element[axis].begin + 1;
+    }
+    return element;
+  }
+
+  bool operator==(const box& other) const noexcept {
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      if (axes_[axis] != other[axis]) return false;
+    }
+    return true;
+  }
+
+ private:
+  std::size_t rank_ = 1;
+  std::array<index_interval, max_rank> axes_;
 };
 
 }  // namespace ferry::detail

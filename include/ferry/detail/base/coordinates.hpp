@@ -1,14 +1,16 @@
 #pragma once
 
-#include <ferry/detail/base/box.hpp>
-
 #include <array>
 #include <concepts>
 #include <cstddef>
 
 namespace ferry::detail {
 
-/// One number for each dimension, of any integer types: `i`, `{i, j}`, `{i, j, k}` or a `std::array`.
+/// Planes, rows and columns of a global array. One of fewer dimensions has a single plane, or a single row too.
+inline constexpr std::size_t point_rank = 3;
+using point = std::array<std::size_t, point_rank>;
+
+/// One number for each dimension, of any integer types: `i`, `{i, j}` and so on, or a `std::array`.
 template <std::size_t Rank>
 struct coordinates {
   template <std::integral... Numbers>
@@ -20,7 +22,7 @@ struct coordinates {
   /// With `filler` for the dimensions that it lacks.
   [[nodiscard]] point as_point(std::size_t filler) const noexcept {
     point padded{filler, filler, filler};
-    for (std::size_t i = 0; i < Rank; ++i) padded[box_rank - Rank + i] = values[i];
+    for (std::size_t i = 0; i < Rank; ++i) padded[point_rank - Rank + i] = values[i];
     return padded;
   }
 

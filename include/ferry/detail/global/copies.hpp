@@ -66,8 +66,8 @@ copy_side side_of(Side& side) {
     const auto* const first = reinterpret_cast<const std::byte*>(side.data_handle());
     local_elements elements{const_cast<std::byte*>(first), {1, 1, 1}};
     for (std::size_t i = 0; i < side.rank(); ++i) {
-      elements.extents[box_rank - side.rank() + i] = side.extent(i);
-      elements.pitches[box_rank - side.rank() + i] = side.stride(i) * sizeof(typename Side::value_type);
+      elements.extents[point_rank - side.rank() + i] = side.extent(i);
+      elements.pitches[point_rank - side.rank() + i] = side.stride(i) * sizeof(typename Side::value_type);
     }
     return {side.rank(), true, {}, elements};
   } else {

@@ -51,7 +51,7 @@ struct part_access {
 
 /// What the handles of a global array in one process share.
 struct global_parts : shared_state {
-  std::array<axis, box_rank> axes;
+  std::array<axis, point_rank> axes;
   std::span<part_access> parts;  ///< Row by row.
 };
 
@@ -69,7 +69,7 @@ struct global_view {
   /// Throws `ferry::error` for an index that is out of range.
   template <std::size_t Rank>
   [[nodiscard]] [[gnu::always_inline]] element_place locate(const coordinates<Rank>& index) const {
-    constexpr std::size_t first = box_rank - Rank;
+    constexpr std::size_t first = point_rank - Rank;
     for (std::size_t i = 0; i < Rank; ++i) {
       if (index.values[i] >= chosen.counts[first + i]) throw_bad_index(Rank, index.as_point(0), chosen.counts);
     }
@@ -105,7 +105,7 @@ struct array_request {
   static array_request of(const layout<Rank>& spread) noexcept {
     array_request made{Rank, sizeof(T), layout_of<T>().isa_dependent};
     for (std::size_t i = 0; i < Rank; ++i) {
-      const std::size_t along = box_rank - Rank + i;
+      const std::size_t along = point_rank - Rank + i;
       made.grid[along] = spread.grid[i];
       made.block[along] = spread.block[i];
       made.halo[along] = spread.halo[i];
@@ -120,7 +120,7 @@ struct array_request {
   point grid{1, 1, 1};
   point block{};
   point halo{};
-  std::array<bool, box_rank> periodic{};
+  std::array<bool, point_rank> periodic{};
 };
 
 global_view allocate_global(std::span<const target> owners, const point& extents, const array_request& wanted);

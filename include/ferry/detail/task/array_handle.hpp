@@ -1,31 +1,24 @@
-// Arrays as the runtime sees them: untyped, and of three dimensions.
+// Arrays as the runtime sees them: untyped.
 #pragma once
 
-#include <ferry/detail/base/coordinates.hpp>
+#include <ferry/detail/base/box.hpp>
 #include <ferry/detail/base/shared_handle.hpp>
 
 #include <cstddef>
+#include <span>
 
 namespace ferry::detail {
 
+/// An array or a slice of one. It points into a handle, which must outlive it.
 struct array_part {
-  shared_handle array;
-  box where;
+  [[nodiscard]] box where() const noexcept { return box(axes); }
+
+  const shared_state* array;
+  std::span<const index_interval> axes;
 };
 
-[[noreturn]] void throw_bad_array_slice(const array_part& of, std::size_t rank, const point& offsets,
-                                        const point& counts);
-
-inline box slice_of(const array_part& whole, std::size_t rank, const point& offsets, const point& counts) {
-  box part;
-  for (std::size_t axis = 0; axis < box_rank; ++axis) {
-    const std::size_t extent = whole.where.extent(axis);
-    if (offsets[axis] > extent || counts[axis] > extent - offsets[axis])
-      throw_bad_array_slice(whole, rank, offsets, counts);
-    part.begin[axis] = whole.where.begin[axis] + offsets[axis];
-    part.end[axis] = part.begin[axis] + counts[axis];
-  }
-  return part;
-}
+[[noreturn]] void throw_bad_array_slice(const array_part& of, std::span<const std::size_t> offsets,
+                                        std::span<const std::size_t> counts);
+[[noreturn]] void throw_bad_array_range(const array_part& of, std::span<const index_interval> indices);
 
 }  // namespace ferry::detail

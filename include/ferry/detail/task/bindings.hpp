@@ -12,6 +12,7 @@
 #include <ferry/detail/task/task_messages.hpp>
 #include <ferry/tile.hpp>
 
+#include <array>
 #include <span>
 #include <type_traits>
 
@@ -48,9 +49,13 @@ struct view_traits<std::span<T, Extent>> {
   }
 
   static std::span<T, Extent> make(const task_view& view) {
-    const std::size_t size = view.extents[0] * view.extents[1] * (view.extents[2] / sizeof(T));
-    return std::span<T, Extent>(reinterpret_cast<T*>(view.data), size);
+    return std::span<T, Extent>(reinterpret_cast<T*>(view.data), view.size() / sizeof(T));
   }
+
+  // For a contribution, which lies packed.
+  template <class Array>
+  static void write_shape(writer& /*out*/, const Array& /*like*/) {}
+  static std::span<T, Extent> make_packed(const task_view& bytes, reader& /*shape*/) { return make(bytes); }
 };
 
 template <class T, std::size_t Rank>
@@ -60,15 +65,29 @@ struct view_traits<tile<T, Rank>> {
   static void check_size(std::size_t /*size*/) {}
 
   static tile<T, Rank> make(const task_view& view) {
-    const point extents{view.extents[0], view.extents[1], view.extents[2] / sizeof(T)};
-    const point strides{view.plane_pitch / sizeof(T), view.row_pitch / sizeof(T), 1};
-    return {reinterpret_cast<T*>(view.data), last_of(extents), last_of(strides)};
+    const std::size_t lacking = Rank - 1 - view.axes.size();
+    std::array<std::size_t, Rank> extents{};
+    std::array<std::size_t, Rank> strides{};
+    extents[Rank - 1] = view.width / sizeof(T);
+    strides[Rank - 1] = 1;
+    for (std::size_t r = Rank - 1; r-- != 0;) {
+      extents[r] = r < lacking ? 1 : view.axes[r - lacking].count;
+      strides[r] = r < lacking ? extents[r + 1] * strides[r + 1] : view.axes[r - lacking].pitch / sizeof(T);
+    }
+    return {reinterpret_cast<T*>(view.data), extents, strides};
   }
 
-  static std::array<std::size_t, Rank> last_of(const point& all) noexcept {
-    std::array<std::size_t, Rank> last{};
-    for (std::size_t r = 0; r < Rank; ++r) last[r] = all[box_rank - Rank + r];
-    return last;
+  template <class Array>
+  static void write_shape(writer& out, const Array& like) {
+    for (std::size_t r = 0; r < Rank; ++r) write_value(out, like.extent(r));
+  }
+
+  static tile<T, Rank> make_packed(const task_view& bytes, reader& shape) {
+    std::array<std::size_t, Rank> extents{};
+    for (std::size_t& extent : extents) extent = read_value<std::size_t>(shape);
+    const tile<T, Rank> packed(reinterpret_cast<T*>(bytes.data), extents);
+    if (packed.size() * sizeof(T) != bytes.size()) throw_corrupt("a reduction has the wrong size");
+    return packed;
   }
 };
 
@@ -134,16 +153,16 @@ class view_binding {
   template <class Use>
   static void send(outgoing_task& task, const Use& used) {
     traits::check_size(used.part.size());
-    const bool must_be_contiguous = is_span<view> && Use::mode != use_mode::reduction;
-    task.slices[task.slice_count++] = {&array_access::part_of(used.part), Use::mode, must_be_contiguous};
+    const bool must_be_contiguous = is_span<view> && Use::rank > 1 && Use::mode != use_mode::reduction;
+    task.slices[task.slice_count++] = {array_access::part_of(used.part), Use::mode, must_be_contiguous};
   }
 
   view_binding(incoming_task& task)
-      : view_binding(task.next_view_of<std::remove_const_t<typename traits::element>>()) {}
+      : view_(traits::make(task.next_view_of<std::remove_const_t<typename traits::element>>())) {}
   std::conditional_t<std::is_lvalue_reference_v<P>, view&, view> get() noexcept { return view_; }
 
  protected:
-  explicit view_binding(const task_view& place) : view_(traits::make(place)) {}
+  explicit view_binding(const view& made) : view_(made) {}
 
  private:
   view view_;
@@ -155,22 +174,18 @@ class elements_on_cpu {
  public:
   elements_on_cpu(const task_view& view, bool needs_values) : original_(view), view_(view) {
     if (running_device() == device::cpu) return;
-    copy_.resize(view.extents[0] * view.extents[1] * view.extents[2] + alignof(T));
-    view_.data = copy_.data() + (0 - reinterpret_cast<std::uintptr_t>(copy_.data())) % alignof(T);
-    view_.row_pitch = view.extents[2];
-    view_.plane_pitch = view.extents[1] * view.extents[2];
+    copy_.resize(view.size() + alignof(T));
+    view_ = {copy_.data() + (0 - reinterpret_cast<std::uintptr_t>(copy_.data())) % alignof(T), view.size()};
     if (needs_values) fetch_view(original_, view_.data);
   }
 
   /// Calls `visit(element)` for each, row by row.
   template <class Visitor>
   void for_each(Visitor visit) const {
-    for (std::size_t plane = 0; plane < view_.extents[0]; ++plane) {
-      for (std::size_t row = 0; row < view_.extents[1]; ++row) {
-        T* const first = reinterpret_cast<T*>(view_.data + plane * view_.plane_pitch + row * view_.row_pitch);
-        for (T& element : std::span(first, view_.extents[2] / sizeof(T))) visit(element);
-      }
-    }
+    if (view_.size() == 0) return;
+    view_.for_each_row([&](std::byte* row) {
+      for (T& element : std::span(reinterpret_cast<T*>(row), view_.width / sizeof(T))) visit(element);
+    });
   }
 
   [[nodiscard]] const T* data() const noexcept { return reinterpret_cast<const T*>(view_.data); }
@@ -206,7 +221,8 @@ struct combination {
 /// The runtime gives the contribution as plain bytes, so its shape comes with the arguments.
 template <class P>
 class reduction_binding : public view_binding<P> {
-  using element = typename view_binding<P>::traits::element;
+  using traits = typename view_binding<P>::traits;
+  using element = typename traits::element;
 
  public:
   template <class Argument>
@@ -225,10 +241,8 @@ class reduction_binding : public view_binding<P> {
   template <class T, std::size_t Rank, class Operator>
   static void send(outgoing_task& task, const reduction_use<T, Rank, Operator>& used) {
     view_binding<P>::send(task, used);
-    const box& where = array_access::part_of(used.part).where;
-    write_value(task.message, point{where.extent(0), where.extent(1), where.extent(2) * sizeof(T)});
     task.message.put(&used.identity, sizeof(T));
-
+    traits::write_shape(task.message, used.part);
     static_cast<void>(&combination<T, Operator>::registration);
     memory_writer state;
     write_callable(state, used.operation);
@@ -238,15 +252,13 @@ class reduction_binding : public view_binding<P> {
   reduction_binding(incoming_task& task) : view_binding<P>(filled_view(task)) {}
 
  private:
-  static task_view filled_view(incoming_task& task) {
+  static typename view_binding<P>::view filled_view(incoming_task& task) {
     const task_view& bytes = task.next_view();
-    const auto extents = read_value<point>(task.arguments);
-    if (extents[0] * extents[1] * extents[2] != bytes.extents[2]) throw_corrupt("a reduction has the wrong size");
     const auto identity = from_bytes<element>(task.arguments.take(sizeof(element)));
     const elements_on_cpu<element> contribution(bytes, false);
     contribution.for_each([&identity](element& each) { each = identity; });
     contribution.write_back();
-    return {bytes.data, extents, extents[1] * extents[2], extents[2]};
+    return traits::make_packed(bytes, task.arguments);
   }
 };
 

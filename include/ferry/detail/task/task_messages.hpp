@@ -28,7 +28,7 @@ struct task_function {
 using task_functions = std::array<task_function, device_kinds>;
 
 struct task_slice {
-  const array_part* part;
+  array_part part;
   use_mode mode;
   bool must_be_contiguous;
 };
@@ -56,12 +56,34 @@ struct outgoing_task {
   std::vector<combining_task> combiners;  ///< One for each reduction, in order.
 };
 
-/// A slice in the memory of the target that runs the task. All but the counts of planes and rows are bytes.
+/// `count` places, which lie `pitch` bytes apart.
+struct view_axis {
+  std::size_t count;
+  std::size_t pitch;
+};
+
+/// A slice in the memory of the target that runs the task: a row of `width` bytes for each combination of one place on
+/// each axis. It may lack the slice's first axes, as far as their extents are 1.
 struct task_view {
+  /// In bytes.
+  [[nodiscard]] std::size_t size() const noexcept {
+    std::size_t bytes = width;
+    for (const view_axis& axis : axes) bytes *= axis.count;
+    return bytes;
+  }
+
+  /// Calls `visit(first_byte)` for each row in turn. The view must not be empty.
+  template <class Visitor>
+  void for_each_row(const Visitor& visit) const {
+    if (axes.empty()) return visit(data);
+    for (std::size_t i = 0; i < axes[0].count; ++i) {
+      task_view{data + i * axes[0].pitch, width, axes.subspan(1)}.for_each_row(visit);
+    }
+  }
+
   std::byte* data;
-  point extents;
-  std::size_t plane_pitch;
-  std::size_t row_pitch;
+  std::size_t width;
+  std::span<const view_axis> axes{};  ///< The outermost first.
 };
 
 class out_check;
@@ -110,8 +132,8 @@ struct graph_holder;
 graph_holder* open_graph(const std::vector<target>& targets, const graph_options& settings);
 void close_graph(graph_holder* graph) noexcept;
 
-array_part make_array(graph_holder* graph, std::string_view name, std::size_t rank, const point& extents,
-                      std::size_t element_size, bool isa_dependent);
+shared_handle make_array(graph_holder* graph, std::string_view name, std::span<const std::size_t> extents,
+                         std::size_t element_size, bool isa_dependent);
 
 /// The result is in `result_of_task`, once the completion is done with no error.
 completion* submit_task(graph_holder* graph, const task_options& settings, const outgoing_task& task);
