@@ -63,6 +63,11 @@ inline constexpr bool send_as_bytes<target> = true;
 /// The first use for a kind of GPU starts its driver, which may take a second.
 std::vector<target> targets(device kind = device::cpu);
 
+/// The target of that kind for this process, such as the GPU of an MPI rank: the first that it drives or, if it drives
+/// none, one of its node's. The processes of a node share those evenly. Not collective, and always the same.
+/// Throws `ferry::error` if the node has none.
+target local_target(device kind);
+
 /// The targets of every kind, by ascending `id()`.
 std::vector<target> all_targets();
 

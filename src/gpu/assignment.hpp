@@ -28,4 +28,11 @@ struct assigned_device {
 /// `mode` is not `automatic`.
 std::vector<assigned_device> assign_devices(std::span<const visible_devices> processes, device_mapping_mode mode);
 
+inline constexpr std::int32_t no_device = -1;
+
+/// For each process, the place in `assigned` of the device that it is to use, or `no_device` if its node has none.
+/// That is the first that it drives, or else the least shared of those that it sees, or else of its node's.
+std::vector<std::int32_t> choose_local_devices(std::span<const visible_devices> processes,
+                                               std::span<const assigned_device> assigned);
+
 }  // namespace ferry::detail

@@ -70,7 +70,7 @@ void device_directory::on_list(int source, const list_devices& asked) {
 void device_directory::survey_processes(device kind) {
   search& started = search_for(kind);
   const int count = has_launcher_ || mode_ == device_mapping_mode::rank ? messages_.peers.size() : 1;
-  started.surveys.resize(index(count));
+  started.surveys.resize(index(messages_.peers.size()));  // Those that are not asked drive nothing.
   for (int rank = 0; rank < count; ++rank) {
     if (messages_.peers.loss(rank)) continue;
     ++started.surveys_left;
@@ -114,6 +114,7 @@ device_listing device_directory::make_listing(const std::vector<device_survey>& 
     if (is_news) listing.obstacles.push_back(concat(node, ": ", survey.obstacle));
   }
   listing.devices = assign_devices(processes, mode_);
+  listing.local_devices = choose_local_devices(processes, listing.devices);
   return listing;
 }
 

@@ -14,7 +14,8 @@ namespace ferry::detail {
 /// The job's devices of one kind.
 struct device_listing {
   std::vector<assigned_device> devices;
-  std::vector<std::string> obstacles;
+  std::vector<std::int32_t> local_devices;  ///< By rank, as `choose_local_devices` gives them.
+  std::vector<std::string> obstacles;       ///< Each starts with its node's name and a colon.
 };
 
 /// Finds the job's devices when a process first asks, and so starts no driver before. The host surveys the processes

@@ -19,6 +19,19 @@ target as_target(const detail::assigned_device& found, device kind) {
   return peers().target_of(found.rank, detail::unit_for(kind, found.ordinal));
 }
 
+[[noreturn]] void throw_no_local_target(device kind, const detail::device_listing& listing) {
+  const std::string node = peers().info(peers().own_rank()).host_name;
+  std::string causes;
+  for (const std::string& each : listing.obstacles) {
+    if (each.starts_with(node + ":")) causes += each.substr(node.size());
+  }
+  const char* const remedy = listing.devices.empty()
+                                 ? "To fall back on the CPU, test whether ferry::targets(kind) is empty"
+                                 : "Take one of another node from ferry::targets(kind)";
+  throw detail::make_error("process ", peers().own_rank(), " has no ", name_of(kind), " target on its node, ", node,
+                           causes, ". ", remedy);
+}
+
 }  // namespace
 
 target_info target::info() const {
@@ -37,6 +50,14 @@ std::vector<target> targets(device kind) {
   std::vector<target> found;
   for (const detail::assigned_device& each : listing_of(kind).devices) found.push_back(as_target(each, kind));
   return found;
+}
+
+target local_target(device kind) {
+  if (kind == device::cpu) return peers().own_target();
+  const detail::device_listing& listing = listing_of(kind);
+  const std::int32_t place = listing.local_devices.at(detail::index(peers().own_rank()));
+  if (place == detail::no_device) throw_no_local_target(kind, listing);
+  return as_target(listing.devices.at(detail::index(place)), kind);
 }
 
 std::vector<target> all_targets() {

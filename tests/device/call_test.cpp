@@ -38,6 +38,20 @@ TEST_F(device_calls, devices_are_with_the_processes_that_the_mapping_names) {
   EXPECT_EQ(owners.size() > 1, is_spread && gpu() != last_gpu());
 }
 
+TEST_F(device_calls, each_process_has_a_local_device_which_is_its_own_if_it_drives_any) {
+  const std::vector<ferry::target> found = ferry::targets(tested_kind());
+  std::set<ferry::target> used;
+  for (const ferry::target process : {ferry::host(), a(), b(), c()}) {
+    const ferry::target local = ferry::call(process, ferry::local_target, tested_kind());
+    const auto driven = std::ranges::find(found, process.id(), [](ferry::target each) { return each.info().process; });
+    EXPECT_TRUE(driven == found.end() || local == *driven);
+    EXPECT_EQ(local.kind(), tested_kind());
+    EXPECT_EQ(ferry::call(process, ferry::local_target, ferry::device::cpu), process);
+    used.insert(local);
+  }
+  EXPECT_EQ(used.size(), std::min<std::size_t>(found.size(), 4));
+}
+
 TEST_F(device_calls, calls_and_copies_on_a_buffer_keep_their_order) {
   constexpr std::size_t count = 3000;
   const ferry::buffer<number> y(gpu(), count);

@@ -1,7 +1,7 @@
 """When drivers are loaded, and what happens without them."""
 
 
-from harness import Test, main, require, run, run_job, scenario, setting
+from harness import Test, job_variables, main, mpirun, require, run, run_job, scenario, setting
 
 
 def simulated_gpus():
@@ -25,6 +25,19 @@ class Drivers(Test):
     def test_the_error_of_a_post_to_a_device_is_printed_and_fails_the_job(self):
         result = run(scenario("failed_device_post"), status=1, FERRY_TARGETS="1", **simulated_gpus())
         self.assertRegex(result.stderr, "nobody collected, from a post of .* to target 2: nobody asked")
+
+    def test_each_rank_of_an_mpi_program_gets_a_gpu_of_its_node(self):
+        cases = (("rank", "0:0:0 1:1:1"), ("rank", "0:0:0 1:1:1 2:0:0 3:1:1"), ("node", "0:0:0 1:0:1 2:0:0"))
+        for mapping, expected in cases:
+            command = [mpirun(), "-n", len(expected.split()), setting("INSIDE_MPI"), "gpu"]
+            result = run(command, FERRY_DEVICE_MAPPING=mapping, **simulated_gpus(), **job_variables("auto"))
+            self.assertEqual(sorted(result.stdout.split()), expected.split())
+
+    def test_a_rank_with_no_gpu_on_its_node_is_told_why(self):
+        command = [mpirun(), "-n", 2, setting("INSIDE_MPI"), "gpu"]
+        printed = run(command, CUDA_VISIBLE_DEVICES="", **job_variables("auto")).stdout
+        for rank in range(2):
+            self.assertRegex(printed, rf"process {rank} has no cuda target on its node, \S+: .+\. To fall back")
 
     def test_a_cuda_build_without_a_driver_has_no_gpu_and_says_why(self):
         require(setting("NVCC"), "nvcc is not in use")

@@ -23,6 +23,29 @@ std::string assign(const std::vector<visible_devices>& processes, device_mapping
   return text;
 }
 
+/// A letter for each process, or a dash if it has no device.
+std::string local_devices(const std::vector<visible_devices>& processes, device_mapping_mode mode) {
+  const auto assigned = ferry::detail::assign_devices(processes, mode);
+  std::string text;
+  for (const std::int32_t place : ferry::detail::choose_local_devices(processes, assigned)) {
+    text += place == ferry::detail::no_device ? "-" : assigned.at(static_cast<std::size_t>(place)).description.identity;
+  }
+  return text;
+}
+
+TEST(assignment, processes_that_drive_no_device_share_those_of_their_node_evenly) {
+  std::vector job{process(0, "n", "AB"), process(1, "n", "AB"), process(2, "n", "AB"), process(3, "n", "AB"),
+                  process(4, "m", "CD"), process(5, "m", "CD"), process(6, "bare", "")};
+  EXPECT_EQ(local_devices(job, device_mapping_mode::rank), "BABACD-");
+  EXPECT_EQ(local_devices(job, device_mapping_mode::node), "ABABCD-");
+}
+
+TEST(assignment, a_process_shares_a_device_that_it_sees_if_it_sees_any) {
+  const std::vector job{process(0, "n", "A"), process(1, "n", "B"), process(2, "n", "B"), process(3, "n", "B"),
+                        process(4, "n", "")};
+  EXPECT_EQ(local_devices(job, device_mapping_mode::rank), "ABBBA");
+}
+
 TEST(assignment, by_node_the_first_process_of_each_takes_all) {
   const std::vector job{process(0, "n", "AB"), process(1, "n", "AB"), process(2, "m", "AB"), process(3, "m", "AB")};
   EXPECT_EQ(assign(job, device_mapping_mode::node), "0:0=A 0:1=B 2:0=A 2:1=B ");

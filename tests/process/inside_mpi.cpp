@@ -2,7 +2,9 @@
 #include <ferry/ferry.hpp>
 #include <ferry/mpi.hpp>
 
+#include <algorithm>
 #include <cstdio>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -44,11 +46,28 @@ bool use_ferry(MPI_Comm half) {
   return right && back == sent && own_message == (rank + size - 1) % size;
 }
 
+/// Prints the rank, the rank that drives its GPU, and that GPU's place among all.
+void print_local_gpu() try {
+  const ferry::target gpu = ferry::local_target(ferry::device::cuda);
+  const std::vector<ferry::target> all = ferry::targets(ferry::device::cuda);
+  std::printf("%d:%d:%td\n", world_rank(), ferry::call(gpu, world_rank), std::ranges::find(all, gpu) - all.begin());
+} catch (const ferry::error& refusal) {
+  std::puts(refusal.what());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
+  const std::string_view variant = argc > 1 ? argv[1] : "";
+  MPI_Init_thread(&argc, &argv, variant == "single" ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
+  if (variant == "gpu") {
+    {
+      const ferry::runtime runtime(MPI_COMM_WORLD);
+      print_local_gpu();
+    }
+    return MPI_Finalize();
+  }
   MPI_Comm half{};
   MPI_Comm_split(MPI_COMM_WORLD, world_rank() % 2, 0, &half);
   const bool first_time = use_ferry(half);
