@@ -82,8 +82,8 @@ if(PROJECT_IS_TOP_LEVEL)
 
   # What `./dev gpu` builds, as far as this machine has the packages for it.
   add_custom_target(device_programs)
-  foreach(program device_tests ferry_command fft gpu_tests kernels loops_with_ferry loops_with_nvcc loops_with_openmp
-                  matrix_product md_kernel_tests md_on_gpu on_gpu opencl sedov sedov_serial tiled with_ferry)
+  foreach(program device_tests ferry_command fft gpu_tests kernels lennard_jones loops_with_ferry loops_with_nvcc
+                  loops_with_openmp matrix_product md_kernel_tests md_on_gpu on_gpu opencl sedov sedov_serial tiled with_ferry)
     if(TARGET ${program})
       add_dependencies(device_programs ${program})
     endif()

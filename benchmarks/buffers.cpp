@@ -41,15 +41,28 @@ double calloc_and_call(const bench::request& request) {
   });
 }
 
+double make_scratch(const bench::request& request) {
+  return bench::seconds_each(request.count,
+                             [size = request.size] { let_escape(ferry::scratch<char>(size).span().data()); });
+}
+
+double malloc_and_free(const bench::request& request) {
+  return bench::seconds_each(request.count, [size = request.size] {
+    void* const memory = std::malloc(size);
+    let_escape(memory);
+    std::free(memory);
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const ferry::runtime runtime(argc, argv);
   bench::announce_job();
   const std::map<std::string, double (*)(const bench::request&)> measures{
-      {"buffer_from_host", buffer_from_host},
-      {"buffer_on_own_target", buffer_on_own_target},
-      {"calloc_and_call", calloc_and_call},
+      {"buffer_from_host", buffer_from_host}, {"buffer_on_own_target", buffer_on_own_target},
+      {"calloc_and_call", calloc_and_call},   {"scratch", make_scratch},
+      {"malloc_and_free", malloc_and_free},
   };
   bench::serve([&measures](const bench::request& request) { return measures.at(request.measure)(request); });
 }

@@ -1,5 +1,6 @@
 // The same loops as loops_with_ferry.cpp, written by hand for OpenMP.
 #include "measurement_server.hpp"
+#include "uneven_loops.hpp"
 
 #include <unistd.h>
 
@@ -29,6 +30,21 @@ void stencil(double* __restrict to, const double* __restrict from, std::size_t s
       to[i] = 0.2 * (from[i] + from[i - 1] + from[i + 1] + from[i - side] + from[i + side]);
     }
   }
+}
+
+template <class T>
+void histogram(T* bins, std::size_t count) {
+#pragma omp parallel for schedule(static)
+  for (std::size_t i = 0; i < bench::histogram_keys; ++i) {
+#pragma omp atomic
+    bins[bench::bin_of(i, count)] += 1;
+  }
+}
+
+/// OMP_SCHEDULE chooses how it is shared out.
+void growing(double* __restrict a, const double* __restrict b, std::size_t count) {
+#pragma omp parallel for schedule(runtime)
+  for (std::size_t i = 0; i < count; ++i) a[i] = bench::growing_work(i, b[i]);
 }
 
 int count_threads() {
@@ -72,12 +88,17 @@ struct arrays {
   array c;
 };
 
-double time_loop(const bench::request& request, double* a, const double* b, const double* c) {
+double time_loop(const bench::request& request, double* a, const double* b, double* c) {
   const std::size_t count = request.size * request.size;
   const int threads = count_threads();
   if (request.measure == "triad") return bench::seconds_each(request.count, [=] { triad(a, b, c, count); });
   if (request.measure == "dot") return bench::seconds_each(request.count, [=] { a[0] = dot(b, c, count); });
   if (request.measure == "stencil") return bench::seconds_each(request.count, [&] { stencil(a, b, request.size); });
+  if (request.measure == "histogram") return bench::seconds_each(request.count, [=] { histogram(a, count); });
+  if (request.measure == "growing") return bench::seconds_each(request.count, [=] { growing(a, b, count); });
+  if (request.measure == "counts") {
+    return bench::seconds_each(request.count, [=] { histogram(reinterpret_cast<unsigned*>(c), count); });
+  }
   return bench::seconds_each(request.count, [=] { empty_loop(threads); });
 }
 

@@ -20,3 +20,10 @@ def buffers(setup: Setup) -> None:
         against_calloc(job, "buffer_on_own_target", "on its target", Goal(at_least=0.5))
     with setup.ranks("buffers", TCP, FERRY_TRANSPORT="mpi") as job:
         against_calloc(job, "buffer_from_host", "over TCP", Goal(at_least=0.5), fewer=5)
+
+
+def scratch(setup: Setup) -> None:
+    with Benchmark([setup.programs / "buffers"], FERRY_TARGETS="1") as both:
+        for name, size in (("16 kB", 16_000), ("1.7 MB", 1_700_000)):
+            ours, theirs = (both.measurement(measure, 20_000, size) for measure in ("scratch", "malloc_and_free"))
+            compare(f"Scratch of {name}, against malloc and free", ours, theirs, Goal(at_least=1))

@@ -24,7 +24,7 @@ from harness import (
     wall_time,
 )
 from md_groups import md_conformers, md_gpu, md_kernels, md_scaling
-from memory_groups import buffers
+from memory_groups import buffers, scratch
 from setups import PINNED, SHARED_MEMORY, TCP, Setup, per_bounce
 from task_groups import cholesky, overlap, task_growth, tasks, tracing
 
@@ -148,6 +148,28 @@ def loops(setup: Setup) -> None:
                 compare(f"Empty loop{compiler}", ours, theirs, Goal(at_most=1))
 
 
+def uneven_loops(setup: Setup) -> None:
+    def openmp(schedule: str) -> Benchmark:
+        return Benchmark([setup.programs / "loops_with_openmp"], OMP_PROC_BIND="true", OMP_SCHEDULE=schedule)
+
+    def seconds_with(schedule: str, count: int, side: int) -> float:
+        with openmp(schedule) as trial:
+            return min(trial.measurement("growing", count, side)() for _ in range(5))
+
+    with Benchmark([setup.programs / "loops_with_ferry"]) as ferry:
+        with openmp("static") as plain:
+            kinds = (("counts", "integers"), ("histogram", "doubles"))
+            for (measure, numbers), side in itertools.product(kinds, (16, 1024)):
+                ours, theirs = (each.measurement(measure, 2, side) for each in (ferry, plain))
+                compare(f"Histogram of {side * side} {numbers}", ours, theirs, Goal(at_least=0.95), 31)
+        for side, count in ((20, 100), (100, 1)):
+            schedules = ("static,1", "static,8", "static,64", "dynamic,1", "dynamic,8", "dynamic,64", "guided")
+            best = min(schedules, key=lambda schedule: seconds_with(schedule, count, side))
+            with openmp(best) as tuned:
+                ours, theirs = (each.measurement("growing", count, side) for each in (ferry, tuned))
+                compare(f"Growing work, {side * side} indices, against {best}", ours, theirs, Goal(at_least=0.95), 21)
+
+
 def own_device(setup: Setup) -> None:
     """ferry's own share of a small call on a GPU, which any device can show."""
     with setup.ferry(FERRY_TARGETS="1") as ferry:
@@ -187,7 +209,8 @@ def gpu(setup: Setup) -> None:
 GROUPS: dict[str, Callable[[Setup], None]] = {
     group.__name__: group
     for group in (calls, copies, buffers, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
-    + (algorithms, tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
+    + (algorithms, scratch, uneven_loops)
+    + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
     + (md_kernels, md_conformers, md_scaling, md_gpu, sedov)
 }
 

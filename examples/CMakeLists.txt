@@ -19,6 +19,9 @@ ferry_add_example(squares squares.cpp)
 ferry_as_cuda(kernels_source kernels kernels.cpp)
 ferry_add_example(kernels ${kernels_source})
 
+ferry_as_cuda(dynamics_source lennard_jones lennard_jones/dynamics.cpp)
+ferry_add_example(lennard_jones lennard_jones/main.cpp ${dynamics_source})
+
 ferry_as_cuda(sedov_source sedov sedov/tasks.cpp)
 add_library(sedov_problem OBJECT sedov/blast.cpp)
 target_link_libraries(sedov_problem PRIVATE ferry::ferry)

@@ -13,9 +13,6 @@
 namespace ferry {
 namespace detail {
 
-/// Tells an emulated GPU that the kernel's result may depend on the order of its indices.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool has_used_atomics = false;
-
 #if defined(__CUDA_ARCH__)
 
 template <class T>
@@ -28,6 +25,9 @@ constexpr cuda::std::memory_order native_order(std::memory_order order) noexcept
 }
 
 #else
+
+/// Tells an emulated GPU that the kernel's result may depend on the order of its indices.
+extern __thread bool has_used_atomics;
 
 template <class T>
 std::atomic_ref<T> native_atomic(T& object) noexcept {
@@ -96,9 +96,11 @@ class atomic_ref {
     return native().exchange(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_add(T value, order how = relaxed) const noexcept {
+    prefetch_for_writing();
     return native().fetch_add(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_sub(T value, order how = relaxed) const noexcept {
+    prefetch_for_writing();
     return native().fetch_sub(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_and(T value, order how = relaxed) const noexcept {
@@ -157,6 +159,13 @@ class atomic_ref {
   }
   FERRY_KERNEL static T wrapping_difference(T one, T other) noexcept {
     return static_cast<T>(static_cast<wrapping>(one) - static_cast<wrapping>(other));
+  }
+
+  /// A CPU adds floating-point numbers by a load and a swap, which would each fetch a line that others use.
+  FERRY_KERNEL void prefetch_for_writing() const noexcept {
+#if !defined(__CUDA_ARCH__)
+    if constexpr (std::is_floating_point_v<T>) __builtin_prefetch(object_, 1);
+#endif
   }
 
   [[nodiscard]] FERRY_KERNEL auto native() const noexcept { return detail::native_atomic(*object_); }

@@ -89,7 +89,7 @@ class range {
 
   /// `range<2>({1, 1}, {n, m})`
   template <std::size_t Begins, std::size_t Ends>
-  explicit range(const detail::any_integer (&begin)[Begins], const detail::any_integer (&end)[Ends])
+  range(const detail::any_integer (&begin)[Begins], const detail::any_integer (&end)[Ends])
       : range(begin, end, std::make_index_sequence<Rank>()) {
     static_assert(Begins == Rank && Ends == Rank, "ferry: a range takes one begin and one end for each dimension.");
   }

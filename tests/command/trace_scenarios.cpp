@@ -4,6 +4,21 @@
 #include <thread>
 
 /// Target 1 copies to itself, and then to target 2 while that is busy.
+void count_down(std::span<std::size_t> x) {
+  for (int round = 0; round < 3; ++round) {
+    ferry::parallel_for(x.size(), [=](std::size_t i) { x[i] = x.size() - i; });
+  }
+  ferry::sort(x);
+}
+
+SCENARIO(traced_kernels) {
+  const ferry::runtime runtime(argc, argv);
+  for (const ferry::device kind : {ferry::device::cpu, ferry::device::emulated}) {
+    const ferry::target where = ferry::targets(kind).front();
+    ferry::call(where, count_down, ferry::buffer<std::size_t>(where, 100'000));
+  }
+}
+
 SCENARIO(copy_in_a_call) {
   const ferry::runtime runtime(argc, argv, {.targets = 2});
   const std::vector<ferry::target> all = ferry::targets();

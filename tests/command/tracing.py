@@ -71,6 +71,16 @@ class Tracing(Test):
         self.assertEqual(self.events(name="array1")[0]["args"]["to"], on_device[0]["args"]["target"])
         self.check_timeline()
 
+    def test_each_kernel_is_named_by_its_function_and_line(self):
+        run(scenario("traced_kernels"), FERRY_TRACE=str(self.path), FERRY_EMULATED_GPUS="1", FERRY_TARGETS="1")
+        lines = (ROOT / "tests/command/trace_scenarios.cpp").read_text().splitlines()
+        loop, sort = (1 + next(i for i, line in enumerate(lines) if word in line) for word in ("_for(", "::sort("))
+        kernels = self.events(cat="kernel", name=f"count_down (trace_scenarios.cpp:{loop})")
+        self.assertEqual(len({each["args"]["target"] for each in kernels}), 2)
+        summary = summary_of(self.path).stdout
+        self.assertRegex(summary, rf"s +6 +\S+ .?s  count_down \(trace_scenarios.cpp:{loop}\)")
+        self.assertRegex(summary, rf"s +2 +\S+ .?s  count_down \(trace_scenarios.cpp:{sort}\)")
+
     def test_a_copy_that_a_call_waits_for_is_neither_hidden_nor_work(self):
         for transport in self.transports():
             run_job(scenario("copy_in_a_call"), transport, FERRY_TRACE=str(self.path))

@@ -17,7 +17,7 @@ LEVEL_OF = {layer: number for number, level in enumerate(LEVELS) for layer in le
 PUBLIC_HEADERS = {
     "base": "error",
     "message": "send_as_bytes",
-    "device": "device kernel parallel tile",
+    "device": "atomic_ref complex device fail group kernel parallel random_stream range scratch tile",
     "runtime": "cancellation options runtime target",
     "memory": "buffer",
     "call": "call collectives copy fields fn future map mpi remote when",

@@ -91,7 +91,8 @@ class Packaging(Test):
 
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
-        programs = [also(folder / f"{name}.cpp") for name in ("calls", "cluster", "global", "kernels", "tasks")]
+        names = ("calls", "cluster", "global", "kernels", "tasks", "vocabulary")
+        programs = [also(folder / f"{name}.cpp") for name in names]
         build = self.build_against_install("project(user CXX)\nfind_package(ferry 0.1 REQUIRED)\n" + "".join(programs))
         passed = r"^[1-9]\d* passed, 0 failed\n$"
         self.assertRegex(run_job([build / "kernels"], "local", targets=1).stdout, PASSED_WITH_GPUS)
@@ -99,6 +100,7 @@ class Packaging(Test):
         for transport in self.transports():
             for program in ("calls", "global", "tasks"):
                 self.assertRegex(run_job([build / program], transport).stdout, passed)
+            self.assertRegex(run_job([build / "vocabulary"], transport, FERRY_EMULATED_GPUS="2").stdout, passed)
         with two_nodes() as (_, run_on_both):
             self.assertRegex(run_on_both([build / "global"]).stdout, passed)
 
@@ -119,7 +121,10 @@ class Packaging(Test):
         source = self.folder / "kernels.cpp"
         source.write_text(f'#include "{folder}/kernels.cpp"\n')
         (self.folder / "main.cpp").touch()
-        build = self.build_against_install(WITH_CUDA, f"-DCMAKE_CUDA_COMPILER={nvcc}")
+        vocabulary = folder / "vocabulary.cpp"
+        project = f'{WITH_CUDA}{also(vocabulary)}set_source_files_properties("{vocabulary}" PROPERTIES LANGUAGE CUDA)\n'
+        build = self.build_against_install(project, f"-DCMAKE_CUDA_COMPILER={nvcc}")
+        self.assertRegex(run_job([build / "vocabulary"], "local", FERRY_EMULATED_GPUS="1").stdout, " 0 failed\n$")
         self.assertRegex(run_job([build / "app"], "local").stdout, PASSED_WITH_GPUS)
 
         loop = "ferry::parallel_for(1, [=] FERRY_KERNEL(std::size_t) { *x = unmarked(); });"

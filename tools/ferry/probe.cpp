@@ -14,7 +14,11 @@ namespace {
 
 std::vector<ferry::target> choose_targets(const std::vector<int>& ids) {
   std::vector<ferry::target> chosen = ferry::all_targets();
-  if (ids.empty()) return chosen;
+  if (ids.empty()) {
+    // Their speed says nothing of any machine, and finding it would take minutes.
+    std::erase_if(chosen, [](ferry::target each) { return each.kind() == ferry::device::emulated; });
+    return chosen;
+  }
   for (const int id : ids) {
     if (std::any_of(chosen.begin(), chosen.end(), [id](ferry::target each) { return each.id() == id; })) continue;
     throw ferry::error(fmt::format("ferry: there is no target {}. `ferry info`, started the same way, lists them", id));

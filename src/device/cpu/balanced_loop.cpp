@@ -21,6 +21,15 @@ using work_time = std::chrono::duration<double, std::nano>;
 /// Cores change hands between chunks, so this is about how long an owner shares its core.
 constexpr work_time chunk_time = 20us;
 
+/// Chunks shrink to this at the end of a range, so that the members finish together.
+constexpr work_time least_chunk_time = 1us;
+
+/// A long chunk starts and ends with whole vectors.
+constexpr std::size_t in_whole_vectors(std::size_t items) noexcept {
+  constexpr std::size_t whole_vectors = 64;
+  return items < 4 * whole_vectors ? items : round_up(items, whole_vectors);
+}
+
 /// The team's members are: the caller and the others of its own cores, the watcher, and those on borrowed cores.
 /// Each takes chunks from a range of its own, so that it finds its data in its cache in the next loop, and then from
 /// the other ranges.
@@ -43,6 +52,10 @@ class balanced_loop {
       ranges_[i].end = parts[i].end;
     }
     chunk_ = choose_chunk(parts[0].end, expected);
+    const double items_in_least_time =
+        static_cast<double>(items) * (least_chunk_time / std::max(expected_, chunk_time));
+    least_chunk_ =
+        expected ? std::clamp<std::size_t>(static_cast<std::size_t>(items_in_least_time), 1, chunk_) : chunk_;
 
     // The caller looks for cores between its chunks. If those are long, another thread must do it meanwhile.
     constexpr work_time long_chunk = 2ms;
@@ -100,21 +113,20 @@ class balanced_loop {
   /// A loop that should be short has a few chunks all the same, in case it is not.
   [[nodiscard]] std::size_t choose_chunk(std::size_t range_size, std::optional<work_time> expected) const noexcept {
     constexpr double most_chunks = 1024;
-    constexpr std::size_t whole_vectors = 64;
     const double least_chunks = expected_ < least_work_per_core ? 8 : 4;
     const double wanted = expected ? *expected / chunk_time / static_cast<double>(ranges_.size()) : most_chunks;
     const auto chunks = static_cast<std::size_t>(std::clamp(wanted, least_chunks, most_chunks));
-    const std::size_t size = (range_size + chunks - 1) / chunks;
-    return size < 4 * whole_vectors ? size : round_up(size, whole_vectors);
+    return in_whole_vectors((range_size + chunks - 1) / chunks);
   }
 
   /// From `range` or the next that has any left, which `range` is then set to.
   std::optional<loop_part> claim(std::size_t& range) noexcept {
     for (std::size_t tried = 0; tried < ranges_.size(); ++tried) {
       loop_range& from = ranges_[range];
-      if (from.next.load(std::memory_order_relaxed) < from.end) {
-        const std::size_t begin = from.next.fetch_add(chunk_, std::memory_order_relaxed);
-        if (begin < from.end) return loop_part{begin, std::min(begin + chunk_, from.end)};
+      if (const std::size_t next = from.next.load(std::memory_order_relaxed); next < from.end) {
+        const std::size_t size = in_whole_vectors(std::clamp((from.end - next) / 4, least_chunk_, chunk_));
+        const std::size_t begin = from.next.fetch_add(size, std::memory_order_relaxed);
+        if (begin < from.end) return loop_part{begin, std::min(begin + size, from.end)};
       }
       if (++range == ranges_.size()) range = 0;
     }
@@ -178,6 +190,7 @@ class balanced_loop {
   work_time expected_;
   std::span<loop_range> ranges_;
   std::size_t chunk_ = 1;
+  std::size_t least_chunk_ = 1;
   bool needs_watcher_ = false;
   std::atomic<std::size_t> members_;  ///< Without the watcher.
   doorbell end_bell_;

@@ -14,6 +14,8 @@
 
 namespace ferry::detail {
 
+__thread bool has_used_atomics = false;
+
 /// One of those that run a group's kernel. They take turns, each from one barrier to the next.
 struct emulated_thread {
   void pass_barrier() const {

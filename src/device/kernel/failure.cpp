@@ -20,9 +20,10 @@ error failure_error(const kernel_site& site, std::string_view text, std::size_t 
 
 void kernel_failure::record(const char* text, std::size_t index) {
   if (index > index_.load(std::memory_order_relaxed)) return;
+  std::string copied = text;  // Not under the lock: an emulated GPU abandons a kernel that has a fault here.
   const std::lock_guard lock(lock_);
   if (has_failed_ && index >= index_) return;
-  text_ = text;
+  text_ = std::move(copied);
   index_ = index;
   has_failed_ = true;
 }

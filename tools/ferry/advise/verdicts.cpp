@@ -152,7 +152,7 @@ class loop_judge {
       add(verdict::atomic, between, name_of(op), "{0} is accessed atomically at {4}");
     } else {
       add(verdict::atomic, between, name_of(op),
-          "iterations update the same elements of {0} by {3} at {4}: use atomics, colours or a gather");
+          "iterations update the same elements of {0} by {3} at {4}: use ferry::atomic_ref, colours or a gather");
     }
   }
 
