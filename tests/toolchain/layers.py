@@ -15,10 +15,10 @@ LEVEL_OF = {layer: number for number, level in enumerate(LEVELS) for layer in le
 
 # By what each includes. A function that one declares counts where it is defined.
 PUBLIC_HEADERS = {
-    "base": "error",
+    "base": "error options",
     "message": "send_as_bytes",
-    "device": "atomic_ref complex device fail group kernel parallel random_stream range scratch tile",
-    "runtime": "cancellation options runtime target",
+    "device": "algorithms atomic_ref complex device fail group kernel parallel random_stream range scratch tile",
+    "runtime": "cancellation runtime target",
     "memory": "buffer",
     "call": "call collectives copy fields fn future map mpi remote when",
     "task": "array graph implementations",
