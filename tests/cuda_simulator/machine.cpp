@@ -17,7 +17,6 @@ machine& machine::instance() {
 
 machine::machine() : contexts(gpu_count) {
   for (std::size_t i = 0; i < contexts.size(); ++i) contexts[i].ordinal = static_cast<int>(i);
-  if (std::getenv("TEST_CUDA_AWARE_MPI") == nullptr) protection_key_ = pkey_alloc(0, PKEY_DISABLE_ACCESS);
 }
 
 std::vector<CUcontext>& current_contexts() {
@@ -46,7 +45,6 @@ void machine::enqueue(CUstream stream, std::function<void()> body) {
 }
 
 void machine::run(CUstream stream) {
-  if (protection_key_ >= 0) pkey_set(protection_key_, 0);
   current_contexts().push_back(stream->context);
   std::unique_lock lock(mutex);
   while (true) {
@@ -82,7 +80,6 @@ void* machine::allocate(std::size_t size, CUcontext owner) {
   if (memory == MAP_FAILED) std::abort();
   std::memset(memory, garbage, size);
   if (owner != nullptr) owner->allocated += size;
-  if (owner != nullptr && protection_key_ >= 0) pkey_mprotect(memory, size, PROT_READ | PROT_WRITE, protection_key_);
   allocations_.emplace(reinterpret_cast<CUdeviceptr>(memory), allocation{size, owner});
   return memory;
 }

@@ -70,7 +70,6 @@ class machine {
   void await(std::unique_lock<std::mutex>& lock, CUevent_st moment);
   void await_all(std::unique_lock<std::mutex>& lock, CUcontext context);
 
-  /// Where the CPU has protection keys, only streams can touch it, unless `TEST_CUDA_AWARE_MPI` is set.
   void* allocate(std::size_t size, CUcontext owner);
   void free(void* memory);
 
@@ -88,7 +87,6 @@ class machine {
   std::condition_variable progress_;
   std::map<CUdeviceptr, allocation> allocations_;
   std::deque<CUstream_st> streams_;
-  int protection_key_ = -1;
 };
 
 /// The calling thread's stack of current contexts.

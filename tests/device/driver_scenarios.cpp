@@ -32,7 +32,8 @@ SCENARIO(drivers_on_demand) {
 SCENARIO(device_restarts) {
   for (int round = 0; round < 10; ++round) {
     const ferry::runtime runtime(argc, argv);
-    const ferry::target gpu = ferry::targets(ferry::device::cuda).front();
+    const bool is_emulated = !ferry::targets(ferry::device::emulated).empty();
+    const ferry::target gpu = ferry::targets(is_emulated ? ferry::device::emulated : ferry::device::cuda).front();
     const ferry::buffer<char> from(gpu, 10'000'000);
     const ferry::buffer<char> to(ferry::targets().front(), from.size());
     ferry::copy_async(from, to);

@@ -1,5 +1,6 @@
 """When drivers are loaded, and what happens without them."""
 
+import itertools
 
 from harness import Test, job_variables, main, mpirun, require, run, run_job, scenario, setting
 
@@ -15,8 +16,8 @@ class Drivers(Test):
             self.assertEqual(loaded, ["-- --", "C- --" if transport == "local" else "C- C-"])
 
     def test_a_runtime_finishes_the_work_of_its_devices_and_another_can_follow(self):
-        for mapping in ("node", "rank"):
-            result = run(scenario("device_restarts"), FERRY_DEVICE_MAPPING=mapping, **simulated_gpus())
+        for mapping, gpus in itertools.product(("node", "rank"), ({"FERRY_EMULATED_GPUS": "2"}, simulated_gpus())):
+            result = run(scenario("device_restarts"), FERRY_DEVICE_MAPPING=mapping, **gpus)
             self.assertEqual((result.stdout, result.stderr), ("done\n" * 10, ""))
 
     def test_exit_finishes_the_work_of_devices_before_their_drivers_end(self):

@@ -118,6 +118,11 @@ CASES = [
     (SPANS + "struct c { c(s); };", "ferry::make_remote<c>(t, ferry::fields(b));", "no constructor"),
     (SPANS + "struct c { c(s); };", "ferry::make_remote<c>(t, ferry::fields(1, 1));", "Pass a ferry::buffer"),
     ("void f(int);", "ferry::call(t, f, ferry::fields(1));", "fills a plain struct"),
+    ("", "ferry::range<2>({1}, {2, 3});", "one begin and one end"),
+    ("", "ferry::parallel_for({1, 1, 1, 1, 1, 1, 1}, [](auto...) {});", "1 to 6 dimensions"),
+    ("", "ferry::parallel_groups({}, [](std::size_t) {});", "takes a ferry::group"),
+    ("char c;", "ferry::atomic_ref<char>{c};", "4 or 8 bytes"),
+    ("", "ferry::scratch<std::string>(1);", "trivially copyable"),
 ]
 
 PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
