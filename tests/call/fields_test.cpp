@@ -2,6 +2,7 @@
 #include "support/job.hpp"
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -207,6 +208,32 @@ TEST(fields, they_reach_the_members_of_a_team) {
   };
   const auto member = [](ferry::team team, weighted w) { return team.rank() + w.factor * sum_of(w.values); };
   EXPECT_EQ(ferry::spmd({a(), b()}, member, ferry::fields(numbers{1, 2}, 10)), (numbers{30, 31}));
+}
+
+struct stage {
+  motion flat;
+  ferry::tile<const int, 2> grid;
+  std::span<int> total;
+};
+
+int run_stage(const stage& s) {
+  move_on(s.flat);
+  s.total[0] += s.grid(1, 0);
+  return s.flat.steps;
+}
+
+TEST(fields, slices_of_a_graphs_arrays_fill_spans_and_tiles) {
+  ferry::graph graph;
+  const auto x = graph.array<int>(2);
+  const auto total = graph.array<int>(1);
+  const auto grid = graph.array<int>(2, 2);
+  graph.write(grid, numbers{1, 2, 3, 4});
+  const auto all = ferry::fields(ferry::fields(inout(x), numbers{1, 2}, 10), in(grid.slice({0, 1}, {2, 1})),
+                                 reduction(total, 0, std::plus<>{}));
+  graph.submit(run_stage, all);
+  EXPECT_EQ(graph.submit(ferry::fn<run_stage>, all).get(), 10);
+  graph.submit(move_on, ferry::fields(inout(x.slice(0, 1)), in(total), 100));
+  EXPECT_EQ(graph.read(x), (numbers{820, 40}));
 }
 
 }  // namespace fields_test

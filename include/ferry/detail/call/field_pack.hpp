@@ -44,6 +44,12 @@ struct field_pack : pack_elements<std::index_sequence_for<Ts...>, Ts...> {
   using pack_elements<std::index_sequence_for<Ts...>, Ts...>::pack_elements;
 };
 
+/// To build each element of a pack from the same source.
+template <class Element, class Source>
+Source& once_for(Source& source) noexcept {
+  return source;
+}
+
 template <class T>
 inline constexpr bool is_field_pack = false;
 template <class... Ts>

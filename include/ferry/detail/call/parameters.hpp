@@ -327,7 +327,7 @@ class field_parameters<type_list<Fields...>> {
     converted.apply([&out](const auto&... each) { (parameter<Fields>::write(out, each), ...); });
   }
 
-  field_parameters(incoming_call& call) : received_(std::in_place, same_for_field<Fields>(call)...) {}
+  field_parameters(incoming_call& call) : received_(std::in_place, once_for<Fields>(call)...) {}
 
  protected:
   /// Returns `visit(values...)`.
@@ -337,11 +337,6 @@ class field_parameters<type_list<Fields...>> {
   }
 
  private:
-  template <class Field>
-  static incoming_call& same_for_field(incoming_call& call) noexcept {
-    return call;
-  }
-
   field_pack<parameter<Fields>...> received_;
 };
 

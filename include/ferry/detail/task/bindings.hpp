@@ -262,9 +262,60 @@ class reduction_binding : public view_binding<P> {
   }
 };
 
+/// A struct with spans or tiles, from `ferry::fields`: a binding for each field.
+template <class P, class... Bindings>
+class struct_binding {
+ public:
+  template <class Argument>
+  static constexpr bool check() {
+    return check_takes_copy<P>() && check_each(typename std::remove_cvref_t<Argument>::types{});
+  }
+
+  template <class Pack>
+  static void send(outgoing_task& task, const Pack& pack) {
+    pack.apply([&task](auto&... each) { (Bindings::send(task, each), ...); });
+  }
+
+  struct_binding(incoming_task& task) : fields_(std::in_place, once_for<Bindings>(task)...) {}
+
+  auto get() {
+    return fields_.apply([](auto&... each) { return build_struct<std::remove_cvref_t<P>>(each.get()...); });
+  }
+
+ private:
+  template <class... Held>
+  static constexpr bool check_each(type_list<Held...> /*arguments*/) {
+    return (Bindings::template check<const Held&>() && ...);
+  }
+
+  field_pack<Bindings...> fields_;
+};
+
+/// How many slices of arrays an argument has.
+template <class Argument>
+inline constexpr std::size_t slices_in = task_use<Argument> ? 1 : 0;
+template <class... Held>
+inline constexpr std::size_t slices_in<field_pack<Held...>> =
+    (std::size_t{0} + ... + slices_in<std::remove_cvref_t<Held>>);
+
+template <class Struct, class Argument>
+concept fills_views = fields_argument<Argument> && count_to_fill<Struct>() == count_of(typename Argument::types{}) &&
+                      (views_in<Struct>().of_calls || views_in<Struct>().of_tasks);
+
+template <class P, class Argument>
+auto choose_binding();
+
+template <class P, class... Fields, class... Held>
+auto bind_each_field(type_list<Fields...> /*fields*/, type_list<Held...> /*arguments*/) {
+  return std::type_identity<struct_binding<P, typename decltype(choose_binding<Fields, Held>())::type...>>();
+}
+
 template <class P, class Argument>
 auto choose_binding() {
-  if constexpr (!task_use<Argument>) {
+  using declared = std::remove_cvref_t<P>;
+  if constexpr (fills_views<declared, std::remove_cvref_t<Argument>>) {
+    return bind_each_field<P>(fields_to_fill<declared>{}, typename std::remove_cvref_t<Argument>::types{});
+  } else if constexpr (!task_use<Argument>) {
     return std::type_identity<value_binding<P>>();
   } else if constexpr (std::remove_cvref_t<Argument>::mode == use_mode::reduction) {
     return std::type_identity<reduction_binding<P>>();

@@ -142,7 +142,7 @@ auto submit_callables(graph_holder* graph, const task_options& settings,
     static_assert(never<First>, "ferry: the implementations of a task must have the same parameters and result.");
     return future<result>();
   } else {
-    task_slice slices[(std::size_t{1} + ... + std::size_t{task_use<Arguments>})];
+    task_slice slices[(std::size_t{1} + ... + slices_in<std::remove_cvref_t<Arguments>>)];
     outgoing_task task(slices);
     invocation::add_arguments(task, std::forward<Arguments>(arguments)...);
     std::apply(callable_adder<type_list<Arguments...>>{task, task.message.size()}, callables);
