@@ -6,6 +6,7 @@
 
 #include <ferry/detail/device/cpu_loops.hpp>
 #include <ferry/detail/device/kernel_site.hpp>
+#include <ferry/detail/device/reduction.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -63,6 +64,10 @@ template <scan_kind Kind, class From, class T, class Operator>
 template <scan_kind Kind, class From, class T, class Operator>
 T scan_in_tiles(const kernel_site& site, std::span<const From> from, T* to, T total, const Operator& combine) {
   constexpr std::size_t tile_size = sizeof(T) < 1024 ? 65536 / sizeof(T) : 64;
+  if constexpr (commutes<Operator, T> &&
+                std::is_arithmetic_v<From>) {  // A standard operator, which never calls `fail`.
+    if (from.size() <= tile_size) return scan_serially<Kind>(from.data(), to, {0, from.size()}, total, combine);
+  }
   run_tiles(site, from.size(), tile_size, [&, to](loop_part tile, const tile_turn& turn) {
     // Integers have the same bits in any grouping, so they may take the short way whenever it is open.
     if (tile.begin == 0 || (std::is_integral_v<T> && turn.has_come())) {
