@@ -78,7 +78,7 @@ template <class T>
 bool is_in_order(const std::vector<T>& sorted, const std::vector<T>& given, const std::vector<std::size_t>& order) {
   constexpr std::size_t size = std::is_same_v<T, long double> ? 10 : sizeof(T);  // The rest may be padding.
   const auto has_bytes_of = [&](const T& found, std::size_t place) {
-    return std::memcmp(static_cast<const void*>(&found), &given[place], size) == 0;
+    return std::memcmp(static_cast<const void*>(&found), static_cast<const void*>(&given[place]), size) == 0;
   };
   return std::equal(sorted.begin(), sorted.end(), order.begin(), order.end(), has_bytes_of);
 }
