@@ -1,15 +1,20 @@
 #include <ferry/detail/device/cpu_scan.hpp>
 
 #include "base/processor.hpp"
-
-#include <sched.h>
+#include "base/time.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <thread>
+#include <utility>
 
 namespace ferry::detail {
 namespace {
+
+constexpr duration longest_spin_for_turn = 50us;
+
+constinit thread_local bool has_slept_for_turn = false;
 
 /// Tiles are started in their order, whichever items a core is given, so each waits only for tiles that are running.
 class tile_sequence {
@@ -28,6 +33,8 @@ class tile_sequence {
       if (!first_error_) first_error_ = std::current_exception();
       turn.pass();
     }
+    // Two threads on one core would now wait for each other at every tile. Without a tile, this one holds nobody up.
+    if (std::exchange(has_slept_for_turn, false)) std::this_thread::sleep_for(10 * longest_spin_for_turn);
   }
 
   void throw_any_error() const {
@@ -46,11 +53,15 @@ class tile_sequence {
 
 }  // namespace
 
-/// A long wait means that the thread of an earlier tile has lost its core, perhaps to this one.
+/// A long wait means that the thread of an earlier tile has lost its core, perhaps to this one. A yield would give a
+/// whole time slice to any other program, so it sleeps.
 void tile_turn::take() const noexcept {
-  constexpr unsigned spins_before_yielding = 1000;
-  for (unsigned spins = 0; spins < spins_before_yielding && !has_come(); ++spins) cpu_relax();
-  while (!has_come()) sched_yield();
+  if (has_come()) return;
+  for (const time_point start = now(); !has_come() && now() - start < longest_spin_for_turn;) cpu_relax();
+  while (!has_come()) {
+    has_slept_for_turn = true;
+    std::this_thread::sleep_for(longest_spin_for_turn);
+  }
 }
 
 void run_tiles(const kernel_site& site, std::size_t count, std::size_t tile_size, loop_history& history,
