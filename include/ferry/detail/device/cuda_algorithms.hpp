@@ -6,12 +6,18 @@
 #include <ferry/detail/device/cuda_launch.hpp>
 #include <ferry/scratch.hpp>
 
+// At -O1, g++ takes an empty member of CUB's for an uninitialised one.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 #include <cub/version.cuh>
 #include <cuda/std/functional>
+#pragma GCC diagnostic pop
 
 #include <cstddef>
 #include <cstdint>
