@@ -28,6 +28,8 @@ constexpr cuda::std::memory_order native_order(std::memory_order order) noexcept
 
 /// Tells an emulated GPU that the kernel's result may depend on the order of its indices.
 extern __thread bool has_used_atomics;
+/// And that it matters how many threads of a group do this.
+extern __thread bool has_added_atomically;
 
 template <class T>
 std::atomic_ref<T> native_atomic(T& object) noexcept {
@@ -96,11 +98,11 @@ class atomic_ref {
     return native().exchange(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_add(T value, order how = relaxed) const noexcept {
-    prefetch_for_writing();
+    prepare_to_add();
     return native().fetch_add(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_sub(T value, order how = relaxed) const noexcept {
-    prefetch_for_writing();
+    prepare_to_add();
     return native().fetch_sub(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_and(T value, order how = relaxed) const noexcept {
@@ -162,8 +164,11 @@ class atomic_ref {
   }
 
   /// A CPU adds floating-point numbers by a load and a swap, which would each fetch a line that others use.
-  FERRY_KERNEL void prefetch_for_writing() const noexcept {
+  FERRY_KERNEL void prepare_to_add() const noexcept {
 #if !defined(__CUDA_ARCH__)
+    if (!detail::has_added_atomically) [[unlikely]] {
+      detail::has_added_atomically = true;
+    }
     if constexpr (std::is_floating_point_v<T>) __builtin_prefetch(object_, 1);
 #endif
   }

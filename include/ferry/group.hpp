@@ -30,6 +30,9 @@ class group {
     static_assert(
         std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
         "ferry: scratch memory is not initialised, so its elements must be non-const and trivially copyable.");
+#if !defined(__CUDA_ARCH__)
+    if (state_->emulated != nullptr) detail::refuse_within_emulated_step(*state_->emulated);
+#endif
     if (!state_->has_room(count, sizeof(T), alignof(T))) {
 #if defined(FERRY_DETAIL_ON_CUDA)
       if (FERRY_DETAIL_ON_CUDA) return {static_cast<T*>(detail::end_group_for_lack_of_scratch(*state_)), count};
@@ -50,7 +53,7 @@ class group {
 #endif
 #if !defined(__CUDA_ARCH__)
     if (state_->emulated != nullptr) return detail::for_each_in_emulated_group(*state_->emulated, count, function);
-    detail::run_row(function, 0, count);
+    detail::for_each_on_core(count, function);
 #endif
   }
 

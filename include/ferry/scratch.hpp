@@ -65,7 +65,7 @@ class scratch {
   /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  /// The elements, which is what a kernel captures.
+  /// The elements, which is what a kernel captures. As for a vector, use it only while this lives.
   [[nodiscard]] std::span<T> span() const noexcept {
     return {block_ != nullptr ? static_cast<T*>(block_->data) : nullptr, size_};
   }

@@ -61,6 +61,11 @@ void accelerator::stop() {
 
 std::shared_ptr<std::byte> accelerator::take_memory(std::size_t size, std::size_t alignment, const char* purpose) {
   if (std::shared_ptr<std::byte> memory = open().pool.take(size, alignment)) return memory;
+  if (served_accelerator == this) {  // Queued kernels may be all that holds the memory of arguments and of scratch.
+    wait_for_queue();
+    scratch_->take_dropped();
+    if (std::shared_ptr<std::byte> memory = open().pool.take(size, alignment)) return memory;
+  }
   throw make_error("out of device memory: cannot allocate ", describe_bytes(size), " for ", purpose, " on ", name(),
                    ", which ", driver().describe_room(), ". Free other buffers, or work on the data in parts");
 }
@@ -209,63 +214,49 @@ scratch_block* take_scratch(long long count, std::size_t element_size) {
 scratch_block* accelerator::take_scratch(std::size_t size) {
   static_assert(max_scratch_alignment <= device_driver::alignment);
   scratch_block* block = scratch_->reuse(size);
-  if (block == nullptr) {
-    std::shared_ptr<std::byte> memory = open().pool.take(size, 1);
-    if (!memory) {
-      wait_for_queue();
-      scratch_->take_dropped();
-      memory = take_memory(size, 1, "scratch memory");
-    }
-    block = scratch_->adopt(std::move(memory), memory_pool::capacity_for(size));
-  }
+  if (block == nullptr)
+    block = scratch_->adopt(take_memory(size, 1, "scratch memory"), memory_pool::capacity_for(size));
   driver().kernel_queue().mark_uninitialised({static_cast<std::byte*>(block->data), size});
   return block;
 }
 
 void accelerator::begin_call(const callable_identity& function) {
-  open_calls_.push_back({this_thread_context().running_fiber, &function});
   driver().make_current();
+  open_calls_.push_back({this_thread_context().running_fiber, &function});
 }
 
-std::string accelerator::running_function() {
-  const callable_identity* const function = running_call().function;
-  return function != nullptr ? concat("the function ", display_name(*function)) : "a continuation";
-}
-
-accelerator::open_call& accelerator::running_call() noexcept {
-  const auto found = std::ranges::find(open_calls_, this_thread_context().running_fiber, &open_call::stack);
+accelerator::open_call& accelerator::call_on(const fiber* stack) noexcept {
+  const auto found = std::ranges::find(open_calls_, stack, &open_call::stack);
   return found != open_calls_.end() ? *found : outside_calls_;
 }
 
-const std::shared_ptr<kernel_errors>& accelerator::errors_of_call() {
-  open_call& call = running_call();
+std::string accelerator::function_of_call(const fiber* stack) {
+  const callable_identity* const function = call_on(stack).function;
+  return function != nullptr ? concat("the function ", display_name(*function)) : "code outside its calls";
+}
+
+const std::shared_ptr<kernel_errors>& accelerator::errors_of_call(const fiber* stack) {
+  open_call& call = call_on(stack);
   if (!call.errors) call.errors = driver().make_kernel_errors();
   return call.errors;
 }
 
 accelerator::queued_work accelerator::end_call() {
-  const scope_exit closed([this] {
-    std::erase_if(open_calls_, [](const open_call& each) { return each.stack == this_thread_context().running_fiber; });
+  const fiber* const stack = this_thread_context().running_fiber;
+  const scope_exit closed([this, stack] {
+    call_on(stack).errors.reset();
+    std::erase_if(open_calls_, [stack](const open_call& each) { return each.stack == stack; });
   });
   if (!is_open()) return {};
   queued_work work{.scratch = scratch_->take_dropped()};
   work.mark = driver().kernel_queue().mark();
-  for (open_call* each : {&running_call(), &outside_calls_}) {
-    if (each->errors) work.errors.push_back(std::move(each->errors));
-  }
+  work.errors = call_on(stack).errors;
   return work;
-}
-
-std::exception_ptr accelerator::queued_work::take_error() const {
-  for (const std::shared_ptr<kernel_errors>& each : errors) {
-    if (std::exception_ptr error = each->take()) return error;
-  }
-  return nullptr;
 }
 
 void accelerator::wait_for_kernels() {
   wait_for_queue();
-  const open_call& call = running_call();
+  const open_call& call = call_on(this_thread_context().running_fiber);
   if (const std::exception_ptr error = call.errors ? call.errors->take() : nullptr) std::rethrow_exception(error);
 }
 

@@ -75,24 +75,23 @@ class accelerator final : public local_device {
   /// Before the function of a call or a task. `function` must last until `end_call`.
   void begin_call(const callable_identity& function);
 
-  /// As in "the function relax".
-  std::string running_function();
-
   /// What a call has left to the device.
   struct queued_work {
-    /// Once the device has passed the mark.
-    [[nodiscard]] std::exception_ptr take_error() const;
-
     device_queue::mark_number mark = 0;
-    std::vector<std::shared_ptr<kernel_errors>> errors{};
+    std::shared_ptr<kernel_errors> errors{};  ///< May be null.
     std::vector<std::shared_ptr<std::byte>> scratch{};
   };
 
   /// After that function, even if it or `begin_call` has thrown. Throws if the device is lost.
   queued_work end_call();
 
-  /// Those of the call that is running. What a continuation starts counts for the next call that ends.
-  const std::shared_ptr<kernel_errors>& errors_of_call();
+  /// Whether a continuation or a destructor has started a kernel. `end_call`, outside any call, then takes that work.
+  [[nodiscard]] bool has_work_outside_calls() const noexcept { return outside_calls_.errors != nullptr; }
+
+  // Of the call that runs on that fiber, or else of whatever runs outside calls.
+  const std::shared_ptr<kernel_errors>& errors_of_call(const fiber* stack = this_thread_context().running_fiber);
+  /// As in "the function relax".
+  std::string function_of_call(const fiber* stack);
 
  private:
   struct parts;
@@ -116,7 +115,7 @@ class accelerator final : public local_device {
     const callable_identity* function = nullptr;
     std::shared_ptr<kernel_errors> errors{};
   };
-  open_call& running_call() noexcept;
+  open_call& call_on(const fiber* stack) noexcept;
 
   std::vector<open_call> open_calls_;
   open_call outside_calls_;

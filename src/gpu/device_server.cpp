@@ -2,6 +2,7 @@
 
 #include "base/background_thread.hpp"
 #include "device/device_pacer.hpp"
+#include "runtime/errors/uncollected.hpp"
 
 #include <limits>
 
@@ -72,6 +73,7 @@ void device_server::serve() {
   while (!stopping_) {
     bool worked = send_finished_answers();
     if (can_start_job() || (has_waiting_jobs_ && held_count_ < max_held_answers)) worked |= run_job();
+    if (hardware.has_work_outside_calls()) follow_work_outside_calls();
     if (worked) {
       pace.reset();
     } else if (held_count_ != 0) {
@@ -125,6 +127,21 @@ void device_server::follow_work(function_job& finished, std::exception_ptr error
   send_answers_up_to(reached_);
 }
 
+/// No future stands for it.
+void device_server::follow_work_outside_calls() noexcept {
+  held_answer answer{.source = 0, .request = no_request, .error = nullptr};
+  answer.then = [](const finished_work& work) {
+    if (work.error) report_uncollected("a continuation or a destructor on a GPU", work.error);
+  };
+  try {
+    answer.work = hardware.end_call();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the device is lost, which its calls will say.
+  }
+  const runtime_guard lock(runtime_lock);
+  held_.push_back(std::move(answer));
+  send_answers_up_to(reached_);
+}
+
 void device_server::run(call_job& call) noexcept {
   held_answer answer{call.source, call.head.request, nullptr};
   if (!call.head.has(call_header::wants_result)) answer.post_of = call.callable;
@@ -173,7 +190,7 @@ bool device_server::send_finished_answers() {
     for (held_answer& each : held_) {
       if (each.work.mark <= reached_) continue;
       each.error = std::current_exception();
-      each.work.errors.clear();
+      each.work.errors.reset();
     }
     send_answers_up_to(std::numeric_limits<device_queue::mark_number>::max());
     return true;
@@ -209,7 +226,7 @@ void device_server::note_kernel_failures(held_answer& answer) {
     if (answer.error) return;
   }
   // It comes before whatever the function has thrown since.
-  if (const std::exception_ptr error = answer.work.take_error()) {
+  if (const std::exception_ptr error = answer.work.errors ? answer.work.errors->take() : nullptr) {
     answer.error = on_.poison.note_failure(answer.uses, error);
     ++kernel_failures_;
   }

@@ -73,6 +73,7 @@ class device_server final : public device_target {
 
   void serve();
   void mark_end_of_work(held_answer& answer, function_job& finished) noexcept;
+  void follow_work_outside_calls() noexcept;
   [[nodiscard]] bool has_new_job() const noexcept { return own_call_.is_full() || queued_ != 0; }
   bool run_job();
   void wait_for_network();

@@ -56,6 +56,19 @@ SCENARIO(exit_with_device_work) {
   std::exit(0);
 }
 
+struct failing_at_its_end {
+  ~failing_at_its_end() {
+    ferry::parallel_for(1, [](std::size_t i) { ferry::fail("too late", i); });
+  }
+};
+
+SCENARIO(failed_device_destructor) {
+  const ferry::runtime runtime(argc, argv);
+  const ferry::target gpu = ferry::targets(ferry::device::emulated).front();
+  ferry::make_remote<failing_at_its_end>(gpu);
+  for (int i = 0; i < 3; ++i) std::cout << ferry::call(gpu, [] { return 1; });
+}
+
 SCENARIO(failed_device_post) {
   const ferry::runtime runtime(argc, argv);
   ferry::post(ferry::targets(ferry::device::cuda).front(), [] { throw std::runtime_error("nobody asked"); });

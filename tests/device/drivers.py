@@ -27,6 +27,11 @@ class Drivers(Test):
         result = run(scenario("failed_device_post"), status=1, FERRY_TARGETS="1", **simulated_gpus())
         self.assertRegex(result.stderr, "nobody collected, from a post of .* to target 2: nobody asked")
 
+    def test_the_failure_of_a_kernel_outside_any_call_is_printed_and_fails_no_call(self):
+        result = run(scenario("failed_device_destructor"), status=1, FERRY_EMULATED_GPUS="1")
+        self.assertEqual(result.stdout, "111")
+        self.assertRegex(result.stderr, "a destructor on a GPU.*too late")
+
     def test_each_rank_of_an_mpi_program_gets_a_gpu_of_its_node(self):
         cases = (("rank", "0:0:0 1:1:1"), ("rank", "0:0:0 1:1:1 2:0:0 3:1:1"), ("node", "0:0:0 1:0:1 2:0:0"))
         for mapping, expected in cases:

@@ -117,10 +117,66 @@ void shift_in_a_group(std::span<number> x) {
                          [=](ferry::group group) { group.for_each(9, [&](size_t i) { x[i + 1] = x[i] + 1; }); });
 }
 
+void add_atomically_outside_once(std::span<number> x) {
+  ferry::parallel_groups({.count = 2}, [=](ferry::group /*group*/) { ferry::atomic_ref(x[0]) += 1; });
+}
+
+void nest_calls_of_a_group(std::span<number> x) {
+  ferry::parallel_groups({.count = 1}, [=](ferry::group group) {
+    group.for_each(4, [&](size_t i) { x[i] = group.reduce(3, 0, std::plus<>{}, [](size_t) { return 1; }); });
+  });
+}
+
 TEST_F(emulated, several_threads_run_each_group) {
-  for (const auto function : {add_outside_once, sum_into_a_local, shift_in_a_group}) {
-    EXPECT_CONTAINS(error_of(function), "In a group, write only inside for_each and once");
-  }
+  EXPECT_CONTAINS(error_of(add_outside_once), "In a group, write only inside for_each and once");
+  EXPECT_CONTAINS(error_of(shift_in_a_group), "depends on the order");
+  EXPECT_CONTAINS(error_of(add_atomically_outside_once), "adds atomically outside for_each and once");
+  EXPECT_CONTAINS(error_of(nest_calls_of_a_group), "calls its group from inside");
+#if !defined(__SANITIZE_ADDRESS__)  // It can keep local variables off the stack.
+  EXPECT_CONTAINS(error_of(sum_into_a_local), "writes a local variable");
+#endif
+}
+
+struct alignas(32) best_place {
+  double value;
+  number place;
+};
+
+/// It stores structs that are mostly padding, from the kernel's own variables and from those of a step.
+void keep_the_best(std::span<number> x) {
+  const ferry::buffer<best_place> found(ferry::this_target(), 20);
+  ferry::parallel_groups({.count = 2}, [x, to = found.local()](ferry::group group) {
+    const auto at = [](size_t i) { return best_place{static_cast<double>(i * 7 % 9), static_cast<number>(i)}; };
+    const auto better = [](best_place a, best_place b) { return b.value > a.value ? b : a; };
+    const best_place best = group.reduce(9, at(0), better, at);
+    group.for_each(9, [&](size_t i) { to[10 * group.index() + i] = better(at(i), at(i + 1)); });
+    group.once([&] {
+      to[10 * group.index() + 9] = best;
+      x[group.index()] = best.place;
+    });
+  });
+}
+
+TEST_F(emulated, padding_is_no_mistake) { EXPECT_EQ(result_of(keep_the_best, 2), std::vector<number>(2, 5)); }
+
+void scatter_after_a_check(std::span<number> x) {
+  ferry::parallel_for(1, [](size_t i) { ferry::fail("a bad index", i); });
+  ferry::parallel_for(1, [=](size_t /*only*/) { x.data()[size_t{1} << 28U] = 1; });
+}
+
+TEST_F(emulated, kernels_still_run_after_one_has_failed) {
+  const std::string message = error_of(scatter_after_a_check);
+  EXPECT_CONTAINS(message, "a bad index");
+  EXPECT_CONTAINS(message, "would lose a GPU");
+}
+
+TEST_F(emulated, dropped_scratch_makes_room_for_a_buffer) {
+  const auto replace = [](size_t size) {
+    static_cast<void>(ferry::scratch<char>(16 << 20));
+    const ferry::buffer<char> first(ferry::this_target(), size / 2);
+    return ferry::buffer<char>(ferry::this_target(), size / 2 - (8 << 20)).size();
+  };
+  EXPECT_NO_THROW(ferry::call(last_gpu(), replace, gpu().info().memory));
 }
 
 void add_to_scratch(std::span<number> x) {
@@ -146,7 +202,22 @@ void read_group_scratch(std::span<number> x) {
   });
 }
 
-struct padded {
+/// Garbage ends each list at once, and with zeros it would never end.
+void walk_lists(std::span<number> x) {
+  const ferry::scratch<number> room(1);
+  ferry::parallel_for(1, [x, next = room.span()](size_t i) {
+    for (number at = next[i]; at >= 0; at = static_cast<volatile number&>(next[static_cast<size_t>(at)])) x[i] ^= 1;
+  });
+}
+
+void sum_one_too_many(std::span<number> x) {
+  const ferry::scratch<number> room(11);
+  ferry::parallel_for(10, [some = room.span()](size_t i) { some[i] = 1; });
+  ferry::parallel_for(11, [x, some = room.span()](size_t i) { x[i] = some[i]; });
+  ferry::parallel_reduce(11, 0, std::plus<>{}, [x](size_t i) { return x[i]; });
+}
+
+struct alignas(32) padded {
   double weight;
   number count;
 };
@@ -169,7 +240,8 @@ void use_scratch_rightly(std::span<number> x) {
 
 TEST_F(emulated, scratch_must_be_written_before_it_is_used) {
   EXPECT_CONTAINS(error_of(add_to_scratch), "add_to_scratch (emulated_test.cpp:");
-  for (const auto function : {add_to_scratch, copy_half_written_scratch, count_into_scratch, read_group_scratch}) {
+  for (const auto function : {add_to_scratch, copy_half_written_scratch, count_into_scratch, read_group_scratch,
+                              walk_lists, sum_one_too_many}) {
     EXPECT_CONTAINS(error_of(function), "scratch memory that is uninitialised");
   }
   EXPECT_EQ(result_of(use_scratch_rightly), std::vector<number>(1000, -2));

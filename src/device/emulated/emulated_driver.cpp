@@ -25,14 +25,14 @@ std::size_t emulated_memory_size() {
 
 class emulated_errors final : public kernel_errors {
  public:
-  std::exception_ptr take() override { return std::exchange(first, nullptr); }
+  std::exception_ptr take() override {
+    has_had_fault = false;
+    return std::exchange(first, nullptr);
+  }
 
   std::exception_ptr first;
+  bool has_had_fault = false;  ///< Since the first.
 };
-
-std::exception_ptr& first_error_in(kernel_errors& errors) noexcept {
-  return static_cast<emulated_errors&>(errors).first;
-}
 
 /// Where a side of a copy can be reached, and whose memory it is, if a device's.
 struct copy_side {
@@ -123,22 +123,23 @@ void emulated_kernel_queue::report_intrusion() {
     if (kernel != nullptr) too_early = concat(", and before the kernel in ", describe(kernel->job.site), " had run");
   }
   accelerator& device = *accelerator::current();
-  std::exception_ptr& first = first_error_in(*device.errors_of_call());
+  const fiber* const call = watch_.intruder != nullptr ? watch_.intruder.load() : this_thread_context().running_fiber;
+  std::exception_ptr& first = static_cast<emulated_errors&>(*device.errors_of_call(call)).first;
   if (first) return;
-  first = std::make_exception_ptr(
-      make_error(device.running_function(), " has touched the memory of ", device_name_, " outside a kernel", too_early,
-                 ". On a GPU that crashes. Use the span in parallel_for or parallel_reduce, or ferry::copy it"));
+  first = std::make_exception_ptr(make_error(
+      device.function_of_call(call), " has touched the memory of ", device_name_, " outside a kernel", too_early,
+      ". On a GPU that crashes. Use the span in parallel_for or parallel_reduce, or ferry::copy it"));
 }
 
-/// After an error, the rest of that call's kernels are left out, as on a CPU.
 void emulated_kernel_queue::run(const queued_kernel& kernel) noexcept {
-  std::exception_ptr& first = first_error_in(*kernel.errors);
-  if (first) return;
+  auto& errors = static_cast<emulated_errors&>(*kernel.errors);
+  if (errors.has_had_fault) return;
   const time_point begin = now();
   try {
-    run_and_check(kernel.job, mix(0, ++kernels_run_), memory_, threads_, device_name_);
+    run_and_check(kernel.job, mix(0, ++kernels_run_), memory_, threads_, device_name_, errors.first);
   } catch (...) {
-    first = std::current_exception();
+    errors.has_had_fault = errors.first != nullptr;
+    errors.first = std::current_exception();
   }
   if (traces_kernels && !kernel.job.continues_last) {
     trace_kernel({kernel.job.site, begin, now(), device::emulated, ordinal_});
@@ -150,6 +151,12 @@ emulated_driver::emulated_driver(int ordinal, device_label label)
       kernels_(memory_, ordinal, std::move(label.name)),
       small_results_(memory_.allocate(emulated_reduction_leaves * small_result)),
       large_results_(memory_.allocate(emulated_reduction_leaves * gpu_max_result_size)) {}
+
+/// What was touched before a call is none of its doing.
+void emulated_driver::make_current() {
+  install_fault_handler();
+  kernels_.report_intrusion();
+}
 
 std::byte* emulated_driver::allocate(std::size_t size) {
   const std::lock_guard lock(memory_.in_use);

@@ -40,6 +40,9 @@ class emulated_kernel_queue final : public emulated_queue {
   void mark_uninitialised(std::span<std::byte> memory) override;
   mark_number mark() override;
 
+  /// Makes an error of any touch outside a kernel since the last.
+  void report_intrusion();
+
  private:
   struct queued_kernel {
     emulated_job job;
@@ -49,7 +52,6 @@ class emulated_kernel_queue final : public emulated_queue {
   using queued_work = std::variant<queued_kernel, std::span<std::byte>>;
 
   void add(queued_work work);
-  void report_intrusion();
   void run(const queued_kernel& kernel) noexcept;
 
   int ordinal_;
@@ -74,7 +76,7 @@ class emulated_driver final : public device_driver {
   std::unique_ptr<device_queue> make_queue() override { return std::make_unique<emulated_queue>(memory_); }
   emulated_kernel_queue& kernel_queue() noexcept override { return kernels_; }
   std::shared_ptr<kernel_errors> make_kernel_errors() override;
-  void make_current() override { install_fault_handler(); }
+  void make_current() override;
   [[nodiscard]] duration eager_time() const noexcept override { return 0ns; }
 
   /// For the leaves of a reduction. Small results have their own, since a check costs what the memory is large.

@@ -54,7 +54,7 @@ std::byte* guarded_memory::allocate(std::size_t size) {
 
   const std::lock_guard lock(lock_);
   for (std::size_t offset = start; offset < start + size; offset += largest_region) {
-    regions_.emplace(offset, region{offset, std::min(largest_region, start + size - offset)});
+    regions_.emplace(offset, region{offset, std::min(largest_region, start + size - offset), offset == start});
   }
   touched_.reserve(std::bit_ceil(regions_.size()));
   written_.reserve(touched_.capacity());
@@ -82,6 +82,19 @@ void guarded_memory::free(std::byte* memory, std::size_t size) noexcept {
   gaps_[start] = end - start;
 }
 
+/// Calls `visit(region, flags)` with the flags of as much of the memory as lies in each.
+template <class Visitor>
+void guarded_memory::for_each_region(std::span<std::byte> memory, Visitor visit) noexcept {
+  const std::size_t end = offset_of(memory.data()) + memory.size();
+  for (std::size_t offset = offset_of(memory.data()); offset < end;) {
+    region* const part = region_at(offset);
+    if (part == nullptr) return;
+    const std::size_t count = std::min(end, part->offset + part->size) - offset;
+    visit(*part, std::span(flags_.data() + offset, count));
+    offset += count;
+  }
+}
+
 /// Whole regions are given back to the system, so that a buffer takes memory only where it is used.
 void guarded_memory::zero(std::span<std::byte> memory) noexcept {
   std::byte* const start = unguarded(memory.data());
@@ -90,25 +103,21 @@ void guarded_memory::zero(std::span<std::byte> memory) noexcept {
   if (discarded != 0) madvise(start, discarded, MADV_REMOVE);
   std::memset(start + discarded, 0, memory.size() - discarded);
   mark_initialised(memory);
+  for_each_region(memory, [](region& part, std::span<std::byte> /*flags*/) { part.is_scratch = false; });
 }
 
 void guarded_memory::mark_uninitialised(std::span<std::byte> memory) noexcept {
   std::memset(unguarded(memory.data()), static_cast<int>(garbage), memory.size());
-  set_flags(memory, true);
+  for_each_region(memory, [](region& part, std::span<std::byte> flags) {
+    part.is_scratch = part.has_uninitialised = true;
+    std::memset(flags.data(), 1, flags.size());
+  });
 }
 
-void guarded_memory::mark_initialised(std::span<std::byte> memory) noexcept { set_flags(memory, false); }
-
-void guarded_memory::set_flags(std::span<std::byte> memory, bool is_uninitialised) noexcept {
-  const std::size_t end = offset_of(memory.data()) + memory.size();
-  for (std::size_t offset = offset_of(memory.data()); offset < end;) {
-    region* const part = region_at(offset);
-    if (part == nullptr) return;
-    const std::size_t count = std::min(end, part->offset + part->size) - offset;
-    part->has_uninitialised |= is_uninitialised;
-    if (part->has_uninitialised) std::memset(flags_.data() + offset, is_uninitialised ? 1 : 0, count);
-    offset += count;
-  }
+void guarded_memory::mark_initialised(std::span<std::byte> memory) noexcept {
+  for_each_region(memory, [](const region& part, std::span<std::byte> flags) {
+    if (part.has_uninitialised) std::memset(flags.data(), 0, flags.size());
+  });
 }
 
 guarded_memory::region* guarded_memory::region_at(std::size_t offset) noexcept {

@@ -27,6 +27,8 @@ class guarded_memory {
 
     std::size_t offset;
     std::size_t size;
+    bool is_first;  ///< Of its allocation.
+    bool is_scratch = false;
     access state = access::closed;
     std::size_t place = 0;  ///< Once it is writable: among the bytes of all that are, in the order of `written`.
     bool has_uninitialised = false;
@@ -85,7 +87,8 @@ class guarded_memory {
   }
   region* region_at(std::size_t offset) noexcept;
   bool raise_access(region& part) noexcept;
-  void set_flags(std::span<std::byte> memory, bool is_uninitialised) noexcept;
+  template <class Visitor>
+  void for_each_region(std::span<std::byte> memory, Visitor visit) noexcept;
 
   std::size_t capacity_;
   std::size_t allocated_ = 0;

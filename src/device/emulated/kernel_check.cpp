@@ -40,6 +40,10 @@ class memory_image {
   std::vector<std::byte> bytes_;
 };
 
+constexpr const char* has_a_fault =
+    "touches memory that is not the device's, traps, or divides by zero. Look for an index out of range, an index that "
+    "is uninitialised, or a captured host address";
+
 enum class mistake : std::uint8_t { none, order, uninitialised };
 
 class checked_run {
@@ -50,7 +54,11 @@ class checked_run {
   /// What seems a mistake is tried once more on one thread. With every region open by then, no fault disturbs the
   /// stack, and atomic operations keep one order.
   void run(std::uint64_t seed) {
-    refuse_host_captures();
+    if (uses_host_captures()) {
+      throw error_of_kernel(
+          "uses host memory that it has captured: a reference, this, a container, or a span that is not the device's. "
+          "Capture by value, with [=], only numbers and the spans of the call's parameters or of a ferry::scratch");
+    }
     mistake found = try_in({.seed = seed});
     if (found != mistake::none) found = try_in({.seed = seed, .is_serial = true});
     result_.restore();
@@ -60,6 +68,17 @@ class checked_run {
           "uses scratch memory that is uninitialised, and holds garbage on a GPU. Write each element before it is "
           "read, or take a ferry::buffer, which starts at zero");
     }
+  }
+
+  /// Its results no longer count, but on a GPU it would still run.
+  void run_after(const std::exception_ptr& earlier) {
+    if (uses_host_captures()) return;
+    run_outcome outcome;
+    run_both_halves(job_, {}, outcome);
+    if (!outcome.fault) return;
+    throw error(concat(describe_exception(earlier), ". After that, the kernel in ", describe(job_.site),
+                       " has a fault, which would lose a GPU. If the first guards it, check with parallel_reduce, "
+                       "which waits"));
   }
 
  private:
@@ -72,7 +91,7 @@ class checked_run {
     return error_of_kernel(
         "depends on the order of its indices, which a GPU runs at once: one of them reads or writes what another "
         "writes. Write to a second array, or use ferry::atomic_ref or parallel_reduce",
-        job_.has_groups ? ". In a group, write only inside for_each and once, and sum with reduce" : "");
+        job_.has_groups ? ". In a group, write only inside for_each and once" : "");
   }
 
   void run_both_halves(const emulated_job& job, const run_style& style, run_outcome& outcome) {
@@ -82,7 +101,7 @@ class checked_run {
 
   /// A word that looks like a host address may be a number, or padding. So a trial has a bit set in each such word
   /// that makes it no address at all, and only a kernel that then stumbles over one is refused.
-  void refuse_host_captures() {
+  bool uses_host_captures() {
     constexpr std::uintptr_t beyond_addresses = std::uintptr_t{1} << 54U;
     struct alignas(128) aligned_words {
       std::array<std::uintptr_t, 16> words;
@@ -98,34 +117,31 @@ class checked_run {
         has_suspects = true;
       }
     }
-    if (!has_suspects) return;
+    if (!has_suspects) return false;
 
     emulated_job trial = job_;
     trial.work = copy.data();
     run_outcome outcome;
-    run_both_halves(trial, {.has_one_thread_per_group = true}, outcome);
+    run_both_halves(trial, {}, outcome);
     before_.restore();
-    if (!outcome.fault) return;
-    if (*outcome.fault != nullptr && reinterpret_cast<std::uintptr_t>(*outcome.fault) < beyond_addresses) return;
-    throw error_of_kernel(
-        "uses host memory that it has captured: a reference, this, a container, or a span that is not the device's. "
-        "Capture by value, with [=], only numbers and the spans of the call's parameters or of a ferry::scratch");
+    const auto address = reinterpret_cast<std::uintptr_t>(outcome.fault.value_or(nullptr));
+    return outcome.fault && (address == 0 || address >= beyond_addresses);
   }
 
   mistake try_in(run_style style) {
     run_outcome outcome;
     memory_image first_half(memory_);
     before_.restore();
+    const time_point start = now();
     threads_.run_half(job_, 0, style, outcome);
     if (job_.items > 1) first_half.take();
     threads_.run_half(job_, 1, style, outcome);
     if (outcome.thrown) std::rethrow_exception(outcome.thrown);
     outcome.failure.throw_if_any(job_.site);
-    if (outcome.fault) {
-      throw error_of_kernel(
-          "touches memory that is not the device's, which would be a fault on a GPU. Look for an index out of range, "
-          "an index that is uninitialised, or a captured host address");
-    }
+    if (outcome.fault) throw error_of_kernel(has_a_fault);
+    if (outcome.group_misuse != nullptr) throw error_of_kernel(outcome.group_misuse.load());
+    // With other data, a wrong kernel may never end.
+    style.time_limit = 1s + 50 * (now() - start);
     result_.take();
 
     const bool has_an_order = job_.items > 1 || job_.has_groups;
@@ -136,7 +152,7 @@ class checked_run {
   /// Runs the halves the other way round. If the items are independent, that gives the same, and each byte ends as the
   /// one half that changes it has left it. An update that a GPU could lose fails the second test.
   bool depends_on_order(run_style style, const memory_image& first_half) {
-    style.has_one_thread_per_group = true;
+    style.in_other_order = true;
     run_outcome outcome;
     memory_image second_half(memory_);
     before_.restore();
@@ -187,33 +203,36 @@ class checked_run {
     run_both_halves(job_, style, outcome);
     const auto shows_garbage = [this](const memory_region* part) { return has_used_garbage(*part); };
     if (outcome.has_stopped() || std::ranges::any_of(memory_.written(), shows_garbage)) return true;
-    for (memory_region* part : with_garbage) note_written_bytes(*part);
+    for (memory_region* part : memory_.written()) note_garbage_in(*part);
     return false;
   }
 
-  /// Garbage may be copied as it is into other scratch memory, and a few bytes of it anywhere, as padding is.
+  /// Garbage that is only copied stays marked, until something is computed from it. Outside scratch memory it must pass
+  /// for padding, which is short, and never comes first.
   [[nodiscard]] bool has_used_garbage(const memory_region& part) const noexcept {
-    constexpr std::size_t longest_padding = 7;
+    constexpr std::size_t longest_padding = 63;
     const std::byte* const with_garbage = result_.of(part);
     const std::byte* const with_zeros = memory_.bytes_of(part).data();
     if (std::memcmp(with_garbage, with_zeros, part.size) == 0) return false;
-    const std::span<const bool> was_uninitialised = memory_.flags_of(part);
+    const std::span<const bool> was_garbage = memory_.flags_of(part);
     std::size_t copied_in_a_row = 0;
     for (std::size_t i = 0; i < part.size; ++i) {
       const bool differs = with_garbage[i] != with_zeros[i];
       if (differs && (with_garbage[i] != guarded_memory::garbage || with_zeros[i] != std::byte{0})) return true;
-      copied_in_a_row = differs && !was_uninitialised[i] ? copied_in_a_row + 1 : 0;
-      if (copied_in_a_row > longest_padding) return true;
+      const bool is_copied_out = differs && !part.is_scratch && !was_garbage[i];
+      copied_in_a_row = is_copied_out ? copied_in_a_row + 1 : 0;
+      if (copied_in_a_row > longest_padding || (is_copied_out && i == 0 && part.is_first)) return true;
     }
     return false;
   }
 
-  void note_written_bytes(memory_region& part) const noexcept {
+  void note_garbage_in(memory_region& part) const noexcept {
     const std::byte* const with_garbage = result_.of(part);
     const std::byte* const with_zeros = memory_.bytes_of(part).data();
+    const bool has_some = std::memcmp(with_garbage, with_zeros, part.size) != 0;
+    if (!std::exchange(part.has_uninitialised, has_some) && !has_some) return;
     const std::span<bool> flags = memory_.flags_of(part);
-    for (std::size_t i = 0; i < part.size; ++i) flags[i] &= with_garbage[i] != with_zeros[i];
-    part.has_uninitialised = std::memchr(flags.data(), 1, flags.size()) != nullptr;
+    for (std::size_t i = 0; i < part.size; ++i) flags[i] = with_garbage[i] != with_zeros[i];
   }
 
   const emulated_job& job_;
@@ -227,10 +246,12 @@ class checked_run {
 }  // namespace
 
 void run_and_check(const emulated_job& job, std::uint64_t seed, guarded_memory& memory, kernel_threads& threads,
-                   const std::string& device_name) {
+                   const std::string& device_name, const std::exception_ptr& earlier) {
   memory.close();
   const scope_exit closed_again([&memory] { memory.close(); });
-  checked_run(job, memory, threads, device_name).run(seed);
+  checked_run kernel(job, memory, threads, device_name);
+  if (earlier) return kernel.run_after(earlier);
+  kernel.run(seed);
 }
 
 }  // namespace ferry::detail

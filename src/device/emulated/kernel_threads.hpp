@@ -1,13 +1,13 @@
 #pragma once
 
-#include "base/fiber/fiber.hpp"
+#include "base/time.hpp"
 #include "device/cpu/thread_team.hpp"
+#include "device/emulated/group_threads.hpp"
 #include "device/emulated/guarded_memory.hpp"
 #include "device/kernel/failure.hpp"
 
 #include <ferry/detail/device/emulated_launch.hpp>
 
-#include <array>
 #include <atomic>
 #include <optional>
 #include <vector>
@@ -18,7 +18,8 @@ namespace ferry::detail {
 struct run_style {
   std::uint64_t seed = 0;  ///< Of the order, and of the cut into two halves.
   bool is_serial = false;
-  bool has_one_thread_per_group = false;
+  bool in_other_order = false;  ///< Within groups.
+  duration time_limit{};        ///< Of each thread, which is abandoned after that as if it had a fault. 0 for none.
   std::byte garbage = guarded_memory::garbage;  ///< In the scratch memory of groups.
 };
 
@@ -28,6 +29,7 @@ struct run_outcome {
 
   kernel_failure failure;
   std::atomic<bool> has_used_atomics{false};
+  std::atomic<const char*> group_misuse{nullptr};
   std::atomic<bool> stopped{false};
   // The thread that has set `stopped` fills one of these.
   std::exception_ptr thrown;
@@ -45,17 +47,10 @@ class kernel_threads {
   void run_half(const emulated_job& job, std::size_t half, const run_style& style, run_outcome& outcome);
 
  private:
-  static constexpr std::size_t threads_per_group = 2;
-
-  struct worker {
-    std::array<std::unique_ptr<fiber>, threads_per_group> stacks;
-    std::vector<std::byte> group_memory;
-  };
-
   class half_run;
 
   guarded_memory& memory_;
-  std::vector<worker> workers_;
+  std::vector<group_threads> workers_;
   thread_team team_;
 };
 

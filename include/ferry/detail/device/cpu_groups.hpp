@@ -9,6 +9,17 @@
 
 namespace ferry::detail {
 
+/// Clang warns of each loop that it is told to vectorise and cannot, and here it would name the user's own function.
+template <class Function>
+void for_each_on_core(std::size_t count, const Function& function) {
+#if defined(__clang__)
+  held_locally<Function> local = function;
+  for (std::size_t i = 0; i < count; ++i) local(i);
+#else
+  run_row(function, 0, count);
+#endif
+}
+
 /// Flattened, so that the compiler sees that these groups are not emulated.
 template <class Group, class Kernel>
 [[gnu::flatten]] void run_groups(const Kernel& shared, loop_part part, std::byte* memory, std::size_t scratch_bytes) {

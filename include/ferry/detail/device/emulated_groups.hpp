@@ -5,18 +5,23 @@
 #include <ferry/detail/device/group_state.hpp>
 
 #include <cstddef>
+#include <cstring>
 
 namespace ferry::detail {
 
-// For a thread of a group. The last two end in a barrier.
+// For a thread of a group.
 
 std::byte* emulated_group_memory(emulated_thread& thread) noexcept;
 
+/// Has the kernel fail if the thread is within a step.
+void refuse_within_emulated_step(emulated_thread& thread) noexcept;
+
+/// It ends in a barrier.
 using emulated_step = void (*)(const void* function, std::size_t index);
 void run_emulated_steps(emulated_thread& thread, std::size_t count, emulated_step step, const void* function);
 
-/// Copies the `value` of the thread that runs a single step to those of the others.
-void share_emulated_value(emulated_thread& thread, void* value, std::size_t size);
+/// Room that all threads of the group share. It may not be aligned.
+void* emulated_shared_value(emulated_thread& thread, std::size_t size);
 
 template <class Function>
 void for_each_in_emulated_group(emulated_thread& thread, std::size_t count, const Function& function) {
@@ -27,8 +32,12 @@ void for_each_in_emulated_group(emulated_thread& thread, std::size_t count, cons
 template <class T, class Function>
 T share_in_emulated_group(emulated_thread& thread, T value, const Function& compute) {
   static_assert(std::is_trivially_copyable_v<T>, "ferry: the result of a group's reduce must be trivially copyable.");
-  for_each_in_emulated_group(thread, 1, [&](std::size_t /*only*/) { value = compute(); });
-  share_emulated_value(thread, &value, sizeof value);
+  for_each_in_emulated_group(thread, 1, [&](std::size_t /*only*/) {
+    const T computed = compute();
+    std::memcpy(emulated_shared_value(thread, sizeof(T)), &computed, sizeof(T));
+  });
+  std::memcpy(static_cast<void*>(&value), emulated_shared_value(thread, sizeof(T)), sizeof(T));
+  for_each_in_emulated_group(thread, 0, [](std::size_t /*none*/) {});
   return value;
 }
 
