@@ -61,15 +61,16 @@ class atomic_ref {
   using value_type = T;
   using difference_type = T;
 
+  /// No target takes a lock for it, and any number that is aligned as usual will do.
   static constexpr bool is_always_lock_free = true;
   static constexpr std::size_t required_alignment = sizeof(T);
+  [[nodiscard]] FERRY_KERNEL bool is_lock_free() const noexcept { return true; }
 
   FERRY_KERNEL explicit atomic_ref(T& object) noexcept : object_(&object) {}
   atomic_ref(const atomic_ref&) = default;
   atomic_ref& operator=(const atomic_ref&) = delete;
 
-  [[nodiscard]] FERRY_KERNEL bool is_lock_free() const noexcept { return true; }
-
+  /// These read or write it in one piece.
   [[nodiscard]] FERRY_KERNEL T load(order how = relaxed) const noexcept {
     return native().load(detail::native_order(how));
   }

@@ -89,54 +89,61 @@ class complex {
 template <class T>
 inline constexpr bool send_as_bytes<complex<T>> = true;
 
-// As for `std::complex`.
-
+/// Its real part.
 template <class T>
 constexpr T real(const complex<T>& z) noexcept {
   return z.real();
 }
 
+/// Its imaginary part.
 template <class T>
 constexpr T imag(const complex<T>& z) noexcept {
   return z.imag();
 }
 
+/// Its conjugate.
 template <class T>
 constexpr complex<T> conj(const complex<T>& z) noexcept {
   return {z.real(), -z.imag()};
 }
 
+/// The square of its magnitude.
 template <class T>
 constexpr T norm(const complex<T>& z) noexcept {
   return z.real() * z.real() + z.imag() * z.imag();
 }
 
+/// Its magnitude.
 template <class T>
 FERRY_KERNEL T abs(const complex<T>& z) noexcept {
   return detail::math::hypot(z.real(), z.imag());
 }
 
+/// Its angle, from -pi to pi.
 template <class T>
 FERRY_KERNEL T arg(const complex<T>& z) noexcept {
   return detail::math::atan2(z.imag(), z.real());
 }
 
+/// The number with that magnitude and angle.
 template <std::floating_point T>
 FERRY_KERNEL complex<T> polar(T radius, T angle = 0) noexcept {
   return {radius * detail::math::cos(angle), radius * detail::math::sin(angle)};
 }
 
+/// e to its power.
 template <class T>
 FERRY_KERNEL complex<T> exp(const complex<T>& z) noexcept {
   return ferry::polar(detail::math::exp(z.real()), z.imag());
 }
 
+/// Its natural logarithm, with an imaginary part from -pi to pi.
 template <class T>
 FERRY_KERNEL complex<T> log(const complex<T>& z) noexcept {
   return {detail::math::log(ferry::abs(z)), ferry::arg(z)};
 }
 
-/// The larger part is found first, since finding the smaller so would cancel.
+/// The root with no negative real part. The larger part is found first, since finding the smaller so would cancel.
 template <class T>
 FERRY_KERNEL complex<T> sqrt(const complex<T>& z) noexcept {
   const T larger = detail::math::sqrt(ferry::abs(z) / 2 + detail::math::fabs(z.real()) / 2);
@@ -146,6 +153,7 @@ FERRY_KERNEL complex<T> sqrt(const complex<T>& z) noexcept {
   return {larger, detail::math::copysign(smaller, z.imag())};
 }
 
+/// `exp(exponent * log(z))`
 template <class T>
 FERRY_KERNEL complex<T> pow(const complex<T>& z, const std::type_identity_t<complex<T>>& exponent) noexcept {
   if (exponent == complex<T>()) return 1;

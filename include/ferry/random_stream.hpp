@@ -44,6 +44,7 @@ class random_stream {
   constexpr random_stream(Seed seed, Index index) noexcept
       : seed_(static_cast<std::uint64_t>(seed)), index_(static_cast<std::uint64_t>(index)) {}
 
+  /// The bounds of `operator()`.
   static constexpr result_type min() noexcept { return 0; }
   static constexpr result_type max() noexcept { return ~result_type{0}; }
 
