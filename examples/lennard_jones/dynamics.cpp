@@ -89,8 +89,8 @@ FERRY_INLINE size_t gather_neighbours(ferry::group group, const atoms& all, cons
     const int z = own % side + offset % 3 - 1;
     const auto inside = [side](int place) { return (place + side) % side; };
     const auto shift = [&](int place) { return (place - inside(place)) * all.box / side; };
-    const std::span<const int> members =
-        atoms_in(cells, static_cast<size_t>((inside(x) * side + inside(y)) * side + inside(z)));
+    const int cell = (inside(x) * side + inside(y)) * side + inside(z);
+    const std::span<const int> members = atoms_in(cells, static_cast<size_t>(cell));
     if (members.size() > near.size() - count) {
       ferry::fail("too many atoms lie around one cell. Lower the density", own);
       return 0;

@@ -186,7 +186,7 @@ void mark_twice(const ferry::range<Rank>& indices, std::span<number> cells) {
 template <std::size_t Rank>
 void check_range(ferry::target where, const ferry::range<Rank>& indices) {
   constexpr std::array<std::size_t, 6> sizes{6, 5, 4, 5, 6, 7};
-  std::vector<number> expected(6 * 5 * 4 * 5 * 6 * 7);
+  std::vector<number> expected(6UL * 5 * 4 * 5 * 6 * 7);
   for (std::size_t place = 0; place < expected.size(); ++place) {
     std::size_t rest = place;
     bool is_inside = true;

@@ -86,7 +86,7 @@ void require_room_for_scratch(std::size_t size, std::size_t granted) {
 
 /// Large blocks start at different offsets, for the reason given at `cpu_device::next_stagger`.
 std::unique_ptr<cpu_scratch> map_scratch(std::size_t order) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  constexpr std::size_t worth_huge_pages = std::size_t{8} << 20U;
   constexpr std::size_t step = 3 * smallest_scratch + 2 * max_scratch_alignment;
   static constinit std::atomic<std::size_t> blocks{0};
   const std::size_t size = std::size_t{1} << order;
@@ -95,7 +95,7 @@ std::unique_ptr<cpu_scratch> map_scratch(std::size_t order) {
   constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   made->memory = mapping(mmap(nullptr, stagger + size, PROT_READ | PROT_WRITE, flags, -1, 0), stagger + size);
   if (made->memory.data() == nullptr) return nullptr;
-  if (size > 2 * huge_page) madvise(made->memory.data(), made->memory.size(), MADV_HUGEPAGE);
+  if (size >= worth_huge_pages) madvise(made->memory.data(), made->memory.size(), MADV_HUGEPAGE);
   made->data = made->memory.data() + stagger;
   made->order = order;
   return made;

@@ -59,6 +59,7 @@ constexpr cuda_point thread_extents(const Indices& indices) noexcept {
 /// each from its own origin.
 template <class Indices, class Kernel>
 __global__ void __launch_bounds__(cuda_block_size)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes nothing by reference.
     loop_kernel(const cuda_loop<Indices, Kernel> loop, cuda_point origin) {
   const Indices& indices = loop.indices;
   const cuda_point extents = thread_extents(indices);
