@@ -57,7 +57,7 @@ ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.* 
 ferry_add_device_test(emulated.lost_process device_tests device_loss.* ${emulated} FERRY_DEVICE_MAPPING=rank)
 if(mpirun)
   ferry_add_device_test(emulated.by_node device_tests ${device_suites} MPIRUN ${emulated} FERRY_TRANSPORT=mpi FERRY_DEVICE_MAPPING=node)
-  set_tests_properties(emulated.by_node PROPERTIES LABELS once)
+  set_tests_properties(emulated.by_node emulated.mpirun_mpi PROPERTIES LABELS once)
 endif()
 
 if(ferry_opencl_include_dir)

@@ -40,6 +40,14 @@ bool let_intruder_in(const void* address) noexcept {
   return true;
 }
 
+/// After a jump out of the handler. Saving the mask beforehand would cost each group a system call.
+void unblock_fault_signals() noexcept {
+  sigset_t faults;
+  sigemptyset(&faults);
+  for (const int each : fault_signals) sigaddset(&faults, each);
+  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+}
+
 void on_fault(int signal, siginfo_t* about, void* /*registers*/) {
   const scope_exit errno_is_kept([saved = errno] { errno = saved; });
   const bool is_overdue = about->si_code == SI_TIMER && about->si_value.sival_ptr == &fault_watches;
@@ -83,7 +91,7 @@ void install_fault_handler() {
   const std::lock_guard lock(installing);
   struct sigaction ours{};
   ours.sa_sigaction = on_fault;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;  // So that a jump out of it needs no change of the mask.
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (std::size_t i = 0; i < fault_signals.size(); ++i) {
     struct sigaction found{};
     sigaction(fault_signals[i], nullptr, &found);
@@ -97,7 +105,11 @@ std::optional<const void*> run_guarded(guarded_memory& memory, const std::functi
   fault_guard guard{memory};
   running_guard = &guard;
   const scope_exit unguarded([] { running_guard = nullptr; });
-  if (sigsetjmp(guard.way_out, 0) != 0) return static_cast<const void*>(guard.address);  // NOLINT(cert-err52-cpp)
+  if (sigsetjmp(guard.way_out, 0) != 0) {  // NOLINT(cert-err52-cpp)
+    running_guard = nullptr;
+    unblock_fault_signals();
+    return static_cast<const void*>(guard.address);
+  }
   part();
   return std::nullopt;
 }
