@@ -22,7 +22,8 @@ def is_ours(name):
 class Headers(Test):
     def test_only_opt_in_headers_include_a_third_party(self):
         foreign = {file for file, name in includes("include") if "." in name and not is_ours(name)}
-        only_for_nvcc = {f"ferry/detail/device/cuda_{name}.hpp" for name in ("launch", "reduce", "resident")}
+        cuda_parts = ("algorithms", "failure", "groups", "launch", "reduce", "resident")
+        only_for_nvcc = {f"ferry/detail/device/cuda_{name}.hpp" for name in cuda_parts}
         self.assertEqual(foreign, {f"ferry/{name}" for name in OPT_IN} | only_for_nvcc | {"ham/offload.hpp"})
 
     def test_each_public_header_compiles_alone(self):

@@ -5,15 +5,15 @@
 #include <vector>
 
 namespace ferry::detail {
-void throw_unfit_for_cuda(cuda_misfit what) { throw what; }
+void throw_unfit_for_gpu(const kernel_site& /*site*/, gpu_misfit what) { throw what; }
 }  // namespace ferry::detail
 
 template <class Kernel>
 bool is_refused(const Kernel& kernel) {
   try {
-    check_captures(ferry::detail::captures_of(kernel));
-  } catch (ferry::detail::cuda_misfit found) {
-    return found == ferry::detail::cuda_misfit::container;
+    check_captures({}, ferry::detail::captures_of(kernel));
+  } catch (ferry::detail::gpu_misfit found) {
+    return found == ferry::detail::gpu_misfit::container;
   }
   return false;
 }
