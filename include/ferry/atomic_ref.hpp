@@ -33,9 +33,6 @@ extern __thread bool has_added_atomically;
 
 template <class T>
 std::atomic_ref<T> native_atomic(T& object) noexcept {
-  if (!has_used_atomics) [[unlikely]] {
-    has_used_atomics = true;
-  }
   return std::atomic_ref<T>(object);
 }
 
@@ -99,12 +96,10 @@ class atomic_ref {
     return native().exchange(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_add(T value, order how = relaxed) const noexcept {
-    prepare_to_add();
-    return native().fetch_add(value, detail::native_order(how));
+    return native_for_adding().fetch_add(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_sub(T value, order how = relaxed) const noexcept {
-    prepare_to_add();
-    return native().fetch_sub(value, detail::native_order(how));
+    return native_for_adding().fetch_sub(value, detail::native_order(how));
   }
   FERRY_KERNEL T fetch_and(T value, order how = relaxed) const noexcept {
     return native().fetch_and(value, detail::native_order(how));
@@ -164,17 +159,27 @@ class atomic_ref {
     return static_cast<T>(static_cast<wrapping>(one) - static_cast<wrapping>(other));
   }
 
+  // Each of these looks at one flag only, since a second load after an atomic operation costs a tenth of the speed.
+
+  [[nodiscard]] FERRY_KERNEL auto native() const noexcept {
+#if !defined(__CUDA_ARCH__)
+    if (!detail::has_used_atomics) [[unlikely]] {
+      detail::has_used_atomics = true;
+    }
+#endif
+    return detail::native_atomic(*object_);
+  }
+
   /// A CPU adds floating-point numbers by a load and a swap, which would each fetch a line that others use.
-  FERRY_KERNEL void prepare_to_add() const noexcept {
+  [[nodiscard]] FERRY_KERNEL auto native_for_adding() const noexcept {
 #if !defined(__CUDA_ARCH__)
     if (!detail::has_added_atomically) [[unlikely]] {
-      detail::has_added_atomically = true;
+      detail::has_used_atomics = detail::has_added_atomically = true;
     }
     if constexpr (std::is_floating_point_v<T>) __builtin_prefetch(object_, 1);
 #endif
+    return detail::native_atomic(*object_);
   }
-
-  [[nodiscard]] FERRY_KERNEL auto native() const noexcept { return detail::native_atomic(*object_); }
 
   T* object_;
 };

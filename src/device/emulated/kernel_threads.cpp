@@ -70,7 +70,7 @@ class kernel_threads::half_run {
       }
     };
     const cpu_time_limit limit(style_.time_limit);
-    has_used_atomics = false;
+    has_used_atomics = has_added_atomically = false;
     if (job_.has_groups) {
       for_each_item([this](std::size_t item) { run_group(item); });
     } else {
