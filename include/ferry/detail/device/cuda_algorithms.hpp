@@ -49,8 +49,7 @@ void run_steps_on_cuda(const kernel_site& site, void* result, std::size_t result
   const auto launch = [](const void* work, const cuda_launch& where) {
     return (*static_cast<decltype(&queue_all)>(work))(where);
   };
-  run_cuda_job({site, &queue_all, 0, cuda_small_loop + 1, result_size, launch, nullptr, nullptr, cuda_architectures},
-               result);
+  queue_on_cuda(site, &queue_all, launch, result, result_size);
 }
 
 /// `call(memory, bytes, stream)`, with the temporary memory that it asks for when that is null.

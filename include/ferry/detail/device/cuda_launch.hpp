@@ -184,9 +184,10 @@ int launch_resident(const cuda_launch& where) {
 
 using cuda_launch_function = decltype(cuda_job::launch);
 
-/// Queues work that never runs as a resident kernel, such as that of groups or of CUB.
-inline void queue_on_cuda(const kernel_site& site, const void* work, cuda_launch_function launch) {
-  run_cuda_job({site, work, 0, cuda_small_loop + 1, 0, launch, nullptr, nullptr, cuda_architectures}, nullptr);
+/// Queues work that never runs as a resident kernel, such as that of groups or of CUB. Waits if there is a result.
+inline void queue_on_cuda(const kernel_site& site, const void* work, cuda_launch_function launch,
+                          void* result = nullptr, std::size_t result_size = 0) {
+  run_cuda_job({site, work, 0, cuda_small_loop + 1, result_size, launch, nullptr, nullptr, cuda_architectures}, result);
 }
 
 template <class Work>
