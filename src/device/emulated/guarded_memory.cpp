@@ -3,6 +3,7 @@
 #include "base/bits.hpp"
 #include "base/text.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,8 +35,9 @@ guarded_memory::guarded_memory(std::size_t capacity)
       saved_(reserve_addresses(capacity, MAP_PRIVATE)),
       flags_(reserve_addresses(open_.size(), MAP_PRIVATE)),
       gaps_{{largest_region, open_.size() - largest_region}} {
-  // With an old size of 0, it maps the same pages a second time.
-  if (mremap(open_.data(), 0, open_.size(), MREMAP_MAYMOVE | MREMAP_FIXED, guarded_.data()) == MAP_FAILED) {
+  // With an old size of 0, it maps the same pages a second time. UCX replaces the C library's mremap with one that
+  // drops the address.
+  if (syscall(SYS_mremap, open_.data(), 0L, open_.size(), long{MREMAP_MAYMOVE | MREMAP_FIXED}, guarded_.data()) == -1) {
     throw make_error("an emulated GPU cannot map its memory: ", describe_errno(errno));
   }
   mprotect(guarded_.data(), guarded_.size(), PROT_NONE);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -63,7 +64,8 @@ void record_file::disown() {
   void* const copy = mmap(nullptr, file_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (copy == MAP_FAILED) std::abort();
   std::memcpy(copy, mapping_, file_size_);
-  mremap(copy, file_size_, file_size_, MREMAP_MAYMOVE | MREMAP_FIXED, mapping_);
+  // UCX replaces the C library's mremap with one that drops the address.
+  syscall(SYS_mremap, copy, file_size_, file_size_, long{MREMAP_MAYMOVE | MREMAP_FIXED}, mapping_);
 }
 
 }  // namespace advisor
