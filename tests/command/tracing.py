@@ -114,6 +114,16 @@ class Tracing(Test):
             "Critical path: 2 of 3 tasks, 6 ms, 60% of the span. At most 1.3 targets could be kept busy", lines
         )
 
+    def test_the_figures_of_stored_loops(self):
+        summary = summary_of(ROOT / "tests/command/trace-2.json").stdout
+        lines = [" ".join(line.split()) for line in summary.splitlines()]
+        self.assertIn("target 1 (cpu) 8 ms 80% 1 0 0 B 0 B", lines)
+        self.assertIn("target 2 (cpu) 4 ms 40% 0 0 0 B 0 B", lines)
+        table = lines[lines.index("Runs Targets Kernel Waiting Moved Checked Loop") + 1 :][:2]
+        self.assertEqual(table, ["2 2 8 ms 5 ms 4 KiB 1 scatter", "1 1 1 ms 0 ns 0 B 0 scale"])
+        self.assertRegex(summary, "order of the mesh is what costs.*\n  scatter, in 1 of 2 runs\nRenumber the mesh")
+        self.assertIn("Critical path: 4 of 4 tasks and loops, 8 ms, 80% of the span", lines)
+
     def test_a_file_that_is_no_trace_is_named_with_the_cause(self):
         stored = STORED.read_text()
         for content, complaint in (
@@ -121,7 +131,7 @@ class Tracing(Test):
             (stored[:-20], "cut short"),
             ("[]", "ferry did not write it"),
             ('{"traceEvents": []}', "ferry did not write it"),
-            (stored.replace('"version":1', '"version":2'), "a later ferry wrote it"),
+            (stored.replace('"version":1', '"version":3'), "a later ferry wrote it"),
             (stored.replace('"dur"', '"length"'), "lacks a field"),
             ("[" * 100_000, "nested too deeply"),
         ):

@@ -89,8 +89,9 @@ int main(int argc, char** argv) {
       add_command(app, "info", "List the targets, and the back ends built in", "mpirun -n 4 ferry info");
   command::probe_request to_probe;
   const CLI::App* const probe = add_probe(app, to_probe);
-  CLI::App* const trace = add_command(app, "trace", "Print the utilisation, transfers and critical path of a trace",
-                                      "FERRY_TRACE=run.json ./app\n  ferry trace run.json");
+  CLI::App* const trace =
+      add_command(app, "trace", "Print the utilisation, loops, transfers and critical path of a trace",
+                  "FERRY_TRACE=run.json ./app\n  ferry trace run.json");
   std::string trace_path;
   trace->add_option("FILE", trace_path, "A file that FERRY_TRACE named")->required();
   command::advise_request to_advise;

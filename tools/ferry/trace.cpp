@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace command {
 namespace {
@@ -36,16 +35,6 @@ double overlap_of(const intervals& one, const intervals& other) {
 }
 
 std::string as_share(double part, double whole) { return fmt::format("{:.0f}%", whole > 0 ? 100 * part / whole : 0); }
-
-/// From the first event to the last.
-double span_of(const trace& whole) {
-  interval all{std::numeric_limits<double>::max(), 0};
-  const auto include = [&all](interval part) { all = {std::min(all.begin, part.begin), std::max(all.end, part.end)}; };
-  for (const auto& [id, target] : whole.targets) std::for_each(target.busy.begin(), target.busy.end(), include);
-  for (const traced_transfer& each : whole.transfers) include(each.time);
-  for (const auto& [name, kernel] : whole.kernels) include(kernel.span);
-  return std::max(all.end - all.begin, 0.0);
-}
 
 void print_targets(const trace& whole, double span) {
   std::map<int, std::uint64_t> bytes_in;
@@ -101,6 +90,33 @@ void print_kernels(const trace& whole) {
   }
 }
 
+void print_loops(const trace& whole) {
+  if (whole.loops.empty()) return;
+  std::vector<std::pair<std::string, traced_loop>> loops(whole.loops.begin(), whole.loops.end());
+  const auto seconds_of = [](const traced_loop& loop) { return loop.kernel_seconds + loop.waiting_seconds; };
+  std::stable_sort(loops.begin(), loops.end(), [&](const auto& one, const auto& other) {
+    return seconds_of(one.second) > seconds_of(other.second);
+  });
+  constexpr const char* row = "{:>9}  {:>7}  {:>9}  {:>9}  {:>9}  {:>7}  {}\n";
+  fmt::print("\n");
+  fmt::print(row, "Runs", "Targets", "Kernel", "Waiting", "Moved", "Checked", "Loop");
+  for (const auto& [name, loop] : loops) {
+    fmt::print(row, loop.runs, loop.targets.size(), as_time(loop.kernel_seconds), as_time(loop.waiting_seconds),
+               as_size(loop.bytes_received), loop.checked_runs, as_text(name));
+  }
+  std::string scattered;
+  for (const auto& [name, loop] : loops) {
+    if (loop.scattered_runs == 0) continue;
+    scattered += fmt::format("  {}, in {} of {} runs\n", as_text(name), loop.scattered_runs, loop.runs);
+  }
+  if (scattered.empty()) return;
+  fmt::print(
+      "\nThe order of the mesh is what costs: the targets share much of what they reach through index arrays in\n{}"
+      "Renumber the mesh so that neighbours get close numbers, as with reverse Cuthill-McKee or a space-filling "
+      "curve\n",
+      scattered);
+}
+
 /// The chain of dependent tasks that took longest, the last first. A task's number is above those that it follows.
 std::vector<const traced_task*> critical_path_of(const trace& whole) {
   struct chain {
@@ -125,6 +141,15 @@ std::vector<const traced_task*> critical_path_of(const trace& whole) {
   return path;
 }
 
+/// Empty if there are loops, which more targets would cut finer.
+std::string describe_parallelism(const trace& whole, double critical_seconds) {
+  if (!whole.loops.empty()) return "";
+  double all_seconds = 0;
+  for (const auto& [number, task] : whole.tasks) all_seconds += task.seconds;
+  return fmt::format(". At most {:.1f} targets could be kept busy",
+                     critical_seconds > 0 ? all_seconds / critical_seconds : 1);
+}
+
 void print_critical_path(const trace& whole, double span) {
   if (whole.tasks.empty()) return;
   struct share {
@@ -141,11 +166,9 @@ void print_critical_path(const trace& whole, double span) {
     of_name.seconds += task->seconds;
     seconds += task->seconds;
   }
-  double all_seconds = 0;
-  for (const auto& [number, task] : whole.tasks) all_seconds += task.seconds;
-  fmt::print("\nCritical path: {} of {} tasks, {}, {} of the span. At most {:.1f} targets could be kept busy\n",
-             path.size(), whole.tasks.size(), as_time(seconds), as_share(seconds, span),
-             seconds > 0 ? all_seconds / seconds : 1);
+  fmt::print("\nCritical path: {} of {} {}, {}, {} of the span{}\n", path.size(), whole.tasks.size(),
+             whole.loops.empty() ? "tasks" : "tasks and loops", as_time(seconds), as_share(seconds, span),
+             describe_parallelism(whole, seconds));
 
   constexpr std::size_t most_names = 10;
   std::vector<share> shares;
@@ -163,12 +186,13 @@ void print_critical_path(const trace& whole, double span) {
 
 void summarise_trace(const std::string& path) {
   const trace whole = read_trace(path);
-  const double span = span_of(whole);
+  const double span = whole.span ? whole.span->end - whole.span->begin : 0;
   fmt::print("Span from the first event to the last: {}\n", as_time(span));
   if (whole.events_dropped != 0) fmt::print("Incomplete: the last {} events were not kept\n", whole.events_dropped);
   for (const int process : whole.lost_processes) fmt::print("Incomplete: process {} died with its events\n", process);
   fmt::print("\n");
   print_targets(whole, span);
+  print_loops(whole);
   print_kernels(whole);
   print_transfers(whole);
   print_critical_path(whole, span);

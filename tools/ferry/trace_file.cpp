@@ -8,53 +8,86 @@
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
+#include <utility>
 
 namespace command {
 namespace {
 
 using plain_json = nlohmann::json;
 
-constexpr int newest_trace_version = 1;
+constexpr int newest_trace_version = 2;
+constexpr double microsecond = 1e-6;
 
 void add_task(trace& whole, const plain_json& event, interval time) {
   const plain_json& details = event.at("args");
-  const auto [place, is_new] =
-      whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name"), time.begin, 0, {}});
+  const auto [place, is_new] = whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name")});
   traced_task& task = place->second;
-  task.begin = std::min(task.begin, time.begin);
   task.seconds += time.end - time.begin;
   if (details.contains("after")) details["after"].get_to(task.after);
-  if (is_new) ++whole.targets[details.at("target")].tasks;
+  traced_target& target = whole.targets[details.at("target")];
+  target.busy.push_back(time);
+  if (is_new) ++target.tasks;
 }
 
-void add_kernel(traced_kernel& kernel, interval time) {
-  if (kernel.runs++ == 0) kernel.span = time;
-  kernel.span = {std::min(kernel.span.begin, time.begin), std::max(kernel.span.end, time.end)};
+void add_call(trace& whole, const plain_json& event, interval time) {
+  traced_target& target = whole.targets[event.at("args").at("target")];
+  target.busy.push_back(time);
+  ++target.call_slices;
+}
+
+/// One target's part in a run. The file does not say when it waited, so that is taken to have come first.
+void add_loop(trace& whole, const plain_json& event, interval time) {
+  const plain_json& details = event.at("args");
+  const int target = details.at("target");
+  const double waiting = details.at("waiting").get<double>() * microsecond;
+  const interval busy{std::min(time.begin + waiting, time.end), time.end};
+  whole.targets[target].busy.push_back(busy);
+
+  traced_loop& loop = whole.loops[event.at("name")];
+  loop.targets.insert(target);
+  loop.kernel_seconds += details.at("kernel").get<double>() * microsecond;
+  loop.waiting_seconds += waiting;
+  loop.bytes_received += details.at("bytes_received").get<std::uint64_t>();
+
+  const auto [place, is_new] = whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name")});
+  traced_task& run = place->second;
+  run.seconds = std::max(run.seconds, busy.end - busy.begin);
+  if (details.contains("after")) details["after"].get_to(run.after);
+  if (is_new) ++loop.runs;
+  if (details.value("checked", false) && !std::exchange(run.is_checked, true)) ++loop.checked_runs;
+  if (details.value("scattered", false) && !std::exchange(run.is_scattered, true)) ++loop.scattered_runs;
+}
+
+void add_kernel(trace& whole, const plain_json& event, interval time) {
+  traced_kernel& kernel = whole.kernels[event.at("name")];
+  ++kernel.runs;
   kernel.seconds += time.end - time.begin;
+}
+
+void add_transfer(trace& whole, const plain_json& event, interval time) {
+  const plain_json& details = event.at("args");
+  const int to = details.at("to");
+  whole.transfers.push_back({time, details.at("from"), to, details.value("for_target", to), details.at("bytes"),
+                             details.value("blocking", false)});
+}
+
+void add_slice(trace& whole, const plain_json& event) {
+  static const std::map<std::string, void (*)(trace&, const plain_json&, interval)> by_category{
+      {"call", add_call}, {"kernel", add_kernel}, {"loop", add_loop}, {"task", add_task}, {"transfer", add_transfer}};
+  const auto adder = by_category.find(event.value("cat", ""));
+  if (adder == by_category.end()) return;
+  const double begin = event.at("ts");
+  const interval time{begin * microsecond, (begin + event.at("dur").get<double>()) * microsecond};
+  adder->second(whole, event, time);
+  const interval so_far = whole.span.value_or(time);
+  whole.span = interval{std::min(so_far.begin, time.begin), std::max(so_far.end, time.end)};
 }
 
 void add_event(trace& whole, const plain_json& event) {
   const std::string phase = event.value("ph", "");
-  const std::string category = event.value("cat", "");
+  if (phase == "X") add_slice(whole, event);
   if (phase == "M" && event.at("args").contains("target"))
     whole.targets[event["args"]["target"]].name = event["args"].at("name");
-  if (phase != "X" || (category != "call" && category != "task" && category != "transfer" && category != "kernel"))
-    return;
-
-  const plain_json& details = event.at("args");
-  const double begin = event.at("ts");
-  const interval time{begin * 1e-6, (begin + event.at("dur").get<double>()) * 1e-6};
-  if (category == "kernel") return add_kernel(whole.kernels[event.at("name")], time);
-  if (category == "transfer") {
-    const int to = details.at("to");
-    whole.transfers.push_back({time, details.at("from"), to, details.value("for_target", to), details.at("bytes"),
-                               details.value("blocking", false)});
-    return;
-  }
-  traced_target& target = whole.targets[details.at("target")];
-  target.busy.push_back(time);
-  if (category == "call") ++target.call_slices;
-  if (category == "task") add_task(whole, event, time);
 }
 
 void check_version(const plain_json& about) {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,18 +24,30 @@ struct traced_target {
   std::size_t tasks = 0;
 };
 
+/// A task, or one run of a graph's loop.
 struct traced_task {
   std::string name;
-  double begin = 0;
-  double seconds = 0;  ///< Without its waits.
-  std::vector<std::uint64_t> after;
+  double seconds = 0;  ///< Without its waits. For a loop, those of its longest part.
+  std::vector<std::uint64_t> after{};
+  bool is_checked = false;    ///< For a loop: on any of its targets, like the next.
+  bool is_scattered = false;  ///< The order of its mesh is what costs.
+};
+
+/// All runs of one loop of a graph. Times and bytes are sums over its targets.
+struct traced_loop {
+  std::size_t runs = 0;
+  std::size_t checked_runs = 0;
+  std::size_t scattered_runs = 0;
+  std::set<int> targets;
+  double kernel_seconds = 0;
+  double waiting_seconds = 0;
+  std::uint64_t bytes_received = 0;
 };
 
 /// All runs of one kernel.
 struct traced_kernel {
   std::size_t runs = 0;
   double seconds = 0;
-  interval span;  ///< From the start of the first to the end of the last.
 };
 
 struct traced_transfer {
@@ -46,10 +60,12 @@ struct traced_transfer {
 };
 
 struct trace {
+  std::optional<interval> span;  ///< From the start of the first slice to the end of the last.
   std::map<int, traced_target> targets;
   std::unordered_map<std::uint64_t, traced_task> tasks;
   std::vector<traced_transfer> transfers;
   std::map<std::string, traced_kernel> kernels;
+  std::map<std::string, traced_loop> loops;
   std::uint64_t events_dropped = 0;
   std::vector<int> lost_processes;
 };

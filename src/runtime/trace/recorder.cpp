@@ -20,14 +20,25 @@ std::uint32_t trace_recorder::number_for(std::string_view name) {
   return found->second;
 }
 
-void trace_recorder::add(const trace_event& event) {
-  const std::lock_guard lock(lock_);
+bool trace_recorder::append(const trace_event& event) {
   if (count_ == max_events) {
     ++log_.events_dropped;
-    return;
+    return false;
   }
   if (count_++ % chunk_size == 0) log_.chunks.emplace_back().reserve(chunk_size);
   log_.chunks.back().push_back(event);
+  return true;
+}
+
+void trace_recorder::add(const trace_event& event) {
+  const std::lock_guard lock(lock_);
+  append(event);
+}
+
+void trace_recorder::add(trace_event loop, const loop_figures& figures) {
+  const std::lock_guard lock(lock_);
+  loop.amount = log_.loops.size();
+  if (append(loop)) log_.loops.push_back(figures);
 }
 
 trace_log trace_recorder::take() {

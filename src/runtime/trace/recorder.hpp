@@ -21,6 +21,7 @@ struct trace_event {
     dependency,
     blocking_transfer,  ///< One that a call or a task has stood still for.
     kernel,
+    loop,  ///< One target's part in a run of a graph's loop.
   };
 
   [[nodiscard]] bool is_transfer() const noexcept { return kind == sort::transfer || kind == sort::blocking_transfer; }
@@ -32,7 +33,17 @@ struct trace_event {
   std::int32_t from = 0;     ///< The caller, or a transfer's source.
   std::int32_t where = 0;    ///< The target that does it, or a transfer's destination.
   std::uint64_t task = 0;    ///< The one that it is, that it is for, or that has to wait. 0 for none.
-  std::uint64_t amount = 0;  ///< A transfer's bytes, or the task that has to be waited for.
+  std::uint64_t amount = 0;  ///< A transfer's bytes, the task to be waited for, or where a loop's figures are.
+};
+
+/// What a `loop_run` has beyond its event. Times are in nanoseconds.
+struct loop_figures {
+  std::int64_t kernel = 0;
+  std::int64_t waiting = 0;
+  std::uint64_t bytes_received = 0;
+  std::uint64_t bytes_used = 0;
+  bool is_checked = false;
+  bool is_scattered = false;
 };
 
 inline std::int64_t trace_time(time_point moment = now()) noexcept { return moment.time_since_epoch().count(); }
@@ -41,6 +52,7 @@ inline std::int64_t trace_time(time_point moment = now()) noexcept { return mome
 struct trace_log {
   std::vector<std::string> names;
   std::vector<std::vector<trace_event>> chunks;
+  std::vector<loop_figures> loops;
   std::uint64_t events_dropped = 0;
 };
 
@@ -56,12 +68,16 @@ class trace_recorder {
   [[nodiscard]] bool is_full();
   std::uint32_t number_for(std::string_view name);
   void add(const trace_event& event);
+  void add(trace_event loop, const loop_figures& figures);
 
   /// Stops recording.
   trace_log take();
 
  private:
   static constexpr std::size_t chunk_size = 16'000;
+
+  /// Under the lock. Returns whether there was room for it.
+  bool append(const trace_event& event);
 
   std::atomic<bool> is_on_{false};
   spin_lock lock_;

@@ -42,6 +42,29 @@ void for_each_event(const timeline& whole, Visitor visit) {
   }
 }
 
+/// Slices that overlap cannot share a track, so each takes the first lane of its target that is free.
+class lane_table {
+ public:
+  /// For slices in the order in which they begin.
+  std::size_t lane_for(const trace_event& event) {
+    std::vector<std::int64_t>& ends = ends_[event.where];
+    std::size_t lane = 0;
+    while (lane < ends.size() && ends[lane] > event.begin) ++lane;
+    ends.resize(std::max(ends.size(), lane + 1));
+    ends[lane] = event.end;
+    return lane;
+  }
+
+ private:
+  std::map<int, std::vector<std::int64_t>> ends_;  ///< By target and lane.
+};
+
+std::string details_of(const loop_figures& loop) {
+  return concat(R"(,"kernel":)", as_microseconds(loop.kernel), R"(,"waiting":)", as_microseconds(loop.waiting),
+                R"(,"bytes_received":)", loop.bytes_received, R"(,"bytes_used":)", loop.bytes_used,
+                loop.is_checked ? R"(,"checked":true)" : "", loop.is_scattered ? R"(,"scattered":true)" : "");
+}
+
 class timeline_writer {
  public:
   timeline_writer(const timeline& whole, std::FILE* file) : whole_(whole), file_(file) {}
@@ -50,6 +73,7 @@ class timeline_writer {
     write_head();
     for (const int target : whole_.targets) track_for(target, event_sort::call, 0);
     for_each_event(whole_, [this](const traced_process& process, const trace_event& event) { note(process, event); });
+    give_loops_lanes();
     for_each_event(whole_, [this](const traced_process& process, const trace_event& event) {
       if (!event.is_transfer() && event.kind != event_sort::dependency) write_work(process, event);
     });
@@ -69,9 +93,18 @@ class timeline_writer {
     std::int64_t time;
   };
 
+  /// Of a task, or of a run of a loop on all its targets.
   struct task_marks {
+    /// The slice that a transfer to that target is for, or null.
+    [[nodiscard]] const trace_event* served_by(int destination) const {
+      if (parts.empty()) return first;
+      const auto part = std::ranges::find(parts, destination, &trace_event::where);
+      return part != parts.end() ? *part : nullptr;
+    }
+
     const trace_event* first = nullptr;
     const trace_event* last = nullptr;
+    std::vector<const trace_event*> parts;  ///< Of a loop.
     std::vector<std::uint64_t> after;
   };
 
@@ -109,6 +142,7 @@ class timeline_writer {
     std::string name = whole_.name_of_target(target);
     if (kind == event_sort::launch) name += ": launches";
     if (kind == event_sort::kernel) name += ": kernels";
+    if (kind == event_sort::loop) name += ": loops";
     if (kind == event_sort::transfer) name += ": transfers in";
     const std::string of_target = kind == event_sort::call ? concat(R"(,"target":)", target) : "";
     put(R"("ph":"M","name":"thread_name",)", place_of(found->second, 0), R"(,"args":{"name":)", json_string(name),
@@ -116,17 +150,32 @@ class timeline_writer {
     return found->second;
   }
 
+  /// Of any slice but a transfer.
+  track track_of(const trace_event& event) {
+    return track_for(event.where, event.kind, event.kind == event_sort::loop ? lane_of_loop_.at(&event) : 0);
+  }
+
   void note(const traced_process& process, const trace_event& event) {
     if (event.is_transfer()) transfers_.emplace_back(&event, &process);
     if (event.kind == event_sort::dependency) tasks_[event.task].after.push_back(event.amount);
-    if (event.kind != event_sort::task) return;
+    if (event.kind != event_sort::task && event.kind != event_sort::loop) return;
     task_marks& marks = tasks_[event.task];
-    if (marks.first == nullptr) marks.first = &event;
-    marks.last = &event;
+    if (marks.first == nullptr || event.begin < marks.first->begin) marks.first = &event;
+    if (marks.last == nullptr || event.end >= marks.last->end) marks.last = &event;
+    if (event.kind == event_sort::loop) marks.parts.push_back(&event);
+  }
+
+  /// A target may start a loop while its part of another still waits.
+  void give_loops_lanes() {
+    std::vector<const trace_event*> parts;
+    for (const auto& [task, marks] : tasks_) parts.insert(parts.end(), marks.parts.begin(), marks.parts.end());
+    std::ranges::sort(parts, {}, &trace_event::begin);
+    lane_table lanes;
+    for (const trace_event* part : parts) lane_of_loop_.emplace(part, lanes.lane_for(*part));
   }
 
   void write_slice(const traced_process& process, const trace_event& event, track on, const std::string& details) {
-    constexpr std::array categories{"call", "task", "launch", "transfer", "dependency", "transfer", "kernel"};
+    constexpr std::array categories{"call", "task", "launch", "transfer", "dependency", "transfer", "kernel", "loop"};
     const char* const category = categories.at(static_cast<std::size_t>(event.kind));
     const std::vector<std::string>& names = process.log.names;
     const auto [name, is_new] = quoted_names_.try_emplace(event.name < names.size() ? names[event.name] : "");
@@ -136,10 +185,14 @@ class timeline_writer {
   }
 
   void write_work(const traced_process& process, const trace_event& event) {
-    const track on = track_for(event.where, event.kind, 0);
+    const track on = track_of(event);
     std::string details = concat(R"("target":)", event.where);
     if (event.kind != event_sort::kernel) details += concat(R"(,"caller":)", event.from);
-    if (event.kind != event_sort::task) return write_slice(process, event, on, details);
+    if (event.kind == event_sort::loop) {
+      details += details_of(process.log.loops.at(event.amount));
+    } else if (event.kind != event_sort::task) {
+      return write_slice(process, event, on, details);
+    }
     details += concat(R"(,"task":)", event.task);
     const task_marks& marks = tasks_.at(event.task);
     if (marks.first != &event) return write_slice(process, event, on, details);
@@ -150,26 +203,20 @@ class timeline_writer {
       const auto found = tasks_.find(earlier);
       if (found == tasks_.end() || found->second.last == nullptr) continue;
       const trace_event& end = *found->second.last;
-      write_arrow(near_end_of(end, track_for(end.where, end.kind, 0)), event);
+      write_arrow(near_end_of(end, track_of(end)), event);
     }
   }
 
-  /// Transfers overlap, so each takes the first lane of its destination that is free.
   void write_transfers() {
     std::sort(transfers_.begin(), transfers_.end(),
               [](const auto& one, const auto& other) { return one.first->begin < other.first->begin; });
-    std::map<int, std::vector<std::int64_t>> lane_ends;
+    lane_table lanes;
     for (const auto& [event, process] : transfers_) {
-      std::vector<std::int64_t>& ends = lane_ends[event->where];
-      std::size_t lane = 0;
-      while (lane < ends.size() && ends[lane] > event->begin) ++lane;
-      ends.resize(std::max(ends.size(), lane + 1));
-      ends[lane] = event->end;
       track_for(event->from, event_sort::call, 0);
       track_for(event->where, event_sort::call, 0);
-      const track on = track_for(event->where, event_sort::transfer, lane);
+      const track on = track_for(event->where, event_sort::transfer, lanes.lane_for(*event));
       const auto served = tasks_.find(event->task);
-      const trace_event* const task = served != tasks_.end() ? served->second.first : nullptr;
+      const trace_event* const task = served != tasks_.end() ? served->second.served_by(event->where) : nullptr;
       const std::string for_task = task != nullptr ? concat(R"(,"for_target":)", task->where) : "";
       const char* const blocking = event->kind == event_sort::blocking_transfer ? R"(,"blocking":true)" : "";
       write_slice(*process, *event, on,
@@ -183,7 +230,7 @@ class timeline_writer {
 
   /// An arrow must not point back in time, as it could with clocks that are a little apart.
   void write_arrow(anchor from, const trace_event& task) {
-    const anchor to{track_for(task.where, task.kind, 0), std::max(task.begin, std::min(from.time, task.end - 1))};
+    const anchor to{track_of(task), std::max(task.begin, std::min(from.time, task.end - 1))};
     if (to.time < from.time) return;
     const std::string common = concat(R"("cat":"dependency","name":"dependency","id":)", ++arrows_, ",");
     put(R"("ph":"s",)", common, place_of(from.on, from.time));
@@ -195,6 +242,7 @@ class timeline_writer {
   const char* separator_ = "\n{";
   std::map<std::tuple<int, event_sort, std::size_t>, track> tracks_;
   std::unordered_map<std::uint64_t, task_marks> tasks_;
+  std::unordered_map<const trace_event*, std::size_t> lane_of_loop_;
   std::unordered_map<std::string, std::string> quoted_names_;  ///< Quoting is too slow to do for each event.
   std::vector<std::pair<const trace_event*, const traced_process*>> transfers_;
   std::uint64_t arrows_ = 0;

@@ -9,7 +9,7 @@
 namespace ferry::detail {
 
 /// Raise it with any change that a reader of the old format would get wrong, and keep reading the old.
-inline constexpr int trace_version = 1;
+inline constexpr int trace_version = 2;
 
 struct traced_process {
   int rank = 0;
