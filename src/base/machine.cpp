@@ -142,8 +142,10 @@ int usable_cores() {
   return std::clamp(control_groups().cpu_quota().value_or(allowed), 1, allowed);
 }
 
+std::size_t system_page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
 std::size_t total_memory() {
-  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * system_page_size();
   return std::min(installed, control_groups().memory_limit().value_or(installed));
 }
 

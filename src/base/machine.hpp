@@ -43,6 +43,7 @@ class control_groups {
 int usable_cores();
 std::size_t total_memory();
 std::size_t available_memory();
+std::size_t system_page_size() noexcept;
 std::string host_name();
 
 /// "x86-64" or "aarch64"

@@ -1,5 +1,6 @@
 #include "device/accelerator.hpp"
 
+#include "base/bits.hpp"
 #include "base/scope_exit.hpp"
 #include "base/text.hpp"
 #include "device/cpu/scratch_pool.hpp"
@@ -22,6 +23,22 @@ constexpr std::size_t short_upload = std::size_t{64} << 10U;
 bool overlap(std::span<const std::byte> one, std::span<const std::byte> other) {
   const std::less<> before;
   return before(one.data(), other.data() + other.size()) && before(other.data(), one.data() + one.size());
+}
+
+/// It rounds the ranges outwards, since the node that has worked them out may have smaller pages.
+sparse_layout layout_in_pages(std::size_t size, std::span<const index_interval> ranges, std::size_t page_size) {
+  sparse_layout layout{round_up(size, page_size)};
+  for (const index_interval& range : ranges) {
+    if (range.size() == 0) continue;
+    const index_interval pages{range.begin / page_size * page_size,
+                               std::min(round_up(range.end, page_size), layout.size)};
+    if (!layout.backed.empty() && pages.begin <= layout.backed.back().end) {
+      layout.backed.back().end = pages.end;
+    } else {
+      layout.backed.push_back(pages);
+    }
+  }
+  return layout;
 }
 
 }  // namespace
@@ -59,26 +76,51 @@ void accelerator::stop() {
   for (copy_lane* lane : {&parts_->inward, &parts_->outward, &parts_->across}) lane->stop();
 }
 
+template <class Attempt>
+std::shared_ptr<std::byte> accelerator::take_from_pool(Attempt attempt) {
+  if (std::shared_ptr<std::byte> memory = attempt(open().pool)) return memory;
+  if (served_accelerator != this) return nullptr;
+  wait_for_queue();  // Queued kernels may be all that holds the memory of arguments and of scratch.
+  scratch_->take_dropped();
+  return attempt(open().pool);
+}
+
+void accelerator::throw_out_of_memory(const std::string& amount, const char* purpose) {
+  throw make_error("out of device memory: cannot allocate ", amount, " for ", purpose, " on ", name(), ", which ",
+                   driver().describe_room(), ". Free other buffers, or work on the data in parts");
+}
+
 std::shared_ptr<std::byte> accelerator::take_memory(std::size_t size, std::size_t alignment, const char* purpose) {
-  if (std::shared_ptr<std::byte> memory = open().pool.take(size, alignment)) return memory;
-  if (served_accelerator == this) {  // Queued kernels may be all that holds the memory of arguments and of scratch.
-    wait_for_queue();
-    scratch_->take_dropped();
-    if (std::shared_ptr<std::byte> memory = open().pool.take(size, alignment)) return memory;
-  }
-  throw make_error("out of device memory: cannot allocate ", describe_bytes(size), " for ", purpose, " on ", name(),
-                   ", which ", driver().describe_room(), ". Free other buffers, or work on the data in parts");
+  std::shared_ptr<std::byte> memory = take_from_pool([=](memory_pool& pool) { return pool.take(size, alignment); });
+  if (!memory) throw_out_of_memory(describe_bytes(size), purpose);
+  return memory;
+}
+
+void accelerator::zero(std::byte* memory, std::span<const index_interval> ranges) {
+  const std::lock_guard lock(parts_->zeroing);
+  device_queue& queue = *parts_->zeroing_queue;
+  for (const index_interval& range : ranges) queue.zero({memory + range.begin, range.size()});
+  const device_queue::mark_number zeroed = queue.mark();
+  for (device_pacer pace(driver().eager_time()); queue.reached() < zeroed;) pace.pause();
 }
 
 std::shared_ptr<std::byte> accelerator::take_zeroed(std::size_t size, std::size_t alignment, const char* purpose) {
   std::shared_ptr<std::byte> memory = take_memory(size, alignment, purpose);
-  if (size != 0) {
-    const std::lock_guard lock(parts_->zeroing);
-    device_queue& queue = *parts_->zeroing_queue;
-    queue.zero({memory.get(), size});
-    const device_queue::mark_number zeroed = queue.mark();
-    for (device_pacer pace(driver().eager_time()); queue.reached() < zeroed;) pace.pause();
+  const index_interval all{0, size};
+  if (size != 0) zero(memory.get(), {&all, 1});
+  return memory;
+}
+
+std::shared_ptr<std::byte> accelerator::take_pages(std::size_t size, std::span<const index_interval> ranges,
+                                                   const char* purpose) {
+  const sparse_layout layout = layout_in_pages(size, ranges, back_end_of(kind_).page_size);
+  if (layout.backed_size() == layout.size || !driver().has_sparse_memory()) return take_zeroed(size, 1, purpose);
+  std::shared_ptr<std::byte> memory = take_from_pool([&](memory_pool& pool) { return pool.take_sparse(layout); });
+  if (!memory) {
+    throw_out_of_memory(concat(describe_bytes(layout.backed_size()), " within ", describe_bytes(size), " of addresses"),
+                        purpose);
   }
+  zero(memory.get(), layout.backed);
   return memory;
 }
 
@@ -107,7 +149,7 @@ void accelerator::copy(const strided_bytes& from, accelerator* from_device, cons
   if (from_device == nullptr) return open().inward.submit(std::move(order));
   if (to_device == nullptr) return open().outward.submit(std::move(order));
   if (from_device != this) {
-    order.prepare = [this, from_device](copy_lane::order& /*own*/) { driver().connect_to(from_device->driver()); };
+    order.peer = &from_device->driver();
   } else if (from.is_dense() && to.is_dense() && overlap({from.data, from.size()}, {to.data, to.size()})) {
     order.prepare = [this](copy_lane::order& own) {
       own.bounce_buffer = take_memory(own.size(), 1, "an overlapping copy");

@@ -39,6 +39,11 @@ class accelerator final : public local_device {
   /// Memory that has no name, and is freed with its last owner. `purpose` is for the error.
   std::shared_ptr<std::byte> take_zeroed(std::size_t size, std::size_t alignment, const char* purpose);
 
+  /// The same, but of its `size` addresses only the `ranges` have memory, and nothing may touch the others. Those are
+  /// bytes, in order and apart, and multiples of the back end's `page_size`. A device that cannot leave out pages
+  /// gives all of them memory.
+  std::shared_ptr<std::byte> take_pages(std::size_t size, std::span<const index_interval> ranges, const char* purpose);
+
   [[nodiscard]] bool copies_from(const accelerator& other) const noexcept {
     return &other == this || (kind_ == other.kind_ && back_end_of(kind_).copies_between_devices);
   }
@@ -97,7 +102,12 @@ class accelerator final : public local_device {
   struct parts;
 
   parts& open();
+  /// Null if `attempt(pool)` is, even when this thread has let go of all that it can.
+  template <class Attempt>
+  std::shared_ptr<std::byte> take_from_pool(Attempt attempt);
+  [[noreturn]] void throw_out_of_memory(const std::string& amount, const char* purpose);
   std::shared_ptr<std::byte> take_memory(std::size_t size, std::size_t alignment, const char* purpose);
+  void zero(std::byte* memory, std::span<const index_interval> ranges);
 
   device kind_;
   int ordinal_;

@@ -18,6 +18,7 @@ struct back_end {
   bool suits_gpu_aware_mpi = false;     ///< Such an MPI takes its memory, while one of its devices is current.
   bool runs_loops = false;              ///< `parallel_for` works there, with a kernel that was compiled for it.
   const char* loop_remedy = "";         ///< For the error when it does not.
+  std::size_t page_size = 4096;         ///< The unit of `accelerator::take_pages`.
 
   // Both are null if it is not built in.
   device_survey (*survey)(const options& of_host) = nullptr;

@@ -126,10 +126,15 @@ void copy_lane::move_on_device(const step& part) {
     };
     return (is_inward ? what.to : what.from).for_each_block(part.offset, part.size, move_block);
   }
-  if (what.to.is_dense() && what.from.is_dense()) return queue_->copy(what.to.data, what.from.data, what.size());
-  for (std::size_t plane = 0; plane < what.from.planes; ++plane) {
-    queue_->copy_rows(what.to.plane(plane), what.from.plane(plane));
+  const auto move_plane = [&](const strided_bytes& to, const strided_bytes& from) {
+    if (what.peer != nullptr) return driver_.copy_from(*what.peer, *queue_, to, from);
+    queue_->copy_rows(to, from);
+  };
+  if (what.to.is_dense() && what.from.is_dense()) {
+    return move_plane(strided_bytes::of({what.to.data, what.size()}), strided_bytes::of({what.from.data, what.size()}));
   }
+  for (std::size_t plane = 0; plane < what.from.planes; ++plane)
+    move_plane(what.to.plane(plane), what.from.plane(plane));
 }
 
 std::byte* copy_lane::take_chunk() {

@@ -29,6 +29,7 @@ class copy_lane {
     strided_bytes to;
     strided_bytes from;  ///< Of the same shape, and not empty.
     copy_callback done;
+    device_driver* peer = nullptr;               ///< The source's device, if that is another.
     std::function<void(order&)> prepare{};       ///< If set, it runs first, on the lane's thread.
     std::shared_ptr<std::byte> bounce_buffer{};  ///< Device memory to pass through, for sides that overlap.
   };

@@ -4,6 +4,7 @@
 #include "base/strided_bytes.hpp"
 #include "base/time.hpp"
 
+#include <ferry/detail/base/box.hpp>
 #include <ferry/device.hpp>
 #include <ferry/options.hpp>
 
@@ -87,6 +88,18 @@ class kernel_errors {
 
 enum class memory_kind : std::uint8_t { pageable, page_locked, on_device };
 
+/// A range of addresses of which only some pages have memory. All numbers are bytes, and multiples of the page size.
+struct sparse_layout {
+  std::size_t size = 0;
+  std::vector<index_interval> backed{};  ///< In order. None is empty, and no two touch.
+
+  [[nodiscard]] std::size_t backed_size() const noexcept {
+    std::size_t total = 0;
+    for (const index_interval& range : backed) total += range.size();
+    return total;
+  }
+};
+
 /// One open device. Thread-safe. Failures throw `ferry::error`.
 class device_driver {
  public:
@@ -101,6 +114,13 @@ class device_driver {
   /// Null if the device is full.
   virtual std::byte* allocate(std::size_t size) = 0;
   virtual void free(std::byte* memory, std::size_t size) noexcept = 0;
+  /// Whether the next two work.
+  [[nodiscard]] virtual bool has_sparse_memory() const noexcept { return false; }
+
+  /// Null if the device is full, or has too few addresses left.
+  virtual std::byte* allocate_sparse(const sparse_layout& /*layout*/) { return nullptr; }
+  virtual void free_sparse(std::byte* /*memory*/, const sparse_layout& /*layout*/) noexcept {}
+
   [[nodiscard]] virtual std::size_t total_memory() const noexcept = 0;
 
   /// As in "has 2 GiB free of 80 GiB".
@@ -128,8 +148,11 @@ class device_driver {
   virtual void push_current() noexcept {}
   virtual void pop_current() noexcept {}
 
-  /// Prepares copies from another device of its kind, where the back end can make those.
-  virtual void connect_to(device_driver& /*peer*/) {}
+  /// Puts a copy of one plane on one of its own queues, from another device of its kind, where the back end can.
+  virtual void copy_from(device_driver& /*peer*/, device_queue& queue, const strided_bytes& to,
+                         const strided_bytes& from) {
+    queue.copy_rows(to, from);
+  }
 
   /// How long a thread that waits for it should keep its core.
   [[nodiscard]] virtual duration eager_time() const noexcept = 0;

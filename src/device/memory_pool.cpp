@@ -31,15 +31,34 @@ std::size_t memory_pool::capacity_for(std::size_t size) noexcept {
   return size <= large_page ? std::bit_ceil(std::max(size, smallest)) : round_up(size, large_page);
 }
 
+template <class Allocate>
+std::byte* memory_pool::take_new(std::size_t capacity, Allocate allocate) {
+  std::byte* block = allocate();
+  if (block == nullptr) {
+    shrink_to(0);
+    block = allocate();
+  }
+  const std::lock_guard lock(mutex_);
+  if (block != nullptr) capacities_.emplace(block, capacity);
+  return block;
+}
+
 std::shared_ptr<std::byte> memory_pool::take(std::size_t size, std::size_t alignment) {
   if (size > driver_.total_memory()) return nullptr;
   alignment = std::max(alignment, device_driver::alignment);
   std::size_t capacity = capacity_for(size + alignment - device_driver::alignment);
   std::byte* block = take_unused(capacity);
-  if (block == nullptr) block = take_new(capacity);
+  if (block == nullptr) block = take_new(capacity, [&] { return driver_.allocate(capacity); });
   if (block == nullptr) return nullptr;
   const std::size_t padding = (0 - reinterpret_cast<std::uintptr_t>(block)) % alignment;
   return {block + padding, [this, block, capacity](std::byte* /*aligned*/) { give_back(block, capacity); }};
+}
+
+std::shared_ptr<std::byte> memory_pool::take_sparse(const sparse_layout& layout) {
+  if (layout.backed_size() > driver_.total_memory()) return nullptr;
+  std::byte* const block = take_new(layout.size, [&] { return driver_.allocate_sparse(layout); });
+  if (block == nullptr) return nullptr;
+  return {block, [this, layout](std::byte* memory) { give_back({memory, layout}); }};
 }
 
 /// It may be an eighth larger than asked for.
@@ -53,24 +72,27 @@ std::byte* memory_pool::take_unused(std::size_t& capacity) {
   return unused_.extract(found).mapped();
 }
 
-std::byte* memory_pool::take_new(std::size_t capacity) {
-  std::byte* block = driver_.allocate(capacity);
-  if (block == nullptr) {
-    shrink_to(0);
-    block = driver_.allocate(capacity);
-  }
-  const std::lock_guard lock(mutex_);
-  if (block != nullptr) capacities_.emplace(block, capacity);
-  return block;
-}
-
 void memory_pool::give_back(std::byte* block, std::size_t capacity) {
   const std::lock_guard lock(mutex_);
   unused_.emplace(capacity, block);
   unused_bytes_ += capacity;
-  const bool is_over_limit = unused_bytes_ > driver_.total_memory() / 8;
-  if (is_over_limit) needs_trimming_.notify_one();
-  if ((is_over_limit || unused_bytes_ > kept_by_idle_pool) && !std::exchange(is_trimming_, true)) {
+  trim_if_needed();
+}
+
+void memory_pool::give_back(sparse_block block) {
+  const std::lock_guard lock(mutex_);
+  unused_sparse_.push_back(std::move(block));
+  trim_if_needed();
+}
+
+bool memory_pool::must_shrink() const noexcept {
+  return !unused_sparse_.empty() || unused_bytes_ > driver_.total_memory() / 8;
+}
+
+void memory_pool::trim_if_needed() {
+  const bool is_urgent = must_shrink();
+  if (is_urgent) needs_trimming_.notify_one();
+  if ((is_urgent || unused_bytes_ > kept_by_idle_pool) && !std::exchange(is_trimming_, true)) {
     trimmer_.submit([this] { trim_until_idle(); });
   }
 }
@@ -79,9 +101,9 @@ void memory_pool::trim_until_idle() {
   const std::size_t limit = driver_.total_memory() / 8;
   const std::size_t least = std::min(limit, kept_by_idle_pool);
   std::unique_lock lock(mutex_);
-  while (!is_ending_ && unused_bytes_ > least) {
+  while (!is_ending_ && (must_shrink() || unused_bytes_ > least)) {
     const std::size_t requests_before = requests_;
-    const bool is_urgent = needs_trimming_.wait_for(lock, 1s, [&] { return is_ending_ || unused_bytes_ > limit; });
+    const bool is_urgent = needs_trimming_.wait_for(lock, 1s, [&] { return is_ending_ || must_shrink(); });
     const bool is_idle = !is_urgent && requests_ == requests_before;
     lock.unlock();
     shrink_to(is_idle ? least : limit);
@@ -93,6 +115,13 @@ void memory_pool::trim_until_idle() {
 void memory_pool::shrink_to(std::size_t unused_bytes) {
   const std::lock_guard one_at_a_time(shrinking_);
   std::unique_lock lock(mutex_);
+  while (!unused_sparse_.empty()) {
+    const sparse_block block = take_last(unused_sparse_);
+    capacities_.erase(block.memory);
+    lock.unlock();
+    driver_.free_sparse(block.memory, block.layout);
+    lock.lock();
+  }
   while (unused_bytes_ > unused_bytes) {
     const auto largest = unused_.extract(std::prev(unused_.end()));
     unused_bytes_ -= largest.key();

@@ -25,13 +25,28 @@ class memory_pool {
   /// Not zeroed. Null if the device is full. The block comes back, without a call to the driver, with its last owner.
   std::shared_ptr<std::byte> take(std::size_t size, std::size_t alignment);
 
+  /// The same, but such a block is not used again: the pool's thread frees it.
+  std::shared_ptr<std::byte> take_sparse(const sparse_layout& layout);
+
   /// Whether the bytes lie within one of its blocks.
   [[nodiscard]] bool contains(std::span<const std::byte> bytes) const;
 
  private:
+  struct sparse_block {
+    std::byte* memory;
+    sparse_layout layout;
+  };
+
   std::byte* take_unused(std::size_t& capacity);
-  std::byte* take_new(std::size_t capacity);
+  template <class Allocate>
+  std::byte* take_new(std::size_t capacity, Allocate allocate);
   void give_back(std::byte* block, std::size_t capacity);
+  void give_back(sparse_block block);
+
+  // These two need `mutex_`.
+  [[nodiscard]] bool must_shrink() const noexcept;
+  void trim_if_needed();
+
   void trim_until_idle();
   void shrink_to(std::size_t unused_bytes);
 
@@ -41,6 +56,7 @@ class memory_pool {
   std::map<const std::byte*, std::size_t> capacities_;  ///< Of every block.
   std::multimap<std::size_t, std::byte*> unused_;
   std::size_t unused_bytes_ = 0;
+  std::vector<sparse_block> unused_sparse_;
   std::size_t requests_ = 0;
   bool is_trimming_ = false;
   bool is_ending_ = false;

@@ -1,13 +1,15 @@
 // A stand-in for libcuda.so.1 with two small GPUs, written from the contracts in <cuda.h>.
 //
 // It lets the tests run ferry's CUDA back end where there is no GPU. It says nothing of speed, nor of a GPU's memory
-// model. `TEST_SIMULATED_ARCHITECTURE` sets the compute capability, as in 700.
+// model. `TEST_SIMULATED_ARCHITECTURE` sets the compute capability, as in 700. `TEST_SIMULATED_LACK` takes
+// away "peer_access" or "virtual_memory".
 #include "machine.hpp"
 #include "simulator.hpp"
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 namespace simulator {
 namespace {
@@ -47,7 +49,16 @@ CUresult answer(T* place, Value value) {
   return CUDA_SUCCESS;
 }
 
-void* host_view(CUdeviceptr pointer) { return reinterpret_cast<void*>(pointer); }  // NOLINT(performance-no-int-to-ptr)
+bool has(std::string_view feature) {
+  const char* const lack = std::getenv("TEST_SIMULATED_LACK");
+  return lack == nullptr || lack != feature;
+}
+
+/// Addresses that the driver does not know are taken for pageable memory.
+bool can_reach(CUcontext context, CUdeviceptr address, std::size_t size) {
+  const allocation* const found = gpus().find(address, size);
+  return found != nullptr ? found->is_open_to(*context) : !gpus().is_reserved(address, 1);
+}
 
 void count_copy(const allocation* to, const allocation* from, std::size_t size) {
   if (to == nullptr || from == nullptr) counts().pageable_bytes += size;
@@ -56,6 +67,12 @@ void count_copy(const allocation* to, const allocation* from, std::size_t size) 
   } else if (to->owner->peers.contains(from->owner)) {
     counts().peer_bytes += size;
   }
+}
+
+CUresult enqueue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  if (to < from + size && from < to + size) return CUDA_ERROR_INVALID_VALUE;
+  count_copy(gpus().find(to, size), gpus().find(from, size), size);
+  return enqueue(stream, [=] { std::memcpy(host_view(to), host_view(from), size); });
 }
 
 CUresult free_after_all_work(void* memory) {
@@ -101,7 +118,9 @@ CUresult cuGetErrorString(CUresult /*code*/, const char** text) { return answer(
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 CUresult cuDeviceGetCount(int* count) { return answer(count, gpu_count); }
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) { return answer(bytes, gpu_memory); }
-CUresult cuDeviceCanAccessPeer(int* can, CUdevice one, CUdevice other) { return answer(can, one != other); }
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice one, CUdevice other) {
+  return answer(can, one != other && has("peer_access"));
+}
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return ordinal < gpu_count ? answer(device, ordinal) : CUDA_ERROR_INVALID_DEVICE;
@@ -122,6 +141,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return answer(value, architecture() / 100);
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return answer(value, architecture() % 100 / 10);
   if (which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) return answer(value, most_shared_memory);
+  if (which == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) return answer(value, has("virtual_memory"));
   return which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? answer(value, multiprocessors) : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -201,9 +221,16 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* wanted, voi
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream handle) {
   return in_stream(handle, [=](CUstream stream, held_lock&) {
-    if (to < from + size && from < to + size) return CUDA_ERROR_INVALID_VALUE;
-    count_copy(gpus().find(to, size), gpus().find(from, size), size);
-    return enqueue(stream, [=] { std::memcpy(host_view(to), host_view(from), size); });
+    const bool is_valid = can_reach(stream->context, to, size) && can_reach(stream->context, from, size);
+    return is_valid ? enqueue_copy(stream, to, from, size) : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                           std::size_t size, CUstream handle) {
+  return in_stream(handle, [=](CUstream stream, held_lock&) {
+    const bool is_valid = can_reach(to_context, to, size) && can_reach(from_context, from, size);
+    return is_valid ? enqueue_copy(stream, to, from, size) : CUDA_ERROR_INVALID_VALUE;
   });
 }
 
@@ -220,7 +247,7 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream handle) {
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t size, CUstream handle) {
   return in_stream(handle, [=](CUstream stream, held_lock&) {
-    if (gpus().find(to, size) == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    if (gpus().find(to, size) == nullptr || !can_reach(stream->context, to, size)) return CUDA_ERROR_INVALID_VALUE;
     return enqueue(stream, [=] { std::memset(host_view(to), value, size); });
   });
 }

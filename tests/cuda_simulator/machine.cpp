@@ -75,27 +75,31 @@ void machine::await_all(std::unique_lock<std::mutex>& lock, CUcontext context) {
 }
 
 void* machine::allocate(std::size_t size, CUcontext owner) {
-  constexpr int garbage = 0xcd;
   void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) std::abort();
   std::memset(memory, garbage, size);
   if (owner != nullptr) owner->allocated += size;
-  allocations_.emplace(reinterpret_cast<CUdeviceptr>(memory), allocation{size, owner});
+  allocations.emplace(reinterpret_cast<CUdeviceptr>(memory), allocation{size, owner});
   return memory;
 }
 
 void machine::free(void* memory) {
-  const auto freed = allocations_.extract(reinterpret_cast<CUdeviceptr>(memory));
-  if (!freed) std::abort();
+  const auto freed = allocations.extract(reinterpret_cast<CUdeviceptr>(memory));
+  if (!freed || freed.mapped().is_mapped) std::abort();
   if (freed.mapped().owner != nullptr) freed.mapped().owner->allocated -= freed.mapped().size;
   munmap(memory, freed.mapped().size);
 }
 
 const allocation* machine::find(CUdeviceptr address, std::size_t size) const {
-  const auto next = allocations_.upper_bound(address);
-  if (next == allocations_.begin()) return nullptr;
+  const auto next = allocations.upper_bound(address);
+  if (next == allocations.begin()) return nullptr;
   const auto& [start, found] = *std::prev(next);
   return address + size <= start + found.size ? &found : nullptr;
+}
+
+bool machine::is_reserved(CUdeviceptr address, std::size_t size) const {
+  const auto next = reservations.upper_bound(address);
+  return next != reservations.begin() && address + size <= std::prev(next)->first + std::prev(next)->second;
 }
 
 }  // namespace simulator

@@ -55,9 +55,20 @@ namespace simulator {
 inline constexpr int gpu_count = 2;
 inline constexpr std::size_t gpu_memory = std::size_t{256} << 20U;
 
+/// What fresh memory holds.
+inline constexpr int garbage = 0xcd;
+
+inline void* host_view(CUdeviceptr pointer) {
+  return reinterpret_cast<void*>(pointer);  // NOLINT(performance-no-int-to-ptr)
+}
+
 struct allocation {
   std::size_t size;
-  CUcontext owner;  ///< Null for page-locked host memory.
+  CUcontext owner;         ///< Null for page-locked host memory.
+  bool is_mapped = false;  ///< By `cuMemMap`. Only its `users` can reach it, whatever peer access is enabled.
+  std::set<int> users{};
+
+  [[nodiscard]] bool is_open_to(const CUctx_st& context) const { return !is_mapped || users.contains(context.ordinal); }
 };
 
 /// Its members need its lock.
@@ -76,7 +87,12 @@ class machine {
   /// Null unless all the bytes lie in one.
   [[nodiscard]] const allocation* find(CUdeviceptr address, std::size_t size) const;
 
+  /// Whether the bytes all lie in one range from `cuMemAddressReserve`.
+  [[nodiscard]] bool is_reserved(CUdeviceptr address, std::size_t size) const;
+
   std::mutex mutex;
+  std::map<CUdeviceptr, allocation> allocations;
+  std::map<CUdeviceptr, std::size_t> reservations;  ///< With their sizes.
   std::vector<CUctx_st> contexts;
   bool is_initialised = false;
 
@@ -85,7 +101,6 @@ class machine {
   void run(CUstream stream);
 
   std::condition_variable progress_;
-  std::map<CUdeviceptr, allocation> allocations_;
   std::deque<CUstream_st> streams_;
 };
 

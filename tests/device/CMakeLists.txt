@@ -45,15 +45,15 @@ endif()
 ferry_add_device_program(device_tests ${device_sources} emulated_test.cpp ${simulated_sources})
 ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_algorithms.*:cpu_loops.*:random_stream.*:complex.*)
 
-# It uses the library's own headers, so nvcc is spared it.
-target_sources(device_tests PRIVATE ../memory/transfer_test.cpp)
-set_source_files_properties(../memory/transfer_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
-                                                                   SKIP_UNITY_BUILD_INCLUSION ON)
+# These use the library's own headers, so nvcc is spared them.
+set(inner_sources ../memory/transfer_test.cpp sparse_memory_test.cpp)
+target_sources(device_tests PRIVATE ${inner_sources})
+set_source_files_properties(${inner_sources} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src SKIP_UNITY_BUILD_INCLUSION ON)
 ferry_add_device_test(transfers device_tests transfers.* ALL_LAUNCHES)
 
 set(emulated ENVIRONMENT TEST_DEVICE=emulated FERRY_EMULATED_GPUS=2)
 ferry_add_device_test(emulated device_tests ${device_suites} ALL_LAUNCHES ${emulated})
-ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.* ${emulated})
+ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.*:sparse_*.* ${emulated})
 ferry_add_device_test(emulated.lost_process device_tests device_loss.* ${emulated} FERRY_DEVICE_MAPPING=rank)
 if(mpirun)
   ferry_add_device_test(emulated.by_node device_tests ${device_suites} MPIRUN ${emulated} FERRY_TRANSPORT=mpi FERRY_DEVICE_MAPPING=node)
@@ -87,6 +87,11 @@ if(simulated_sources)
   target_include_directories(device_tests SYSTEM BEFORE PRIVATE ../cuda_simulator/include)
   target_compile_options(device_tests PRIVATE -includecuda_runtime.h) # As nvcc does with the real one.
   ferry_add_cuda_tests(simulated_cuda device_tests cuda.*:simulated_cuda.*)
+  ferry_add_device_test(simulated_cuda.sparse device_tests sparse_*.* ENVIRONMENT TEST_DEVICE=cuda)
+  foreach(feature peer_access virtual_memory)
+    ferry_add_device_test(simulated_cuda.no_${feature} device_tests sparse_memory.*
+                          ENVIRONMENT TEST_DEVICE=cuda TEST_SIMULATED_LACK=${feature})
+  endforeach()
   ferry_add_device_test(simulated_cuda.older_gpu device_tests older_gpu.* ENVIRONMENT TEST_DEVICE=cuda TEST_SIMULATED_ARCHITECTURE=700)
   if(mpirun) # The emulated GPUs take the other routes between processes.
     ferry_add_device_test(simulated_cuda.aware_mpi device_tests ${device_suites}:simulated_cuda.* MPIRUN

@@ -18,6 +18,7 @@ back_end cuda_back_end() noexcept {
       .suits_gpu_aware_mpi = true,
       .runs_loops = true,
       .loop_remedy = "Compile its file with nvcc; in CMake, set the file's LANGUAGE property to CUDA",
+      .page_size = std::size_t{2} << 20U,
 #ifdef FERRY_HAS_CUDA
       .survey = [](const options& /*of_host*/) { return survey_cuda(); },
       .open = open_driver<cuda_driver>,

@@ -3,10 +3,11 @@
 #include "base/text.hpp"
 #include "device/cuda/failure_records.hpp"
 #include "device/cuda/launcher.hpp"
+#include "device/cuda/sparse_memory.hpp"
 
 #include <array>
+#include <map>
 #include <mutex>
-#include <set>
 
 namespace ferry::detail {
 
@@ -28,6 +29,18 @@ class cuda_driver final : public device_driver {
     launcher_.stop_resident();
     const auto current = context_.enter();
     context_.api.cuMemFree(as_device_pointer(memory));
+  }
+
+  [[nodiscard]] bool has_sparse_memory() const noexcept override { return sparse_.is_supported(); }
+
+  std::byte* allocate_sparse(const sparse_layout& layout) override {
+    launcher_.stop_resident();
+    return sparse_.allocate(layout);
+  }
+
+  void free_sparse(std::byte* memory, const sparse_layout& /*layout*/) noexcept override {
+    launcher_.stop_resident();
+    sparse_.free(memory);
   }
 
   [[nodiscard]] std::size_t total_memory() const noexcept override { return context_.description.memory; }
@@ -75,29 +88,44 @@ class cuda_driver final : public device_driver {
   void push_current() noexcept override { context_.push(); }
   void pop_current() noexcept override { context_.pop(); }
 
-  /// Where the GPUs cannot reach each other, the driver takes the copy through host memory by itself.
-  void connect_to(device_driver& peer) override {
-    const cuda_context& other = static_cast<cuda_driver&>(peer).context_;
-    const std::lock_guard lock(mutex_);
-    if (!tried_peers_.insert(other.device).second) return;
-    enable_access(context_, other);
-    enable_access(other, context_);
+  /// Where the GPUs cannot reach each other, the driver takes the copy through host memory by itself. But a sparse
+  /// block is closed to the other GPU then, so the driver must be told whose it is.
+  void copy_from(device_driver& peer, device_queue& queue, const strided_bytes& to,
+                 const strided_bytes& from) override {
+    auto& source = static_cast<cuda_driver&>(peer);
+    if (!connect_to(source) && (sparse_.contains(to.data) || source.sparse_.contains(from.data))) {
+      return static_cast<stream_queue&>(queue).copy_rows_from(source.context_, to, from);
+    }
+    queue.copy_rows(to, from);
   }
 
   [[nodiscard]] duration eager_time() const noexcept override { return cuda_eager_time; }
 
  private:
-  static void enable_access(const cuda_context& from, const cuda_context& to) {
+  /// Returns whether each can reach the other's memory.
+  bool connect_to(cuda_driver& peer) {
+    const std::lock_guard lock(mutex_);
+    const auto [known, is_new] = is_connected_.try_emplace(peer.context_.device, false);
+    if (is_new) known->second = enable_access_to(peer) && peer.enable_access_to(*this);
+    return known->second;
+  }
+
+  bool enable_access_to(cuda_driver& peer) const {
     int is_possible = 0;
-    from.api.cuDeviceCanAccessPeer(&is_possible, from.device, to.device);
-    const auto current = from.enter();
-    if (is_possible != 0) from.api.cuCtxEnablePeerAccess(to.handle, 0);
+    context_.api.cuDeviceCanAccessPeer(&is_possible, context_.device, peer.context_.device);
+    if (is_possible == 0) return false;
+    const auto current = context_.enter();
+    const CUresult code = context_.api.cuCtxEnablePeerAccess(peer.context_.handle, 0);
+    if (code != CUDA_SUCCESS && code != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) return false;
+    peer.sparse_.share_with(context_.device);
+    return true;
   }
 
   cuda_context context_;
   std::mutex mutex_;
   std::vector<cuda_context::owned_memory> page_locked_;
-  std::set<CUdevice> tried_peers_;
+  std::map<CUdevice, bool> is_connected_;  ///< For the peers that have been tried.
+  cuda_sparse_memory sparse_{context_};
   failure_records failure_records_{context_};
   cuda_launcher launcher_;
 };

@@ -14,7 +14,9 @@
   each(cuGetErrorName) each(cuGetErrorString) each(cuInit) each(cuMemAlloc) each(cuMemFree) each(cuMemFreeHost)       \
   each(cuMemGetInfo) each(cuMemHostAlloc) each(cuMemHostGetDevicePointer) each(cuMemcpyAsync) each(cuMemsetD8Async)   \
   each(cuPointerGetAttributes) each(cuStreamCreate) each(cuStreamDestroy) each(cuStreamQuery) each(cuMemcpy2DAsync)   \
-  each(cuStreamSynchronize)
+  each(cuStreamSynchronize) each(cuMemcpyPeerAsync) each(cuMemAddressFree) each(cuMemAddressReserve)                  \
+  each(cuMemCreate) each(cuMemGetAllocationGranularity) each(cuMemMap) each(cuMemRelease) each(cuMemSetAccess)        \
+  each(cuMemUnmap)
 // clang-format on
 
 namespace ferry::detail {

@@ -51,6 +51,18 @@ class stream_queue final : public device_queue {
     context_.check(code, "copy");
   }
 
+  /// From a GPU that this one need not be able to reach.
+  void copy_rows_from(const cuda_context& source, const strided_bytes& to, const strided_bytes& from) {
+    const auto current = context_.enter();
+    for (std::size_t row = 0; row < from.rows; ++row) {
+      const CUdeviceptr to_row = as_device_pointer(to.data + row * to.row_pitch);
+      const CUdeviceptr from_row = as_device_pointer(from.data + row * from.row_pitch);
+      context_.check(
+          context_.api.cuMemcpyPeerAsync(to_row, context_.handle, from_row, source.handle, from.width, stream_),
+          "copy");
+    }
+  }
+
   void zero(std::span<std::byte> memory) override {
     const auto current = context_.enter();
     context_.check(context_.api.cuMemsetD8Async(as_device_pointer(memory.data()), 0, memory.size(), stream_),

@@ -1,3 +1,4 @@
+#include "base/machine.hpp"
 #include "device/accelerator.hpp"
 #include "device/back_ends.hpp"
 #include "device/emulated/emulated_driver.hpp"
@@ -20,6 +21,7 @@ back_end emulated_back_end() noexcept {
       .title = "an emulated GPU",
       .copies_between_devices = true,
       .runs_loops = true,
+      .page_size = system_page_size(),
       .survey = survey_emulated,
       .open = open_driver<emulated_driver>,
   };

@@ -69,6 +69,12 @@ void emulated_queue::copy(std::byte* to, const std::byte* from, std::size_t size
   } else {
     own.lock();
   }
+  if ((destination.memory != nullptr && !destination.memory->is_backed({to, size})) ||
+      (source.memory != nullptr && !source.memory->is_backed({from, size}))) {
+    throw make_error(
+        "a copy touches addresses of an emulated GPU that have no memory. Look for a span that is too long, or whose "
+        "buffer is gone");
+  }
   std::memcpy(destination.bytes, source.bytes, size);
   if (destination.memory == &memory_) memory_.mark_initialised({to, size});
 }
@@ -161,6 +167,11 @@ void emulated_driver::make_current() {
 std::byte* emulated_driver::allocate(std::size_t size) {
   const std::lock_guard lock(memory_.in_use);
   return memory_.allocate(size);
+}
+
+std::byte* emulated_driver::allocate_sparse(const sparse_layout& layout) {
+  const std::lock_guard lock(memory_.in_use);
+  return memory_.allocate(layout);
 }
 
 void emulated_driver::free(std::byte* memory, std::size_t size) noexcept {

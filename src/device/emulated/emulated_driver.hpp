@@ -68,6 +68,9 @@ class emulated_driver final : public device_driver {
 
   std::byte* allocate(std::size_t size) override;
   void free(std::byte* memory, std::size_t size) noexcept override;
+  [[nodiscard]] bool has_sparse_memory() const noexcept override { return true; }
+  std::byte* allocate_sparse(const sparse_layout& layout) override;
+  void free_sparse(std::byte* memory, const sparse_layout& layout) noexcept override { free(memory, layout.size); }
   [[nodiscard]] std::size_t total_memory() const noexcept override { return memory_.capacity(); }
   std::string describe_room() override;
   std::byte* allocate_page_locked(std::size_t size) override;

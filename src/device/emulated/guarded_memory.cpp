@@ -1,6 +1,7 @@
 #include "device/emulated/guarded_memory.hpp"
 
 #include "base/bits.hpp"
+#include "base/machine.hpp"
 #include "base/text.hpp"
 
 #include <sys/syscall.h>
@@ -16,7 +17,11 @@ namespace {
 /// Smaller ones take more faults and more of the process's mappings. With larger ones, more is saved and compared.
 constexpr std::size_t largest_region = std::size_t{1} << 20U;
 
-std::size_t system_page_size() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+/// For each byte of memory. They leave room for the closed pages, the gaps, and the pages that sparse blocks leave out.
+constexpr std::size_t addresses_per_byte = 10;
+
+/// Each may cost the process two mappings, of which Linux allows 65,530.
+constexpr std::size_t most_openings = 8192;
 
 mapping reserve_addresses(std::size_t size, int sharing) {
   void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -27,10 +32,9 @@ mapping reserve_addresses(std::size_t size, int sharing) {
 
 }  // namespace
 
-/// Twice the addresses leave room for the closed pages and the gaps.
 guarded_memory::guarded_memory(std::size_t capacity)
     : capacity_(capacity),
-      open_(reserve_addresses(2 * capacity, MAP_SHARED)),
+      open_(reserve_addresses(addresses_per_byte * capacity, MAP_SHARED)),
       guarded_(reserve_addresses(open_.size(), MAP_PRIVATE)),
       saved_(reserve_addresses(capacity, MAP_PRIVATE)),
       flags_(reserve_addresses(open_.size(), MAP_PRIVATE)),
@@ -40,13 +44,18 @@ guarded_memory::guarded_memory(std::size_t capacity)
   if (syscall(SYS_mremap, open_.data(), 0L, open_.size(), long{MREMAP_MAYMOVE | MREMAP_FIXED}, guarded_.data()) == -1) {
     throw make_error("an emulated GPU cannot map its memory: ", describe_errno(errno));
   }
-  mprotect(guarded_.data(), guarded_.size(), PROT_NONE);
+  protect_all();
   for (const mapping* each : {&open_, &guarded_}) madvise(each->data(), each->size(), MADV_DONTDUMP);
 }
 
 std::byte* guarded_memory::allocate(std::size_t size) {
   size = round_up(size, system_page_size());
-  const std::size_t with_guard = size + system_page_size();
+  return allocate({size, {{0, size}}});
+}
+
+std::byte* guarded_memory::allocate(const sparse_layout& layout) {
+  const std::size_t size = layout.backed_size();
+  const std::size_t with_guard = layout.size + system_page_size();
   const auto gap = std::ranges::find_if(gaps_, [with_guard](const auto& each) { return each.second >= with_guard; });
   if (size > room() || gap == gaps_.end()) return nullptr;
   const auto [start, gap_size] = *gap;
@@ -55,8 +64,10 @@ std::byte* guarded_memory::allocate(std::size_t size) {
   allocated_ += size;
 
   const std::lock_guard lock(lock_);
-  for (std::size_t offset = start; offset < start + size; offset += largest_region) {
-    regions_.emplace(offset, region{offset, std::min(largest_region, start + size - offset), offset == start});
+  for (const index_interval& range : layout.backed) {
+    for (std::size_t at = range.begin; at < range.end; at += largest_region) {
+      regions_.emplace(start + at, region{start + at, std::min(largest_region, range.end - at), at == 0});
+    }
   }
   touched_.reserve(std::bit_ceil(regions_.size()));
   written_.reserve(touched_.capacity());
@@ -69,10 +80,12 @@ void guarded_memory::free(std::byte* memory, std::size_t size) noexcept {
   close();
   madvise(open_.data() + start, size, MADV_REMOVE);
   madvise(flags_.data() + start, size, MADV_DONTNEED);
-  allocated_ -= size;
   {
     const std::lock_guard lock(lock_);
-    regions_.erase(regions_.find(start), regions_.lower_bound(start + size));
+    const auto beyond = regions_.lower_bound(start + size);
+    for (auto each = regions_.lower_bound(start); each != beyond; each = regions_.erase(each)) {
+      allocated_ -= each->second.size;
+    }
   }
 
   std::size_t end = start + size + system_page_size();
@@ -129,6 +142,17 @@ guarded_memory::region* guarded_memory::region_at(std::size_t offset) noexcept {
   return offset < part.offset + part.size ? &part : nullptr;
 }
 
+bool guarded_memory::is_backed(std::span<const std::byte> bytes) noexcept {
+  const std::lock_guard lock(lock_);
+  const std::size_t end = offset_of(bytes.data()) + bytes.size();
+  for (std::size_t offset = offset_of(bytes.data()); offset < end;) {
+    const region* const part = region_at(offset);
+    if (part == nullptr) return false;
+    offset = part->offset + part->size;
+  }
+  return true;
+}
+
 bool guarded_memory::open(const void* address) noexcept {
   const std::lock_guard lock(lock_);
   region* const part = region_at(offset_of(address));
@@ -152,15 +176,21 @@ bool guarded_memory::raise_access(region& part) noexcept {
     std::memcpy(saved_.data() + part.place, open_.data() + part.offset, part.size);
     written_.push_back(&part);
   }
+  if (++openings_ > most_openings) protect_all();  // The others keep their state, and are opened by their next fault.
   const int protection = part.state == region::access::writable ? PROT_READ | PROT_WRITE : PROT_READ;
   return mprotect(guarded_.data() + part.offset, part.size, protection) == 0;
+}
+
+void guarded_memory::protect_all() noexcept {
+  mprotect(guarded_.data(), guarded_.size(), PROT_NONE);
+  openings_ = 0;
 }
 
 void guarded_memory::close() noexcept {
   constexpr std::size_t kept = 16 * largest_region;
   const std::lock_guard lock(lock_);
   if (touched_.empty()) return;
-  mprotect(guarded_.data(), guarded_.size(), PROT_NONE);
+  protect_all();
   for (region* each : touched_) each->state = region::access::closed;
   if (saved_size_ > kept) madvise(saved_.data() + kept, saved_size_ - kept, MADV_DONTNEED);
   touched_.clear();

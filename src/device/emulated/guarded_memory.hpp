@@ -2,6 +2,7 @@
 
 #include "base/spin_lock.hpp"
 #include "base/system/mapping.hpp"
+#include "device/driver.hpp"
 
 #include <cstdint>
 #include <map>
@@ -48,8 +49,14 @@ class guarded_memory {
   /// saves its bytes. Returns false if nothing is allocated there.
   bool open(const void* address) noexcept;
 
+  /// Whether every byte is allocated. It needs no lock.
+  [[nodiscard]] bool is_backed(std::span<const std::byte> bytes) noexcept;
+
   /// Null if it is full. A closed page follows each allocation.
   std::byte* allocate(std::size_t size);
+  std::byte* allocate(const sparse_layout& layout);
+
+  /// `size` is that of all its addresses.
   void free(std::byte* memory, std::size_t size) noexcept;
   [[nodiscard]] std::size_t room() const noexcept { return capacity_ - allocated_; }
 
@@ -87,6 +94,7 @@ class guarded_memory {
   }
   region* region_at(std::size_t offset) noexcept;
   bool raise_access(region& part) noexcept;
+  void protect_all() noexcept;
   template <class Visitor>
   void for_each_region(std::span<std::byte> memory, Visitor visit) noexcept;
 
@@ -103,6 +111,7 @@ class guarded_memory {
   std::vector<region*> touched_;  ///< These two have room for all, since the handler cannot allocate.
   std::vector<region*> written_;
   std::size_t saved_size_ = 0;
+  std::size_t openings_ = 0;  ///< Since all pages were last protected.
 };
 
 }  // namespace ferry::detail
