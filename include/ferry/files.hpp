@@ -1,4 +1,4 @@
-// Global arrays in NumPy's .npy files and, with a dataset's name, in HDF5 files.
+// Global arrays, and those of graphs, in NumPy's .npy files and, with a dataset's name, in HDF5 files.
 //
 // The targets read and write side by side, so all of them must see the file. The saves and loads of a process happen in
 // the order in which it asks for them. Failures throw `ferry::error`.
@@ -7,7 +7,9 @@
 #include <ferry/detail/io/array_files.hpp>
 #include <ferry/future.hpp>
 #include <ferry/global_array.hpp>
+#include <ferry/graph.hpp>
 
+#include <array>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -19,6 +21,16 @@ template <class T>
 array_file file_of(const std::string& path, std::optional<std::string> dataset = {}) {
   return {path, std::move(dataset), number_type_of<std::remove_const_t<T>>()};
 }
+
+template <class T, std::size_t Rank>
+struct array_loader<array<T, Rank>> {
+  template <class... Dataset>
+  static array<T, Rank> load(graph_holder* graph, const std::string& path, const Dataset&... dataset) {
+    std::array<std::size_t, Rank> extents{};
+    shared_handle loaded = load_array(file_of<T>(path, dataset...), graph, extents);
+    return array_access::make<T>(std::move(loaded), extents);
+  }
+};
 
 }  // namespace detail
 
@@ -50,6 +62,33 @@ future<void> save_async(const std::string& path, const std::string& dataset, con
   detail::completion* const saved =
       detail::start_save(detail::file_of<T>(path, dataset), detail::global_access::view_of(array));
   return detail::future_access::make<void>(saved, detail::take_reply<void>);
+}
+
+/// For a graph's array or a slice. It waits for the graph's tasks and loops so far, and returns once the targets have
+/// written the elements: the array is then yours to change. The future is ready when the file is on the disk, and has
+/// any poison of the elements.
+template <class T, std::size_t Rank>
+future<void> save_async(const std::string& path, const array<T, Rank>& part) {
+  detail::completion* const saved = detail::start_save(detail::file_of<T>(path), detail::array_access::part_of(part));
+  return detail::future_access::make<void>(saved, detail::take_reply<void>);
+}
+
+template <class T, std::size_t Rank>
+future<void> save_async(const std::string& path, const std::string& dataset, const array<T, Rank>& part) {
+  detail::completion* const saved =
+      detail::start_save(detail::file_of<T>(path, dataset), detail::array_access::part_of(part));
+  return detail::future_access::make<void>(saved, detail::take_reply<void>);
+}
+
+/// The same, but returns when the file is on the disk. It throws any poison, and the file then stays as it was.
+template <class T, std::size_t Rank>
+void save(const std::string& path, const array<T, Rank>& part) {
+  save_async(path, part).get();
+}
+
+template <class T, std::size_t Rank>
+void save(const std::string& path, const std::string& dataset, const array<T, Rank>& part) {
+  save_async(path, dataset, part).get();
 }
 
 /// A new array with a file's extents and elements, on any targets and in any layout. The file must hold `T`s, in either

@@ -17,6 +17,15 @@
 #include <vector>
 
 namespace ferry {
+namespace detail {
+
+/// Files are a layer above graphs, so <ferry/files.hpp> has the specialisation that loads.
+template <class Array>
+struct array_loader {
+  static_assert(never<Array>, "ferry: graph.load needs <ferry/files.hpp>. Include that, or <ferry/ferry.hpp>.");
+};
+
+}  // namespace detail
 
 /// Settings of a graph.
 struct graph_options {
@@ -97,6 +106,19 @@ class graph {
   template <class T, std::size_t Rank>
   ferry::array<T, Rank> array(const detail::any_integer (&extents)[Rank]) {
     return array<T>(std::string_view(), extents);
+  }
+
+  /// A new array with the extents and elements of a .npy file, read after the tasks and loops so far. The file must
+  /// hold `T`s, and have `Rank` dimensions. Needs <ferry/files.hpp>.
+  template <class T, std::size_t Rank = 1>
+  ferry::array<T, Rank> load(const std::string& path) {
+    return detail::array_loader<ferry::array<T, Rank>>::load(holder_, path);
+  }
+
+  /// The same for a dataset of an HDF5 file.
+  template <class T, std::size_t Rank = 1>
+  ferry::array<T, Rank> load(const std::string& path, const std::string& dataset) {
+    return detail::array_loader<ferry::array<T, Rank>>::load(holder_, path, dataset);
   }
 
   /// Adds the task `function(arguments...)`, and returns a future of its result, which may be dropped. `in`, `out`,

@@ -1,7 +1,8 @@
 target_sources(
   ferry
   PRIVATE
-  array_files.cpp
+  box_grid.cpp
+  box_tasks.cpp
   file/draft.cpp
   file/file_edit.cpp
   file/file_locks.cpp
@@ -9,7 +10,10 @@ target_sources(
   file/patches.cpp
   file/posix_file.cpp
   file/stored_array.cpp
+  file_jobs.cpp
   file_shares.cpp
+  global_files.cpp
+  graph_files.cpp
   npy_header.cpp
   shares.cpp
 )

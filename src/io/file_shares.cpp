@@ -11,16 +11,6 @@
 namespace ferry::detail {
 namespace {
 
-posix_file open_as_the_sender_saw_it(const io_service& io, const file_job& job) {
-  std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
-  if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
-    return std::move(*file);
-  }
-  throw file_fault("target ", io.global.messages.peers.own_rank(), " on ", host_name(), " sees ",
-                   file ? "another file" : "no file",
-                   " there. Use a file system that all the targets share, and let nothing else change the file");
-}
-
 /// Moves the boxes of one share between the file and the array.
 class share_transfer {
  public:
@@ -29,26 +19,26 @@ class share_transfer {
 
   void write(int sender) {
     const std::unique_ptr<mpi_file> together = open_together(sender, true);
-    const posix_file file = open_as_the_sender_saw_it(io_, job_);
+    const posix_file file = io_.open_file(job_);
     for (std::size_t number = 0; number < share_.box_count(); ++number) {
       const box elements = share_.box_at(number);
       const std::span<std::byte> direct = in_own_part(elements);
       if (direct.empty()) io_.global.arrays.read(slice_at(elements), stage(elements));
       const bytes_view bytes = direct.empty() ? staged_.view() : direct;
       const std::uint64_t offset = offset_of(elements);
-      if (job_.locks_pages) {
-        write_with_pages_locked(file, offset, bytes);
+      if (together) {
+        together->write_at_all(offset, bytes);
+        file.start_sync(offset, bytes.size());
       } else {
-        together ? together->write_at_all(offset, bytes) : file.write_at(offset, bytes);
+        write_stretch(job_, file, offset, bytes);
       }
-      file.start_sync(offset, bytes.size());
     }
     together ? together->close() : file.sync();
   }
 
   void read(int sender) {
     const std::unique_ptr<mpi_file> together = open_together(sender, false);
-    const posix_file file = open_as_the_sender_saw_it(io_, job_);
+    const posix_file file = io_.open_file(job_);
     const auto decoder = job_.storage.needs_hdf5 ? open_hdf5_dataset(job_.path, job_.dataset, job_.type) : nullptr;
     for (std::size_t number = 0; number < share_.box_count(); ++number) {
       const box elements = share_.box_at(number);
@@ -64,7 +54,7 @@ class share_transfer {
       if (direct.empty()) io_.global.arrays.write(staged, slice_at(elements));
     }
     if (together) together->close();
-    open_as_the_sender_saw_it(io_, job_);
+    static_cast<void>(io_.open_file(job_));
   }
 
  private:
@@ -118,17 +108,40 @@ class share_transfer {
 
 }  // namespace
 
+posix_file io_service::open_file(const file_job& job) const {
+  std::optional<posix_file> file = posix_file::open_if_there(job.path, job.stamp ? O_RDONLY : O_RDWR);
+  if (file && (job.stamp ? file->stamp() == *job.stamp : posix_file::open_if_there(job.draft, O_RDONLY).has_value())) {
+    return std::move(*file);
+  }
+  throw file_fault("target ", global.messages.peers.own_rank(), " on ", host_name(), " sees ",
+                   file ? "another file" : "no file",
+                   " there. Use a file system that all the targets share, and let nothing else change the file");
+}
+
+void write_stretch(const file_job& job, const posix_file& file, std::uint64_t offset, bytes_view bytes) {
+  if (job.sharing == page_sharing::with_locks) {
+    write_with_pages_locked(file, offset, bytes);
+  } else {
+    file.write_at(offset, bytes);
+  }
+  file.start_sync(offset, bytes.size());
+}
+
 void io_service::do_share(int sender, const file_op& operation, const std::vector<global_view>& views) const {
   using enum file_op::action;
   const file_job& job = operation.job;
-  const global_view& array = views.at(0);
-  const std::optional<std::size_t> part = global.arrays.own_part(global_state::of(array));
-  if (!part) throw_corrupt("it asks for a share of another's array");
+  const auto own_share = [&] {
+    const global_view& array = views.at(0);
+    const std::optional<std::size_t> part = global.arrays.own_part(global_state::of(array));
+    if (!part) throw_corrupt("it asks for a share of another's array");
+    return share_transfer(*this, job, array, *part);
+  };
   try {
     naming_the_task(job.task, [&] {
-      if (operation.what == check_file) open_as_the_sender_saw_it(*this, job);
-      if (operation.what == write_share) share_transfer(*this, job, array, *part).write(sender);
-      if (operation.what == read_share) share_transfer(*this, job, array, *part).read(sender);
+      if (operation.what == check_file) static_cast<void>(open_file(job));
+      if (operation.what == sync_file) open_file(job).sync();
+      if (operation.what == write_share) own_share().write(sender);
+      if (operation.what == read_share) own_share().read(sender);
     });
   } catch (const mpi_file::failure& failure) {
     throw make_error("cannot ", job.task, ": ", failure.what());

@@ -5,6 +5,9 @@
 
 namespace ferry::detail {
 
+/// How targets keep from undoing each other's writes to a page of the file that they share.
+enum class page_sharing : std::uint8_t { by_file_system, with_locks, in_turn };
+
 /// What the targets are told of a save or a load.
 struct file_job {
   std::string task;  ///< As in "load 'a.npy'", for messages.
@@ -13,15 +16,16 @@ struct file_job {
   std::string dataset;
   number_type type;
   element_storage storage;
-  std::optional<file_stamp> stamp;  ///< For a load.
-  bool is_collective = false;       ///< Through MPI-IO.
-  bool locks_pages = false;         ///< Never in a collective job.
+  std::optional<file_stamp> stamp;                      ///< For a load.
+  bool is_collective = false;                           ///< Through MPI-IO.
+  page_sharing sharing = page_sharing::by_file_system;  ///< Always that in a collective job.
 };
 
-/// A remote operation on one view: the receiver does its share of a save or a load.
+/// A remote operation: the receiver does its share of a save or a load. The last two actions take a global array's
+/// view.
 struct file_op {
   static constexpr message_type type{192, urgency::prompt};
-  enum class action : std::uint8_t { check_file, write_share, read_share };
+  enum class action : std::uint8_t { check_file, sync_file, write_share, read_share };
 
   action what;
   file_job job;
@@ -38,12 +42,18 @@ auto naming_the_task(const std::string& task, const Work& work) {
   }
 }
 
+/// Writes elements as the job's `sharing` asks, and starts them on their way to the disk.
+void write_stretch(const file_job& job, const posix_file& file, std::uint64_t offset, bytes_view bytes);
+
 /// A process's part in parallel files. Their work runs on the background threads of global arrays.
 class io_service final : public service {
  public:
   explicit io_service(runtime_context& runtime) : global(runtime.get<global_service>()), mpi(runtime.job.mpi) {
     global.background.serve<file_op>(runtime.services, std::bind_front(&io_service::do_share, this));
   }
+
+  /// For a target. Throws `file_fault` unless it is the file that the job's sender has. Needs no lock.
+  [[nodiscard]] posix_file open_file(const file_job& job) const;
 
   global_service& global;
   mpi_job* const mpi;  ///< Null unless the job runs over MPI.

@@ -5,11 +5,6 @@
 namespace ferry::detail {
 namespace {
 
-/// Small beside a share, since it may have to be held twice, and large enough for a parallel file system.
-std::size_t box_bytes_for(std::size_t share_bytes) noexcept {
-  return std::clamp(share_bytes / 32, std::size_t{64} << 10U, std::size_t{16} << 20U);
-}
-
 bool is_split_into_rows(const selected_elements& array) noexcept {
   const axis& rows = array.shape.axes[point_rank - array.shape.rank];
   return rows.parts == array.shape.part_count() && rows.block == 0 && array.chosen.steps == point{1, 1, 1};
@@ -20,8 +15,8 @@ bool is_split_into_rows(const selected_elements& array) noexcept {
 file_share::file_share(const selected_elements& array, const element_storage& storage, std::size_t part)
     : reversed_from_(storage.is_fortran ? point_rank - array.shape.rank : point_rank - 1),
       file_extents_(reordered(array.chosen.counts)),
-      is_own_(is_split_into_rows(array) && reversed_from_ == point_rank - 1 && storage.chunk == point{1, 1, 1}),
-      region_(box::of_extents(file_extents_)) {
+      is_own_(is_split_into_rows(array) && reversed_from_ == point_rank - 1 && storage.chunk == no_chunks) {
+  box region = box::of_extents(file_extents_);
   const std::size_t parts = array.shape.part_count();
   const std::size_t element_size = array.shape.element_size;
   if (is_own_) {
@@ -29,40 +24,13 @@ file_share::file_share(const selected_elements& array, const element_storage& st
     const axis& rows = array.shape.axes[along];
     const std::size_t offset = array.chosen.offsets[along];
     const std::size_t first_row = rows.global({part, 0});
-    region_[along].begin = std::clamp(first_row, offset, offset + file_extents_[along]) - offset;
-    region_[along].end = std::clamp(first_row + rows.count(part), offset, offset + file_extents_[along]) - offset;
+    region[along].begin = std::clamp(first_row, offset, offset + file_extents_[along]) - offset;
+    region[along].end = std::clamp(first_row + rows.count(part), offset, offset + file_extents_[along]) - offset;
   }
-  if (region_.empty()) return;
-  choose_boxes(storage.chunk, box_bytes_for(array.chosen.size() / parts * element_size) / element_size);
-  const axis dealt = axis::split(boxes_along_[0] * boxes_along_[1] * boxes_along_[2], is_own_ ? 1 : parts);
+  boxes_ = box_grid(region, storage.chunk, box_bytes_for(array.chosen.size() / parts * element_size) / element_size);
+  const axis dealt = axis::split(boxes_.size(), is_own_ ? 1 : parts);
   first_ = dealt.global({is_own_ ? 0 : part, 0});
   end_ = first_ + dealt.count(is_own_ ? 0 : part);
-}
-
-/// Whole chunks, and an axis grows only when those after it are whole.
-void file_share::choose_boxes(const point& chunk, std::size_t most_elements) noexcept {
-  constexpr std::size_t most_chunks = 1024;  // HDF5 takes some kilobytes for each.
-  for (std::size_t along = 0; along < point_rank; ++along) {
-    box_extents_[along] = std::min(chunk[along], region_.extent(along));
-  }
-  const auto box_size = [this] { return box::of_extents(box_extents_).size(); };
-  if (chunk != point{1, 1, 1} && box_size() < most_elements / most_chunks) most_elements = box_size() * most_chunks;
-  for (std::size_t along = point_rank; along-- != 0;) {
-    const std::size_t growth = std::max<std::size_t>(most_elements / box_size(), 1);
-    box_extents_[along] = std::min(box_extents_[along] * growth, region_.extent(along));
-    boxes_along_[along] = (region_.extent(along) - 1) / box_extents_[along] + 1;
-    if (boxes_along_[along] != 1) most_elements = 0;
-  }
-}
-
-box file_share::box_at(std::size_t number) const noexcept {
-  box found = region_;
-  number += first_;
-  for (std::size_t along = point_rank; along-- != 0; number /= boxes_along_[along]) {
-    found[along].begin = region_[along].begin + number % boxes_along_[along] * box_extents_[along];
-    found[along].end = std::min(found[along].begin + box_extents_[along], region_[along].end);
-  }
-  return found;
 }
 
 std::uint64_t file_share::position_of(const box& elements) const noexcept {
@@ -72,6 +40,36 @@ std::uint64_t file_share::position_of(const box& elements) const noexcept {
 point file_share::reordered(point numbers) const noexcept {
   std::reverse(numbers.begin() + reversed_from_, numbers.end());
   return numbers;
+}
+
+std::vector<box> cut_into_slabs(const box& whole, const element_storage& storage, std::size_t element_size,
+                                std::size_t most_slabs) {
+  if (whole.empty()) return {};
+  constexpr std::size_t least_stretch = 4096;
+  const std::size_t rank = whole.rank();
+  const std::span<const std::size_t> chunk = std::span(storage.chunk).last(rank);
+  const std::size_t wanted = std::clamp<std::size_t>(whole.size() * element_size / least_box_bytes, 1, most_slabs);
+  const auto chunks_along = [&](std::size_t along) { return (whole.extent(along) - 1) / chunk[along] + 1; };
+
+  std::size_t best = 0;
+  std::size_t count = 1;
+  for (std::size_t of_array = 0; of_array < rank; ++of_array) {
+    const std::size_t along = storage.is_fortran ? rank - 1 - of_array : of_array;
+    const std::size_t possible = std::min(chunks_along(along), wanted);
+    const std::size_t stretch = box(whole.axes().subspan(along)).size() * element_size / possible;
+    if (possible <= count || stretch < least_stretch) continue;
+    best = along;
+    count = possible;
+  }
+
+  const axis dealt = axis::split(chunks_along(best), count);
+  std::vector<box> slabs(count, whole);
+  for (std::size_t number = 0; number < count; ++number) {
+    index_interval& own = slabs[number][best];
+    own.begin = dealt.global({number, 0}) * chunk[best];
+    own.end = std::min(own.begin + dealt.count(number) * chunk[best], own.end);
+  }
+  return slabs;
 }
 
 }  // namespace ferry::detail

@@ -1,6 +1,7 @@
 // The untyped side of <ferry/graph.hpp> and <ferry/array.hpp>.
 #include "base/text.hpp"
 #include "call/service.hpp"
+#include "task/graph_access.hpp"
 #include "task/owner/graph_state.hpp"
 #include "task/service.hpp"
 
@@ -79,6 +80,15 @@ void read_array(graph_holder* graph, const array_part& part, std::span<std::byte
   check_readable(values);
   lock_open(graph)->read(part, values, count);
 }
+
+graph_holder graph_of(const array_part& part) {
+  const std::lock_guard planning(planning_lock);
+  return {graph_state::of(part).shared_from_this()};
+}
+
+const machine& machine_of(graph_holder* graph) { return lock_open(graph)->described(); }
+
+void await_tasks(graph_holder* graph) { lock_open(graph)->await_tasks(); }
 
 }  // namespace ferry::detail
 

@@ -18,13 +18,22 @@ struct place {
   std::string dataset;
 };
 
-template <class T, std::size_t Rank>
-void save_to(const place& to, const ferry::global_array<T, Rank>& array) {
+template <class Array>
+void save_to(const place& to, const Array& array) {
   to.dataset.empty() ? ferry::save(to.path, array) : ferry::save(to.path, to.dataset, array);
+}
+
+/// The "layout" of a graph is "cpus", or "devices" for emulated GPUs that hold less than a large sample.
+template <class T, std::size_t Rank>
+void pass_through_graph(const place& from, const place& to, const std::string& layout) {
+  const ferry::device kind = layout == "devices" ? ferry::device::emulated : ferry::device::cpu;
+  ferry::graph graph(ferry::targets(kind), {.device_memory = 100'000});
+  save_to(to, from.dataset.empty() ? graph.load<T, Rank>(from.path) : graph.load<T, Rank>(from.path, from.dataset));
 }
 
 template <class T, std::size_t Rank>
 void pass_through(const place& from, const place& to, const std::string& layout) {
+  if (layout == "cpus" || layout == "devices") return pass_through_graph<T, Rank>(from, to, layout);
   ferry::layout<Rank> spread;
   if (layout == "cyclic") spread = {.grid = 0, .block = 3};
   if (layout == "halo") spread = {.halo = 1};
@@ -69,6 +78,8 @@ SCENARIO(pass_files_through) {
       {"int64:1", pass_through<std::int64_t, 1>},
       {"float32:3", pass_through<float, 3>},
       {"float64:2", pass_through<double, 2>},
+      {"float64:4", pass_through_graph<double, 4>},
+      {"int32:6", pass_through_graph<std::int32_t, 6>},
       {"complex64:1", pass_through<std::complex<float>, 1>},
       {"complex128:2", pass_through<std::complex<double>, 2>},
   };

@@ -16,6 +16,8 @@ def sample(dtype, shape):
 
 
 class FileTest(Test):
+    layouts = ("rows", "cyclic", "halo", "rows", "cyclic")  # The orders take them in turn.
+
     def setUp(self):
         require(np and h5py, "NumPy or h5py is not installed")
         self.matrix = sample("float64", (40, 30))
@@ -23,7 +25,7 @@ class FileTest(Test):
     def pass_through(self, orders, transport="local", status=0, **variables):
         """Each order is an array like the one to load, and where from and to: "name.npy" or "name.h5:dataset"."""
         lines = []
-        for (like, *places), layout in zip(orders, itertools.cycle(("rows", "cyclic", "halo", "rows", "cyclic"))):
+        for (like, *places), layout in zip(orders, itertools.cycle(self.layouts)):
             quoted = [f'"{self.folder / path}" "{name}"' for path, _, name in (each.partition(":") for each in places)]
             lines.append(f"{like.dtype.name}:{like.ndim} {layout} {' '.join(quoted)}\n")
         (self.folder / "orders").write_text("".join(lines))

@@ -1,5 +1,7 @@
 #include "global/contents.hpp"
 
+#include <numeric>
+
 namespace {
 
 using layouts::contents_of;
@@ -62,6 +64,67 @@ TEST_F(files, keep_their_link_and_their_permissions_whatever_their_name) {
   EXPECT_TRUE(std::filesystem::is_symlink(path));
   EXPECT_EQ(std::filesystem::status(real).permissions(), std::filesystem::perms(0640));
   EXPECT_TRUE(ferry::load<bool>(real, ferry::targets()).get(1));
+}
+
+void count_from(long first, std::span<long> values) { std::iota(values.begin(), values.end(), first); }
+
+TEST_F(files, hold_a_slice_of_a_graphs_array_as_its_earlier_tasks_leave_it) {
+  ferry::graph graph;
+  const auto array = graph.array<long>(5, 90, 200);
+  graph.submit(count_from, 7, ferry::out(array));
+  const auto sliced = array.slice({1, 2, 3}, {4, 80, 150});
+  ferry::save(path, sliced);
+
+  ferry::graph other({support::b(), support::c()});
+  const auto loaded = other.load<long, 3>(path);
+  EXPECT_EQ(loaded.extent(1), 80U);
+  EXPECT_TRUE(other.read(loaded) == graph.read(sliced));
+  EXPECT_TRUE(contents_of(ferry::load<long, 3>(path, ferry::targets())) == graph.read(sliced));
+}
+
+TEST_F(files, are_saved_as_a_graphs_array_was_even_if_the_graph_ends_first) {
+  ferry::future<void> saved;
+  ferry::array<long> array;
+  {
+    ferry::graph graph;
+    array = graph.array<long>(50'000);
+    graph.submit(count_from, 1, ferry::out(array));
+    saved = ferry::save_async(path, array);
+    graph.submit(count_from, 2, ferry::out(array));
+  }
+  saved.get();
+  EXPECT_TRUE(contents_of(ferry::load<long>(path, ferry::targets())) == layouts::counting(50'000, 1));
+  EXPECT_CONTAINS(message_of([&] { ferry::save(path, array); }), "after its graph had been destroyed");
+  EXPECT_CONTAINS(message_of([&] { ferry::save(path, ferry::array<long>()); }), "default-constructed");
+}
+
+TEST_F(files, stay_as_they_were_if_a_graphs_array_is_poisoned) {
+  ferry::graph graph;
+  const auto array = graph.array<long>(50'000);
+  graph.submit(count_from, 1, ferry::out(array));
+  ferry::save(path, array);
+  graph.submit(count_from, 2, ferry::out(array));
+  graph.submit([](std::span<long>) { throw std::domain_error("diverged"); }, ferry::inout(array.slice(40'000, 9'000)));
+  EXPECT_CONTAINS(message_of<std::domain_error>([&] { ferry::save(path, array); }), "diverged");
+  EXPECT_TRUE(graph.read(graph.load<long>(path)) == layouts::counting(50'000, 1));
+  EXPECT_EQ(count_entries(), 1);
+  EXPECT_NO_THROW(ferry::save(path, array.slice(0, 40'000)));
+  EXPECT_NO_THROW(graph.wait());
+}
+
+TEST_F(files, serve_a_graph_that_a_target_owns_and_tasks_that_use_files_themselves) {
+  const auto run_there = [](const std::string& to) {
+    ferry::graph graph({ferry::this_target()});
+    const auto save_three = [](const std::string& name) {
+      ferry::save(name, ferry::global_array<long>(ferry::targets(), 3));
+    };
+    graph.submit(save_three, to);
+    const auto loaded = graph.load<long>(to);
+    ferry::save(to, loaded.slice(0, 2));
+    return loaded.size();
+  };
+  EXPECT_EQ(ferry::call(support::a(), run_there, path), 3U);
+  EXPECT_EQ(ferry::load<long>(path, ferry::targets()).size(), 2U);
 }
 
 TEST_F(files, name_the_file_and_the_cause_of_a_failure) {

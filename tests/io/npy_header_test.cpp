@@ -92,9 +92,9 @@ TEST(npy_headers, that_are_fuzzed_give_a_fault_or_an_array_that_fits_the_file) {
     const std::vector<char> exact(header.begin(), header.end());
     try {
       const stored_array found = parse_npy_header({exact.data(), exact.size()});
-      const ferry::detail::selection all{.counts = check_stored_array(found, {'i', 4}, extents.size(), 40'000)};
+      check_stored_array(found, {'i', 4}, extents.size(), 40'000);
       ASSERT_LE(found.storage.offset, header.size());
-      ASSERT_LE(found.storage.offset + all.size() * 4, 40'000U);
+      ASSERT_LE(found.storage.offset + ferry::detail::box::of_extents(found.extents).size() * 4, 40'000U);
       ++accepted;
     } catch (const file_fault& fault) {
       const std::string_view message = fault.what();

@@ -92,6 +92,12 @@ TEST_F(manual, files) {
   }
 }
 
+TEST_F(manual, files_of_graphs) {
+  ferry::save("start.npy", ferry::global_array<double, 2>(ferry::targets(), {6, 5}));
+#include "manual/files-2.inc"
+  EXPECT_EQ((graph.load<double, 2>("top.npy").size()), 5U);
+}
+
 TEST_F(manual, an_operator_that_is_marked_commutative_serves_in_every_layer) {
   const ferry::commutative larger{[](int left, int right) { return std::max(left, right); }};
   EXPECT_EQ(ferry::reduce(ferry::targets(), larger, [] { return ferry::this_target().id(); }), 4);

@@ -25,11 +25,17 @@ void check_type(number_type found, number_type wanted) {
                    fitting.empty() ? "Convert it, as with NumPy's astype" : concat("Use load<", fitting, ">"));
 }
 
+std::string how_to_load(std::size_t rank) {
+  if (rank == 0 || rank > box::max_rank) return concat("Reshape it to 1 to ", box::max_rank, " dimensions");
+  if (rank <= point_rank) return concat("Use load<T, ", rank, ">");
+  return concat("Use a graph's load<T, ", rank, ">, or reshape it: a global array has 1 to ", point_rank,
+                " dimensions");
+}
+
 void check_rank(const std::vector<std::uint64_t>& extents, std::size_t rank) {
   if (extents.size() == rank) return;
-  const bool can_be_loaded = !extents.empty() && extents.size() <= point_rank;
   throw file_fault("it has the shape ", describe_shape(extents), ", so its rank is ", extents.size(), ", not ", rank,
-                   can_be_loaded ? concat(". Use load<T, ", extents.size(), ">") : ". Reshape it to 1 to 3 dimensions");
+                   ". ", how_to_load(extents.size()));
 }
 
 std::uint64_t byte_count(const stored_array& found) {
@@ -69,7 +75,7 @@ std::string describe_shape(const std::vector<std::uint64_t>& extents) {
   return concat("(", listed, ")");
 }
 
-point check_stored_array(const stored_array& found, number_type type, std::size_t rank, std::uint64_t file_size) {
+void check_stored_array(const stored_array& found, number_type type, std::size_t rank, std::uint64_t file_size) {
   check_type(found.type, type);
   check_rank(found.extents, rank);
   const std::uint64_t needed = byte_count(found);
@@ -78,9 +84,6 @@ point check_stored_array(const stored_array& found, number_type type, std::size_
     throw file_fault("it is truncated: the shape ", describe_shape(found.extents), " needs ", needed, " bytes, and ",
                      present, " are there. Copy or write the file again");
   }
-  point extents{1, 1, 1};
-  std::copy_backward(found.extents.begin(), found.extents.end(), extents.end());
-  return extents;
 }
 
 void make_native(std::span<std::byte> elements, number_type type, bool is_swapped) noexcept {

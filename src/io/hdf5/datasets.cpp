@@ -101,14 +101,14 @@ std::vector<std::uint64_t> max_extents_of_dataset(hid_t dataset) {
   return {extents.begin(), extents.begin() + rank};
 }
 
-point chunk_of_dataset(hid_t dataset) {
+chunk_shape chunk_of_dataset(hid_t dataset) {
   const hdf5_handle creation(hdf5().Dget_create_plist(dataset));
   const std::size_t rank = extents_of_dataset(dataset).size();
-  std::array<hsize_t, point_rank> stored{1, 1, 1};
-  if (hdf5().Pget_layout(creation) == H5D_CHUNKED && rank <= point_rank) {
+  std::array<hsize_t, box::max_rank> stored{};
+  if (hdf5().Pget_layout(creation) == H5D_CHUNKED && rank <= stored.size()) {
     checked(hdf5().Pget_chunk(creation, static_cast<int>(rank), std::span(stored).last(rank).data()));
   }
-  point chunk{};
+  chunk_shape chunk{};
   std::ranges::transform(stored, chunk.begin(), [](hsize_t each) { return std::max<hsize_t>(each, 1); });
   return chunk;
 }
@@ -118,13 +118,16 @@ bool has_attribute(hid_t dataset, const char* name) { return checked(hdf5().Aexi
 hdf5_selection select_box(hid_t dataset, const box& elements) {
   const hdf5_library& h5 = hdf5();
   const std::size_t rank = extents_of_dataset(dataset).size();
-  if (rank > point_rank) throw file_fault("its shape has changed meanwhile. Try again when nothing writes to it");
-  const std::array<hsize_t, point_rank> begin{elements[0].begin, elements[1].begin, elements[2].begin};
-  const std::array<hsize_t, point_rank> extents{elements.extent(0), elements.extent(1), elements.extent(2)};
-  const hsize_t* const counts = std::span(extents).last(rank).data();
+  if (rank > elements.rank()) throw file_fault("its shape has changed meanwhile. Try again when nothing writes to it");
+  std::vector<hsize_t> begin;
+  std::vector<hsize_t> counts;
+  for (const index_interval& axis : elements.axes().last(rank)) {
+    begin.push_back(axis.begin);
+    counts.push_back(axis.size());
+  }
   hdf5_handle in_file(h5.Dget_space(dataset));
-  checked(h5.Sselect_hyperslab(in_file, H5S_SELECT_SET, std::span(begin).last(rank).data(), nullptr, counts, nullptr));
-  return {hdf5_handle(h5.Screate_simple(static_cast<int>(rank), counts, nullptr)), std::move(in_file)};
+  checked(h5.Sselect_hyperslab(in_file, H5S_SELECT_SET, begin.data(), nullptr, counts.data(), nullptr));
+  return {hdf5_handle(h5.Screate_simple(static_cast<int>(rank), counts.data(), nullptr)), std::move(in_file)};
 }
 
 std::optional<std::uint64_t> offset_of_elements(hid_t dataset, hid_t type) {

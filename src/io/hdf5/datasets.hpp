@@ -26,8 +26,8 @@ std::vector<std::uint64_t> extents_of_dataset(hid_t dataset);
 /// With `H5S_UNLIMITED` for a dimension that can grow without end.
 std::vector<std::uint64_t> max_extents_of_dataset(hid_t dataset);
 
-/// All ones unless it has chunks, and at most three dimensions.
-point chunk_of_dataset(hid_t dataset);
+/// All ones unless it has chunks, and at most six dimensions.
+chunk_shape chunk_of_dataset(hid_t dataset);
 
 bool has_attribute(hid_t dataset, const char* name);
 

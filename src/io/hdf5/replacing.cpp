@@ -110,13 +110,13 @@ hdf5_handle create_chunked_like(hid_t model, hid_t file, const new_dataset& want
   const hdf5_library& h5 = hdf5();
   const std::size_t rank = wanted.extents.size();
   const std::vector<std::uint64_t> old_limits = max_extents_of_dataset(model);
-  const point old_chunk = chunk_of_dataset(model);
+  const chunk_shape old_chunk = chunk_of_dataset(model);
   const bool keeps_limits = is_extendable(model);
   std::vector<hsize_t> limits(rank);
   std::vector<hsize_t> chunk(rank);
   for (std::size_t along = 0; along < rank; ++along) {
     limits[along] = std::max<hsize_t>({wanted.extents[along], keeps_limits ? old_limits[along] : 0, 1});
-    chunk[along] = std::min<hsize_t>(old_chunk[point_rank - rank + along], limits[along]);
+    chunk[along] = std::min<hsize_t>(old_chunk[old_chunk.size() - rank + along], limits[along]);
   }
   const hdf5_handle creation(h5.Dget_create_plist(model));
   checked(h5.Pset_chunk(creation, static_cast<int>(rank), chunk.data()));

@@ -109,8 +109,12 @@ void graph_state::throttle() {
   if (short_tasks_flow_ && last_burst < longest_burst) plan().lend_core(sched_getcpu(), last_burst / 2);
 }
 
-void graph_state::wait() {
+void graph_state::await_tasks() {
   wait_until([](std::size_t earlier_tasks) { return earlier_tasks == 0; });
+}
+
+void graph_state::wait() {
+  await_tasks();
   if (const std::exception_ptr first = errors_.collect_first(plan().last_serial())) rethrow_collected(first);
 }
 

@@ -56,7 +56,10 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
 
   static double clock() noexcept { return std::chrono::duration<double>(now().time_since_epoch()).count(); }
 
+  [[nodiscard]] const machine& described() const noexcept { return machine_; }
+
   // graph_state.cpp
+  void await_tasks();
   void wait();
   void close() noexcept;
   void outlive_runtime() noexcept;
@@ -71,6 +74,8 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void cancel_task(step_ref task);
 
   // submission.cpp
+  /// The graph of an array. Throws `ferry::error` if it has none, or that has been destroyed.
+  static graph_state& of(const array_part& part);
   completion* submit(const task_options& settings, const outgoing_task& task);
 
   // arrays.cpp

@@ -36,14 +36,18 @@ std::size_t weight_of_edges(std::size_t count) {
 
 }  // namespace
 
-array_record& graph_state::record_of(const array_part& part) const {
+graph_state& graph_state::of(const array_part& part) {
   const auto* array = static_cast<const array_state*>(part.array);
   if (array == nullptr)
     throw make_error("a default-constructed or moved-from array was used. Make one with graph.array");
-  if (array->graph.get() == this) return *array->record;
   if (array->graph->is_closed_) {
     throw make_error("an array was used after its graph had been destroyed. Keep the graph, or read the array first");
   }
+  return *array->graph;
+}
+
+array_record& graph_state::record_of(const array_part& part) const {
+  if (&of(part) == this) return *static_cast<const array_state*>(part.array)->record;
   throw make_error(
       "an array was given to another graph than the one that made it. Copy its values with read and write");
 }

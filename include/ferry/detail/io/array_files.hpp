@@ -3,6 +3,7 @@
 
 #include <ferry/complex.hpp>
 #include <ferry/detail/global/view.hpp>
+#include <ferry/detail/task/task_messages.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -53,5 +54,11 @@ struct array_file {
 void save_array(const array_file& file, const global_view& array);
 completion* start_save(const array_file& file, const global_view& array);
 global_view load_array(const array_file& file, std::span<const target> owners, const array_request& wanted);
+
+/// Returns when the save has no more use for the array.
+completion* start_save(const array_file& file, const array_part& part);
+
+/// Sets the `extents`, of which the file must have that many.
+shared_handle load_array(const array_file& file, graph_holder* graph, std::span<std::size_t> extents);
 
 }  // namespace ferry::detail
