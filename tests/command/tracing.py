@@ -119,8 +119,9 @@ class Tracing(Test):
         lines = [" ".join(line.split()) for line in summary.splitlines()]
         self.assertIn("target 1 (cpu) 8 ms 80% 1 0 0 B 0 B", lines)
         self.assertIn("target 2 (cpu) 4 ms 40% 0 0 0 B 0 B", lines)
-        table = lines[lines.index("Runs Targets Kernel Waiting Moved Checked Loop") + 1 :][:2]
-        self.assertEqual(table, ["2 2 8 ms 5 ms 4 KiB 1 scatter", "1 1 1 ms 0 ns 0 B 0 scale"])
+        head = lines.index("Runs Targets Kernel Waiting Moved Checked Loop")
+        self.assertEqual(lines[head + 1], "2 2 8 ms 5 ms 4 KiB 1 scatter")
+        self.assertEqual(lines[head + 2], "1 1 1 ms 0 ns 0 B 0 scale")
         self.assertRegex(summary, "order of the mesh is what costs.*\n  scatter, in 1 of 2 runs\nRenumber the mesh")
         self.assertIn("Critical path: 4 of 4 tasks and loops, 8 ms, 80% of the span", lines)
 
