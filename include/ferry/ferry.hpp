@@ -8,6 +8,7 @@
 #include <ferry/algorithms.hpp>
 #include <ferry/array.hpp>
 #include <ferry/atomic_ref.hpp>
+#include <ferry/borrowed.hpp>
 #include <ferry/buffer.hpp>
 #include <ferry/call.hpp>
 #include <ferry/cancellation.hpp>
@@ -20,6 +21,7 @@
 #include <ferry/fields.hpp>
 #include <ferry/files.hpp>
 #include <ferry/fn.hpp>
+#include <ferry/footprints.hpp>
 #include <ferry/future.hpp>
 #include <ferry/ghosts.hpp>
 #include <ferry/global_array.hpp>
@@ -42,4 +44,5 @@
 #include <ferry/target.hpp>
 #include <ferry/team.hpp>
 #include <ferry/tile.hpp>
+#include <ferry/view.hpp>
 #include <ferry/when.hpp>

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <ferry/array.hpp>
+#include <ferry/borrowed.hpp>
+#include <ferry/detail/task/loop/loop_invocation.hpp>
 #include <ferry/detail/task/task_invocation.hpp>
+#include <ferry/footprints.hpp>
 #include <ferry/future.hpp>
 #include <ferry/range.hpp>
 #include <ferry/target.hpp>
+#include <ferry/view.hpp>
 
 #include <array>
 #include <concepts>
@@ -51,9 +55,9 @@ struct task_options {
   std::string name{};
 };
 
-/// Runs tasks on its targets, with the result of running them one by one in the order submitted. It derives their
-/// order from what each reads and writes, places them, and moves the data. Move-only. Any thread of any process can
-/// make and use one, in a task too, and it goes on while that thread does other things.
+/// Runs tasks and loops on its targets, with the result of running them one by one in the order submitted. It derives
+/// their order from what each reads and writes, places them, and moves the data. Move-only. Any thread of any process
+/// can make and use one, in a task too, and it goes on while that thread does other things.
 ///
 /// A task that fails poisons what it writes: readers fail with its error, until an `out` or a `write` replaces the
 /// data.
@@ -138,6 +142,54 @@ class graph {
     return submit(task_options{}, function, std::forward<Arguments>(arguments)...);
   }
 
+  /// Adds a loop that calls `kernel(i..., arguments...)` for each index of a count, a shape or a range, and returns a
+  /// future that may be dropped. The graph cuts the indices among its targets, and moves their data.
+  ///
+  /// The kernel is `fn<f>` or a function object. An array, or a footprint of one, fills a `view` or an `accumulator`.
+  /// The future of a `parallel_reduce` of this graph stands for its value. Any other argument crosses as in a call.
+  ///
+  /// Throws `ferry::error` if a footprint reaches outside its array, or none of the targets could run it.
+  template <class Launcher = detail::device_launcher, detail::count_shape_or_range Indices, class Kernel,
+            class... Arguments>
+  future<void> parallel_for(const Indices& indices, const Kernel& kernel, const Arguments&... arguments) {
+    return detail::submit_for<Launcher>(holder_, detail::as_indices(indices), kernel, arguments...);
+  }
+
+  /// The same, and folds the kernel's values in the order of their indices, with an associative `operation` whose
+  /// identity is `identity`. On targets of one kind, the result has the same bits however many there are.
+  template <class Launcher = detail::device_launcher, detail::count_shape_or_range Indices, class T, class Operator,
+            class Kernel, class... Arguments>
+  future<T> parallel_reduce(const Indices& indices, const T& identity, const Operator& operation, const Kernel& kernel,
+                            const Arguments&... arguments) {
+    return detail::submit_reduce<Launcher>(holder_, detail::as_indices(indices), identity, operation, kernel,
+                                           arguments...);
+  }
+
+  // These let braces, such as `{rows, columns}`, stand for a shape.
+
+  template <class Launcher = detail::device_launcher, std::size_t Rank, class Kernel, class... Arguments>
+  future<void> parallel_for(const detail::any_integer (&extents)[Rank], const Kernel& kernel,
+                            const Arguments&... arguments) {
+    return parallel_for<Launcher>(detail::shape_of(extents), kernel, arguments...);
+  }
+
+  template <class Launcher = detail::device_launcher, std::size_t Rank, class T, class Operator, class Kernel,
+            class... Arguments>
+  future<T> parallel_reduce(const detail::any_integer (&extents)[Rank], const T& identity, const Operator& operation,
+                            const Kernel& kernel, const Arguments&... arguments) {
+    return parallel_reduce<Launcher>(detail::shape_of(extents), identity, operation, kernel, arguments...);
+  }
+
+  /// Waits for the tasks and loops that use the elements, and lends them to the caller, in place. Until the result is
+  /// destroyed, a task or a loop that would use them throws `ferry::error`. Throws any poison.
+  template <class T, std::size_t Rank>
+  [[nodiscard]] borrowed<T, Rank> borrow(const ferry::array<T, Rank>& part) {
+    detail::placed_view lent;
+    detail::shared_handle loan = detail::borrow_array(holder_, detail::array_access::part_of(part), lent);
+    T* const origin = reinterpret_cast<T*>(lent.data) + (part.size() != 0 ? lent.offset : 0);
+    return {detail::view_access::make(origin, detail::layout_in<Rank>(lent)), std::move(loan)};
+  }
+
   /// Sets the elements, row by row, after the tasks so far. `values` is not needed once this returns.
   /// Throws `ferry::error` if the sizes differ.
   template <class T, std::size_t Rank>
@@ -165,7 +217,7 @@ class graph {
     return values;
   }
 
-  /// Waits for all tasks so far, then throws the first error that nobody has collected, if there is one.
+  /// Waits for all tasks and loops so far, then throws the first error that nobody has collected, if there is one.
   void wait();
 
   /// The tasks so far and their dependencies, for Graphviz. Throws `ferry::error` without `keep_history`.

@@ -26,6 +26,12 @@ enum class device_mapping_mode {
   rank,       ///< One each, as far as there are processes.
 };
 
+/// Which runs of a graph's loops are checked against their footprints.
+enum class check_mode {
+  automatic,  ///< The first, the first after an index array has changed, and a small sample of the rest.
+  all,        ///< Every one.
+};
+
 /// Settings of a runtime. The environment variable named beside a field overrides it.
 struct options {
   /// `FERRY_TARGETS`: the number of local targets, by default one per usable core. 0 makes the host the only target.
@@ -63,6 +69,9 @@ struct options {
 
   /// `FERRY_EMULATED_GPUS`: the number of targets of the kind `device::emulated` on each node. The host's counts.
   int emulated_gpus = 0;
+
+  /// `FERRY_CHECK`
+  check_mode check = check_mode::automatic;
 };
 
 }  // namespace ferry

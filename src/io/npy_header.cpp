@@ -6,7 +6,7 @@
 namespace ferry::detail {
 namespace {
 
-constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
+constexpr char own_byte_order = std::endian::native == std::endian::little ? '<' : '>';
 
 /// Enough of a file's text for a message, with nothing that a terminal would act on.
 std::string excerpt_of(std::string_view text) {
@@ -108,7 +108,7 @@ void read_descriptor(literal_reader& in, stored_array& found) {
   if (found.type.size == 0 || (found.type.kind == 'b' && found.type.size != 1)) {
     throw file_fault("its element type is ", excerpt_of(whole), ", which is no number. Convert it, as with astype");
   }
-  found.storage.is_swapped = whole.find_first_of("<>") == 0 && whole.front() != native_order;
+  found.storage.is_swapped = whole.find_first_of("<>") == 0 && whole.front() != own_byte_order;
 }
 
 stored_array read_dictionary(literal_reader in) {
@@ -173,7 +173,7 @@ std::string format_npy_header(number_type type, std::span<const std::size_t> ext
   constexpr std::size_t digits_to_grow_to = 21;  // NumPy leaves room, so that tools can append rows.
   std::string shape;
   for (const std::size_t extent : extents) shape += concat(shape.empty() ? "" : ", ", extent);
-  const std::string code{type.size == 1 ? '|' : native_order, type.kind};
+  const std::string code{type.size == 1 ? '|' : own_byte_order, type.kind};
   std::string text = concat("{'descr': '", code, type.size, "', 'fortran_order': False, 'shape': (", shape,
                             extents.size() == 1 ? "," : "", "), }");
   text.append(digits_to_grow_to - std::to_string(extents.front()).size(), ' ');

@@ -2,24 +2,53 @@ target_sources(
   ferry
   PRIVATE
   graph.cpp
+  loop/balance.cpp
+  loop/cut.cpp
+  loop/distribution.cpp
+  loop/footprint.cpp
+  loop/index_set.cpp
+  loop/loop_planner.cpp
+  loop/partial_tree.cpp
+  loop_owner/device_room.cpp
+  loop_owner/leases.cpp
+  loop_owner/loop_array.cpp
+  loop_owner/loop_queue.cpp
+  loop_owner/loop_reports.cpp
+  loop_owner/loop_site.cpp
+  loop_owner/loop_stream.cpp
+  loop_owner/plan_maker.cpp
+  loop_owner/site_table.cpp
+  loop_run/array_block.cpp
+  loop_run/contributions.cpp
+  loop_run/footprint_check.cpp
+  loop_run/inspection.cpp
+  loop_run/member_channel.cpp
+  loop_run/member_table.cpp
+  loop_run/part_check.cpp
+  loop_run/part_memory.cpp
+  loop_run/part_runner.cpp
+  loop_run/stream_member.cpp
   owner/arrays.cpp
   owner/describe_machine.cpp
   owner/dot.cpp
   owner/error_log.cpp
   owner/graph_owner.cpp
   owner/graph_state.cpp
+  owner/loops.cpp
   owner/profile.cpp
   owner/step_orders.cpp
   owner/submission.cpp
   owner/task_types.cpp
   plan/coherence.cpp
   plan/dependencies.cpp
+  plan/leases.cpp
   plan/placement.cpp
   plan/planner.cpp
   plan/residency.cpp
   plan/retirement.cpp
   plan/step_table.cpp
   plan/workload.cpp
+  run/device_copies.cpp
   run/executor.cpp
   run/orders.cpp
   run/out_check.cpp

@@ -37,8 +37,9 @@ graph_holder* open_graph(const std::vector<target>& targets, const graph_options
     service.profile = profile;
   }
   machine described = describe_machine(runtime.peers, targets, settings, *profile);
+  const bool checks_all = runtime.settings.check == check_mode::all;
   const std::lock_guard planning(planning_lock);
-  return new graph_holder{std::make_shared<graph_state>(service.owner, std::move(described), settings)};
+  return new graph_holder{std::make_shared<graph_state>(service.owner, std::move(described), settings, checks_all)};
 }
 
 void close_graph(graph_holder* graph) noexcept {
@@ -65,6 +66,12 @@ void throw_bad_array_range(const array_part& of, std::span<const index_interval>
 
 completion* submit_task(graph_holder* graph, const task_options& settings, const outgoing_task& task) {
   return lock_open(graph)->submit(settings, task);
+}
+
+completion* submit_loop(graph_holder* graph, const outgoing_loop& loop) { return lock_open(graph)->submit(loop); }
+
+shared_handle borrow_array(graph_holder* graph, const array_part& part, placed_view& lent) {
+  return lock_open(graph)->borrow(part, lent);
 }
 
 bytes_view result_of_task(const completion& done) noexcept {

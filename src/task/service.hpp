@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/context.hpp"
+#include "task/loop_run/member_table.hpp"
 #include "task/owner/graph_owner.hpp"
 #include "task/owner/profile.hpp"
 #include "task/run/executor.hpp"
@@ -8,7 +9,7 @@
 namespace ferry::detail {
 
 /// A process's part in graphs: it owns some (`owner/`), whose planners (`plan/`) send steps to any process, and it runs
-/// the steps that it is sent (`run/`).
+/// the steps that it is sent (`run/`). Loops have the same three folders.
 class task_service final : public service {
  public:
   explicit task_service(runtime_context& runtime);
@@ -18,7 +19,8 @@ class task_service final : public service {
   void run_deferred() override { owner.run_deferred(); }
   void describe_pending(std::vector<std::string>& lines) const override { owner.describe_pending(lines); }
   void on_loss(int rank) override;
-  [[nodiscard]] bool idle() const noexcept override { return owner.idle() && steps_.idle(); }
+  [[nodiscard]] bool idle() const noexcept override { return owner.idle() && steps_.idle() && members_.idle(); }
+  [[nodiscard]] bool waits_in_step() const noexcept override { return members_.has_waiting_member(); }
   void stop() override;
 
   graph_owner owner;
@@ -26,6 +28,7 @@ class task_service final : public service {
 
  private:
   executor steps_;
+  member_table members_{steps_};
 };
 
 }  // namespace ferry::detail

@@ -10,6 +10,7 @@ namespace ferry::detail {
 
 std::string describe(const kernel_site& site) {
   const std::string_view function = site.function;
+  if (site.line == 0) return site.function;  // A graph's loop has a name, and no place.
   const bool is_nameless = function.empty() || function == "operator()";
   return concat(is_nameless ? "a lambda" : function, " (", base_name(site.file), ":", site.line, ")");
 }

@@ -59,6 +59,11 @@ bool set_transport(std::string_view value, options& settings) {
   return value == "auto" || value == "mpi";
 }
 
+bool set_check(std::string_view value, options& settings) {
+  settings.check = value == "all" ? check_mode::all : check_mode::automatic;
+  return value == "auto" || value == "all";
+}
+
 bool set_bind(std::string_view value, options& settings) {
   settings.bind = bind_mode::automatic;
   if (value == "cores") settings.bind = bind_mode::cores;
@@ -82,6 +87,7 @@ constexpr std::array variables{
     variable{"FERRY_BIND", "auto, cores or none", set_bind},
     variable{"FERRY_DEVICE_MAPPING", "auto, node or rank", set_device_mapping},
     variable{"FERRY_EMULATED_GPUS", "a number from 0 to 64", set_emulated_gpus},
+    variable{"FERRY_CHECK", "auto or all", set_check},
     variable{"FERRY_REPORT_WAITS", "a number of seconds, or 0 for never", set_report_waits},
     variable{"FERRY_TRACE", "a file", set_text<&options::trace>},
     variable{"FERRY_PROFILE", "a file", set_text<&options::profile>},

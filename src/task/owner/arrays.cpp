@@ -1,5 +1,6 @@
 // A graph's arrays: their memory on each node, and the owner's reads and writes.
 #include "base/text.hpp"
+#include "task/loop_run/array_block.hpp"
 #include "task/owner/graph_state.hpp"
 
 namespace ferry::detail {
@@ -30,6 +31,20 @@ auto packer_into(std::span<std::byte> values) {
     copy_strided(memory, slice, values.data(), slice.packed());
   };
 }
+
+/// Keeps the memory of a borrowed array, though its graph be gone.
+class loan final : public shared_state {
+ public:
+  loan(std::shared_ptr<graph_state> graph, shared_array array, const box& part, pinned_region memory) noexcept
+      : graph_(std::move(graph)), array_(std::move(array)), part_(part), memory_(std::move(memory)) {}
+  ~loan() override { graph_lock(*graph_)->end_loan(*array_, part_); }
+
+ private:
+  std::shared_ptr<graph_state> graph_;
+  shared_array array_;
+  box part_;
+  pinned_region memory_;
+};
 
 }  // namespace
 
@@ -118,18 +133,24 @@ std::vector<resource> graph_state::allocate_on_nodes(std::size_t bytes, std::siz
   rethrow_collected(refusal);
 }
 
+void graph_state::drop_one(array_record& array) {
+  loops_.drop(array);
+  plan().drop_array(array);
+}
+
 void graph_state::drop(array_record* array) noexcept {
   if (owner_ == nullptr || is_closed_) return;
   auto each = scratches_.lower_bound({array->id, 0});
   for (; each != scratches_.end() && each->first.first == array->id; each = scratches_.erase(each)) {
-    plan().drop_array(*each->second.array);
+    drop_one(*each->second.array);
   }
-  plan().drop_array(*array);
+  drop_one(*array);
   advance();
   owner_->send();
 }
 
 void graph_state::retire(const array_record& unused) {
+  loops_.forget(unused);
   auto entry = storages_.extract(unused.id);
   storage& memory = entry.mapped();
   for (int process = 0; index(process) < memory.attached.has_rank.size(); ++process) {
@@ -144,7 +165,8 @@ void graph_state::retire(const array_record& unused) {
   memory_left_ += memory.bytes;
 }
 
-step& graph_state::ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted) {
+step& graph_state::ask_for_access(const array_part& part, std::size_t count, use_mode mode, completion& granted) {
+  const bool writes = mode != use_mode::in;
   array_record& array = record_of(part);
   const box where = part.where();
   if (count != where.size()) {
@@ -154,10 +176,10 @@ step& graph_state::ask_for_access(const array_part& part, std::size_t count, boo
   if (writes) wait_for_room();
   step& access = draft(step_kind::host_access);
   access.priority = std::numeric_limits<int>::max();
-  step_table::add_use(access, {&array, where, !writes, writes});
+  step_table::add_use(access, {&array, where, mode != use_mode::out, writes});
   task_payload& payload = payload_of(access);
   payload.granted = &granted;
-  payload.name = concat(writes ? "write " : "read ", array.name);
+  payload.name = concat(mode == use_mode::inout ? "borrow " : writes ? "write " : "read ", array.name);
   enter(access);
   advance();
   owner_->send();
@@ -179,6 +201,7 @@ void graph_state::use_at_home(step& access, const home_copy& copy) {
 }
 
 void graph_state::grant(step& access) {
+  if (access.kind == step_kind::lease) return loops_.on_granted(access);
   task_payload& payload = payload_of(access);
   if (payload.granted != nullptr) return owner_->complete(*std::exchange(payload.granted, nullptr));
   owner_->late_writer.submit([this, &access, &messages = owner_->messages, values = payload.arguments.view()] {
@@ -190,7 +213,7 @@ void graph_state::grant(step& access) {
 
 void graph_state::write(const array_part& part, bytes_view values, std::size_t count) {
   completion granted;
-  step& access = ask_for_access(part, count, true, granted);
+  step& access = ask_for_access(part, count, use_mode::out, granted);
   if (!granted.is_done() && values.size() <= longest_late_write) {
     byte_buffer kept;
     try {
@@ -212,10 +235,33 @@ void graph_state::write(const array_part& part, bytes_view values, std::size_t c
 
 void graph_state::read(const array_part& part, std::span<std::byte> values, std::size_t count) {
   completion granted;
-  step& access = ask_for_access(part, count, false, granted);
+  step& access = ask_for_access(part, count, use_mode::in, granted);
   if (!granted.is_done()) await(granted);
   if (granted.error) rethrow_collected(granted.error);
   use_at_home(access, packer_into(values));
+}
+
+/// As far as the planner knows, the owner reads and writes the part at once. Loops and tasks are refused it meanwhile.
+shared_handle graph_state::borrow(const array_part& part, placed_view& lent) {
+  array_record& array = record_of(part);
+  const shared_array known = loops_.array_for(array);
+  completion granted;
+  step& access = ask_for_access(part, part.where().size(), use_mode::inout, granted);
+  if (!granted.is_done()) await(granted);
+  if (granted.error) rethrow_collected(granted.error);
+  const resource& own = storages_.at(array.id).by_space[index(machine_.home)];
+  pinned_region memory = owner_->buffers.cpu().pin({own.slot, own.generation});
+  known->borrowed.push_back(part.where());
+  ++loans_;
+  use_at_home(access, [](std::byte* /*memory*/, const strided_layout& /*slice*/) {});
+  lent = place_slice(part.where(), array.whole);
+  lent.data = memory.bytes.data();
+  return shared_handle(new loan(shared_from_this(), known, part.where(), std::move(memory)));
+}
+
+void graph_state::end_loan(loop_array& array, const box& part) noexcept {
+  array.borrowed.erase(std::ranges::find(array.borrowed, part));
+  --loans_;
 }
 
 }  // namespace ferry::detail

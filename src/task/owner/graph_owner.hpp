@@ -74,6 +74,7 @@ class graph_owner {
   hazard_tracker& hazards;
   task_type_table types;
   step_counters counters;
+  std::uint32_t last_stream = 0;
   work_queue late_writer{"ferry-write"};  ///< For a `write` that had to wait for tasks.
 
  private:

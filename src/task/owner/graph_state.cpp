@@ -35,14 +35,16 @@ task_result::~task_result() {
   if (graph) graph->collect(why);
 }
 
-graph_state::graph_state(graph_owner& owner, machine described, const graph_options& settings)
+graph_state::graph_state(graph_owner& owner, machine described, const graph_options& settings, bool checks_all)
     : number(owner.add(*this)),
       owner_(&owner),
       settings_(settings),
-      planner_(std::move(described), *this, owner.counters, settings.keep_history || owner.trace.is_on()) {
+      planner_(std::move(described), *this, owner.counters, settings.keep_history || owner.trace.is_on()),
+      loops_(planner_, *this, number, checks_all) {
   for (const worker_description& each : machine_.workers)
     workers_by_target_.emplace(each.target_id, workers_by_target_.size());
   for (const memory_space& space : machine_.spaces) {
+    if (space.is_device()) smallest_device_ = std::min(smallest_device_, space.capacity);
     if (space.is_device()) continue;
     memory_left_ = memory_ += space.capacity;
     for (const int process : space.processes) {
@@ -55,7 +57,9 @@ graph_state::graph_state(graph_owner& owner, machine described, const graph_opti
 }
 
 void graph_state::advance(double present) {
-  plan().plan(present);
+  do {
+    plan().plan(present);
+  } while (loops_.advance(present));
   std::erase_if(waiters_, [this](waiter* each) {
     const bool is_over = each->is_over(each->earlier_tasks);
     if (is_over) owner_->complete(each->woken);
@@ -64,8 +68,9 @@ void graph_state::advance(double present) {
 }
 
 void graph_state::await(completion& awaited, double patience) {
+  constexpr std::size_t many_loops = 8;
   const std::size_t many_tasks = machine_.spaces.size() > 1 ? 4 : 64;
-  const auto spare_the_core = expect_long_wait(pending_tasks_ > many_tasks);
+  const auto spare_the_core = expect_long_wait(pending_tasks_ > many_tasks || loops_.size() > many_loops);
   const unlocked while_waiting(planning_lock);
   awaited.wait_for(patience);
 }
@@ -121,11 +126,16 @@ void graph_state::wait() {
 void graph_state::close() noexcept {
   is_closed_ = true;
   if (owner_ != nullptr) {
+    for (const auto& [id, array] : plan().arrays()) loops_.drop(array);
     plan().drop_all_arrays();
     advance();
     owner_->send();
     wait_until([this](std::size_t /*earlier_tasks*/) { return !has_pending_steps(); });
-    if (owner_ != nullptr) std::exchange(owner_, nullptr)->remove(number);
+  }
+  if (owner_ != nullptr) {
+    loops_.close();
+    owner_->send();
+    std::exchange(owner_, nullptr)->remove(number);
   }
   errors_.report();
   payloads_ = std::vector<task_payload>();
@@ -153,6 +163,7 @@ std::string graph_state::name_of(const step& task) const {
 }
 
 void graph_state::describe_pending(std::vector<std::string>& lines) {
+  if (const loop_site* const site = loops_.oldest_running()) lines.push_back(concat("for the loop ", site->loop.name));
   for (const step* each : planner_.issued_steps()) {
     if (each->kind != step_kind::task || each->unretired_inputs != 0) continue;
     lines.push_back(concat("for the task ", name_of(*each), " on target ", machine_.worker(each->worker).target_id));
@@ -160,6 +171,7 @@ void graph_state::describe_pending(std::vector<std::string>& lines) {
 }
 
 void graph_state::on_report(int source, const step_report& report, bytes_view sent, double present) {
+  if (report.how == step_report::outcome::loops) return on_loop_report(report, sent);
   step* const about = plan().find(report.slot, report.id);
   if (about == nullptr || about->state != step_state::issued || about->process != source) {
     throw_corrupt("it reports a step that it was not sent");
@@ -180,22 +192,41 @@ void graph_state::on_report(int source, const step_report& report, bytes_view se
   }
 }
 
-/// A device that has had a fault is given up, if that is what the step says of it.
-shared_failure graph_state::failure_from(const step& failed, bytes_view sent) {
+void graph_state::on_loop_report(const step_report& report, bytes_view sent) {
+  loops_.on_report(report.slot, report.id, sent, [this](const loop_member& member, bytes_view details) {
+    return failure_from(member.process, details);
+  });
+}
+
+/// A device that has had a fault is given up, if that is what its own process says of it.
+shared_failure graph_state::failure_from(int process, bytes_view sent) {
   reader in(sent);
   shared_failure why = make_failure(read_exception(in));
-  if (failed.kind == step_kind::task) why->thrown_by = name_of(failed);
+  const int worker = lost_device_in(*why, process);
+  if (worker == nobody) return why;
+  why = plan().lose_device(worker, why);
+  loops_.lose_space(machine_.worker(worker).space, why);
+  return why;
+}
+
+int graph_state::lost_device_in(const failure& why, int process) const {
   try {
-    std::rethrow_exception(why->error);
+    std::rethrow_exception(why.error);
   } catch (const target_lost& loss) {
     const auto worker = workers_by_target_.find(loss.target().id());
     const bool is_own_device = loss.target().kind() != device::cpu && worker != workers_by_target_.end() &&
-                               machine_.worker(worker->second).process == failed.process;
-    if (is_own_device) return plan().loss_of(failed, plan().lose_device(worker->second, why));
-    return failed.kind == step_kind::task ? why : plan().loss_of(failed, why);
+                               machine_.worker(worker->second).process == process;
+    return is_own_device ? worker->second : nobody;
   } catch (...) {
-    return why;
+    return nobody;
   }
+}
+
+shared_failure graph_state::failure_from(const step& failed, bytes_view sent) {
+  const shared_failure why = failure_from(failed.process, sent);
+  if (failed.kind == step_kind::task && why->thrown_by.empty()) why->thrown_by = name_of(failed);
+  const bool is_own_error = failed.kind == step_kind::task && lost_device_in(*why, failed.process) == nobody;
+  return is_own_error ? why : plan().loss_of(failed, why);
 }
 
 void graph_state::rebalance(double present) {
@@ -206,16 +237,22 @@ void graph_state::rebalance(double present) {
 
 void graph_state::on_loss(int rank, const std::exception_ptr& why) {
   has_lost_a_process_ = true;
-  plan().lose_process(rank, make_failure(why), clock());
+  const shared_failure loss = make_failure(why);
+  plan().lose_process(rank, loss, clock());
+  loops_.lose_process(rank, loss);
   advance();
 }
 
 /// Whoever cancels a task has no use for that error from `wait`.
 void graph_state::cancel_task(step_ref task) {
-  if (task.get() == nullptr) return;
+  if (task.to != nullptr && task.get() == nullptr) return;
   const shared_failure why = make_failure(std::make_exception_ptr(cancelled()));
   collect(why);
-  plan().abandon(*task.get(), why);
+  if (task.to != nullptr) {
+    plan().abandon(*task.get(), why);
+  } else {
+    loops_.abandon(task.serial, why);  // A loop has a serial, but no step.
+  }
   advance();
 }
 
@@ -224,13 +261,11 @@ void graph_state::retire(const step& over) {
   constexpr std::size_t most_kept = 1024;
   task_payload& payload = payload_of(over);
   pending_bytes_ -= payload.weight;
-  --pending_tasks_;
   if (payload.arguments.capacity() > most_kept) payload.arguments = {};
   payload.arguments.resize_within_capacity(0);
   payload.name.clear();
   if (std::exchange(payload.is_checked, false) && over.error) owner_->types[over.type].renew_checks();
   pass_on_outcome(over, payload);
-  for (waiter* each : waiters_) each->earlier_tasks -= over.serial <= each->last_serial ? 1 : 0;
   short_tasks_flow_ = over.seconds < short_task_seconds;
 }
 
@@ -240,21 +275,36 @@ void graph_state::pass_on_outcome(const step& over, task_payload& payload) {
     granted->error = over.error->error;
     owner_->complete(*granted);
   }
-  if (over.error) errors_.add(over.error, over.serial);
   if (settings_.keep_history && over.kind == step_kind::task) {
     history_[over.serial].fate = over.error ? "failed" : concat("target ", machine_.worker(over.worker).target_id);
   }
-  if (task_result* const result = std::exchange(payload.result, nullptr)) {
-    if (over.error) {
-      result->why = over.error;
-      result->error = over.error->error;
-      result->failed_in = weak_from_this();
-    }
-    owner_->complete(*result);
-  }
+  finish(over.serial, over.error, std::exchange(payload.result, nullptr));
 }
 
+/// For a task, a host access or a loop. `result` may be null.
+void graph_state::finish(std::uint64_t serial, const shared_failure& error, task_result* result) {
+  --pending_tasks_;
+  for (waiter* each : waiters_) each->earlier_tasks -= serial <= each->last_serial ? 1 : 0;
+  if (error) errors_.add(error, serial);
+  if (result == nullptr) return;
+  if (error) {
+    result->why = error;
+    result->error = error->error;
+    result->failed_in = weak_from_this();
+  }
+  owner_->complete(*result);
+}
+
+/// A lease is no node of the history: it stands for the loops that have used its array last.
 void graph_state::note_dependency(std::uint64_t earlier, std::uint64_t later) {
+  if (const auto lease = lease_histories_.find(earlier); lease != lease_histories_.end()) {
+    for (const std::uint64_t each : lease->second.writers) note_dependency(each, later);
+    for (const std::uint64_t each : lease->second.readers) note_dependency(each, later);
+    return;
+  }
+  if (const auto lease = lease_histories_.find(later); lease != lease_histories_.end()) {
+    return lease->second.writers.push_back(earlier);
+  }
   if (settings_.keep_history) history_[later].after.push_back(earlier);
   if (!owner_->trace.is_on()) return;
   if (!settings_.keep_history && owner_->trace.is_full()) plan().stop_keeping_history();

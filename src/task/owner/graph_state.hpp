@@ -1,5 +1,6 @@
 #pragma once
 
+#include "task/loop_owner/loop_queue.hpp"
 #include "task/owner/error_log.hpp"
 #include "task/owner/graph_owner.hpp"
 #include "task/plan/planner.hpp"
@@ -39,6 +40,7 @@ class task_result final : public completion {
   byte_buffer value;
   shared_failure why;
   std::weak_ptr<graph_state> failed_in;
+  std::shared_ptr<reduced_value> reduced;  ///< If it is the result of a loop that reduces.
 
  private:
   void on_error_dropped() noexcept override { why = nullptr; }  // The graph reports it.
@@ -50,9 +52,9 @@ class task_result final : public completion {
 
 /// A graph, in the process that made it. It feeds its planner with tasks and reports, and turns the steps that come
 /// out into orders. Needs the planning lock, which its functions release while they wait.
-class graph_state final : private plan_sink, public std::enable_shared_from_this<graph_state> {
+class graph_state final : private plan_sink, private loop_sink, public std::enable_shared_from_this<graph_state> {
  public:
-  graph_state(graph_owner& owner, machine described, const graph_options& settings);
+  graph_state(graph_owner& owner, machine described, const graph_options& settings, bool checks_all);
 
   static double clock() noexcept { return std::chrono::duration<double>(now().time_since_epoch()).count(); }
 
@@ -64,7 +66,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   void close() noexcept;
   void outlive_runtime() noexcept;
   void collect(const shared_failure& why) noexcept;
-  [[nodiscard]] bool has_pending_steps() const noexcept { return planner_.pending_steps() != 0; }
+  [[nodiscard]] bool has_pending_steps() const noexcept {
+    return planner_.pending_steps() != loops_.lease_count() || !loops_.idle();
+  }
   void describe_pending(std::vector<std::string>& lines);
 
   // The caller of these must send what they give.
@@ -78,11 +82,17 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   static graph_state& of(const array_part& part);
   completion* submit(const task_options& settings, const outgoing_task& task);
 
+  // loops.cpp
+  completion* submit(const outgoing_loop& loop);
+
   // arrays.cpp
   shared_handle make_array(std::string_view name, const box& whole, std::size_t element_size, bool isa_dependent);
   void drop(array_record* array) noexcept;
   void write(const array_part& part, bytes_view values, std::size_t count);
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
+
+  shared_handle borrow(const array_part& part, placed_view& lent);
+  void end_loan(loop_array& array, const box& part) noexcept;
 
   // dot.cpp
   [[nodiscard]] std::string dot() const;
@@ -125,6 +135,12 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
     std::vector<std::uint64_t> after;
   };
 
+  /// Who has used an array last, among its loops and the tasks before them.
+  struct lease_history {
+    std::vector<std::uint64_t> writers;
+    std::vector<std::uint64_t> readers;
+  };
+
   /// Gets how many of the tasks that were submitted before the wait are still pending.
   using wait_condition = std::function<bool(std::size_t earlier_tasks)>;
 
@@ -159,6 +175,10 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   shared_failure failure_from(const step& failed, bytes_view sent);
   void retire(const step& over) override;
   void pass_on_outcome(const step& over, task_payload& payload);
+  void finish(std::uint64_t serial, const shared_failure& error, task_result* result);
+  shared_failure failure_from(int process, bytes_view sent);
+  [[nodiscard]] int lost_device_in(const failure& why, int process) const;
+  void on_loop_report(const step_report& report, bytes_view sent);
   void note_dependency(std::uint64_t earlier, std::uint64_t later) override;
   [[nodiscard]] std::string name_of(const step& task) const override;
 
@@ -170,23 +190,38 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   step& draft_task(const task_type_table::lookup& found, const task_functions& functions, bytes_view arguments,
                    int priority);
   void enter(step& task);
+  void order_copies_after(completion& task, const std::vector<buffer_use>& uses);
   void make_scratch(const array_part& destination, std::size_t least_slots);
   use take_scratch(const array_part& destination);
 
   // arrays.cpp
   array_record& add_array(const std::string& name, const box& whole, std::size_t element_size, std::size_t reserved);
   std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
-  step& ask_for_access(const array_part& part, std::size_t count, bool writes, completion& granted);
+  void drop_one(array_record& array);
+  step& ask_for_access(const array_part& part, std::size_t count, use_mode mode, completion& granted);
   void use_at_home(step& access, const home_copy& copy);
   void grant(step& access) override;
   void retire(const array_record& unused) override;
 
+  // loops.cpp
+  std::shared_ptr<loop_site> make_site(const outgoing_loop& loop, std::uint32_t type);
+  [[nodiscard]] std::shared_ptr<reduced_value> reduction_behind(completion& future) const;
+  [[nodiscard]] bool may_be_refused(const loop_site& site) const;
+  void note_history(const loop_operation& loop);
+  record_batch& orders_for(int process, urgency how) override { return owner_->orders_for(process, how); }
+  std::uint32_t new_stream_number() override { return ++owner_->last_stream; }
+  void retire(loop_operation& loop) override;
+  void note_lease(std::uint64_t lease) override;
+  [[nodiscard]] bool is_short_of_device_memory() const override;
+
   // step_orders.cpp
   void issue(const step& planned) override;
   static std::uint8_t flags_of_task(const step& task, const task_payload& payload);
+  [[nodiscard]] unit_number unit_of(int target_id) const override;
   void put_step(const step& planned, urgency how);
   void attach_arrays(const step& planned);
-  std::uint32_t define_function(const step& task, device kind);
+  void attach(std::uint64_t array, int space, int process) override;
+  std::uint32_t define_function(std::uint32_t type, device kind, int process) override;
   void release(const step& waiting, std::uint64_t input_id) override;
   void cancel(const step& unwanted) override;
   void forget(const step& held) override;
@@ -197,6 +232,9 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   graph_options settings_;
   planner planner_;
   const machine& machine_ = planner_.described();
+  loop_queue loops_;
+  std::size_t smallest_device_ = std::numeric_limits<std::size_t>::max();  ///< Its capacity.
+  std::size_t loans_ = 0;
   std::size_t memory_ = 0;  ///< Of all its nodes.
   std::size_t memory_left_ = 0;
   bool has_lost_a_process_ = false;
@@ -209,6 +247,8 @@ class graph_state final : private plan_sink, public std::enable_shared_from_this
   std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;
   std::map<std::uint64_t, task_history> history_;  ///< By serial, if it is kept.
+
+  std::map<std::uint64_t, lease_history> lease_histories_;  ///< The same, or if a trace is.
 
   std::size_t pending_tasks_ = 0;
   std::size_t pending_bytes_ = 0;

@@ -75,22 +75,24 @@ void graph_state::issue(const step& planned) {
 void graph_state::attach_arrays(const step& planned) {
   for (const use& used : local_uses_of(planned)) {
     if (used.at.block != nullptr || used.where.empty()) continue;
-    storage& memory = storages_.find(used.array->id)->second;
-    if (!memory.attached.insert(planned.process)) continue;
-    owner_->orders_for(planned.process, urgency::normal)
-        .put(order_kind::attach, used.array->id, memory.by_space[index(used.at.space)]);
+    attach(used.array->id, used.at.space, planned.process);
   }
 }
 
-/// Returns the number of the function that runs the task on that kind of device.
-std::uint32_t graph_state::define_function(const step& task, device kind) {
-  task_type& type = owner_->types[task.type];
+void graph_state::attach(std::uint64_t array, int space, int process) {
+  storage& memory = storages_.find(array)->second;
+  if (!memory.attached.insert(process)) return;
+  owner_->orders_for(process, urgency::normal).put(order_kind::attach, array, memory.by_space[index(space)]);
+}
+
+std::uint32_t graph_state::define_function(std::uint32_t type, device kind, int process) {
+  task_type& known = owner_->types[type];
   const auto which = static_cast<std::size_t>(kind);
-  const auto function = static_cast<std::uint32_t>(task.type * device_kinds + which);
-  if (type.known_to[which].insert(task.process)) {
-    record_batch& orders = owner_->orders_for(task.process, urgency::normal);
+  const auto function = static_cast<std::uint32_t>(type * device_kinds + which);
+  if (known.known_to[which].insert(process)) {
+    record_batch& orders = owner_->orders_for(process, urgency::normal);
     orders.put(order_kind::define, function);
-    write_value(orders, type.identities[which]);
+    write_value(orders, known.identities[which]);
   }
   return function;
 }
@@ -104,8 +106,12 @@ std::uint8_t graph_state::flags_of_task(const step& task, const task_payload& pa
   return flags;
 }
 
-void graph_state::put_step(const step& planned, urgency how) {
+unit_number graph_state::unit_of(int target_id) const {
   const process_table& peers = owner_->messages.peers;
+  return peers.unit_of(peers.target_with_id(target_id));
+}
+
+void graph_state::put_step(const step& planned, urgency how) {
   const bool is_task = planned.kind == step_kind::task;
   const memory_space& space =
       machine_.space(is_task ? machine_.worker(planned.worker).space : planned.uses.front().at.space);
@@ -117,7 +123,7 @@ void graph_state::put_step(const step& planned, urgency how) {
   head.graph = number;
   head.slot = planned.slot;
   head.kind = planned.kind;
-  head.unit = space.is_device() ? peers.unit_of(peers.target_with_id(space.target_id)) : cpu_unit;
+  head.unit = space.is_device() ? unit_of(space.target_id) : cpu_unit;
   head.view_count = static_cast<std::uint32_t>(uses.size());
   for (const input& each : planned.inputs) head.input_count += each.id != 0 ? 1 : 0;
   if (owner_->trace.is_on()) head.flags |= step_head::has_name;
@@ -128,7 +134,7 @@ void graph_state::put_step(const step& planned, urgency how) {
     const task_payload& payload = payload_of(planned);
     arguments = payload.arguments.view();
     head.priority = planned.priority;
-    head.function = define_function(planned, space.kind);
+    head.function = define_function(planned.type, space.kind, planned.process);
     head.state_offset = payload.state_offsets[static_cast<std::size_t>(space.kind)];
     head.flags |= flags_of_task(planned, payload);
   } else if (planned.kind == step_kind::send) {

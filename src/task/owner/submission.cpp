@@ -12,13 +12,6 @@ bool has_out_slice(const outgoing_task& task) {
   return std::ranges::any_of(slices_of(task), [](const task_slice& slice) { return slice.mode == use_mode::out; });
 }
 
-void order_copies_after(hazard_tracker& order, completion& task, const std::vector<buffer_use>& uses) {
-  const runtime_guard lock(runtime_lock);
-  when_done(task, [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] {
-    order.leave(entered);
-  });
-}
-
 task_functions on_every_device(const callable_ref& callable) {
   task_functions functions;
   functions.fill({callable});
@@ -57,6 +50,7 @@ void graph_state::check_slices(const outgoing_task& task) const {
   for (std::size_t i = 0; i < slices.size(); ++i) {
     const array_part& part = slices[i].part;
     const array_record& array = record_of(part);
+    if (loans_ != 0) loops_.check_not_borrowed(array, part.where());
     if (slices[i].must_be_contiguous && !part.where().is_contiguous_in(array.whole)) {
       throw make_error(array.describe(part.where()),
                        " has gaps between its rows, and so cannot fill a std::span. Take a ferry::tile");
@@ -120,12 +114,22 @@ step& graph_state::draft_task(const task_type_table::lookup& found, const task_f
   return task;
 }
 
+void graph_state::order_copies_after(completion& task, const std::vector<buffer_use>& uses) {
+  if (uses.empty()) return;
+  hazard_tracker& order = owner_->hazards;
+  const runtime_guard lock(runtime_lock);
+  when_done(task, [&order, entered = order.enter(hazard_tracker::activity::call, current_strand(), uses)] {
+    order.leave(entered);
+  });
+}
+
 void graph_state::enter(step& task) {
   task.bytes = payload_of(task).arguments.size();
   for (const use& used : task.uses) task.bytes += used.array->bytes_of(used.where);
   ++pending_tasks_;
   owner_->note_submission();
   if (settings_.keep_history) history_[task.serial].name = name_of(task);
+  loops_.make_way_for(task);
   plan().submit(task);
   task_payload& payload = payload_of(task);
   payload.weight = payload.arguments.size() + weight_of_edges(task.inputs.size());
@@ -216,7 +220,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
 
   step& drafted = *drafts_.front();
   auto* const result = payload_of(drafted).result = new task_result(*owner_, number, drafted.ref());
-  if (!task.message.global_uses.empty()) order_copies_after(owner_->hazards, *result, task.message.global_uses);
+  order_copies_after(*result, task.message.global_uses);
   payload_of(drafted).is_checked = has_out_slice(task) && owner_->types[found.type].admit_check(drafted);
   for (step* each : drafts_) enter(*each);
   const double present = clock();

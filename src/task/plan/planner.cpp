@@ -58,6 +58,7 @@ void planner::plan(double now) {
 }
 
 void planner::place(step& task, int heads_queue_of, double now) {
+  if (task.kind == step_kind::lease) return place_lease(task);
   if (!task.error && has_poison_) task.error = coherence::poison_for(task);
   if (task.error) return skip(task, task.error);
   if (task.kind == step_kind::host_access) return issue_host_access(task);

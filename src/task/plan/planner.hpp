@@ -29,6 +29,7 @@ class planner {
   void drop_array(array_record& array);
   void drop_all_arrays();
 
+  [[nodiscard]] bool keeps_history() const noexcept { return keeps_history_; }
   void stop_keeping_history() noexcept { keeps_history_ = false; }
 
   /// Give it its uses and options, and then submit it.
@@ -44,6 +45,17 @@ class planner {
 
   /// Fails a task, unless it has started.
   void abandon(step& task, shared_failure why);
+
+  // leases.cpp
+
+  /// A lease of the array, to be submitted. When it is granted, no other step uses that, no device has a block of it,
+  /// and its directory tells which nodes have what.
+  step& draft_lease(array_record& array);
+
+  /// Ends one that has been granted. The directory must tell the truth again.
+  void end_lease(step& granted);
+
+  [[nodiscard]] std::map<std::uint64_t, array_record>& arrays() noexcept { return arrays_; }
 
   // Reports on an issued step.
   [[nodiscard]] step* find(std::uint32_t slot, std::uint64_t id) { return steps_.find(slot, id); }
@@ -84,6 +96,9 @@ class planner {
   void note_change(int worker);
   void give_queued_to_others(int worker, double now);
   void recall_for_idle_neighbour(int worker, double now);
+
+  // leases.cpp
+  void place_lease(step& wanted);
 
   // retirement.cpp
   void finish(step& over, double now);

@@ -126,15 +126,30 @@ void residency::remove(block_list::iterator block) {
   device.blocks.erase(block);
 }
 
-void residency::drop(array_record& array) {
+std::vector<block_list::iterator> residency::all_blocks_of(array_record& array) {
+  std::map<std::uint64_t, block_list::iterator> by_id;
   for (auto& [space, covering] : array.blocks) {
-    std::map<std::uint64_t, block_list::iterator> by_id;
     covering.visit(array.whole, [&by_id](const block_handles& blocks, const box& /*where*/) {
       for (const auto block : blocks) by_id.emplace(block->id, block);
     });
-    for (const auto& [id, block] : by_id) free(block);
   }
+  block_handles all;
+  for (const auto& [id, block] : by_id) all.push_back(block);
+  return all;
+}
+
+void residency::drop(array_record& array) {
+  for (const auto block : all_blocks_of(array)) free(block);
   array.blocks.clear();
+}
+
+void residency::evict(array_record& array, step& waiting, double now) {
+  for (const auto block : all_blocks_of(array)) {
+    const device_state& device = devices_[block->space];
+    data_.evacuate(*block, waiting.serial, now);
+    free(block);
+    step_table::order(device.last_change, waiting);
+  }
 }
 
 void residency::undo(const step& failed_allocation) {

@@ -25,6 +25,9 @@ class residency {
   /// Frees an array's blocks, with what they hold.
   void drop(array_record& array);
 
+  /// The same, after copying to their nodes what is nowhere else. `waiting` follows all that.
+  void evict(array_record& array, step& waiting, double now);
+
   void undo(const step& failed_allocation);
 
   /// Forgets a device's blocks. Coherence must have forgotten what they hold.
@@ -41,6 +44,7 @@ class residency {
   void allocate(step& task, const use& used, int space, double now);
   [[nodiscard]] box bounds_for(const step& task, const use& used, int space);
   std::optional<block_list::iterator> find_block(const use& used, int space, bool only_exact);
+  static std::vector<block_list::iterator> all_blocks_of(array_record& array);
   void issue_change(step& change, device_block& block);
   void free(block_list::iterator block);
   void remove(block_list::iterator block);

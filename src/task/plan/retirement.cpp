@@ -66,7 +66,8 @@ void planner::pass_on_end(const step& over, step& follower) {
   }
   if (--follower.unretired_inputs != 0) return;
   if (follower.state == step_state::finished) retiring_.push_back(&follower);
-  if (follower.state == step_state::issued && follower.kind == step_kind::host_access) sink_.grant(follower);
+  const bool is_access = follower.state == step_state::issued && follower.kind == step_kind::host_access;
+  if (is_access || follower.is_placed) sink_.grant(follower);
 }
 
 void planner::cancel(step& unwanted, const shared_failure& why) {

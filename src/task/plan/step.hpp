@@ -29,6 +29,7 @@ enum class step_kind : std::uint8_t {
   arrival,      ///< Done when the bytes of its send have landed.
   allocate,
   free,
+  lease,  ///< The graph's loops have the whole of its array. It stays waiting until they give that back.
 };
 
 enum class step_state : std::uint8_t { waiting, issued, finished };
@@ -88,6 +89,7 @@ struct step {
   step_kind kind = step_kind::task;
   step_state state = step_state::waiting;
   bool is_relayed = false;  ///< Its followers hear of its end from the planner.
+  bool is_placed = false;   ///< A lease is granted once it is, and its inputs have retired.
   bool is_held = false;     ///< Its process keeps its followers waiting until told to forget it.
   int process = nobody;
   int worker = nobody;
@@ -139,7 +141,7 @@ class plan_sink {
   /// Its process is to do it after its inputs, and then to report it.
   virtual void issue(const step& planned) = 0;
 
-  /// A host access may take place now.
+  /// A host access may take place now, or a lease begin.
   virtual void grant(step& access) = 0;
 
   /// `waiting` need not wait for the input with that ID any more.

@@ -30,7 +30,7 @@ step& step_table::make(step_kind kind) {
 void step_table::recycle(step& retired) {
   retired.serial = retired.id = 0;
   retired.state = step_state::waiting;
-  retired.is_relayed = retired.is_held = false;
+  retired.is_relayed = retired.is_placed = retired.is_held = false;
   retired.process = retired.worker = retired.pinned_to = nobody;
   retired.unissued_inputs = 0;
   retired.for_task = 0;

@@ -25,11 +25,16 @@ class executor final : public step_observer {
 
   [[nodiscard]] bool idle() const noexcept;
 
+  // For the members of loops, which share the memories and functions of their owners with its steps.
+  [[nodiscard]] const executor_parts& parts() const noexcept { return parts_; }
+  owner_state& state_of(int rank);
+  void discard_memories_if_lost(owner_state& owner);
+  std::function<void(int owner, reader& in)> on_loop_order;
+
  private:
   static constexpr duration nap_before_arrival = 250us;
 
   // orders.cpp
-  owner_state& state_of(int rank);
   void follow_order(owner_state& owner, order_kind order, reader& in);
   void attach(owner_state& owner, reader& in);
   void add_step(owner_state& owner, reader& in);
@@ -41,7 +46,6 @@ class executor final : public step_observer {
   void cancel(owner_state& owner, std::uint64_t id);
   void hold(local_step& stopped, step_report::outcome why);
   void remove(local_step& gone);
-  void discard_memories(owner_state& lost_owner);
 
   // executor.cpp
   void on_end(local_step& over, const std::exception_ptr& error, time_point start, time_point end) override;

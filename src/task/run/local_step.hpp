@@ -79,6 +79,7 @@ struct owner_state {
 
   int rank;
   bool is_lost = false;
+  std::size_t loop_members = 0;  ///< They use its memories too.
   std::unordered_map<std::uint64_t, local_step*> steps;
   std::uint64_t newest_step = 0;
   std::unordered_multimap<std::uint64_t, std::uint64_t> early_signals;  ///< From a step that is yet to come.

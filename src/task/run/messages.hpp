@@ -36,6 +36,7 @@ enum class order_kind : std::uint8_t {
   cancel,     ///< A step's ID.
   forget,     ///< A step's ID.
   recall,
+  loop,  ///< A `loop_order`.
 };
 
 struct step_head {
@@ -83,7 +84,7 @@ struct send_order {
 };
 
 struct step_report {
-  enum class outcome : std::uint16_t { done, failed, cancelled, returned };
+  enum class outcome : std::uint16_t { done, failed, cancelled, returned, loops };
 
   std::uint64_t id;
   std::uint32_t graph;

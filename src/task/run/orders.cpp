@@ -52,6 +52,8 @@ void executor::follow_order(owner_state& owner, order_kind order, reader& in) {
     case order_kind::recall:
       for (local_step* task : runner_of(cpu_unit).stealable_tasks(owner)) hold(*task, step_report::outcome::returned);
       return send_reports(owner);
+    case order_kind::loop:
+      return on_loop_order(owner.rank, in);
     default:
       throw_corrupt("it gives an order of no known kind");
   }
@@ -188,15 +190,16 @@ void executor::remove(local_step& gone) {
   gone.subscriptions.clear();
   if (gone.arguments.capacity() > most_kept) gone.arguments = {};
   spare_steps_.push_back(&gone);
-  if (owner.is_lost && owner.steps.empty()) discard_memories(owner);
+  discard_memories_if_lost(owner);
 }
 
 /// Nobody else is left to free them.
-void executor::discard_memories(owner_state& lost_owner) {
-  for (const auto& [id, memory] : lost_owner.memories) {
+void executor::discard_memories_if_lost(owner_state& owner) {
+  if (!owner.is_lost || !owner.steps.empty() || owner.loop_members != 0) return;
+  for (const auto& [id, memory] : owner.memories) {
     if (memory.region.shared_block) parts_.buffers.cpu().discard_orphan(memory.on_node);
   }
-  lost_owner.memories.clear();
+  owner.memories.clear();
 }
 
 void executor::on_loss(int rank) {
@@ -209,7 +212,7 @@ void executor::on_loss(int rank) {
   for (const auto& [id, each] : owner.steps) {
     if (each->state != stage::running && each->state != stage::on_device) unwanted.push_back(each);
   }
-  if (owner.steps.empty()) discard_memories(owner);
+  discard_memories_if_lost(owner);
   for (local_step* each : unwanted) remove(*each);
 }
 

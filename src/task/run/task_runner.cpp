@@ -206,34 +206,4 @@ std::vector<local_step*> task_runner::stealable_tasks(const owner_state& owner) 
   return movable;
 }
 
-namespace {
-
-/// In a task on a device.
-void copy_view(const task_view& view, std::byte* packed, bool is_inward) {
-  accelerator& hardware = *accelerator::current();
-  const strided_layout rows = layout_of_rows(0, view.width, view.axes);
-  const auto blocks = blocks_of_copy(view.data, rows, packed, rows.packed());
-  if (blocks.empty()) return;
-  hardware.wait_for_kernels();
-  std::deque<completion> copies;
-  for (const auto& [on_device, on_cpu] : blocks) {
-    const auto done = [&copied = copies.emplace_back()](const std::exception_ptr& error) {
-      copied.error = error;
-      copied.complete();
-    };
-    if (is_inward) {
-      hardware.copy(on_cpu, nullptr, on_device, &hardware, done);
-    } else {
-      hardware.copy(on_device, &hardware, on_cpu, nullptr, done);
-    }
-  }
-  for (completion& each : copies) each.wait();  // None may outlive `copies`, though one has failed.
-  for (completion& each : copies) each.collect();
-}
-
-}  // namespace
-
-void fetch_view(const task_view& from, std::byte* to) { copy_view(from, to, false); }
-void store_view(const std::byte* from, const task_view& to) { copy_view(to, const_cast<std::byte*>(from), true); }
-
 }  // namespace ferry::detail

@@ -1,0 +1,99 @@
+// From the indices of a view to an element, with what a checked run and an accumulator do on the way.
+#pragma once
+
+#include <ferry/detail/base/box.hpp>
+#include <ferry/kernel.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace ferry::detail {
+
+struct view_access;
+
+/// Watches one view in a checked run. An access within its window needs no closer look.
+class access_checker {
+ public:
+  /// Returns the element, or a copy of one if the access must not reach the array.
+  virtual void* examine(const std::size_t* index) = 0;
+
+  // Along each axis, the window has `count` indices, and starts `below` before `centre`.
+  const std::size_t* centre = nullptr;
+  std::size_t below[box::max_rank]{};
+  std::size_t count[box::max_rank]{};
+
+ protected:
+  ~access_checker() = default;
+};
+
+template <std::size_t Rank>
+struct view_layout {
+  template <class T, class... Indices>
+  FERRY_INLINE T* find(T* origin, Indices... indices) const {
+#if !defined(__CUDA_ARCH__)
+    if (checker != nullptr && !is_in_window(indices...)) return static_cast<T*>(examine(checker, indices...));
+#endif
+    std::size_t axis = 0;
+    std::size_t position = 0;
+    ((position += axis == Rank - 1 ? indices : indices * strides[axis], ++axis), ...);
+    return origin + static_cast<std::ptrdiff_t>(position);
+  }
+
+  template <class... Indices>
+  [[nodiscard, gnu::always_inline]] bool is_in_window(Indices... indices) const noexcept {
+    std::size_t axis = 0;
+    bool is_in = true;
+    ((is_in = is_in && indices < extents[axis] &&
+              indices - checker->centre[axis] + checker->below[axis] < checker->count[axis],
+      ++axis),
+     ...);
+    return is_in;
+  }
+
+  template <class... Indices>
+  [[gnu::always_inline]] static void* examine(access_checker* by, Indices... indices) {
+    const std::size_t index[] = {indices...};
+    return by->examine(index);
+  }
+
+  std::size_t extents[Rank];
+  std::size_t strides[Rank];
+  access_checker* checker;  ///< A literal null in a run that is not checked, so that the compiler drops the checks.
+};
+
+/// Takes what a part of a loop adds outside its longest run of own elements.
+class contribution_sink {
+ public:
+  virtual void add(void* element, const void* amount) = 0;
+
+ protected:
+  ~contribution_sink() = default;
+};
+
+struct accumulation_rules {
+  [[nodiscard]] FERRY_INLINE bool owns(const void* element) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(element) - first_owned < owned_bytes;
+  }
+
+  FERRY_INLINE void contribute([[maybe_unused]] void* element, [[maybe_unused]] const void* amount) const {
+#if !defined(__CUDA_ARCH__)
+    sink->add(element, amount);
+#endif
+  }
+
+  std::uintptr_t first_owned = 0;
+  std::size_t owned_bytes = ~std::size_t{0};
+  contribution_sink* sink = nullptr;
+  bool is_atomic = false;
+};
+
+/// The type of a number, or of the parts of a complex one.
+template <class T>
+struct part_of_number : std::type_identity<T> {};
+
+template <class T>
+  requires requires(const T& number) { number.imag(); }
+struct part_of_number<T> : std::type_identity<typename T::value_type> {};
+
+}  // namespace ferry::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "task/loop_run/part_memory.hpp"
+
+#include <map>
+#include <memory>
+
+namespace ferry::detail {
+
+/// The changes that a part makes to elements that an earlier part owns, and the other way round.
+///
+/// They travel as entries: an element's position, and an amount to add to it or, for a view, its new value. A CPU logs
+/// each addition through an index array as it comes, so that the owner repeats them in the serial order. Other
+/// additions are summed first.
+class contributions {
+ public:
+  contributions(const member_plan& plan, part_memory& memory, bool is_on_device);
+  ~contributions();
+
+  /// For a kernel on the CPU, once the memory is prepared: has a view of an accumulator bring its additions here.
+  void redirect(std::size_t array, placed_view& placed);
+
+  /// Before the kernel, once all that it reads is there.
+  void begin();
+
+  /// After it. Throws `ferry::error` if it has added to an element outside its footprint.
+  void check() const;
+
+  // For one of the plan's parcels.
+  void write(const parcel_plan& parcel, writer& out);
+  void apply(const parcel_plan& parcel, bytes_view entries);
+
+ private:
+  class array_sink;
+
+  byte_buffer packed(const parcel_plan::item& item);
+  void write_differences(const parcel_plan::item& item, writer& out);
+  void apply_item(const parcel_plan::item& item, bytes_view entries);
+
+  const member_plan& plan_;
+  part_memory& memory_;
+  bool is_on_device_;
+  std::map<std::size_t, std::unique_ptr<array_sink>> sinks_;     ///< By array.
+  std::map<const parcel_plan::item*, byte_buffer> as_it_began_;  ///< Of what is not added to through a sink.
+};
+
+}  // namespace ferry::detail

@@ -1,0 +1,217 @@
+#include "task/loop_run/part_check.hpp"
+
+#include "base/text.hpp"
+#include "task/plan/array_record.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ferry::detail {
+namespace {
+
+constexpr std::uint64_t was_written = 1;
+
+constexpr std::uint64_t touch_by(std::size_t index) noexcept { return 2 * (index + 1); }
+constexpr std::size_t toucher_in(std::uint64_t touch) noexcept { return touch / 2 - 1; }
+
+const char* verb_for(loop_access access) noexcept {
+  if (access == loop_access::read) return "reads";
+  return access == loop_access::accumulate ? "adds to" : "touches";
+}
+
+}  // namespace
+
+part_check::part_check(const member_plan& plan, std::span<const array_block> blocks, std::span<placed_view> views)
+    : plan_(plan), blocks_(blocks), first_touches_(blocks.size()) {
+  for (std::size_t array = 0; array < blocks.size(); ++array) {
+    if (!plan.loop.may_conflict_in(array)) continue;
+    first_touches_[array] = map_zeroes(blocks[array].bounds.size() * sizeof(std::uint64_t));
+    follows_indices = true;
+  }
+  auto next_view = views.begin();
+  for (const footprint& used : plan.loop.footprints) {
+    footprint_check* const source = used.is_scattered() ? &footprints_[used.indices] : nullptr;
+    footprint_check& added = footprints_.emplace_back(plan, used, blocks[used.array], index, source);
+    if (added.follows_indices()) following_.push_back(&added);
+    if (used.access == loop_access::index) continue;
+    view_check& view = views_.emplace_back(*this, added, *next_view++, first_touches_[used.array].as<std::uint64_t>());
+    view.view.layout.checker = &view;
+    view.centre = index;
+    if (view.touches == nullptr) added.open_window(view);
+  }
+  follows_indices = follows_indices || !following_.empty();
+}
+
+void part_check::start() {
+  for (const view_check& each : views_) {
+    const footprint& used = each.footprint.used;
+    const array_block& block = each.footprint.block;
+    const box own = used.access == loop_access::overwrite ? used.in_array(used.own_box(plan_.part)) : box();
+    if (own.empty()) continue;
+    const std::size_t size = block.shape->element_size;
+    marked_output& output = outputs_.emplace_back();
+    output.used = &used;
+    for (std::size_t axis = 0; axis + 1 < own.rank(); ++axis) {
+      output.axes.push_back({own.extent(axis), each.view.layout.strides[axis] * size});
+    }
+    const task_view slice{block.data + own.position_in(block.bounds) * size, own.extent(own.rank() - 1) * size,
+                          output.axes};
+    output.marks.emplace(slice, nullptr, each.view.fields(), outputs_.size());
+  }
+}
+
+std::size_t part_check::index_position() const noexcept {
+  const box& all = plan_.loop.indices;
+  std::size_t position = 0;
+  for (std::size_t axis = 0; axis < all.rank(); ++axis)
+    position = position * all.extent(axis) + index[axis] - all[axis].begin;
+  return position;
+}
+
+void part_check::begin_index() {
+  position_ = index_position();
+  for (footprint_check* each : following_) each->begin_index();
+}
+
+void* part_check::view_check::examine(const std::size_t* element) {
+  if (!footprint.is_in_array(element) || !footprint.allows(element)) return run.note_stray(*this, element);
+  const std::size_t position = footprint.position_in_block(element);
+  if (touches != nullptr) return run.note_touch(*this, element, position);
+  return footprint.block.data + position * footprint.block.shape->element_size;
+}
+
+std::byte* part_check::copy_of(const std::byte* element, std::size_t size) {
+  constexpr std::size_t piece_size = std::size_t{64} << 10U;
+  const std::size_t alignment = std::min<std::size_t>(size & (0 - size), 128);
+  for (;; ++last_piece_) {
+    if (last_piece_ == copies_.size()) {
+      copies_.emplace_back().resize(std::max(piece_size, size + alignment));
+      copies_.back().resize_within_capacity(0);
+    }
+    byte_buffer& piece = copies_[last_piece_];
+    const std::size_t start =
+        piece.size() + (0 - reinterpret_cast<std::uintptr_t>(piece.data() + piece.size())) % alignment;
+    if (start + size > piece.capacity()) continue;
+    piece.resize_within_capacity(start + size);
+    std::byte* const copy = piece.data() + start;
+    if (element != nullptr) return static_cast<std::byte*>(std::memcpy(copy, element, size));
+    return static_cast<std::byte*>(std::memset(copy, 0, size));
+  }
+}
+
+/// The kernel goes on with the nearest value that is here, so that more of its accesses are seen.
+void* part_check::note_stray(view_check& view, const std::size_t* element) {
+  constexpr std::size_t most_strays = 1U << 20U;  // It may be going round in circles.
+  const array_block& block = view.footprint.block;
+  const std::size_t size = block.shape->element_size;
+  if (!first_stray_) {
+    first_stray_ = {&view, {element, element + block.shape->whole.rank()}, {index, index + plan_.part.rank()}};
+  }
+  if (++strays_ > most_strays) std::rethrow_exception(stray_error());
+  view.footprint.note_stray(element);
+  follows_indices = true;
+  const bool has_values = block.data != nullptr && !block.bounds.empty();
+  return copy_of(has_values ? block.data + view.footprint.nearest_position(element) * size : nullptr, size);
+}
+
+void* part_check::note_touch(view_check& view, const std::size_t* element, std::size_t position) {
+  std::uint64_t& first = view.touches[position];
+  if (first == 0) first = touch_by(position_);
+  if ((first & was_written) != 0 && toucher_in(first) != position_)
+    note_conflict(view, position, toucher_in(first), position_);
+
+  const footprint& used = view.footprint.used;
+  const std::size_t size = view.footprint.block.shape->element_size;
+  std::byte* given = view.footprint.block.data + position * size;
+  if (!used.writes()) return given;
+  const bool may_change = used.kind != footprint_kind::around || view.footprint.is_own(element);
+  const std::byte* const before = copy_of(given, size);
+  if (!may_change) given = copy_of(before, size);
+  watched_.push_back({&view, position, given, before, may_change});
+  return given;
+}
+
+void part_check::note_conflict(const view_check& view, std::size_t position, std::size_t writer, std::size_t other) {
+  const array_block& block = view.footprint.block;
+  const std::size_t element = block.bounds.element_at(position).position_in(block.shape->whole);
+  if (!conflict_) conflict_ = conflict_error(plan_.loop, view.footprint.used.array, element, writer, other);
+}
+
+void part_check::note_change(const watched_element& changed) {
+  const footprint_check& checked = changed.view->footprint;
+  if (!changed.may_change && !conflict_) {
+    const std::string& name = checked.block.shape->name;
+    conflict_ = std::make_exception_ptr(
+        make_error("index ", describe_index({index, plan_.part.rank()}), " of the loop ", plan_.loop.name, " writes ",
+                   describe_element(name, index_at(changed.position, checked.block.bounds)), ", but with ",
+                   plan_.loop.spell(checked.used),
+                   " it may write only its own element. Add to it through a ferry::accumulator, or say what each index "
+                   "writes with ferry::covering(",
+                   name, ", f) or ferry::through(", name, ", indices)"));
+  }
+  std::uint64_t& first = changed.view->touches[changed.position];
+  if (toucher_in(first) != position_) note_conflict(*changed.view, changed.position, position_, toucher_in(first));
+  first |= was_written;
+}
+
+void part_check::end_index() {
+  constexpr std::size_t enough_to_see_a_pattern = 4096;
+  if (copies_.empty() && !conflict_) return;
+  for (const watched_element& each : watched_) {
+    if (std::memcmp(each.given, each.before, each.view->footprint.block.shape->element_size) != 0) note_change(each);
+  }
+  watched_.clear();
+  for (byte_buffer& piece : copies_) piece.resize_within_capacity(0);
+  last_piece_ = 0;
+  if (first_stray_ && (conflict_ || ++indices_since_stray_ > enough_to_see_a_pattern))
+    std::rethrow_exception(stray_error());
+  if (conflict_) std::rethrow_exception(conflict_);
+}
+
+std::exception_ptr part_check::stray_error() const {
+  if (!first_stray_) return nullptr;
+  const footprint_check& checked = first_stray_->view->footprint;
+  const std::string access =
+      concat("index ", describe_index(first_stray_->index), " of the loop ", plan_.loop.name, " ",
+             verb_for(checked.used.access), " ", describe_element(checked.block.shape->name, first_stray_->element));
+  if (checked.is_in_array(first_stray_->element.data())) {
+    return std::make_exception_ptr(make_error(access, ", outside its footprint, ", plan_.loop.spell(checked.used), ". ",
+                                              checked.describe_remedy()));
+  }
+  return std::make_exception_ptr(
+      make_error(access, ", outside ", describe_box(checked.block.shape->name, checked.used.extents()),
+                 ", so no footprint would fit. Shorten the loop's range, or test the index in the kernel"));
+}
+
+void part_check::finish() {
+  if (first_stray_) std::rethrow_exception(stray_error());
+  for (const marked_output& output : outputs_) {
+    std::optional<unwritten_part> found = output.marks->find_unwritten();  // NOLINT(bugprone-unchecked-optional-access)
+    if (!found) continue;
+    for (std::size_t axis = 0; axis < plan_.part.rank(); ++axis) {
+      found->elements[axis].begin += plan_.part[axis].begin;
+      found->elements[axis].end += plan_.part[axis].begin;
+    }
+    const std::string& name = plan_.loop.arrays[output.used->array].name;
+    const std::string field = found->field ? concat("the field at byte ", *found->field, " of the elements of ") : "";
+    throw make_error("the loop ", plan_.loop.name, " did not write ", field, describe_box(name, found->elements),
+                     ". With ferry::out(", name, ") the elements start indeterminate: assign all of them, or pass ",
+                     name, " itself");
+  }
+}
+
+std::vector<shared_touch> part_check::shared_touches() const {
+  std::vector<shared_touch> found;
+  for (std::uint32_t array = 0; array < blocks_.size(); ++array) {
+    for (const index_interval& run : plan_.arrays[array].shared.runs()) {
+      const std::uint64_t* touch = first_touches_[array].as<std::uint64_t>() + blocks_[array].position_of(run.begin);
+      for (std::size_t element = run.begin; element != run.end; ++element, ++touch) {
+        if (*touch != 0)
+          found.push_back({array, static_cast<std::uint32_t>(*touch & was_written), element, toucher_in(*touch)});
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace ferry::detail

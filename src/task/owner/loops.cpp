@@ -1,0 +1,137 @@
+// From a loop as the user gave it to one as the graph's queue of loops takes it.
+#include "base/text.hpp"
+#include "call/preconditions.hpp"
+#include "device/back_ends.hpp"
+#include "task/owner/graph_state.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace ferry::detail {
+namespace {
+
+bool can_run_on(const memory_space& space, device_set kinds) noexcept {
+  return includes(kinds, space.kind) && (!space.is_device() || back_end_of(space.kind).runs_loops);
+}
+
+}  // namespace
+
+std::shared_ptr<loop_site> graph_state::make_site(const outgoing_loop& loop, std::uint32_t type) {
+  std::vector<shared_array> arrays;
+  for (const loop_argument& each : std::span(loop.arguments, loop.argument_count)) {
+    arrays.push_back(loops_.array_for(record_of(each.part)));
+  }
+  auto site = std::make_shared<loop_site>(loop, arrays, owner_->types[type].name);
+  const auto can_run_it = [&](const worker_description& each) {
+    return can_run_on(machine_.space(each.space), loop.kinds);
+  };
+  if (std::ranges::none_of(machine_.workers, can_run_it)) {
+    throw make_error(
+        "the loop ", site->loop.name,
+        " can run on none of its graph's targets. A GPU takes only arguments that are trivially copyable, CUDA "
+        "needs the file to be compiled with nvcc, and OpenCL runs no loops. Give the graph a CPU target");
+  }
+  site->type = type;
+  loops_.sites().add(site);
+  return site;
+}
+
+std::shared_ptr<reduced_value> graph_state::reduction_behind(completion& future) const {
+  const auto* const result = dynamic_cast<const task_result*>(&future);
+  if (result != nullptr && result->reduced && result->reduced->graph == number) return result->reduced;
+  throw make_error(
+      "a loop was given a future that is not that of a parallel_reduce of its own graph. Pass the value, from get()");
+}
+
+/// Its starts may be wrong, or its parts too large for the devices. That is known only when its turn has come.
+bool graph_state::may_be_refused(const loop_site& site) const {
+  if (std::ranges::find(site.loop.footprints, footprint_kind::between, &footprint::kind) !=
+      site.loop.footprints.end()) {
+    return true;
+  }
+  std::size_t bytes = 0;
+  for (const array_shape& each : site.loop.arrays) bytes += each.whole.size() * each.element_size;
+  return bytes > smallest_device_ / 2 && machine_.space(machine_.workers.front().space).is_device();
+}
+
+bool graph_state::is_short_of_device_memory() const { return memory_ - memory_left_ > smallest_device_ / 2; }
+
+completion* graph_state::submit(const outgoing_loop& loop) {
+  // All that may release the lock comes first.
+  task_functions functions;
+  functions.fill({loop.callable});
+  const task_type_table::lookup found = owner_->types.look_up(functions, loop.values.codes, planning_lock);
+  check_open();
+  constexpr std::size_t loops_per_poll = 256;
+  if (++submitted_ % loops_per_poll == 0) owner_->poll();
+  wait_for_room();
+
+  loop_operation added;
+  added.site = loops_.sites().find(loop);
+  if (!added.site) added.site = make_site(loop, found.type);
+  for (const loop_argument& each : std::span(loop.arguments, loans_ != 0 ? loop.argument_count : 0)) {
+    loops_.check_not_borrowed(record_of(each.part), each.part.where());
+  }
+  for (completion* each : std::span(loop.futures, loop.future_count)) added.inputs.push_back(reduction_behind(*each));
+  added.values.assign(loop.values.view());
+  if (append_task_preconditions(added.values, found.preconditions)) added.flags = loop_command::has_preconditions;
+
+  added.serial = ++owner_->counters.last_serial;
+  auto* const result = new task_result(*owner_, number, {nullptr, added.serial});
+  added.result = result;
+  if (!loop.identity.empty()) {
+    result->reduced = added.reduced = std::make_shared<reduced_value>();
+    added.reduced->graph = number;
+    added.reduced->serial = added.serial;
+    added.reduced->bytes.assign(loop.identity);
+  }
+  order_copies_after(*result, loop.values.global_uses);
+  loop_admission admission{.is_decided = added.site->is_admitted || !may_be_refused(*added.site), .refusal = nullptr};
+  if (!admission.is_decided) added.more().admission = &admission;
+  const bool is_short = added.site->least_seconds < short_task_seconds;
+
+  ++pending_tasks_;
+  pending_bytes_ += added.weight = added.values.size();
+  owner_->note_submission();
+  const loop_operation& entered = loops_.submit(std::move(added));
+  if (plan().keeps_history()) note_history(entered);
+  const double present = clock();
+  advance(present);
+  owner_->send_or_keep(is_short && admission.is_decided, present);
+
+  if (!admission.is_decided) wait_until([&admission](std::size_t /*earlier_tasks*/) { return admission.is_decided; });
+  if (!admission.refusal) return result;
+  result->abandon();
+  std::rethrow_exception(admission.refusal);
+}
+
+void graph_state::retire(loop_operation& loop) {
+  pending_bytes_ -= loop.weight;
+  auto* const result = static_cast<task_result*>(loop.result);
+  if (loop.reduced) result->value.assign(loop.reduced->bytes.view());
+  if (settings_.keep_history) history_[loop.serial].fate = loop.error || !loop.site ? "failed" : "loop";
+  finish(loop.serial, loop.error, result);
+}
+
+void graph_state::note_lease(std::uint64_t lease) {
+  if (plan().keeps_history()) lease_histories_[lease];
+}
+
+void graph_state::note_history(const loop_operation& loop) {
+  if (settings_.keep_history) history_[loop.serial].name = loop.site->loop.name;
+  std::set<std::uint64_t> earlier;
+  for (std::size_t array = 0; array < loop.site->arrays.size(); ++array) {
+    lease_history& users = lease_histories_[loop.site->arrays[array]->leases.back().planned->serial];
+    earlier.insert(users.writers.begin(), users.writers.end());
+    if (loop.site->writes[array]) {
+      earlier.insert(users.readers.begin(), users.readers.end());
+      users = {{loop.serial}, {}};
+    } else {
+      users.readers.push_back(loop.serial);
+    }
+  }
+  for (const std::shared_ptr<reduced_value>& each : loop.inputs) earlier.insert(each->serial);
+  for (const std::uint64_t each : earlier) note_dependency(each, loop.serial);
+}
+
+}  // namespace ferry::detail
