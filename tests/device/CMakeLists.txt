@@ -53,7 +53,7 @@ ferry_add_device_test(transfers device_tests transfers.* ALL_LAUNCHES)
 
 set(emulated ENVIRONMENT TEST_DEVICE=emulated FERRY_EMULATED_GPUS=2)
 ferry_add_device_test(emulated device_tests ${device_suites} ALL_LAUNCHES ${emulated})
-ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.*:sparse_*.* ${emulated})
+ferry_add_device_test(emulated.kernels device_tests ${kernel_suites}:emulated.*:*sparse_*.* ${emulated})
 ferry_add_device_test(emulated.lost_process device_tests device_loss.* ${emulated} FERRY_DEVICE_MAPPING=rank)
 if(mpirun)
   ferry_add_device_test(emulated.by_node device_tests ${device_suites} MPIRUN ${emulated} FERRY_TRANSPORT=mpi FERRY_DEVICE_MAPPING=node)

@@ -122,7 +122,9 @@ TEST_F(sparse_limits, a_touch_of_a_page_that_is_left_out_is_an_error) {
                   "memory that is not the device's");
 }
 
-TEST_F(sparse_limits, a_kernel_may_touch_more_separate_pages_than_a_process_can_have_mappings) {
+using emulated_sparse_memory = sparse_limits;
+
+TEST_F(emulated_sparse_memory, a_kernel_may_touch_more_separate_pages_than_a_process_can_have_mappings) {
   constexpr std::size_t count = 35'000;
   if (capacity() < 2 * count) GTEST_SKIP() << "the device has too few pages";
   std::vector<index_interval> every_other;
