@@ -22,12 +22,13 @@ if(ferry_mpi_library)
   ferry_add_benchmark(two_cores LIBRARIES ferry::ferry MPI::MPI_CXX)
 endif()
 
+# Both sides run the same machine code for the serial parts, equally aligned.
+add_library(serial_parts OBJECT ../examples/cg/sparse_rows.cpp ../examples/jacobi/stencil.cpp)
+target_compile_features(serial_parts PRIVATE cxx_std_20)
+target_compile_options(serial_parts PRIVATE -march=native -falign-functions=64)
+target_include_directories(serial_parts PUBLIC ${PROJECT_SOURCE_DIR}/include) # For the view ferry::tile.
+
 if(ferry_mpi_library AND ferry_found_fftw3_mpi)
-  # Both sides run the same machine code for the serial parts, equally aligned.
-  add_library(serial_parts OBJECT ../examples/cg/sparse_rows.cpp ../examples/jacobi/stencil.cpp)
-  target_compile_features(serial_parts PRIVATE cxx_std_20)
-  target_compile_options(serial_parts PRIVATE -march=native -falign-functions=64)
-  target_include_directories(serial_parts PUBLIC ${PROJECT_SOURCE_DIR}/include) # For the view ferry::tile.
   ferry_add_benchmark(global_with_ferry SOURCES global/with_ferry.cpp LIBRARIES serial_parts ferry::ferry)
   ferry_link_if_found(global_with_ferry fftw3)
   ferry_add_benchmark(global_with_mpi SOURCES global/with_mpi.cpp LIBRARIES serial_parts MPI::MPI_CXX)
@@ -41,6 +42,15 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   ferry_add_benchmark(loops_with_openmp LIBRARIES OpenMP::OpenMP_CXX)
   target_compile_options(loops_with_openmp PRIVATE -march=native)
+endif()
+
+ferry_add_benchmark(graph_loops_with_ferry SOURCES graph_loops/with_ferry.cpp LIBRARIES serial_parts ferry::ferry)
+target_compile_options(graph_loops_with_ferry PRIVATE -march=native)
+ferry_add_benchmark(graph_loop_counts SOURCES graph_loops/counts.cpp LIBRARIES ferry::ferry)
+target_include_directories(graph_loop_counts PRIVATE ${PROJECT_SOURCE_DIR}/src) # It looks into the rings.
+if(OpenMP_CXX_FOUND)
+  ferry_add_benchmark(graph_loops_with_openmp SOURCES graph_loops/with_openmp.cpp LIBRARIES serial_parts OpenMP::OpenMP_CXX)
+  target_compile_options(graph_loops_with_openmp PRIVATE -march=native)
 endif()
 
 # std::execution::par runs on TBB.

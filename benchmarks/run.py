@@ -11,6 +11,7 @@ from pathlib import Path
 from advisor_groups import sedov
 from algorithm_groups import algorithms
 from global_groups import files, solvers, teams
+from graph_loop_groups import graph_loop_costs, graph_loop_counts, graph_loops, graph_loops_tcp
 from harness import (
     Benchmark,
     Goal,
@@ -211,6 +212,7 @@ GROUPS: dict[str, Callable[[Setup], None]] = {
     for group in (calls, copies, buffers, tcp, idle, compiling, defaults, sweeps, scale, loops, own_device, gpu)
     + (algorithms, scratch, uneven_loops)
     + (tasks, task_growth, cholesky, overlap, tracing, solvers, teams, files)
+    + (graph_loops, graph_loops_tcp, graph_loop_costs, graph_loop_counts)
     + (md_kernels, md_conformers, md_scaling, md_gpu, sedov)
 }
 

@@ -80,7 +80,8 @@ ferry_add_test_program(
   process/lost_work_scenarios.cpp
   process/memory_scenarios.cpp
   process/stack_scenarios.cpp
-  task/graph_scenarios.cpp)
+  task/graph_scenarios.cpp
+  task/loop_scenarios.cpp)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(scenarios PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)
@@ -182,6 +183,7 @@ ferry_add_python_tests(process/stacks.py runtime)
 set_tests_properties(limits.memory_that_one_graph_is_granted_is_refused_to_all_others
                      limits.memory_that_a_dead_target_was_granted_is_free_again PROPERTIES RUN_SERIAL ON)
 ferry_add_python_tests(task/graphs.py runtime)
+ferry_add_python_tests(task/loops_on_nodes.py once)
 ferry_add_python_tests(toolchain/dev_script.py once)
 ferry_add_python_tests(toolchain/headers.py toolchain)
 ferry_add_python_tests(toolchain/layers.py once)

@@ -66,6 +66,7 @@ if(FERRY_BUILD_EXAMPLES)
 endif()
 
 add_subdirectory(device)
+add_subdirectory(task)
 if(TARGET md_kernel)
   add_subdirectory(md)
 endif()

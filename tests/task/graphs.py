@@ -43,6 +43,10 @@ class Graphs(Test):
         rounds = setting("KILL_ROUNDS") or ("3" if "-fsanitize" in setting("CXX_FLAGS") else "30")
         self.assertRegex(run(scenario("graph_meets_random_kills", 1, rounds), timeout=380).stdout, f"^{rounds} rounds")
 
+    def test_a_kill_during_loops_gives_no_hang_and_no_stale_data(self):
+        rounds = setting("KILL_ROUNDS") or ("2" if "-fsanitize" in setting("CXX_FLAGS") else "12")
+        self.assertRegex(run(scenario("loops_meet_random_kills", 1, rounds), timeout=380).stdout, f"^{rounds} rounds")
+
     def test_with_ulfm_a_graph_survives_a_dead_rank(self):
         prefix = Path(require(setting("ULFM_PREFIX"), "TEST_ULFM_PREFIX does not name an Open MPI 5"))
         open_mpirun()

@@ -91,18 +91,21 @@ class Packaging(Test):
 
     def test_acceptance_programs_pass_against_the_installed_package(self):
         folder = Path(require(setting("ACCEPTANCE"), "FERRY_ACCEPTANCE_DIR is not set"))
-        names = ("calls", "cluster", "global", "kernels", "tasks", "vocabulary")
+        names = ("calls", "cluster", "global", "kernels", "split_loops", "tasks", "vocabulary")
         programs = [also(folder / f"{name}.cpp") for name in names]
+        programs.append("target_compile_options(split_loops PRIVATE -ffp-contract=off)\n")
         build = self.build_against_install("project(user CXX)\nfind_package(ferry 0.1 REQUIRED)\n" + "".join(programs))
         passed = r"^[1-9]\d* passed, 0 failed\n$"
         self.assertRegex(run_job([build / "kernels"], "local", targets=1).stdout, PASSED_WITH_GPUS)
         self.assertRegex(run_job([build / "cluster"], "local", targets=3).stdout, passed)
         for transport in self.transports():
-            for program in ("calls", "global", "tasks"):
+            for program in ("calls", "global", "split_loops", "tasks"):
                 self.assertRegex(run_job([build / program], transport).stdout, passed)
             self.assertRegex(run_job([build / "vocabulary"], transport, FERRY_EMULATED_GPUS="2").stdout, passed)
+        self.assertRegex(run_job([build / "split_loops"], "local", FERRY_EMULATED_GPUS="3").stdout, passed)
         with two_nodes() as (_, run_on_both):
-            self.assertRegex(run_on_both([build / "global"]).stdout, passed)
+            for program in ("global", "split_loops"):
+                self.assertRegex(run_on_both([build / program]).stdout, passed)
 
     def test_ordinary_programs_get_their_answer_or_an_error(self):
         folder = Path(require(setting("FAULTS"), "FERRY_FAULTS_DIR is not set"))
