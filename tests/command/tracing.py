@@ -1,7 +1,7 @@
 """FERRY_TRACE, and the command that sums up its file."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from harness import ROOT, Test, job_variables, main, mpirun, require, run, run_job, scenario, setting, tool
 
@@ -33,6 +33,9 @@ class Tracing(Test):
             self.assertEqual(later["args"]["after"], [earlier["args"]["task"]])
             self.assertTrue(-1e3 < later["ts"] - end_of(earlier) < 5e6, (earlier, later))
 
+        self.check_tracks_and_arrows()
+
+    def check_tracks_and_arrows(self):
         slices = defaultdict(list)
         for each in sorted(self.events(ph="X"), key=lambda event: event["ts"]):
             slices[each["tid"]].append(each)
@@ -80,6 +83,23 @@ class Tracing(Test):
         summary = summary_of(self.path).stdout
         self.assertRegex(summary, rf"s +6 +\S+ .?s  count_down \(trace_scenarios.cpp:{loop}\)")
         self.assertRegex(summary, rf"s +2 +\S+ .?s  count_down \(trace_scenarios.cpp:{sort}\)")
+
+    def test_a_loop_has_a_slice_for_each_run_and_target_and_a_poor_order_is_named(self):
+        for transport, *devices in [*zip(self.transports()), ("local", "devices")]:
+            job = scenario("traced_loops", *devices)
+            run_job(job, transport, FERRY_TRACE=str(self.path), FERRY_EMULATED_GPUS="2" if devices else "0")
+            self.check_tracks_and_arrows()
+            parts = self.events(cat="loop", name="traced::smooth")
+            self.assertEqual(list(Counter(each["args"]["task"] for each in parts).values()), [2] * 5)
+            for each in parts:
+                self.assertTrue(0 < each["args"]["kernel"] <= each["dur"] - each["args"]["waiting"] + 0.002, each)
+                self.assertGreater(each["args"]["bytes_used"], 0)
+            if transport == "mpi" or devices:
+                self.assertGreaterEqual(sum(each["args"]["bytes_received"] for each in parts), 4 * 2 * 8)
+            summary = summary_of(self.path).stdout
+            self.assertRegex(summary, r"\n +5 +2 .* [1-5]  traced::smooth\n")
+            self.assertRegex(summary, r"what costs.*\n  traced::gather_far, in 1 of 1 runs\nRenumber")
+            self.assertRegex(summary, r"Critical path: 7 of 7 tasks and loops")
 
     def test_a_copy_that_a_call_waits_for_is_neither_hidden_nor_work(self):
         for transport in self.transports():

@@ -112,6 +112,26 @@ TEST_F(files, stay_as_they_were_if_a_graphs_array_is_poisoned) {
   EXPECT_NO_THROW(graph.wait());
 }
 
+FERRY_KERNEL inline void add_position(std::size_t i, std::size_t j, ferry::view<long, 2> values) {
+  values(i, j) += static_cast<long>(i * values.extent(1) + j);
+}
+
+TEST_F(files, follow_a_graphs_loops_and_feed_them) {
+  constexpr std::size_t side = 300;
+  ferry::graph graph;
+  const auto array = graph.array<long>(side, side);
+  graph.parallel_for({side, side}, ferry::fn<add_position>, array);
+  ferry::save(path, array);
+  const auto loaded = graph.load<long, 2>(path);
+  graph.parallel_for({side, side}, ferry::fn<add_position>, loaded);
+  std::vector<long> expected = layouts::counting(side * side, 0);
+  for (long& each : expected) each *= 2;
+  EXPECT_TRUE(graph.read(loaded) == expected);
+
+  const auto borrowed = graph.borrow(array);
+  EXPECT_CONTAINS(message_of([&] { ferry::save(path, array); }), "borrow");
+}
+
 TEST_F(files, serve_a_graph_that_a_target_owns_and_tasks_that_use_files_themselves) {
   const auto run_there = [](const std::string& to) {
     ferry::graph graph({ferry::this_target()});
