@@ -97,6 +97,8 @@ class Tracing(Test):
             if transport == "mpi" or devices:
                 self.assertGreaterEqual(sum(each["args"]["bytes_received"] for each in parts), 4 * 2 * 8)
             summary = summary_of(self.path).stdout
+            for target in {each["args"]["target"] for each in parts}:
+                self.assertIn(f"\ntarget {target} (", summary)
             self.assertRegex(summary, r"\n +5 +2 .* [1-5]  traced::smooth\n")
             self.assertRegex(summary, r"what costs.*\n  traced::gather_far, in 1 of 1 runs\nRenumber")
             self.assertRegex(summary, r"Critical path: 7 of 7 tasks and loops")
@@ -137,8 +139,8 @@ class Tracing(Test):
     def test_the_figures_of_stored_loops(self):
         summary = summary_of(ROOT / "tests/command/trace-2.json").stdout
         lines = [" ".join(line.split()) for line in summary.splitlines()]
-        self.assertIn("target 1 (cpu) 8 ms 80% 1 0 0 B 0 B", lines)
-        self.assertIn("target 2 (cpu) 4 ms 40% 0 0 0 B 0 B", lines)
+        self.assertIn("target 1 (cpu) 8 ms 80% 1 0 0 B 0 B 2 ms 2 KiB", lines)
+        self.assertIn("target 2 (cpu) 4 ms 40% 0 0 0 B 0 B 3 ms 2 KiB", lines)
         head = lines.index("Runs Targets Kernel Waiting Moved Checked Loop")
         self.assertEqual(lines[head + 1], "2 2 8 ms 5 ms 4 KiB 1 scatter")
         self.assertEqual(lines[head + 2], "1 1 1 ms 0 ns 0 B 0 scale")

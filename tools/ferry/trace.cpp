@@ -43,19 +43,25 @@ void print_targets(const trace& whole, double span) {
     bytes_in[each.to] += each.bytes;
     bytes_out[each.from] += each.bytes;
   }
-  constexpr const char* row = "{:<22}  {:>9}  {:>11}  {:>8}  {:>8}  {:>9}  {:>9}\n";
-  fmt::print(row, "Target", "Busy", "Utilisation", "Tasks", "Calls", "Bytes in", "Bytes out");
+  constexpr const char* row = "{:<22}  {:>9}  {:>11}  {:>8}  {:>8}  {:>9}  {:>9}{}\n";
+  const auto of_loops = [&whole](const std::string& waiting, const std::string& bytes) {
+    return whole.loops.empty() ? "" : fmt::format("  {:>12}  {:>10}", waiting, bytes);
+  };
+  fmt::print(row, "Target", "Busy", "Utilisation", "Tasks", "Calls", "Bytes in", "Bytes out",
+             of_loops("Loop waiting", "Loop bytes"));
   for (const auto& [id, target] : whole.targets) {
     const double busy = length_of(union_of(target.busy));
     fmt::print(row, as_text(target.name), as_time(busy), as_share(busy, span), target.tasks, target.call_slices,
-               as_size(bytes_in[id]), as_size(bytes_out[id]));
+               as_size(bytes_in[id]), as_size(bytes_out[id]),
+               of_loops(as_time(target.waiting_in_loops), as_size(target.bytes_received_in_loops)));
   }
 }
 
 /// A transfer is hidden while the target that needs it computes. For one to a process that only waits, as the host
 /// does, that is its source. One that holds up a call or a task is never hidden.
 void print_transfers(const trace& whole) {
-  if (whole.transfers.empty()) return fmt::print("\nTransfers: none\n");
+  const char* const title = whole.loops.empty() ? "Transfers" : "Transfers outside loops";
+  if (whole.transfers.empty()) return fmt::print("\n{}: none\n", title);
   const auto works = [&whole](int id) { return whole.targets.contains(id) && !whole.targets.at(id).busy.empty(); };
   std::uint64_t bytes = 0;
   std::map<int, intervals> by_target;
@@ -72,7 +78,7 @@ void print_transfers(const trace& whole) {
     seconds += length_of(union_of(times));
     if (works(id)) hidden += overlap_of(union_of(in_background[id]), union_of(whole.targets.at(id).busy));
   }
-  fmt::print("\nTransfers: {} moved {} in {} of the targets' time; {} hidden behind compute\n", whole.transfers.size(),
+  fmt::print("\n{}: {} moved {} in {} of the targets' time; {} hidden behind compute\n", title, whole.transfers.size(),
              as_size(bytes), as_time(seconds), as_share(hidden, seconds));
 }
 
@@ -101,13 +107,13 @@ void print_loops(const trace& whole) {
   fmt::print("\n");
   fmt::print(row, "Runs", "Targets", "Kernel", "Waiting", "Moved", "Checked", "Loop");
   for (const auto& [name, loop] : loops) {
-    fmt::print(row, loop.runs, loop.targets.size(), as_time(loop.kernel_seconds), as_time(loop.waiting_seconds),
-               as_size(loop.bytes_received), loop.checked_runs, as_text(name));
+    fmt::print(row, loop.runs.size(), loop.targets.size(), as_time(loop.kernel_seconds), as_time(loop.waiting_seconds),
+               as_size(loop.bytes_received), loop.checked_runs.size(), as_text(name));
   }
   std::string scattered;
   for (const auto& [name, loop] : loops) {
-    if (loop.scattered_runs == 0) continue;
-    scattered += fmt::format("  {}, in {} of {} runs\n", as_text(name), loop.scattered_runs, loop.runs);
+    if (loop.scattered_runs.empty()) continue;
+    scattered += fmt::format("  {}, in {} of {} runs\n", as_text(name), loop.scattered_runs.size(), loop.runs.size());
   }
   if (scattered.empty()) return;
   fmt::print(

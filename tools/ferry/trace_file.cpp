@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
-#include <utility>
 
 namespace command {
 namespace {
@@ -38,24 +37,30 @@ void add_call(trace& whole, const plain_json& event, interval time) {
 /// One target's part in a run. The file does not say when it waited, so that is taken to have come first.
 void add_loop(trace& whole, const plain_json& event, interval time) {
   const plain_json& details = event.at("args");
-  const int target = details.at("target");
+  const std::uint64_t number = details.at("task");
+  const std::uint64_t bytes = details.at("bytes_received");
   const double waiting = details.at("waiting").get<double>() * microsecond;
   const interval busy{std::min(time.begin + waiting, time.end), time.end};
-  whole.targets[target].busy.push_back(busy);
+
+  traced_target& target = whole.targets[details.at("target")];
+  target.busy.push_back(busy);
+  target.waiting_in_loops += waiting;
+  target.bytes_received_in_loops += bytes;
 
   traced_loop& loop = whole.loops[event.at("name")];
-  loop.targets.insert(target);
+  loop.runs.insert(number);
+  if (details.value("checked", false)) loop.checked_runs.insert(number);
+  if (details.value("scattered", false)) loop.scattered_runs.insert(number);
+  loop.targets.insert(details["target"].get<int>());
   loop.kernel_seconds += details.at("kernel").get<double>() * microsecond;
   loop.waiting_seconds += waiting;
-  loop.bytes_received += details.at("bytes_received").get<std::uint64_t>();
+  loop.bytes_received += bytes;
 
-  const auto [place, is_new] = whole.tasks.try_emplace(details.at("task"), traced_task{event.at("name")});
-  traced_task& run = place->second;
-  run.seconds = std::max(run.seconds, busy.end - busy.begin);
+  traced_task& run = whole.tasks[number];
   if (details.contains("after")) details["after"].get_to(run.after);
-  if (is_new) ++loop.runs;
-  if (details.value("checked", false) && !std::exchange(run.is_checked, true)) ++loop.checked_runs;
-  if (details.value("scattered", false) && !std::exchange(run.is_scattered, true)) ++loop.scattered_runs;
+  if (busy.end - busy.begin < run.seconds) return;
+  run.name = event["name"];
+  run.seconds = busy.end - busy.begin;
 }
 
 void add_kernel(trace& whole, const plain_json& event, interval time) {

@@ -22,22 +22,22 @@ struct traced_target {
   std::vector<interval> busy;
   std::size_t call_slices = 0;
   std::size_t tasks = 0;
+  double waiting_in_loops = 0;
+  std::uint64_t bytes_received_in_loops = 0;
 };
 
 /// A task, or one run of a graph's loop.
 struct traced_task {
   std::string name;
-  double seconds = 0;  ///< Without its waits. For a loop, those of its longest part.
+  double seconds = 0;  ///< Without its waits. A loop has the name and the time of its longest part.
   std::vector<std::uint64_t> after{};
-  bool is_checked = false;    ///< For a loop: on any of its targets, like the next.
-  bool is_scattered = false;  ///< The order of its mesh is what costs.
 };
 
 /// All runs of one loop of a graph. Times and bytes are sums over its targets.
 struct traced_loop {
-  std::size_t runs = 0;
-  std::size_t checked_runs = 0;
-  std::size_t scattered_runs = 0;
+  std::set<std::uint64_t> runs;  ///< By their numbers as tasks, like the next two.
+  std::set<std::uint64_t> checked_runs;
+  std::set<std::uint64_t> scattered_runs;  ///< The order of the mesh is what costs.
   std::set<int> targets;
   double kernel_seconds = 0;
   double waiting_seconds = 0;

@@ -185,6 +185,7 @@ class timeline_writer {
   }
 
   void write_work(const traced_process& process, const trace_event& event) {
+    track_for(event.where, event_sort::call, 0);  // It names the target, which may have run nothing but loops.
     const track on = track_of(event);
     std::string details = concat(R"("target":)", event.where);
     if (event.kind != event_sort::kernel) details += concat(R"(,"caller":)", event.from);
