@@ -128,6 +128,15 @@ CASES = [
     ("", "ferry::scratch<std::string>(1);", "trivially copyable"),
 ]
 
+ONLY_NVCC_CASES = [
+    ("", "ferry::graph().parallel_for(1, [] FERRY_KERNEL(std::size_t) {});", "as a kernel.*ferry::fn<f>"),
+    (
+        "FERRY_KERNEL int index_of(int i) { return i; }",
+        "ferry::graph().parallel_reduce(1, 0, [](int a, int b) { return a + b; }, ferry::fn<index_of>);",
+        "as the operator.*ferry::fn<f>",
+    ),
+]
+
 PREAMBLE = "#include <ferry/ferry.hpp>\n#include <functional>\n#include <memory>\n"
 
 
@@ -157,7 +166,7 @@ class Refusals(Test):
         self.check("clang++-19", CASES[1::3])
 
     def test_nvcc(self):
-        self.check("nvcc", CASES[11:13])
+        self.check("nvcc", CASES[11:13] + ONLY_NVCC_CASES)
 
 
 main()

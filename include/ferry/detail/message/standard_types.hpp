@@ -22,7 +22,8 @@ constexpr bool is_named_lambda() {
   const std::string_view name = signature.substr(signature.find("T = "));
   const bool as_gcc_prints =
       name.find("<lambda(") != std::string_view::npos && (name.ends_with(")>]") || name.ends_with("mutable>]"));
-  return as_gcc_prints || name.starts_with("T = (lambda at ");
+  const bool as_nvcc_prints = name.starts_with("T = lambda [");
+  return as_gcc_prints || as_nvcc_prints || name.starts_with("T = (lambda at ");
 }
 
 /// A user's class that merely looks like a container may have state that its elements do not show.

@@ -234,7 +234,9 @@ struct struct_builder {
       return Struct{values...};
 #pragma GCC diagnostic pop
     } else {
-#if !defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__)
+      __builtin_unreachable();
+#else
       return build_struct<Struct>(values...);
 #endif
     }

@@ -1,36 +1,15 @@
 // Both ends of a graph's loop, for its kernel and its bindings.
 #pragma once
 
+#include <ferry/detail/task/loop/kernel_caller.hpp>
 #include <ferry/detail/task/loop/loop_bindings.hpp>
 #include <ferry/detail/task/loop/part_runs.hpp>
 #include <ferry/detail/task/task_invocation.hpp>
-#include <ferry/fn.hpp>
 
 #include <cstddef>
 #include <type_traits>
 
 namespace ferry::detail {
-
-/// What calls a kernel, on a device too.
-template <class F>
-struct kernel_caller {
-  template <class... Arguments>
-  FERRY_INLINE auto operator()(const Arguments&... arguments) const {
-    return function(arguments...);
-  }
-
-  [[no_unique_address]] F function;
-};
-
-template <auto Function>
-struct kernel_caller<named_function<Function>> {
-  template <class... Arguments>
-  FERRY_INLINE auto operator()(const Arguments&... arguments) const {
-    return Function(arguments...);
-  }
-
-  [[no_unique_address]] named_function<Function> function;
-};
 
 /// A kernel with its arguments, which then takes only indices. `IndexTypes` are those that it declares for them.
 template <run_mode Mode, class F, class Bindings, class IndexTypes>
@@ -44,8 +23,8 @@ struct bound_kernel<Mode, F, Bindings, type_list<IndexTypes...>> {
     return bindings.template pass_to<Mode>(caller, static_cast<IndexTypes>(indices)...);
   }
 
-  [[no_unique_address]] Bindings bindings;
-  [[no_unique_address]] kernel_caller<F> caller;
+  Bindings bindings;
+  kernel_caller<F> caller;
 };
 
 template <class Binding>
@@ -141,6 +120,10 @@ constexpr bool check_graph_kernel() {
   if constexpr (!std::is_class_v<F>) {
     static_assert(never<F>,
                   "ferry: a function pointer cannot be inlined into the loop. Pass the function as ferry::fn<f>.");
+  } else if constexpr (is_lambda_under_nvcc<F>) {
+    static_assert(never<F>,
+                  "ferry: nvcc does not let a lambda cross to another process as a kernel. Write FERRY_KERNEL inline "
+                  "void f(std::size_t i, ...) and pass ferry::fn<f>, with what the lambda captures as arguments.");
   } else if constexpr (std::is_void_v<declared>) {
     static_assert(never<F>,
                   "ferry: a kernel declares the types of its parameters, since they say what it does with its arrays. "
@@ -202,7 +185,12 @@ future<void> submit_for(graph_holder* graph, const Indices& indices, const F& ke
 
 template <std::size_t Rank, class T, class Operator, class F, class... Arguments>
 constexpr bool check_graph_reduction() {
+  using operation = std::decay_t<decltype(operation_in(std::declval<const Operator&>()))>;
   if constexpr (!check_graph_kernel<Rank, F, Arguments...>()) {
+  } else if constexpr (is_lambda_under_nvcc<operation>) {
+    static_assert(never<T>,
+                  "ferry: nvcc does not let a lambda cross to another process as the operator of a reduction. Write "
+                  "FERRY_KERNEL inline T f(T a, T b) and pass ferry::fn<f>, or take one such as std::plus<>{}.");
   } else if constexpr (!layout_of<T>().address_free) {
     static_assert(never<T>,
                   "ferry: the values of a graph's reduction cross as bytes, so they must be trivially copyable and "
@@ -210,7 +198,6 @@ constexpr bool check_graph_reduction() {
   } else {
     using kernel = bound_kernel<run_mode::unchecked, F, bindings_of_kernel<Rank, F, Arguments...>,
                                 typename parameters_of_kernel<Rank, F>::indices>;
-    using operation = std::decay_t<decltype(operation_in(std::declval<const Operator&>()))>;
     return check_reduction<Rank, T, Operator, kernel>() && check_callable<operation>();
   }
   return false;

@@ -1,6 +1,7 @@
 // Runs one part of a graph's loop, on a CPU or a device.
 #pragma once
 
+#include <ferry/detail/task/loop/kernel_caller.hpp>
 #include <ferry/detail/task/loop/loop_messages.hpp>
 #include <ferry/parallel.hpp>
 #include <ferry/scratch.hpp>
@@ -219,7 +220,7 @@ struct lane_fold {
   T* lane_totals;
   T* leaf_totals;
   T identity;
-  Operator combine;
+  kernel_caller<Operator> combine;
   Kernel kernel;
 };
 
@@ -278,7 +279,7 @@ class reduction_of {
                                                               lane_totals.span().data(),
                                                               leaf_totals.span().data(),
                                                               identity_,
-                                                              combine_,
+                                                              {combine_},
                                                               kernel};
     Launcher::launch(loop.site, shape<2>(count, lanes), work);
     Launcher::launch(loop.site, shape<1>(count), work);
