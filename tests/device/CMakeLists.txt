@@ -1,7 +1,8 @@
 # The same tests run on emulated GPUs, on OpenCL, on a simulated CUDA driver, and, compiled by nvcc, on a GPU if there is one.
-set(device_sources algorithm_test.cpp call_test.cpp graph_test.cpp kernel_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp)
+set(device_sources algorithm_test.cpp call_test.cpp graph_test.cpp kernel_test.cpp loop_test.cpp loss_test.cpp memory_test.cpp span_test.cpp
+                   split_loop_test.cpp)
 set(device_suites device_calls.*:device_memory.*:device_spans.*:device_graphs.*:transfers.*)
-set(kernel_suites algorithms.*:loops.*:kernels.*)
+set(kernel_suites algorithms.*:loops.*:kernels.*:split_loops.*)
 
 add_library(device_test_base OBJECT ../support/job_main.cpp cpu_algorithm_test.cpp cpu_loop_test.cpp number_test.cpp)
 target_include_directories(device_test_base PUBLIC ..)

@@ -16,6 +16,11 @@ bool is_emulated() { return tested_kind() == ferry::device::emulated; }
 
 class sparse_memory : public needs_device {
  protected:
+  void SetUp() override {
+    if (!is_emulated() && tested_kind() != ferry::device::cuda) GTEST_SKIP() << "it is for CUDA and emulated GPUs";
+    needs_device::SetUp();
+  }
+
   /// All numbers are of pages.
   block take(accelerator& device, std::size_t size, std::vector<index_interval> ranges) const {
     for (index_interval& range : ranges) range = {range.begin * page_, range.end * page_};
