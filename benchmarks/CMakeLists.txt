@@ -100,11 +100,11 @@ if(ferry_builds_cuda_programs)
   ferry_add_benchmark(loops_with_nvcc SOURCES ${sources} LIBRARIES ferry::ferry)
   target_compile_options(loops_with_nvcc PRIVATE -Xcompiler=-march=native)
 
-  ferry_as_cuda(sources on_gpu gpu/main.cpp gpu/with_ferry.cpp)
+  ferry_as_cuda(sources on_gpu gpu/main.cpp gpu/graph_loops.cpp gpu/with_ferry.cpp)
   ferry_add_benchmark(on_gpu SOURCES ${sources} gpu/with_cuda.cu LIBRARIES ferry::ferry)
 elseif(ferry_cuda_include_dir)
   # Gives clang-tidy the compile commands of what is C++ in it.
-  add_library(on_gpu_for_lint OBJECT EXCLUDE_FROM_ALL gpu/main.cpp gpu/with_ferry.cpp)
+  add_library(on_gpu_for_lint OBJECT EXCLUDE_FROM_ALL gpu/main.cpp gpu/graph_loops.cpp gpu/with_ferry.cpp)
   target_include_directories(on_gpu_for_lint SYSTEM PRIVATE ${ferry_cuda_include_dir})
   target_link_libraries(on_gpu_for_lint PRIVATE ferry::ferry)
 endif()

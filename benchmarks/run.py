@@ -205,6 +205,13 @@ def gpu(setup: Setup) -> None:
             label = f"GPU: copy {way}, {memory}, against cudaMemcpy"
             against_cuda(label, f"copy_{way}_{memory}", 2, 256 * MIB, Goal(at_least=least))
         against_cuda("GPU: in, compute, out, against three streams", "copy_pipeline", 4, 256 * MIB, Goal(at_most=1.05))
+        for work, side, baseline, least in (
+            ("stencil", 10_000, "CUDA", 0.95),
+            ("mesh", 3000, "CUDA's atomics", 0.95),
+            ("step", 128, "a CUDA graph", 0.8),
+        ):
+            label = f"GPU: a graph's {work}, against {baseline}"
+            against_cuda(label, f"graph_{work}", 4, side, Goal(at_least=least), work)
 
 
 GROUPS: dict[str, Callable[[Setup], None]] = {

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   bench::announce({getpid()});
   bench::serve([](bench::request request) {
     constexpr std::string_view prefix = "cuda_";
+    if (request.measure.starts_with("graph_")) return bench::measure_graph_loops(request);
     if (!request.measure.starts_with(prefix)) return bench::measure_with_ferry(request);
     request.measure.erase(0, prefix.size());
     return bench::measure_with_cuda(request);

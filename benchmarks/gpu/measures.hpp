@@ -9,11 +9,13 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <vector>
 
 namespace bench {
 
-/// Both return the seconds that one repetition took.
+/// Each returns the seconds that one repetition took.
 double measure_with_ferry(const request& what);
+double measure_graph_loops(const request& what);
 double measure_with_cuda(const request& what);
 
 inline void check(cudaError_t status) {
@@ -22,6 +24,25 @@ inline void check(cudaError_t status) {
 
 /// Kernels that are queued before one wait, so that the measure is of the kernel rather than its launch.
 inline constexpr std::size_t kernels_per_wait = 10;
+
+/// A step is this many small stencils, each of which reads what the last has written.
+inline constexpr std::size_t loops_per_step = 10;
+inline constexpr std::size_t steps_per_wait = 100;
+
+inline constexpr double stiffness = 0.3;
+
+/// The two ends of each edge of a square of `side * side` nodes that is cut into triangles.
+inline std::vector<int> mesh_edges(std::size_t side) {
+  std::vector<int> ends;
+  for (std::size_t node = 0; node < side * (side - 1); ++node) {
+    if (node % side == side - 1) continue;
+    for (const std::size_t neighbour : {node + 1, node + side, node + side + 1}) {
+      ends.push_back(static_cast<int>(node));
+      ends.push_back(static_cast<int>(neighbour));
+    }
+  }
+  return ends;
+}
 
 inline constexpr std::size_t pipeline_chunks = 16;
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <utility>
 
 namespace bench {
 namespace {
@@ -28,6 +29,16 @@ __global__ void stencil_kernel(double* __restrict__ to, const double* __restrict
   if (row >= side - 1 || column >= side - 1) return;
   const unsigned i = row * side + column;
   to[i] = 0.2 * (from[i] + from[i - 1] + from[i + 1] + from[i - side] + from[i + side]);
+}
+
+__global__ void pull_kernel(const int2* __restrict__ ends, const double* __restrict__ x, double* __restrict__ force,
+                            unsigned count) {
+  const unsigned edge = blockIdx.x * blockDim.x + threadIdx.x;
+  if (edge >= count) return;
+  const int2 both = ends[edge];
+  const double tension = stiffness * (x[both.y] - x[both.x]);
+  atomicAdd(&force[both.x], tension);
+  atomicAdd(&force[both.y], -tension);
 }
 
 __global__ void churn_kernel(double* x, unsigned count) {
@@ -123,6 +134,13 @@ double seconds_per_kernel(std::size_t count, std::initializer_list<dim3> blocks,
   return best;
 }
 
+const std::initializer_list<dim3> stencil_blocks{dim3(256, 1), dim3(64, 4), dim3(32, 8)};
+
+void launch_stencil(dim3 block, double* to, const double* from, unsigned side) {
+  const dim3 grid(blocks_for(side - 2, block.x), blocks_for(side - 2, block.y));
+  stencil_kernel<<<grid, block, 0, own().compute>>>(to, from, side);
+}
+
 struct product_at {
   __host__ __device__ double operator()(int i) const { return a[i] * b[i]; }
 
@@ -186,10 +204,8 @@ double measure_kernel(const request& what) {
     });
   }
   if (what.measure == "stencil") {
-    return seconds_per_kernel(what.count, {dim3(256, 1), dim3(64, 4), dim3(32, 8)}, [&](dim3 block) {
-      const dim3 grid(blocks_for(side - 2, block.x), blocks_for(side - 2, block.y));
-      stencil_kernel<<<grid, block, 0, stream>>>(data.a, data.b, side);
-    });
+    return seconds_per_kernel(what.count, stencil_blocks,
+                              [&](dim3 block) { launch_stencil(block, data.a, data.b, side); });
   }
   if (what.measure == "scan") {
     return seconds_per_cub_call(what.count, [&](void* memory, std::size_t& bytes) {
@@ -214,6 +230,58 @@ double measure_kernel(const request& what) {
     empty_kernel<<<1, 1, 0, stream>>>();
     check(cudaStreamSynchronize(stream));
   });
+}
+
+struct device_mesh {
+  explicit device_mesh(std::size_t side) {
+    const std::vector<int> on_host = mesh_edges(side);
+    edges = static_cast<unsigned>(on_host.size() / 2);
+    check(cudaMalloc(&ends, edges * sizeof(int2)));
+    check(cudaMemcpy(ends, on_host.data(), edges * sizeof(int2), cudaMemcpyHostToDevice));
+    check(cudaDeviceSynchronize());
+  }
+
+  int2* ends = nullptr;
+  unsigned edges = 0;
+};
+
+double measure_mesh(const request& what) {
+  static std::map<std::size_t, device_mesh> by_side;
+  const device_mesh& mesh = by_side.try_emplace(what.size, what.size).first->second;
+  const device_arrays& data = device_arrays_of(what.size * what.size);
+  return seconds_per_kernel(what.count, {128, 256, 512}, [&](dim3 block) {
+    pull_kernel<<<blocks_for(mesh.edges, block.x), block, 0, own().compute>>>(mesh.ends, data.b, data.a, mesh.edges);
+  });
+}
+
+cudaGraphExec_t capture_step(dim3 block, unsigned side) {
+  device_arrays data = device_arrays_of(std::size_t{side} * side);
+  check(cudaStreamBeginCapture(own().compute, cudaStreamCaptureModeThreadLocal));
+  for (std::size_t i = 0; i < loops_per_step; ++i) {
+    launch_stencil(block, data.a, data.b, side);
+    std::swap(data.a, data.b);
+  }
+  cudaGraph_t captured = nullptr;
+  check(cudaStreamEndCapture(own().compute, &captured));
+  cudaGraphExec_t step = nullptr;
+  check(cudaGraphInstantiate(&step, captured));
+  check(cudaGraphDestroy(captured));
+  return step;
+}
+
+/// The best of several shapes of block.
+double measure_step(const request& what) {
+  double best = std::numeric_limits<double>::infinity();
+  for (const dim3 block : stencil_blocks) {
+    cudaGraphExec_t step = capture_step(block, static_cast<unsigned>(what.size));
+    const auto run_batch = [step] {
+      for (std::size_t i = 0; i < steps_per_wait; ++i) check(cudaGraphLaunch(step, own().compute));
+      wait_for(own().compute);
+    };
+    best = std::min(best, seconds_each(what.count, run_batch) / steps_per_wait);
+    check(cudaGraphExecDestroy(step));
+  }
+  return best;
 }
 
 void run_pipeline(const host_arrays& host, double* device) {
@@ -250,6 +318,8 @@ double measure_copy(const request& what) {
 }  // namespace
 
 double measure_with_cuda(const request& what) {
+  if (what.measure == "mesh") return measure_mesh(what);
+  if (what.measure == "step") return measure_step(what);
   if (what.measure == "sort" || what.measure == "histogram") return measure_with_keys(what);
   return what.measure.starts_with("copy") ? measure_copy(what) : measure_kernel(what);
 }
