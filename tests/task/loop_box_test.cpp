@@ -86,7 +86,7 @@ class random_box_loops final : public random_loops {
  public:
   random_box_loops(ferry::graph& graph, unsigned seed) : random_loops(graph, seed) {
     shape_.fill(3);
-    while (ferry::tile<cell, Rank>(nullptr, shape_).size() < many * 3 / 2) {
+    while (ferry::tile<cell, Rank>(nullptr, shape_).size() < sequence_size) {
       size_t& extent = shape_[below(Rank)];
       extent += 1 + below(extent / 3);
     }

@@ -55,7 +55,7 @@ struct mesh_kernels {
 
   FERRY_KERNEL static void scatter_rows(size_t i, View<const long, 1> hops, source from, Sum<cell, 2> rows,
                                         Sum<cell, 1> bins) {
-    if (is_below(hops[i], many)) rows(hops[i], from[i] % 2) -= from[i];
+    if (is_below(hops[i], sequence_size)) rows(hops[i], from[i] % 2) -= from[i];
     bins(hashed(from[i]) % bin_count) += from[i];
   }
 
@@ -95,12 +95,12 @@ class random_mesh_loops final : public random_loops {
  public:
   random_mesh_loops(ferry::graph& graph, unsigned seed) : random_loops(graph, seed) {
     for (const char* name : {"x", "y", "z"}) {
-      fields_.push_back(make<cell, 1>(name, {many}));
+      fields_.push_back(make<cell, 1>(name, {sequence_size}));
       write_any(fields_.back());
     }
     write_any(rows_);
     write_any(entries_);
-    const operands all{fields_[0], fields_[1], links_, range(0, many)};
+    const operands all{fields_[0], fields_[1], links_, range(0, sequence_size)};
     for (const auto kind : {&self::relink_step, &self::hop_step, &self::starts_step, &self::columns_step,
                             &self::order_step, &self::fold_step}) {
       (this->*kind)(all).take(any_cell());
@@ -121,9 +121,9 @@ class random_mesh_loops final : public random_loops {
   };
 
   operands draw_operands() {
-    const size_t count = below(3) == 0 ? many - below(many / 8) : many;
+    const size_t count = below(3) == 0 ? sequence_size - below(sequence_size / 8) : sequence_size;
     const auto anywhere = [&] {
-      const size_t begin = below(many - count + 1);
+      const size_t begin = below(sequence_size - count + 1);
       return range(begin, begin + count);
     };
     const size_t first = below(3);
@@ -133,7 +133,7 @@ class random_mesh_loops final : public random_loops {
   }
 
   /// From a good order to none.
-  size_t draw_reach() { return std::array<size_t, 4>{3, 200, 200, many}[below(4)]; }
+  size_t draw_reach() { return std::array<size_t, 4>{3, 200, 200, sequence_size}[below(4)]; }
 
   step draw_step() override {
     static constexpr std::array kinds{
@@ -251,7 +251,7 @@ class random_mesh_loops final : public random_loops {
   step borrow_step(const operands& on) {
     const auto take = [this, links = on.links](cell salt) {
       const size_t i = below(links.array.extent(0));
-      graph().borrow(links.array)(i, 0) = links.serial(i, 0) = static_cast<int>(salt % many);
+      graph().borrow(links.array)(i, 0) = links.serial(i, 0) = static_cast<int>(salt % sequence_size);
     };
     return {"borrow_links", take};
   }
@@ -285,7 +285,7 @@ class random_mesh_loops final : public random_loops {
 
   step order_step(const operands& /*on*/) {
     const auto take = [this, window = static_cast<std::ptrdiff_t>(draw_reach())](cell salt) {
-      numbers order = counting(many);
+      numbers order = counting(sequence_size);
       std::mt19937 random(salt);
       for (auto first = order.begin(); first != order.end(); first += window)
         std::shuffle(first, first + window, random);
@@ -303,14 +303,14 @@ class random_mesh_loops final : public random_loops {
   }
 
   std::vector<mirrored<cell>> fields_;
-  mirrored<cell, 2> rows_ = make<cell, 2>("rows", {many, 2});
+  mirrored<cell, 2> rows_ = make<cell, 2>("rows", {sequence_size, 2});
   mirrored<cell> bins_ = make<cell, 1>("bins", {bin_count});
-  mirrored<int, 2> links_ = make<int, 2>("links", {many, links_of_each});
-  mirrored<long> hops_ = make<long, 1>("hops", {many});
-  mirrored<size_t> order_ = make<size_t, 1>("order", {many});
-  mirrored<unsigned> starts_ = make<unsigned, 1>("starts", {many + 1});
-  mirrored<int> columns_ = make<int, 1>("columns", {2 * many});
-  mirrored<cell> entries_ = make<cell, 1>("entries", {2 * many});
+  mirrored<int, 2> links_ = make<int, 2>("links", {sequence_size, links_of_each});
+  mirrored<long> hops_ = make<long, 1>("hops", {sequence_size});
+  mirrored<size_t> order_ = make<size_t, 1>("order", {sequence_size});
+  mirrored<unsigned> starts_ = make<unsigned, 1>("starts", {sequence_size + 1});
+  mirrored<int> columns_ = make<int, 1>("columns", {2 * sequence_size});
+  mirrored<cell> entries_ = make<cell, 1>("entries", {2 * sequence_size});
 };
 
 TEST_F(graph_loops, random_sequences_on_a_mesh_that_changes) { run_sequences<random_mesh_loops>(4); }

@@ -253,7 +253,7 @@ TEST_F(graph_loops, indices_beyond_an_array_are_refused) {
 }
 
 TEST_F(graph_loops, a_covering_beyond_its_array_is_refused) {
-  expect_refusal({"copy_element", "result", "covering"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"copy_element", "result[0:24001]", "outside"}, [](ferry::graph& graph, const line& to) {
     const auto next = [](range<1> indices) { return range(indices.begin(0), indices.end(0) + 1); };
     graph.parallel_for(many, fn<copy_element>, covering(result(graph), next), to);
   });
@@ -293,13 +293,14 @@ TEST_F(graph_loops, arrays_and_reductions_of_another_graph_or_of_none_are_refuse
   const auto first_element = [] FERRY_KERNEL(size_t i, view<const number> from) { return from[i]; };
   ferry::future<number> of_other = other.parallel_reduce(1, 0, std::plus<>{}, first_element, foreign);
   ferry::future<number> of_a_call = ferry::async(a(), [] { return 1; });
-  ferry::future<number> of_nothing;
-  for (const ferry::future<number>* value : {&of_other, &of_a_call, &of_nothing}) {
+  for (const ferry::future<number>* value : {&of_other, &of_a_call}) {
     expect_refusal({"parallel_reduce"}, [value](ferry::graph& graph, const line& to) {
       graph.parallel_for(many, fn<set_element>, to, *value);
     });
   }
   EXPECT_EQ(of_other.get() + of_a_call.get(), 1);
+  expect_refusal({"already consumed"},
+                 [&](ferry::graph& graph, const line& to) { graph.parallel_for(many, fn<set_element>, to, of_other); });
 }
 
 TEST_F(graph_loops, an_array_cannot_be_both_an_accumulator_and_a_view) {

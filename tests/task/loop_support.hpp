@@ -27,7 +27,7 @@ using ferry::whole;
 using std::size_t;
 using numbers = std::vector<number>;
 
-/// Enough indices for a loop to be cut over all the targets of a test.
+/// Enough indices for each target of a test to have some pages of an array.
 inline constexpr size_t many = 24'000;
 
 /// The side of a square with about as many.

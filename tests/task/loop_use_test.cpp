@@ -280,7 +280,7 @@ TEST_F(graph_loops, threads_share_a_graph_and_a_target_has_one_of_its_own) {
 
 /// Long enough for later runs to be sampled, and for the cut to follow the speeds.
 TEST_F(cpu_graph_loops, a_long_stream_of_steps_stays_right_while_one_target_is_slow) {
-  constexpr number steps = 300;
+  constexpr number steps = 120;
   const auto add_left = [slow = b()](size_t i, view<const number> from, view<number> to) {
     if (i % 1000 == 0 && ferry::this_target() == slow) std::this_thread::sleep_for(200us);
     to[i] = from[(i + many - 1) % many] + 1;

@@ -11,6 +11,9 @@
 
 namespace loop_test {
 
+/// About the elements of each array.
+inline constexpr size_t sequence_size = 4000;
+
 template <size_t Rank>
 using point = std::array<size_t, Rank>;
 

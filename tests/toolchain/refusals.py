@@ -12,6 +12,8 @@ BY_REFERENCE = "captures by reference"
 NARROWER = "narrower type"
 SPANS = "struct s { std::span<int> x; int n; }; void f(s); ferry::buffer<int> b;"
 VECTORS = "std::vector<int> ints; std::vector<long> longs;"
+LOOP = "using ferry::fn, ferry::view, std::size_t; ferry::graph g; ferry::array<int> a;"
+WRITER = LOOP + "void k(size_t, view<int>);"
 HAM = "#include <ham/offload.hpp>\n"
 
 # Declarations, a statement, and part of the message.
@@ -126,6 +128,17 @@ CASES = [
     ("", "ferry::parallel_groups({}, [](std::size_t) {});", "takes a ferry::group"),
     ("char c;", "ferry::atomic_ref<char>{c};", "4 or 8 bytes"),
     ("", "ferry::scratch<std::string>(1);", "trivially copyable"),
+    (WRITER, "g.parallel_for(1, k, a);", "as ferry::fn<f>"),
+    (WRITER, "g.parallel_for(1, fn<k>, a, 1);", "one parameter for"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::whole(a));", "not for a view that writes"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::array<long>());", "element type"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::array<int, 2>());", "number of dimensions"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::through(a, ferry::array<double>()));", "arrays of integers"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::covering(a, [](size_t i) { return i; }));", "takes a ferry::range"),
+    (LOOP, "g.parallel_for(1, [](size_t, auto) {}, a);", "declares the types"),
+    (LOOP + "void k(size_t, size_t, view<int>);", "g.parallel_for({1, 1}, fn<k>, a);", "fewer dimensions"),
+    (LOOP + "void k(size_t, std::span<int>);", "g.parallel_for(1, fn<k>, a);", "Spans and tiles are for"),
+    (LOOP + "void k(size_t i, ferry::accumulator<int> s) { s(i) = 1; }", "", "takes only"),
 ]
 
 ONLY_NVCC_CASES = [
