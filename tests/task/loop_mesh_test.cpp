@@ -132,8 +132,8 @@ class random_mesh_loops final : public random_loops {
             links_.slice(range<2>({rows.begin(0), 0}, {rows.end(0), links_of_each})), some_of<1>({count})};
   }
 
-  /// From a good order to none.
-  size_t draw_reach() { return std::array<size_t, 4>{3, 200, 200, sequence_size}[below(4)]; }
+  /// From a good order to none. Each divides the size.
+  size_t draw_reach() { return std::array<size_t, 4>{4, 200, 200, sequence_size}[below(4)]; }
 
   step draw_step() override {
     static constexpr std::array kinds{
