@@ -42,9 +42,9 @@ def sedov(setup: Setup) -> None:
     examples, tools = setup.programs.parent / "examples", setup.programs.parent / "tools"
     serial = wall_time([examples / "sedov_serial", *BLAST])
     ported = wall_time([examples / "sedov", *BLAST], **TWO_TARGETS)
-    speed_up = compare("Sedov: tasks on two targets, against serial", ported, serial, Goal(at_least=1.7), 9)
+    speed_up = compare("Sedov: loops on two targets, against serial", ported, serial, Goal(at_least=1.7), 9)
     on_one = wall_time(["taskset", "-c", str(min(os.sched_getaffinity(0))), examples / "sedov", *BLAST])
-    compare("The same, against the tasks on one core", ported, on_one, Goal(at_least=1.7), 9)
+    compare("The same, against the port on one core", ported, on_one, Goal(at_least=1.7), 9)
     launch = [setup.mpirun, "--oversubscribe", "--bind-to", "none", "-n", "3"]
     over_mpi = wall_time([*launch, examples / "sedov", *BLAST], FERRY_TRANSPORT="mpi")
     compare("Sedov: two targets over MPI, against serial", over_mpi, serial, Goal(at_least=1), 5)

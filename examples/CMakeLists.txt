@@ -22,12 +22,16 @@ ferry_add_example(kernels ${kernels_source})
 ferry_as_cuda(dynamics_source lennard_jones lennard_jones/dynamics.cpp)
 ferry_add_example(lennard_jones lennard_jones/main.cpp ${dynamics_source})
 
-ferry_as_cuda(sedov_source sedov sedov/tasks.cpp)
+ferry_as_cuda(sedov_source sedov sedov/port.cpp)
 add_library(sedov_problem OBJECT sedov/blast.cpp)
 target_link_libraries(sedov_problem PRIVATE ferry::ferry)
 ferry_enable_warnings(sedov_problem)
 ferry_add_example(sedov ${sedov_source} $<TARGET_OBJECTS:sedov_problem>)
 ferry_add_example(sedov_serial sedov/serial.cpp $<TARGET_OBJECTS:sedov_problem>)
+# The two print the same bits only if the compiler fuses no multiplication with an addition.
+foreach(program sedov sedov_serial)
+  target_compile_options(${program} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-ffp-contract=off)
+endforeach()
 
 if(ferry_opencl_include_dir)
   ferry_add_example(opencl opencl.cpp)

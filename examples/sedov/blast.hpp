@@ -1,20 +1,9 @@
-// The Sedov problem: a point explosion in a cold gas of density 1. The mesh covers one octant.
+// The Sedov problem: a point explosion in a cold gas of density 1. The mesh covers one octant, between mirrors.
 #pragma once
 
 #include "hydro.hpp"
 
 #include <vector>
-
-/// A cube of values.
-template <class T>
-struct grid {
-  explicit grid(std::size_t count) : side(count), values(count * count * count) {}
-  T& operator()(std::size_t i, std::size_t j, std::size_t k) { return values[(i * side + j) * side + k]; }
-  const T& operator()(std::size_t i, std::size_t j, std::size_t k) const { return values[(i * side + j) * side + k]; }
-
-  std::size_t side;
-  std::vector<T> values;
-};
 
 /// Chooses the steps from time 0 to 1.
 class step_clock {
@@ -37,8 +26,9 @@ class step_clock {
 };
 
 struct blast {
-  grid<node> nodes;
-  grid<zone> zones;
+  std::vector<zone> zones;
+  std::vector<unsigned> mesh;  ///< The connectivity: for each zone in turn, the nodes at its 8 corners.
+  std::vector<node> nodes;
   step_clock clock;
 };
 

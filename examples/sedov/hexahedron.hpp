@@ -6,7 +6,7 @@
 #include <array>
 #include <cstddef>
 
-/// A vector at each corner. The bits 4, 2 and 1 of a corner's number are its offsets along the mesh's i, j and k.
+/// A vector at each corner. The bits 4, 2 and 1 of a corner's number are its offsets along the zone's i, j and k.
 using corners = std::array<vec3, 8>;
 
 /// The coefficients of the trilinear field through those vectors. The bits of a mode's number are the coordinates

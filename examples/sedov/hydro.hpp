@@ -4,39 +4,24 @@
 
 #include "hexahedron.hpp"
 
+#include <array>
 #include <cmath>
 
 inline constexpr double heat_capacity_ratio = 1.4;
 
 struct node {
-  vec3 position;
-  vec3 velocity;
-  vec3 last_move;
+  vec3 position{};
+  vec3 velocity{};
+  vec3 last_move{};
   double mass = 0;
+  std::array<bool, 3> is_on_mirror{};  ///< For each axis. Such a node does not move along it.
 };
 
 struct zone {
   double mass = 0;
   double energy = 0;  ///< Per unit of mass.
+  corners forces{};   ///< On its corners, in the latest step.
 };
-
-struct place {
-  std::size_t i;
-  std::size_t j;
-  std::size_t k;
-
-  [[nodiscard]] FERRY_KERNEL place corner(std::size_t c) const { return {i + c / 4, j + c / 2 % 2, k + c % 2}; }
-};
-
-template <class Nodes>
-FERRY_KERNEL corners gather(const Nodes& nodes, place of_zone, vec3 node::* field) {
-  corners values;
-  for (std::size_t c = 0; c < values.size(); ++c) {
-    const place at = of_zone.corner(c);
-    values[c] = nodes(at.i, at.j, at.k).*field;
-  }
-  return values;
-}
 
 /// Resists the twisting motions that change no volume, and that pressure therefore does not see.
 FERRY_KERNEL inline void damp_hourglass_modes(const modes& x, const modes& v, double drag, modes& force) {
@@ -48,25 +33,24 @@ FERRY_KERNEL inline void damp_hourglass_modes(const modes& x, const modes& v, do
   for (const mode twist : {jk_twist, ik_twist, ij_twist, ijk_twist}) {
     // A uniform strain moves this mode too, and must meet no resistance.
     const vec3 part{dot(to_i, x[twist]), dot(to_j, x[twist]), dot(to_k, x[twist])};
-    const vec3 excess = v[twist] - part.x * v[i_slope] - part.y * v[j_slope] - part.z * v[k_slope];
+    const vec3 excess = v[twist] - part[0] * v[i_slope] - part[1] * v[j_slope] - part[2] * v[k_slope];
     const vec3 resistance = -drag / (1 + dot(part, part)) * excess;
     force[twist] += resistance;
-    force[i_slope] += -part.x * resistance;
-    force[j_slope] += -part.y * resistance;
-    force[k_slope] += -part.z * resistance;
+    force[i_slope] += -part[0] * resistance;
+    force[j_slope] += -part[1] * resistance;
+    force[k_slope] += -part[2] * resistance;
   }
 }
 
 /// Sets the forces of a zone on its corners in the middle of a step, and returns the longest step that it can bear.
-template <class Nodes>
-FERRY_KERNEL double push_corners(const zone& gas, const Nodes& nodes, place at, double dt, corners& forces) {
+FERRY_KERNEL inline double push_corners(zone& gas, const corners& positions, const corners& velocities, double dt) {
   constexpr double linear_viscosity = 0.3;
   constexpr double quadratic_viscosity = 1;
   constexpr double hourglass_viscosity = 1;
   constexpr double courant_number = 0.4;
 
-  const modes v = modes_of(gather(nodes, at, &node::velocity));
-  modes x = modes_of(gather(nodes, at, &node::position));
+  const modes v = modes_of(velocities);
+  modes x = modes_of(positions);
   for (std::size_t m = 0; m < x.size(); ++m) x[m] += dt / 2 * v[m];
 
   modes force = volume_gradient(x);
@@ -85,20 +69,16 @@ FERRY_KERNEL double push_corners(const zone& gas, const Nodes& nodes, place at, 
 
   for (vec3& each : force) each = stress * each;
   damp_hourglass_modes(x, v, hourglass_viscosity * density * area * (sound_speed + closing_speed), force);
-  forces = at_the_corners(force);
+  gas.forces = at_the_corners(force);
   return courant_number * width / (sound_speed + 2 * closing_speed);
 }
 
-/// The planes i = 0, j = 0 and k = 0 are mirrors, which no node leaves.
-FERRY_KERNEL inline void move_node(node& moved, place at, vec3 force, double dt) {
-  const vec3 free_force{at.i == 0 ? 0 : force.x, at.j == 0 ? 0 : force.y, at.k == 0 ? 0 : force.z};
+FERRY_KERNEL inline void move_node(node& moved, vec3 force, double dt) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (moved.is_on_mirror[axis]) force[axis] = 0;
+  }
   const vec3 before = moved.velocity;
-  moved.velocity += dt / moved.mass * free_force;
+  moved.velocity += dt / moved.mass * force;
   moved.last_move = dt / 2 * (before + moved.velocity);
   moved.position += moved.last_move;
-}
-
-template <class Nodes>
-FERRY_KERNEL void pay_for_work(zone& gas, const Nodes& nodes, place at, const corners& forces) {
-  gas.energy -= dot(forces, gather(nodes, at, &node::last_move)) / gas.mass;
 }

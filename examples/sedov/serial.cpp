@@ -3,45 +3,40 @@
 
 #include <algorithm>
 #include <iostream>
+#include <vector>
 
 namespace {
 
+corners gather(const std::vector<node>& nodes, const std::vector<unsigned>& mesh, std::size_t z, vec3 node::* field) {
+  corners values;
+  for (std::size_t c = 0; c < 8; ++c) values[c] = nodes[mesh[8 * z + c]].*field;
+  return values;
+}
+
 /// Returns the longest step that all zones can bear.
-double add_up_forces(const blast& state, grid<corners>& corner_forces, grid<vec3>& node_forces) {
-  const auto& [nodes, zones, clock] = state;
+double add_up_forces(std::vector<zone>& zones, const std::vector<unsigned>& mesh, const std::vector<node>& nodes,
+                     std::vector<vec3>& forces, double dt) {
   double longest_step = 1;
-  for (std::size_t i = 0; i < zones.side; ++i) {
-    for (std::size_t j = 0; j < zones.side; ++j) {
-      for (std::size_t k = 0; k < zones.side; ++k) {
-        corners& forces = corner_forces(i, j, k);
-        longest_step = std::min(longest_step, push_corners(zones(i, j, k), nodes, {i, j, k}, clock.dt(), forces));
-        for (std::size_t c = 0; c < forces.size(); ++c) {
-          const place at = place{i, j, k}.corner(c);
-          node_forces(at.i, at.j, at.k) += forces[c];
-        }
-      }
-    }
+  for (std::size_t z = 0; z < zones.size(); ++z) {
+    const corners positions = gather(nodes, mesh, z, &node::position);
+    const corners velocities = gather(nodes, mesh, z, &node::velocity);
+    longest_step = std::min(longest_step, push_corners(zones[z], positions, velocities, dt));
+    for (std::size_t c = 0; c < 8; ++c) forces[mesh[8 * z + c]] += zones[z].forces[c];
   }
   return longest_step;
 }
 
-void move_nodes(grid<node>& nodes, grid<vec3>& node_forces, double dt) {
-  for (std::size_t i = 0; i < nodes.side; ++i) {
-    for (std::size_t j = 0; j < nodes.side; ++j) {
-      for (std::size_t k = 0; k < nodes.side; ++k) {
-        move_node(nodes(i, j, k), {i, j, k}, node_forces(i, j, k), dt);
-        node_forces(i, j, k) = {};
-      }
-    }
+void move_nodes(std::vector<node>& nodes, std::vector<vec3>& forces, double dt) {
+  for (std::size_t n = 0; n < nodes.size(); ++n) {
+    move_node(nodes[n], forces[n], dt);
+    forces[n] = {};
   }
 }
 
-void update_energies(grid<zone>& zones, const grid<node>& nodes, const grid<corners>& corner_forces) {
-  for (std::size_t i = 0; i < zones.side; ++i) {
-    for (std::size_t j = 0; j < zones.side; ++j) {
-      for (std::size_t k = 0; k < zones.side; ++k)
-        pay_for_work(zones(i, j, k), nodes, {i, j, k}, corner_forces(i, j, k));
-    }
+void update_energies(std::vector<zone>& zones, const std::vector<unsigned>& mesh, const std::vector<node>& nodes) {
+  for (std::size_t z = 0; z < zones.size(); ++z) {
+    const double work = dot(zones[z].forces, gather(nodes, mesh, z, &node::last_move));
+    zones[z].energy -= work / zones[z].mass;
   }
 }
 
@@ -49,12 +44,11 @@ void update_energies(grid<zone>& zones, const grid<node>& nodes, const grid<corn
 
 int main(int argc, char** argv) try {
   blast state = set_off_blast(argc, argv);
-  grid<corners> corner_forces(state.zones.side);
-  grid<vec3> node_forces(state.nodes.side);
+  std::vector<vec3> forces(state.nodes.size());
   while (state.clock.is_running()) {
-    const double longest_step = add_up_forces(state, corner_forces, node_forces);
-    move_nodes(state.nodes, node_forces, state.clock.dt());
-    update_energies(state.zones, state.nodes, corner_forces);
+    const double longest_step = add_up_forces(state.zones, state.mesh, state.nodes, forces, state.clock.dt());
+    move_nodes(state.nodes, forces, state.clock.dt());
+    update_energies(state.zones, state.mesh, state.nodes);
     state.clock.advance(longest_step);
   }
   print_outcome(state);

@@ -2,18 +2,16 @@
 
 #include <ferry/kernel.hpp>
 
-struct vec3 {
-  double x = 0;
-  double y = 0;
-  double z = 0;
-};
+#include <array>
 
-FERRY_KERNEL inline vec3 operator+(vec3 a, vec3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-FERRY_KERNEL inline vec3 operator-(vec3 a, vec3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-FERRY_KERNEL inline vec3 operator*(double factor, vec3 a) { return {factor * a.x, factor * a.y, factor * a.z}; }
+using vec3 = std::array<double, 3>;
+
+FERRY_KERNEL inline vec3 operator+(vec3 a, vec3 b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2]}; }
+FERRY_KERNEL inline vec3 operator-(vec3 a, vec3 b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+FERRY_KERNEL inline vec3 operator*(double factor, vec3 a) { return {factor * a[0], factor * a[1], factor * a[2]}; }
 FERRY_KERNEL inline void operator+=(vec3& a, vec3 b) { a = a + b; }
-FERRY_KERNEL inline double dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+FERRY_KERNEL inline double dot(vec3 a, vec3 b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 FERRY_KERNEL inline vec3 cross(vec3 a, vec3 b) {
-  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }

@@ -10,7 +10,7 @@ from pages_of_the_manual import PAGES, blocks_in
 
 # By page and number.
 RUN_HERE = {"advisor": {1}, "getting-started": {1}, "md": {1}, "placement": {1}, "solvers": {1}, "tracing": {1}}
-RUN_HERE |= {"tutorial": {1, 2, 3}}
+RUN_HERE |= {"tutorial": {1, 2, 3, 4}}
 NOT_RUN_HERE = {
     ("README", 1): "it runs these tests",
     ("clusters", 1): "it needs Slurm",
@@ -75,10 +75,12 @@ class ShellLines(Test):
         self.assertIn("add_up_forces", self.paste("tutorial", 1, wrapper("ferry-c++")))
 
     def test_the_tutorial_scales_and_shows_its_port(self):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # A real GPU rounds differently.
         self.link("sedov", built("examples/sedov"))
-        answer = run([built("examples/sedov"), *SMALLER_BLAST[1].split()]).stdout
+        answer = run([built("examples/sedov_serial"), *SMALLER_BLAST[1].split()]).stdout
         self.assertEqual(self.paste("tutorial", 2, mpirun()), 2 * answer)
-        self.assertIn("hidden behind compute", self.paste("tutorial", 3, mpirun(), built("tools/ferry")))
+        self.assertIn("steps to time 1", self.paste("tutorial", 3))
+        self.assertRegex(self.paste("tutorial", 4, mpirun(), built("tools/ferry")), r"\n +3 +2 .* add_up_forces\n")
 
 
 main()
