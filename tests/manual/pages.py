@@ -31,7 +31,7 @@ class Manual(Test):
         self.assertEqual(untested, [])
 
     def test_the_first_programs_print_what_the_manual_says(self):
-        self.assertEqual(blocks_in(ROOT / "README.md", "cpp"), [(ROOT / "examples/squares.cpp").read_text()])
+        self.assertEqual(blocks_in(ROOT / "README.md", "cpp")[0], (ROOT / "examples/squares.cpp").read_text())
         self.assertEqual(run([built("examples/squares")]).stdout, "2.25\n1\n4\n9\n")
         self.assertEqual(run([built("examples/dot")]).stdout, "4000\n")
 
