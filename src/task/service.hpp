@@ -20,7 +20,7 @@ class task_service final : public service {
   void describe_pending(std::vector<std::string>& lines) const override { owner.describe_pending(lines); }
   void on_loss(int rank) override;
   [[nodiscard]] bool idle() const noexcept override { return owner.idle() && steps_.idle() && members_.idle(); }
-  [[nodiscard]] bool waits_in_step() const noexcept override { return members_.has_waiting_member(); }
+  [[nodiscard]] bool waits_in_step() const noexcept override { return members_.waits_for_another_node(); }
   void stop() override;
 
   graph_owner owner;

@@ -28,7 +28,7 @@ void balance::learn(std::span<const double> seconds, double least_total) {
 bool balance::try_another_count() {
   const double worthwhile = std::clamp(longest_loop_ / least_seconds_, 1.0, static_cast<double>(weights_.size()));
   const auto wanted = static_cast<std::size_t>(worthwhile);
-  const bool is_time_to_shrink = samples_ >= std::size_t{8} << std::min(generation_ - 1, 16U);
+  const bool is_time_to_shrink = samples_ >= std::size_t{4} << std::min(generation_ - 1, 16U);
   const bool grows = wanted > count_ && (wanted >= 2 * count_ || wanted == weights_.size());
   if (grows || (is_time_to_shrink && 2 * wanted <= count_)) {
     count_ = wanted;
@@ -37,9 +37,9 @@ bool balance::try_another_count() {
   return false;
 }
 
-/// A target that has lost its core for a moment looks slow in one window, and one that is slow in two.
+/// A target must be slow in two windows in a row.
 bool balance::try_other_weights() {
-  constexpr double tolerance = 1.15;
+  constexpr double tolerance = 1.12;
   constexpr double most_change = 16;
   constexpr std::size_t least_samples = 2;
   if (window_samples_ < least_samples || std::ranges::max(window_) < window_seconds_) return false;

@@ -20,7 +20,7 @@ class balance {
   /// Changes whenever they do.
   [[nodiscard]] std::uint32_t generation() const noexcept { return generation_; }
 
-  /// The times of one run under the present weights. `least_total` is the least that their sum has been for that loop.
+  /// The times of a loop under the present weights. `least_total` is the least that their sum has been for that loop.
   void learn(std::span<const double> seconds, double least_total);
 
   /// Goes back to all targets with the same weight, for good. Returns whether that is a change.

@@ -17,6 +17,13 @@ void loop_queue::open_lease(const shared_array& array) {
   tasks_.submit(lease);
 }
 
+bool loop_queue::try_to_begin(loop_array& array) {
+  if (array.is_in_use) return true;
+  array.is_in_use = array.try_to_begin(machine_, stream_.lost_spaces());
+  has_poison_ = has_poison_ || !array.poison.empty();
+  return array.is_in_use;
+}
+
 void loop_queue::on_granted(const step& lease) {
   for (loop_array::lease& each : arrays_.at(lease.uses.front().array->id)->leases) {
     if (each.planned == &lease) each.is_granted = true;
@@ -85,6 +92,7 @@ void loop_queue::issue_end_of_lease(loop_operation& end) {
   loop_operation::details& about = end.more();
   loop_array& array = *about.leased;
   array.leases.front().is_ending = true;
+  array.is_in_use = false;
   if (about.discards && array.present) {
     distribution unwanted = *array.present;
     std::ranges::fill(unwanted.valid, index_set());

@@ -65,22 +65,21 @@ struct loop_array {
     unsettled.pop_front();
   }
 
+  // Every loop needs these, so they lie together.
+  std::uint64_t version = 0;    ///< Changes when a write is submitted.
+  bool has_open_lease = false;  ///< A loop that is submitted now can use its last lease.
+  bool is_in_use = false;       ///< Its first lease has begun, and is not ending.
+  unmet_accesses unmet;
+  shared_distribution present;  ///< After the operations that have been issued. Null if the machine has one space.
+
   array_record& record;  ///< Valid while it has a lease.
   const array_shape shape;
-
-  // In the order of submission.
-  std::uint64_t version = 0;  ///< Changes with each write.
-  box changed;                ///< For the next lease.
-  bool has_open_lease = false;
+  box changed;  ///< For the next lease.
   std::vector<box> borrowed;
-
-  // In the order of issue.
   std::deque<lease> leases;
-  shared_distribution present;                ///< Null if the machine has only one space, like the next.
   shared_distribution settled;                ///< As the operations that have retired have left it.
   std::deque<shared_distribution> unsettled;  ///< As each of the others will.
   poison_map poison;
-  unmet_accesses unmet;
   std::uint64_t last_used = 0;  ///< The number of an operation.
 
  private:

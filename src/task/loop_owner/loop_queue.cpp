@@ -105,13 +105,14 @@ bool loop_queue::try_to_issue_loop(loop_operation& loop) {
   if (is_inspecting_ || (loop.site && !std::ranges::all_of(loop.site->arrays, has_begun))) return false;
   if (loop.rarely_used && !std::ranges::all_of(loop.rarely_used->also_awaited, has_begun)) return false;
   if (!loop.site) return true;
-  if (!loop.error) loop.error = poison_for(loop);
+  if (!loop.error && has_poison_) loop.error = poison_for(loop);
   if (!loop.error && !loop.site->loop.indices.empty()) {
     if (loop.site->awaits_first_check && !checks_all_) return false;
     if (!try_to_plan(loop)) return false;
   }
   decide(loop);
-  if (loop.site) spread_poison(loop);
+  has_poison_ = has_poison_ || loop.error;
+  if (loop.site && has_poison_) spread_poison(loop);
   return true;
 }
 
@@ -149,12 +150,14 @@ bool loop_queue::try_to_plan(loop_operation& loop) {
 }
 
 void loop_queue::choose_checks(loop_operation& loop) const {
-  constexpr std::size_t first_timed_runs = 4;
+  constexpr std::size_t first_timed_runs = 13;
+  constexpr double long_run = 2e-3;            // Timing costs it nothing, even on a GPU.
   constexpr std::size_t runs_per_timing = 17;  // A prime, so that it falls on each site of a cycle in turn.
   loop_site& site = *loop.site;
   site.awaits_first_check = std::exchange(site.needs_check, false);
   const bool is_checked = site.awaits_first_check || checks_all_ || site.kernel->is_sample_due();
-  const bool is_timed = is_checked || site.runs < first_timed_runs || site.runs % runs_per_timing == 0;
+  const bool is_timed =
+      is_checked || site.runs < first_timed_runs || site.runs % runs_per_timing == 0 || site.least_seconds > long_run;
   ++site.runs;
   if (is_checked) loop.flags |= loop_command::is_checked;
   if (is_timed) {
@@ -261,8 +264,15 @@ void loop_queue::learn_from(loop_operation& loop) const {
   site.least_seconds = std::min(site.least_seconds, total);
   if (site.checked_seconds != 0)
     site.kernel->cost_of_a_check = site.checked_seconds / std::max(site.least_seconds, 1e-6);
-  balance& shares = *loop.cut->shares;
-  if (!loop.cut->is_thin && loop.cut->generation == shares.generation()) shares.learn(seconds, site.least_seconds);
+
+  // A target that has lost its core for a moment is not slow, so only the least of a few runs counts.
+  constexpr std::size_t runs_per_sample = 3;
+  site_cut& cut = *loop.cut;
+  if (cut.timed_runs++ % runs_per_sample == 0) cut.least_seconds = seconds;
+  std::ranges::transform(seconds, cut.least_seconds, cut.least_seconds.begin(), std::ranges::min);
+  if (cut.timed_runs % runs_per_sample == 0 && !cut.is_thin && cut.generation == cut.shares->generation()) {
+    cut.shares->learn(cut.least_seconds, site.least_seconds);
+  }
 }
 
 }  // namespace ferry::detail

@@ -149,7 +149,7 @@ class loop_queue {
   void lease_for(loop_operation& loop);
   void issue_end_of_lease(loop_operation& end);
   void finish_lease(loop_operation& end);
-  bool try_to_begin(loop_array& array) { return array.try_to_begin(machine_, stream_.lost_spaces()); }
+  bool try_to_begin(loop_array& array);
 
   // loop_reports.cpp
   operation_list::iterator find_running(std::uint64_t number);
@@ -179,6 +179,7 @@ class loop_queue {
   operation_list waiting_;
   operation_list running_;
   bool is_inspecting_ = false;
+  bool has_poison_ = false;  ///< It may have been replaced since.
   std::uint64_t last_retired_ = 0;
   std::uint64_t meetings_ = 1;
   std::size_t bytes_in_flight_ = 0;

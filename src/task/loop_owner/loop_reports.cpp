@@ -87,6 +87,7 @@ void loop_queue::read_notes(reader& in) {
 
 /// The first part's error is that of the lowest index.
 void loop_queue::on_failure(std::size_t member, std::uint64_t number, const shared_failure& why) {
+  if (number <= last_retired_) return;  // Another part's verdict has let that member go on.
   const auto failed = find_running(number);
   if (!failed->site) return stop_stream(why);
   const std::size_t earlier_member = failed->more().failed_member;
@@ -146,21 +147,23 @@ void loop_queue::spread_poison(loop_operation& loop, poison_by_array* by_array) 
 /// One that has failed by itself meanwhile has done so on bad data, and gets this error instead.
 void loop_queue::doom(const operation_list::iterator& first, const shared_failure& why) {
   std::map<loop_array*, poison_map> spread;
-  std::vector<std::uint64_t> doomed;
+  loop_verdict verdict;
+  has_poison_ = true;
   first->error = why;
   for (auto each = first; each != running_.end(); ++each) {
     if (!each->site) continue;
     if (const shared_failure inherited = each != first ? poison_for(*each, &spread) : nullptr) {
       each->error = inherited;
       each->more().failed_member = ~std::size_t{0};
+      verdict.skipped.push_back(each->number);
     }
-    if (each->error && each->number != 0) doomed.push_back(each->number);
+    if (each->error && each->number != 0) verdict.failed.push_back(each->number);
     if (each->kind == loop_operation::sort::loop) spread_poison(*each, &spread);
   }
   for (auto& [array, poison] : spread) {
     for (const poison_map::part& part : poison.parts()) array->poison.add(part.elements, part.why);
   }
-  stream_.send_verdict(doomed);
+  stream_.send_verdict(verdict);
 }
 
 void loop_queue::abandon(std::uint64_t serial, const shared_failure& why) {
@@ -211,6 +214,7 @@ void loop_queue::recover() {
   }
   waiting_.insert(waiting_.begin(), std::make_move_iterator(to_repeat.begin()),
                   std::make_move_iterator(to_repeat.end()));
+  has_poison_ = true;
   is_inspecting_ = false;
   bytes_in_flight_ = 0;
   last_retired_ = stream_.last_operation();

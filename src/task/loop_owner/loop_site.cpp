@@ -115,7 +115,7 @@ void loop_site::check_bounds(const footprint& used) const {
   const char* remedy = "Shorten the range, or make the array larger";
   if (used.kind == footprint_kind::own_and_next)
     remedy = "The starts of between need one more element than there are rows";
-  if (used.kind == footprint_kind::covering) remedy = "Have its function return a range within the array";
+  if (used.kind == footprint_kind::covering) remedy = "Have the function of covering return a range within the array";
   throw make_error("the loop ", loop.name, " over ", describe_box("", loop.indices), " would touch ",
                    describe_box(name, wanted), ", which reaches outside ", describe_box(name, used.extents()), ". ",
                    remedy);

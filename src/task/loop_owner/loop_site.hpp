@@ -47,6 +47,8 @@ struct site_cut {
   std::vector<box> parts;            ///< By member of the stream.
   std::uint64_t hash = 0;
   std::vector<std::uint64_t> patterns;  ///< By array: as in `loop_array::unmet_accesses`.
+  std::vector<double> least_seconds;    ///< Of each of its members, in its last few timed runs.
+  std::size_t timed_runs = 0;
   row_table rows;
   demand_table demands;  ///< Empty until they are needed.
   std::vector<cached_plan> plans;

@@ -106,9 +106,9 @@ std::uint64_t loop_stream::send(loop_command command, const sent_plan& plan, byt
   return command.number;
 }
 
-void loop_stream::send_verdict(const std::vector<std::uint64_t>& doomed) {
+void loop_stream::send_verdict(const loop_verdict& verdict) {
   memory_writer details;
-  write_value(details, doomed);
+  write_value(details, verdict);
   tell_all(loop_order::sort::verdict, details.view(), true);
 }
 

@@ -52,7 +52,7 @@ class loop_stream {
   /// Fills in the command's number and plan, and returns that number.
   std::uint64_t send(loop_command command, const sent_plan& plan, bytes_view inputs, bytes_view values);
 
-  void send_verdict(const std::vector<std::uint64_t>& doomed);
+  void send_verdict(const loop_verdict& verdict);
 
   /// Frees the block that a device has, if it has one.
   void free_block(std::uint64_t array, int space);

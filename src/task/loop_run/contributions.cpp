@@ -32,10 +32,14 @@ entry_applier applier_for(const loop_description& loop, std::size_t array) noexc
   return format.size == 4 ? add_numbers<std::uint32_t> : add_numbers<std::uint64_t>;
 }
 
-void write_entry(writer& out, element_position element, const void* value, std::size_t size) {
+inline void write_entry(writer& out, element_position element, const void* value, std::size_t size) {
   std::byte* const entry = out.extend(sizeof element + size);
   std::memcpy(entry, &element, sizeof element);
-  copy_block({static_cast<std::byte*>(const_cast<void*>(value)), size}, {entry + sizeof element, size});
+  if (size == sizeof(double)) {
+    std::memcpy(entry + sizeof element, value, sizeof(double));  // One move, rather than a call.
+  } else {
+    std::memcpy(entry + sizeof element, value, size);
+  }
 }
 
 /// Finds the place of an element in the packed form of a set.

@@ -46,8 +46,8 @@ bool footprint_check::follows_indices() const noexcept {
 }
 
 void footprint_check::open_window(access_checker& of_view) noexcept {
-  if (used.kind == footprint_kind::through) return;
   window_ = &of_view;
+  if (used.kind == footprint_kind::through) of_view.rows = &source_->entries_;
   of_view.centre = centre_;
   std::ranges::copy(below_, of_view.below);
   std::ranges::copy(count_, of_view.count);
@@ -67,10 +67,10 @@ box footprint_check::index_as_box() const noexcept {
   return single;
 }
 
-void footprint_check::begin_index() {
+[[gnu::flatten]] void footprint_check::begin_index() {
   if (used.kind == footprint_kind::between) {
-    corner_[0] = source_->entries_[0];
-    count_[0] = source_->entries_[1] - corner_[0];
+    corner_[0] = source_->entries_.first[0];
+    count_[0] = source_->entries_.first[1] - corner_[0];
     if (window_ != nullptr) window_->count[0] = count_[0];
   } else if (used.kind == footprint_kind::covering) {
     const box covered = used.cover(used.cover_state, index_as_box());
@@ -80,10 +80,9 @@ void footprint_check::begin_index() {
 }
 
 void footprint_check::load_entries() {
-  if (used.kind == footprint_kind::whole && !entries_.empty()) return;
-  entries_.clear();
+  if (used.kind == footprint_kind::whole && entries_.count != 0) return;
+  entries_.count = 0;
   sorted_entries_.clear();
-  last_found_ = 0;
   switch (used.kind) {
     case footprint_kind::own:
       return load_rows({index_, plan_.part.rank()}, 1);
@@ -92,7 +91,7 @@ void footprint_check::load_entries() {
     case footprint_kind::between:
       return load_rows({corner_.data(), 1}, count_[0]);
     case footprint_kind::through:
-      for (const std::size_t& row : source_->entries_) {
+      for (const std::size_t& row : std::span(source_->entries_.first, source_->entries_.count)) {
         if (row < used.slice.extent(0)) load_rows({&row, 1}, 1);
       }
       return;
@@ -112,33 +111,34 @@ void footprint_check::load_rows(std::span<const std::size_t> first, std::size_t 
   }
   auto position = static_cast<std::size_t>(place_.offset);
   for (std::size_t axis = 0; axis <= last; ++axis) position += first[axis] * place_.layout.strides[axis];
-  for_each_integer(block.data + position * used.numbers.size, count * place_.layout.strides[last], used.numbers,
-                   [this](std::size_t entry) { entries_.push_back(entry); });
+  load_run(position, count * place_.layout.strides[last]);
 }
 
-void footprint_check::load_box(const box& elements) {
+[[gnu::noinline]] void footprint_check::load_box(const box& elements) {
   const box in_array = used.in_array(elements);
   if (!block.bounds.contains(in_array)) return;
   const std::size_t row = elements.extent(rank_ - 1);
   for (std::size_t done = 0, size = elements.size(); done < size; done += row) {
-    const std::size_t position = in_array.element_at(done).position_in(block.bounds);
-    for_each_integer(block.data + position * used.numbers.size, row, used.numbers,
-                     [this](std::size_t entry) { entries_.push_back(entry); });
+    load_run(in_array.element_at(done).position_in(block.bounds), row);
   }
 }
 
-/// A kernel mostly goes through its entries in their order.
+void footprint_check::load_run(std::size_t position, std::size_t count) {
+  if (entry_room_.size() < entries_.count + count) entry_room_.resize(2 * (entries_.count + count));
+  std::size_t* next = entry_room_.data() + entries_.count;
+  for_each_integer(block.data + position * used.numbers.size, count, used.numbers,
+                   [&next](std::size_t entry) { *next++ = entry; });
+  entries_ = {entry_room_.data(), entries_.count + count};
+}
+
 bool footprint_check::lists(std::size_t row) {
-  constexpr std::size_t few = 32;
-  const std::size_t count = entries_.size();
-  std::size_t next = last_found_;
-  for (std::size_t left = std::min(count, few); left != 0; --left, next = next + 1 == count ? 0 : next + 1) {
-    if (entries_[next] != row) continue;
-    last_found_ = next;
-    return true;
+  constexpr std::size_t few = 64;
+  const std::span entries(entries_.first, entries_.count);
+  if (entries.size() <= few) return std::ranges::find(entries, row) != entries.end();
+  if (sorted_entries_.empty()) {
+    sorted_entries_.assign(entries.begin(), entries.end());
+    std::ranges::sort(sorted_entries_);
   }
-  if (count <= few) return false;
-  if (sorted_entries_.empty()) std::ranges::sort(sorted_entries_ = entries_);
   return std::ranges::binary_search(sorted_entries_, row);
 }
 
@@ -200,7 +200,9 @@ std::string footprint_check::describe_remedy() const {
   for (std::size_t axis = 0; axis < plan_.part.rank(); ++axis) {
     wider.widths[axis] = std::max(used.widths[axis], (wider.is_periodic ? furthest_wrapped_ : furthest_)[axis]);
   }
-  if (std::ranges::max(wider.widths) > widest_halo) return any;
+  if (std::ranges::max(wider.widths) > widest_halo) {
+    return concat(any, ". If an index array says what it touches, pass that with ferry::through");
+  }
   const bool wants_view_that_reads = used.access == loop_access::write || used.access == loop_access::overwrite;
   return concat(loop.spell(wider), " would fit", wants_view_that_reads ? " if the index only reads it" : "");
 }

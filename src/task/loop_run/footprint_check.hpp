@@ -62,6 +62,7 @@ class footprint_check {
   void load_entries();
   void load_rows(std::span<const std::size_t> first, std::size_t count);
   void load_box(const box& elements);
+  void load_run(std::size_t position, std::size_t count);
 
   const member_plan& plan_;
   const std::size_t* index_;
@@ -79,9 +80,9 @@ class footprint_check {
   access_checker* window_ = nullptr;
 
   // Of an index array: the entries of the index at hand.
-  std::vector<std::size_t> entries_;
-  std::vector<std::size_t> sorted_entries_;  ///< Only once a long list has been searched in vain.
-  std::size_t last_found_ = 0;
+  entry_list entries_;
+  std::vector<std::size_t> entry_room_;
+  std::vector<std::size_t> sorted_entries_;  ///< Only once a long list has been searched.
 
   // How far from its index a stray access has been.
   axis_numbers furthest_{};

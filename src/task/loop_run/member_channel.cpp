@@ -23,12 +23,13 @@ void member_channel::add_parcel(std::uint32_t from, received_parcel parcel) {
   wake();
 }
 
-void member_channel::add_verdict(const std::vector<std::uint64_t>& doomed) {
+void member_channel::add_verdict(const loop_verdict& verdict) {
   ++verdicts_;
   knows_of_failures_ = true;
-  doomed_.erase(doomed_.begin(), doomed_.upper_bound(reported_));
-  doomed_.insert(doomed.begin(), doomed.end());
-  std::erase_if(unanswered_, [this](std::uint64_t each) { return doomed_.contains(each); });
+  for (std::set<std::uint64_t>* each : {&failed_, &skipped_}) each->erase(each->begin(), each->upper_bound(reported_));
+  failed_.insert(verdict.failed.begin(), verdict.failed.end());
+  skipped_.insert(verdict.skipped.begin(), verdict.skipped.end());
+  for (const std::uint64_t each : verdict.failed) unanswered_.erase(each);
   report_progress();
   wake();
 }
@@ -122,7 +123,13 @@ bool member_channel::may_run(std::uint64_t number) {
   if (!knows_of_failures_) return true;
   const runtime_guard lock(runtime_lock);
   await([this] { return unanswered_.empty(); });
-  return !doomed_.contains(number);
+  return !skipped_.contains(number);
+}
+
+bool member_channel::has_failed(std::uint64_t number) {
+  if (!knows_of_failures_) return false;
+  const runtime_guard lock(runtime_lock);
+  return failed_.contains(number);
 }
 
 void member_channel::fail(std::uint64_t number, const std::exception_ptr& error) {
@@ -178,7 +185,9 @@ void member_channel::hand_over(std::size_t peer, pinned_region on_device) {
 
 received_parcel member_channel::receive_locked(std::size_t peer) {
   std::deque<received_parcel>& from_peer = parcels_[peer];
+  receives_from_afar_ = !parts_.messages.shares_memory_with(members_[peer].process);
   await([&] { return !from_peer.empty() && from_peer.front().verdicts <= verdicts_; });
+  receives_from_afar_ = false;
   received_parcel next = std::move(from_peer.front());
   from_peer.pop_front();
   return next;

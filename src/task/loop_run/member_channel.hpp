@@ -39,7 +39,7 @@ class member_channel {
   // These need the runtime's lock.
   void open(stream_opening opening);
   void add_parcel(std::uint32_t from, received_parcel parcel);
-  void add_verdict(const std::vector<std::uint64_t>& doomed);
+  void add_verdict(const loop_verdict& verdict);
   void add_progress(std::uint32_t child, std::uint64_t done, bytes_view notes);
   void abort() noexcept;
   void wake() noexcept;
@@ -60,7 +60,9 @@ class member_channel {
 
   [[nodiscard]] bool is_open() const noexcept { return !members_.empty(); }
   [[nodiscard]] bool is_aborted() const noexcept { return is_aborted_; }
-  [[nodiscard]] bool is_waiting() const noexcept { return waiter_ != nullptr; }
+
+  /// A member that waits within its node had better sleep, since the one that is late may be waiting for a core.
+  [[nodiscard]] bool waits_for_another_node() const noexcept { return waiter_ != nullptr && receives_from_afar_; }
   [[nodiscard]] bool has_unconfirmed() const noexcept { return unconfirmed_ != 0; }
 
   // These need no lock once it is open.
@@ -74,6 +76,7 @@ class member_channel {
   /// Waits until all its earlier work is confirmed, and all its failures have had their verdicts.
   void settle();
   [[nodiscard]] bool may_run(std::uint64_t number);
+  [[nodiscard]] bool has_failed(std::uint64_t number);
   void fail(std::uint64_t number, const std::exception_ptr& error);
   [[noreturn]] void give_up(std::uint64_t number, const std::exception_ptr& error);
   void add_note(std::uint64_t number, loop_note::sort kind, bytes_view details);
@@ -111,10 +114,12 @@ class member_channel {
 
   std::map<std::size_t, std::deque<received_parcel>> parcels_;  ///< By sender.
   completion* waiter_ = nullptr;
+  bool receives_from_afar_ = false;
   bool is_aborted_ = false;
 
   std::uint32_t verdicts_ = 0;
-  std::set<std::uint64_t> doomed_;
+  std::set<std::uint64_t> failed_;
+  std::set<std::uint64_t> skipped_;
   std::set<std::uint64_t> unanswered_;     ///< Its own failures.
   std::atomic<bool> knows_of_failures_{};  ///< Until then, `may_run` needs no lock.
   std::size_t unconfirmed_ = 0;

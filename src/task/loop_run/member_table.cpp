@@ -94,8 +94,8 @@ bool member_table::idle() const noexcept {
   return std::ranges::all_of(members_, [](const auto& each) { return each.second->idle(); });
 }
 
-bool member_table::has_waiting_member() const noexcept {
-  return std::ranges::any_of(members_, [](const auto& each) { return each.second->channel.is_waiting(); });
+bool member_table::waits_for_another_node() const noexcept {
+  return std::ranges::any_of(members_, [](const auto& each) { return each.second->channel.waits_for_another_node(); });
 }
 
 void member_table::stop() {

@@ -30,7 +30,7 @@ class member_table {
   void on_loss(int rank);
 
   [[nodiscard]] bool idle() const noexcept;
-  [[nodiscard]] bool has_waiting_member() const noexcept;
+  [[nodiscard]] bool waits_for_another_node() const noexcept;
 
   /// Without the lock.
   void stop();

@@ -34,7 +34,7 @@ struct loop_order {
     define,   ///< A plan's number, and its `member_plan`.
     forget,   ///< A plan's number.
     command,  ///< A `loop_command`.
-    verdict,  ///< The numbers of the operations whose kernels must not run, since one has failed.
+    verdict,  ///< A `loop_verdict`.
     close,    ///< All is done.
     abort,    ///< Stop at once, and say so.
   };
@@ -48,6 +48,12 @@ struct loop_order {
 struct stream_opening {
   std::uint32_t graph = 0;
   std::vector<loop_member> members;
+};
+
+/// After a failure. Both are numbers of operations.
+struct loop_verdict {
+  std::vector<std::uint64_t> failed;
+  std::vector<std::uint64_t> skipped;  ///< Those of them that read poison. The others' parts all run.
 };
 
 /// Followed by a `reduced_input` for each future among its arguments, and then by its values.

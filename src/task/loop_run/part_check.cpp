@@ -26,7 +26,7 @@ part_check::part_check(const member_plan& plan, std::span<const array_block> blo
   for (std::size_t array = 0; array < blocks.size(); ++array) {
     if (!plan.loop.may_conflict_in(array)) continue;
     first_touches_[array] = map_zeroes(blocks[array].bounds.size() * sizeof(std::uint64_t));
-    follows_indices = true;
+    may_conflict_ = true;
   }
   auto next_view = views.begin();
   for (const footprint& used : plan.loop.footprints) {
@@ -39,7 +39,7 @@ part_check::part_check(const member_plan& plan, std::span<const array_block> blo
     view.centre = index;
     if (view.touches == nullptr) added.open_window(view);
   }
-  follows_indices = follows_indices || !following_.empty();
+  follows_indices = may_conflict_ || !following_.empty();
 }
 
 void part_check::start() {
@@ -69,7 +69,7 @@ std::size_t part_check::index_position() const noexcept {
 }
 
 void part_check::begin_index() {
-  position_ = index_position();
+  if (may_conflict_) position_ = index_position();
   for (footprint_check* each : following_) each->begin_index();
 }
 
@@ -156,7 +156,7 @@ void part_check::note_change(const watched_element& changed) {
 
 void part_check::end_index() {
   constexpr std::size_t enough_to_see_a_pattern = 4096;
-  if (copies_.empty() && !conflict_) return;
+  if (!may_conflict_ && !first_stray_) return;
   for (const watched_element& each : watched_) {
     if (std::memcmp(each.given, each.before, each.view->footprint.block.shape->element_size) != 0) note_change(each);
   }

@@ -281,6 +281,7 @@ void part_runner::reduce() {
   shares_.clear();
   shares_.emplace_back(plan_.part.empty() ? bytes_view() : tree.share());
   channel_.all_gather(shares_);
+  if (channel_.has_failed(command_->number)) return;
   attempt([&] {
     tree.set_shares(shares_);
     const scope_exit forget_shares([&tree] { tree.set_shares({}); });

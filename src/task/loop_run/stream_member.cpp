@@ -36,7 +36,7 @@ void stream_member::follow(loop_order::sort order, bytes_view details) {
     case loop_order::sort::command:
       return add_command(details);
     case loop_order::sort::verdict:
-      return channel.add_verdict(read_whole<std::vector<std::uint64_t>>(details));
+      return channel.add_verdict(read_whole<loop_verdict>(details));
     case loop_order::sort::abort:
       channel.abort();
       [[fallthrough]];

@@ -12,6 +12,12 @@ namespace ferry::detail {
 
 struct view_access;
 
+/// The entries of an index array that belong to the index at hand.
+struct entry_list {
+  const std::size_t* first = nullptr;
+  std::size_t count = 0;
+};
+
 /// Watches one view in a checked run. An access within its window needs no closer look.
 class access_checker {
  public:
@@ -22,6 +28,22 @@ class access_checker {
   const std::size_t* centre = nullptr;
   std::size_t below[box::max_rank]{};
   std::size_t count[box::max_rank]{};
+  const entry_list* rows = nullptr;  ///< If set, the window has only those along its first axis.
+  std::size_t last_found = 0;        ///< Among them.
+
+  /// A kernel mostly goes through its entries in their order, so it looks only a little way on.
+  bool finds_row(std::size_t row) noexcept {
+    constexpr std::size_t few = 8;
+    const auto [entries, entry_count] = *rows;
+    std::size_t next = last_found;
+    for (std::size_t left = entry_count < few ? entry_count : few; left != 0; --left, ++next) {
+      if (next >= entry_count) next = 0;
+      if (entries[next] != row) continue;
+      last_found = next;
+      return true;
+    }
+    return false;
+  }
 
  protected:
   ~access_checker() = default;
@@ -48,7 +70,8 @@ struct view_layout {
               indices - checker->centre[axis] + checker->below[axis] < checker->count[axis],
       ++axis),
      ...);
-    return is_in;
+    const std::size_t index[] = {indices...};
+    return is_in && (checker->rows == nullptr || checker->finds_row(index[0]));
   }
 
   template <class... Indices>

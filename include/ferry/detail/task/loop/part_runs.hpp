@@ -244,7 +244,7 @@ class reduction_of {
   explicit reduction_of(incoming_loop& loop)
       : identity_(from_bytes<T>(loop.arguments.take(sizeof(T)))), combine_(read_operator(loop)) {}
 
-  void fold(incoming_loop& loop) const { loop.tree->fold(combine_bytes, &combine_); }
+  void fold(incoming_loop& loop) const { loop.tree->fold(combine_bytes, this); }
 
   template <bool IsIndependent, class Kernel>
   void run(incoming_loop& loop, const Kernel& kernel) const {
@@ -296,7 +296,7 @@ class reduction_of {
   }
 
   static void combine_bytes(const void* operation, std::byte* left, const std::byte* right) {
-    const auto& combine = *static_cast<const Operator*>(operation);
+    const auto& combine = static_cast<const reduction_of*>(operation)->combine_;
     const T total = static_cast<T>(combine(from_bytes<T>(left), from_bytes<T>(right)));
     std::memcpy(left, &total, sizeof(T));
   }
