@@ -20,6 +20,7 @@ struct array_shape {
   std::string name;
   box whole;
   std::size_t element_size = 0;
+  std::size_t offset = 0;  ///< Of its first element, in its memory on a node.
 };
 
 /// The *rows* of a footprint are indices along the first axis of its slice.

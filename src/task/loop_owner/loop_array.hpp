@@ -49,7 +49,7 @@ struct loop_array {
   };
 
   explicit loop_array(array_record& planned)
-      : record(planned), shape{planned.id, planned.name, planned.whole, planned.element_size} {}
+      : record(planned), shape{planned.id, planned.name, planned.whole, planned.element_size, planned.offset} {}
 
   /// Whether the first lease can be used. If so, it has begun.
   bool try_to_begin(const machine& described, const std::vector<bool>& lost_spaces);

@@ -201,7 +201,8 @@ std::string footprint_check::describe_remedy() const {
     wider.widths[axis] = std::max(used.widths[axis], (wider.is_periodic ? furthest_wrapped_ : furthest_)[axis]);
   }
   if (std::ranges::max(wider.widths) > widest_halo) {
-    return concat(any, ". If an index array says what it touches, pass that with ferry::through");
+    return concat(
+        any, ". For indices that are computed there is ferry::covering, and for those from an array ferry::through");
   }
   const bool wants_view_that_reads = used.access == loop_access::write || used.access == loop_access::overwrite;
   return concat(loop.spell(wider), " would fit", wants_view_that_reads ? " if the index only reads it" : "");

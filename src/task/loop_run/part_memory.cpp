@@ -43,8 +43,9 @@ bool part_memory::prepare() {
     }
     if (!planned.is_present) continue;
     const pinned_region& region = place_.owner.memory(id).region;
-    if (region.bytes.size() < block.size()) throw_corrupt("a loop reaches past its array");
-    block.data = region.bytes.data();
+    const std::size_t offset = place_.device != nullptr ? 0 : block.shape->offset;
+    if (region.bytes.size() < offset + block.size()) throw_corrupt("a loop reaches past its array");
+    block.data = region.bytes.data() + offset;
     if (place_.device != nullptr) place_.in_use->push_back({.device_block = region.device_block});
   }
   is_prepared_ = true;

@@ -20,6 +20,13 @@ std::size_t bytes_in(const box& whole, std::size_t element_size) {
   return bytes;
 }
 
+/// Arrays that all start a page would compete for the same sets of the cache, in a kernel that streams through many.
+std::size_t staggered_start(std::size_t bytes, std::size_t number) noexcept {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t alignment = 128;
+  return bytes < page ? 0 : number * 5 * alignment % page;
+}
+
 auto unpacker_of(bytes_view values) {
   return [values](std::byte* memory, const strided_layout& slice) {
     copy_strided(values.data(), slice.packed(), memory, slice);
@@ -71,9 +78,10 @@ shared_handle graph_state::make_array(std::string_view name, const box& whole, s
 array_record& graph_state::add_array(const std::string& name, const box& whole, std::size_t element_size,
                                      std::size_t reserved) {
   const std::size_t bytes = bytes_in(whole, element_size);
+  const std::size_t offset = staggered_start(bytes, storages_.size());
   std::vector<resource> by_space;
   try {
-    by_space = allocate_on_nodes(bytes, reserved);
+    by_space = allocate_on_nodes(offset + bytes, reserved);
   } catch (const error& refusal) {
     constexpr std::string_view prefix = "ferry: ";
     std::string_view why = refusal.what();
@@ -83,6 +91,7 @@ array_record& graph_state::add_array(const std::string& name, const box& whole, 
   const resource& own = by_space[index(machine_.home)];
   pinned_region home = owner_->buffers.cpu().pin({own.slot, own.generation});
   array_record& record = plan().add_array(name, whole, element_size);
+  record.offset = offset;
   storages_.emplace(record.id, storage{std::move(by_space), std::move(home), {}});
   return record;
 }
@@ -255,7 +264,7 @@ shared_handle graph_state::borrow(const array_part& part, placed_view& lent) {
   ++loans_;
   use_at_home(access, [](std::byte* /*memory*/, const strided_layout& /*slice*/) {});
   lent = place_slice(part.where(), array.whole);
-  lent.data = memory.bytes.data();
+  lent.data = memory.bytes.data() + array.offset;
   return shared_handle(new loan(shared_from_this(), known, part.where(), std::move(memory)));
 }
 

@@ -44,7 +44,7 @@ memory_view view_of(const use& used) noexcept {
   }
   if (where.empty()) return view;
   view.memory = used.at.block != nullptr ? used.at.block->id : used.array->id;
-  view.offset = where.position_in(bounds) * element;
+  view.offset = (used.at.block != nullptr ? 0 : used.array->offset) + where.position_in(bounds) * element;
   return view;
 }
 

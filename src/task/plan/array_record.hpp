@@ -62,6 +62,7 @@ struct array_record {
   std::string name;
   box whole;
   std::size_t element_size;
+  std::size_t offset = 0;  ///< Of its first element, in its memory on a node.
 
   usage_map usages{whole};
   region_map<directory_entry> directory{whole};
