@@ -49,29 +49,19 @@ def graph_loops_tcp(setup: Setup) -> None:
             compare(f"Graph over TCP: {label}", ours, theirs, Goal(at_least=0.9), 21)
 
 
-def footprint_time(checked: Benchmark, mesh: str) -> Measurement:
-    """The run after a write of the index array is checked too, so it takes this much longer than a checked one."""
-
-    def measure() -> float:
-        requests = [checked.measurement(name, 1, MESH_SIDE) for name in (f"{mesh}_rewritten", mesh)]
-        first, later = checked.measure(requests)
-        return first - later
-
-    return measure
-
-
 def graph_loop_costs(setup: Setup) -> None:
     with (
         start_ferry(setup, FERRY_TARGETS="2") as ferry,
         Benchmark([setup.programs / "tasks_with_ferry"], FERRY_TARGETS="2") as tasks,
     ):
         ours, task = ferry.measurement("empty", 20_000, 24_000), tasks.measurement("stencil", 40_000, 0)
-        compare("Empty loop on 2 targets, against an empty task", ours, task, Goal(at_least=0.5), 21)
+        compare("Empty loop, against an empty task; 2 targets", ours, task, Goal(at_least=0.5), 21)
 
     with start_ferry(setup) as ferry, start_ferry(setup, FERRY_CHECK="all") as checked:
         for mesh in MESHES:
             run = ferry.measurement(mesh, 8, MESH_SIDE)
-            compare(f"Footprints of {mesh}, against a run", footprint_time(checked, mesh), run, Goal(at_most=10), 7)
+            ours = checked.measurement(f"{mesh}_footprints", 1, MESH_SIDE)
+            compare(f"Footprints of {mesh}, against a run", ours, run, Goal(at_most=10), 7)
             ours = checked.measurement(mesh, 1, MESH_SIDE)
             compare(f"Checked run on {mesh}, against a run", ours, run, Goal(at_most=20), 7)
 

@@ -1,8 +1,8 @@
 // What a graph's loops cost in messages and in memory. Its answers are counts, not seconds. Neither relies on ferry's
 // own bookkeeping: messages are found in the rings that carry them, and memory is what the kernel has backed.
 #include "../ferry_calls.hpp"
+#include "loops.hpp"
 #include "runtime/context.hpp"
-#include "solvers.hpp"
 
 #include <sys/mman.h>
 
@@ -55,7 +55,7 @@ double messages_per_step(const request& asked) {
 
   const auto step = [&] {
     on.step();
-    graph.parallel_reduce(on.inside, 0.0, bench::larger{}, ferry::fn<bench::change_at>, on.next, on.u).get();
+    on.largest_change();
   };
   for (std::size_t i = 0; i < asked.count / 4 + 2; ++i) step();
   frame_counter sent;

@@ -5,6 +5,7 @@
 
 #include <ferry/ferry.hpp>
 
+#include <cmath>
 #include <utility>
 
 namespace bench {
@@ -24,6 +25,14 @@ FERRY_KERNEL inline void relax(size_t i, size_t j, view<const double, 2> u, view
   next(i, j) = 0.25 * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1));
 }
 
+FERRY_KERNEL inline double change_at(size_t i, size_t j, view<const double, 2> before, view<const double, 2> after) {
+  return std::abs(after(i, j) - before(i, j));
+}
+
+struct larger {
+  FERRY_KERNEL double operator()(double x, double y) const { return x < y ? y : x; }
+};
+
 /// Two grids of `side` x `side` cells.
 struct grids {
   grids(size_t side, ferry::graph& of)
@@ -36,6 +45,8 @@ struct grids {
     graph.parallel_for(inside, fn<relax>, ferry::around(u, 1), next);
     std::swap(u, next);
   }
+
+  double largest_change() { return graph.parallel_reduce(inside, 0.0, larger{}, fn<change_at>, next, u).get(); }
 
   ferry::graph& graph;
   ferry::array<double, 2> u;
@@ -69,8 +80,10 @@ class forces {
 
   void write_mesh() { graph_.write(nodes_of_, mesh_.nodes_of); }
 
+  /// Another kernel has the same footprints.
+  template <auto Run = Kernel>
   ferry::future<void> step() {
-    return graph_.parallel_for(mesh_.elements(), fn<Kernel>, nodes_of_, ferry::through(x_, nodes_of_),
+    return graph_.parallel_for(mesh_.elements(), fn<Run>, nodes_of_, ferry::through(x_, nodes_of_),
                                ferry::through(force_, nodes_of_));
   }
 

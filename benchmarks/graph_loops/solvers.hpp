@@ -13,21 +13,13 @@ inline void set_start(size_t i, size_t j, view<double, 2> u) {
   u(i, j) = i == 0 || i == n + 1 || j == 0 || j == n + 1 ? jacobi::exact(i, j, n) : 0;
 }
 
-FERRY_KERNEL inline double change_at(size_t i, size_t j, view<const double, 2> before, view<const double, 2> after) {
-  return std::abs(after(i, j) - before(i, j));
-}
-
-struct larger {
-  FERRY_KERNEL double operator()(double x, double y) const { return x < y ? y : x; }
-};
-
 inline void solve_jacobi(grids& on, double tolerance, int most_steps) {
   const size_t side = on.u.extent(0);
   for (const auto& each : {on.u, on.next}) on.graph.parallel_for({side, side}, fn<set_start>, ferry::out(each));
   double change = tolerance;
   for (int steps = 0; change >= tolerance && steps < most_steps; steps += jacobi::check_interval) {
     for (int step = 0; step < jacobi::check_interval; ++step) on.step();
-    change = on.graph.parallel_reduce(on.inside, 0.0, larger{}, fn<change_at>, on.next, on.u).get();
+    change = on.largest_change();
   }
 }
 

@@ -51,13 +51,25 @@ double time_empty_loop(ferry::graph& graph, const request& asked) {
   return seconds_per_step(graph, asked.count, [&] { graph.parallel_for(asked.size, ferry::fn<do_nothing>, data); });
 }
 
+FERRY_KERNEL inline void touch_nothing(std::size_t /*element*/, ferry::view<const int, 2> /*nodes*/,
+                                       ferry::view<const double> /*x*/, ferry::accumulator<double> /*force*/) {}
+
+/// How much longer a loop takes after a write of its index array. That run is checked, so this needs FERRY_CHECK=all,
+/// and a kernel whose check is short beside the difference.
+template <class Forces>
+double time_footprints(ferry::graph& graph, Forces& forces) {
+  const auto run = [&] { forces.template step<touch_nothing>().get(); };
+  forces.write_mesh();
+  graph.wait();
+  const double first = bench::seconds_of(run);
+  return first - bench::seconds_of(run);
+}
+
 template <class Forces>
 double time_forces(ferry::graph& graph, bench::by_size<Forces>& meshes, const request& asked) {
   Forces& forces = meshes.at(asked.size, graph);
-  if (!asked.measure.ends_with("_rewritten")) return seconds_per_step(graph, asked.count, [&] { forces.step(); });
-  forces.write_mesh();
-  graph.wait();
-  return bench::seconds_of([&] { forces.step().get(); });
+  if (asked.measure.ends_with("_footprints")) return time_footprints(graph, forces);
+  return seconds_per_step(graph, asked.count, [&] { forces.step(); });
 }
 
 }  // namespace
