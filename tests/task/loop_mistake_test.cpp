@@ -242,28 +242,28 @@ void expect_refusal(std::initializer_list<const char*> parts, Loop loop) {
   EXPECT_NO_THROW(graph.wait());
 }
 
-using line = ferry::array<number>;
+using number_array = ferry::array<number>;
 
 TEST_F(graph_loops, indices_beyond_an_array_are_refused) {
   expect_refusal({"add_index", "density"},
-                 [](ferry::graph& graph, const line& to) { graph.parallel_for(many + 1, fn<add_index>, to); });
-  expect_refusal({"copy_element", "too_short"}, [](ferry::graph& graph, const line& to) {
+                 [](ferry::graph& graph, const number_array& to) { graph.parallel_for(many + 1, fn<add_index>, to); });
+  expect_refusal({"copy_element", "too_short"}, [](ferry::graph& graph, const number_array& to) {
     graph.parallel_for(many, fn<copy_element>, graph.array<number>("too_short", many - 1), out(to));
   });
 }
 
 TEST_F(graph_loops, a_covering_beyond_its_array_is_refused) {
-  expect_refusal({"copy_element", "result[0:24001]", "outside"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"copy_element", "result[0:24001]", "outside"}, [](ferry::graph& graph, const number_array& to) {
     const auto next = [](range<1> indices) { return range(indices.begin(0), indices.end(0) + 1); };
     graph.parallel_for(many, fn<copy_element>, covering(result(graph), next), to);
   });
 }
 
 TEST_F(graph_loops, an_index_array_of_the_wrong_shape_is_refused) {
-  expect_refusal({"copy_element", "places"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"copy_element", "places"}, [](ferry::graph& graph, const number_array& to) {
     graph.parallel_for(many, fn<copy_element>, through(result(graph), own_places(graph).slice(0, many - 1)), to);
   });
-  expect_refusal({"copy_element", "places"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"copy_element", "places"}, [](ferry::graph& graph, const number_array& to) {
     graph.parallel_for(many, fn<copy_element>, between(result(graph), own_places(graph)), to);
   });
 }
@@ -281,43 +281,47 @@ TEST_F(graph_loops, starts_that_fall_or_leave_their_array_are_named) {
 
 TEST_F(graph_loops, arrays_and_reductions_of_another_graph_or_of_none_are_refused) {
   ferry::graph other(loop_targets());
-  const line foreign = own_places(other);
-  expect_refusal({"another graph"},
-                 [&](ferry::graph& graph, const line& to) { graph.parallel_for(many, fn<copy_element>, foreign, to); });
-  expect_refusal({"another graph"}, [&](ferry::graph& graph, const line& to) {
+  const number_array foreign = own_places(other);
+  expect_refusal({"another graph"}, [&](ferry::graph& graph, const number_array& to) {
+    graph.parallel_for(many, fn<copy_element>, foreign, to);
+  });
+  expect_refusal({"another graph"}, [&](ferry::graph& graph, const number_array& to) {
     graph.parallel_for(many, fn<copy_element>, through(result(graph), foreign), to);
   });
-  expect_refusal({"default-constructed"},
-                 [](ferry::graph& graph, const line& to) { graph.parallel_for(many, fn<copy_element>, line(), to); });
+  expect_refusal({"default-constructed"}, [](ferry::graph& graph, const number_array& to) {
+    graph.parallel_for(many, fn<copy_element>, number_array(), to);
+  });
 
   const auto first_element = [] FERRY_KERNEL(size_t i, view<const number> from) { return from[i]; };
   ferry::future<number> of_other = other.parallel_reduce(1, 0, std::plus<>{}, first_element, foreign);
   ferry::future<number> of_a_call = ferry::async(a(), [] { return 1; });
   for (const ferry::future<number>* value : {&of_other, &of_a_call}) {
-    expect_refusal({"parallel_reduce"}, [value](ferry::graph& graph, const line& to) {
+    expect_refusal({"parallel_reduce"}, [value](ferry::graph& graph, const number_array& to) {
       graph.parallel_for(many, fn<set_element>, to, *value);
     });
   }
   EXPECT_EQ(of_other.get() + of_a_call.get(), 1);
-  expect_refusal({"already consumed"},
-                 [&](ferry::graph& graph, const line& to) { graph.parallel_for(many, fn<set_element>, to, of_other); });
+  expect_refusal({"already consumed"}, [&](ferry::graph& graph, const number_array& to) {
+    graph.parallel_for(many, fn<set_element>, to, of_other);
+  });
 }
 
 TEST_F(graph_loops, an_array_cannot_be_both_an_accumulator_and_a_view) {
-  expect_refusal({"count_key", "density", "accumulator"},
-                 [](ferry::graph& graph, const line& to) { graph.parallel_for(many, fn<count_key>, to, whole(to)); });
+  expect_refusal({"count_key", "density", "accumulator"}, [](ferry::graph& graph, const number_array& to) {
+    graph.parallel_for(many, fn<count_key>, to, whole(to));
+  });
 }
 
 TEST_F(graph_loops, a_borrowed_array_is_refused_until_it_is_given_back) {
-  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const number_array& to) {
     const auto lent = graph.borrow(to);
     graph.parallel_for(many, fn<add_index>, to);
   });
-  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const number_array& to) {
     const auto lent = graph.borrow(to);
     graph.parallel_for(many, fn<copy_element>, through(result(graph), to), result(graph));
   });
-  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const line& to) {
+  expect_refusal({"density", "borrow"}, [](ferry::graph& graph, const number_array& to) {
     const auto lent = graph.borrow(to);
     graph.submit(read_span, ferry::in(to));
   });

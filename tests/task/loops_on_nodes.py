@@ -7,7 +7,8 @@ from nodes import two_nodes
 class LoopsOnNodes(Test):
     def check(self, suites, **variables):
         with two_nodes() as (_, run_on_both):
-            result = run_on_both([built("tests/task/loop_tests"), f"--gtest_filter={suites}"], **variables)
+            command = [built("tests/task/loop_tests"), "--gtest_color=no", f"--gtest_filter={suites}"]
+            result = run_on_both(command, **variables)
         self.assertRegex(result.stdout, r"\[  PASSED  \] [1-9]")
 
     def test_cpus(self):
