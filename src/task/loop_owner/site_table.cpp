@@ -44,6 +44,7 @@ void site_table::add(const std::shared_ptr<loop_site>& site) {
   constexpr std::size_t most_sites = 4096;
   if (sites_.size() >= most_sites) {
     std::vector<std::uint64_t> uses;
+    uses.reserve(sites_.size());
     for (const auto& [words, each] : sites_) uses.push_back(each->last_used);
     std::ranges::nth_element(uses, uses.begin() + most_sites / 2);
     std::erase_if(sites_,

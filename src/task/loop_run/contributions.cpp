@@ -251,7 +251,7 @@ void contributions::apply(const parcel_plan& parcel, bytes_view entries) {
 void contributions::apply_item(const parcel_plan::item& item, bytes_view entries) {
   const array_block& block = memory_.blocks()[item.array];
   const std::size_t size = block.shape->element_size;
-  const auto apply_all = [&, change = applier_for(plan_.loop, item.array)](auto address_of) {
+  const auto apply_all = [&, change = applier_for(plan_.loop, item.array)](const auto& address_of) {
     for (reader in(entries); in.remaining() != 0;) {
       std::byte* const element = address_of(read_value<element_position>(in));
       change(element, in.take(size), size);

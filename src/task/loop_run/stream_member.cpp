@@ -64,7 +64,10 @@ void stream_member::open(bytes_view details) {
 }
 
 void stream_member::add_command(bytes_view details) {
-  if (!channel.is_open()) return early_commands_.push_back(byte_buffer(details));
+  if (!channel.is_open()) {
+    early_commands_.emplace_back(details);
+    return;
+  }
   if (is_closed_) return;
   for (const std::size_t child : channel.children()) {
     const member_address to{channel.address().owner, channel.address().stream, static_cast<std::uint32_t>(child)};
