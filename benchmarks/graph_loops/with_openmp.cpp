@@ -24,7 +24,7 @@ class array {
     const size_t bytes = (size_ * sizeof(T) + stagger) / huge_page * huge_page + huge_page;
     memory_.reset(std::aligned_alloc(huge_page, bytes));
     madvise(memory_.get(), bytes, MADV_HUGEPAGE);
-    data_ = static_cast<T*>(memory_.get()) + stagger / sizeof(T);
+    data_ = reinterpret_cast<T*>(static_cast<std::byte*>(memory_.get()) + stagger);
 #pragma omp parallel for schedule(static)
     for (size_t i = 0; i < size_; ++i) data_[i] = values[i];
   }

@@ -37,7 +37,10 @@ void serial_for(const range<Rank>& indices, Kernel kernel, const Arguments&... a
     [&]<size_t... D>(std::index_sequence<D...> /*all*/) {
       kernel(at[D]..., arguments...);
     }(std::make_index_sequence<Rank>());
-    for (size_t d = Rank; d-- != 0 && ++at[d] == indices.end(d);) at[d] = indices.begin(d);
+    for (size_t d = Rank; d-- != 0;) {
+      if (++at[d] != indices.end(d)) break;
+      at[d] = indices.begin(d);
+    }
   }
 }
 
