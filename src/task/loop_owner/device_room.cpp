@@ -171,7 +171,7 @@ bound_plan plan_maker::plan_return(const shared_array& array, bool frees_blocks,
     by_node[index(node)] = where.valid[index(node)] | demand_of(node);
     boxes += by_node[index(node)].boxes(whole).size();
   }
-  if (boxes > most_boxes_each * nodes.size()) {
+  if (boxes > most_boxes_each * nodes.size() && array->loans == 0) {
     const std::vector<double> weights(nodes.size(), 1);
     const std::vector<box> slabs = cut_indices({whole, whole, weights, true});
     for (std::size_t each = 0; each < nodes.size(); ++each) {

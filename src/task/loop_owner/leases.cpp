@@ -124,15 +124,13 @@ void loop_queue::forget(const array_record& unused) {
   }
 }
 
-void loop_queue::check_not_borrowed(const array_record& record, const box& part) const {
+/// Even a use of other elements may take a copy of the borrowed ones, which would go stale.
+void loop_queue::check_not_borrowed(const array_record& record) const {
   const auto known = arrays_.find(record.id);
-  if (known == arrays_.end()) return;
-  for (const box& lent : known->second->borrowed) {
-    if (!lent.overlaps(part)) continue;
-    throw make_error(
-        record.describe(lent),
-        " is still borrowed, so no loop or task can use it. End the scope of what graph.borrow has returned");
-  }
+  if (known == arrays_.end() || known->second->loans == 0) return;
+  throw make_error(
+      record.name,
+      " is still borrowed, so no loop or task can use it. End the scope of what graph.borrow has returned");
 }
 
 }  // namespace ferry::detail

@@ -74,8 +74,8 @@ struct loop_array {
 
   array_record& record;  ///< Valid while it has a lease.
   const array_shape shape;
-  box changed;  ///< For the next lease.
-  std::vector<box> borrowed;
+  box changed;            ///< For the next lease.
+  std::size_t loans = 0;  ///< From `borrow`.
   std::deque<lease> leases;
   shared_distribution settled;                ///< As the operations that have retired have left it.
   std::deque<shared_distribution> unsettled;  ///< As each of the others will.

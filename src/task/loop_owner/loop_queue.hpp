@@ -116,7 +116,7 @@ class loop_queue {
   void forget(const array_record& unused);
 
   /// Throws `ferry::error` if any of it is borrowed.
-  void check_not_borrowed(const array_record& record, const box& part) const;
+  void check_not_borrowed(const array_record& record) const;
 
   // loop_reports.cpp
 

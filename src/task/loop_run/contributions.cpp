@@ -85,8 +85,9 @@ class contributions::array_sink final : public contribution_sink {
     if (!keeps_order_) sums_ = map_zeroes(bounds_.size() * element_size_);
   }
 
-  void redirect(placed_view& placed) noexcept {
-    if (owned_.empty() && !keeps_order_) {  // As in a histogram: all goes straight to the sums.
+  void redirect(const footprint& used, placed_view& placed) noexcept {
+    if (used.kind == footprint_kind::whole && owned_.empty() &&
+        !keeps_order_) {  // As in a histogram: all goes straight to the sums.
       placed.data = sums_.data();
       placed.offset -= static_cast<std::ptrdiff_t>(bounds_.begin);
       return;
@@ -172,14 +173,15 @@ contributions::contributions(const member_plan& plan, part_memory& memory, bool 
 
 contributions::~contributions() = default;
 
-void contributions::redirect(std::size_t array, placed_view& placed) {
+void contributions::redirect(const footprint& used, placed_view& placed) {
+  const std::size_t array = used.array;
   const auto is_shared = [array](const parcel_plan& parcel) {
     return std::ranges::find(parcel.items, array, &parcel_plan::item::array) != parcel.items.end();
   };
   if (std::ranges::none_of(plan_.contributes, is_shared)) return;
   std::unique_ptr<array_sink>& sink = sinks_[array];
   if (!sink) sink = std::make_unique<array_sink>(plan_, memory_.blocks()[array], array);
-  sink->redirect(placed);
+  sink->redirect(used, placed);
 }
 
 byte_buffer contributions::packed(const parcel_plan::item& item) {

@@ -18,7 +18,7 @@ class contributions {
   ~contributions();
 
   /// For a kernel on the CPU, once the memory is prepared: has a view of an accumulator bring its additions here.
-  void redirect(std::size_t array, placed_view& placed);
+  void redirect(const footprint& used, placed_view& placed);
 
   /// Before the kernel, once all that it reads is there.
   void begin();

@@ -109,7 +109,7 @@ void part_runner::prepare() {
   views_ = views_of(memory_.blocks());
   auto view = views_.begin();
   for (const footprint& used : plan_.loop.footprints) {
-    if (used.access == loop_access::accumulate && device_ == nullptr) contributions_.redirect(used.array, *view);
+    if (used.access == loop_access::accumulate && device_ == nullptr) contributions_.redirect(used, *view);
     if (used.access != loop_access::index) ++view;
   }
 }

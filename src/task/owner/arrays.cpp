@@ -42,14 +42,13 @@ auto packer_into(std::span<std::byte> values) {
 /// Keeps the memory of a borrowed array, though its graph be gone.
 class loan final : public shared_state {
  public:
-  loan(std::shared_ptr<graph_state> graph, shared_array array, const box& part, pinned_region memory) noexcept
-      : graph_(std::move(graph)), array_(std::move(array)), part_(part), memory_(std::move(memory)) {}
-  ~loan() override { graph_lock(*graph_)->end_loan(*array_, part_); }
+  loan(std::shared_ptr<graph_state> graph, shared_array array, pinned_region memory) noexcept
+      : graph_(std::move(graph)), array_(std::move(array)), memory_(std::move(memory)) {}
+  ~loan() override { graph_lock(*graph_)->end_loan(*array_); }
 
  private:
   std::shared_ptr<graph_state> graph_;
   shared_array array_;
-  box part_;
   pinned_region memory_;
 };
 
@@ -260,16 +259,16 @@ shared_handle graph_state::borrow(const array_part& part, placed_view& lent) {
   if (granted.error) rethrow_collected(granted.error);
   const resource& own = storages_.at(array.id).by_space[index(machine_.home)];
   pinned_region memory = owner_->buffers.cpu().pin({own.slot, own.generation});
-  known->borrowed.push_back(part.where());
+  ++known->loans;
   ++loans_;
   use_at_home(access, [](std::byte* /*memory*/, const strided_layout& /*slice*/) {});
   lent = place_slice(part.where(), array.whole);
   lent.data = memory.bytes.data() + array.offset;
-  return shared_handle(new loan(shared_from_this(), known, part.where(), std::move(memory)));
+  return shared_handle(new loan(shared_from_this(), known, std::move(memory)));
 }
 
-void graph_state::end_loan(loop_array& array, const box& part) noexcept {
-  array.borrowed.erase(std::ranges::find(array.borrowed, part));
+void graph_state::end_loan(loop_array& array) noexcept {
+  --array.loans;
   --loans_;
 }
 

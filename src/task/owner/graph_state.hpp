@@ -92,7 +92,7 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
 
   shared_handle borrow(const array_part& part, placed_view& lent);
-  void end_loan(loop_array& array, const box& part) noexcept;
+  void end_loan(loop_array& array) noexcept;
 
   // dot.cpp
   [[nodiscard]] std::string dot() const;

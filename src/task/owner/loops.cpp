@@ -70,7 +70,7 @@ completion* graph_state::submit(const outgoing_loop& loop) {
   added.site = loops_.sites().find(loop);
   if (!added.site) added.site = make_site(loop, found.type);
   for (const loop_argument& each : std::span(loop.arguments, loans_ != 0 ? loop.argument_count : 0)) {
-    loops_.check_not_borrowed(record_of(each.part), each.part.where());
+    loops_.check_not_borrowed(record_of(each.part));
   }
   for (completion* each : std::span(loop.futures, loop.future_count)) added.inputs.push_back(reduction_behind(*each));
   added.values.assign(loop.values.view());

@@ -50,7 +50,7 @@ void graph_state::check_slices(const outgoing_task& task) const {
   for (std::size_t i = 0; i < slices.size(); ++i) {
     const array_part& part = slices[i].part;
     const array_record& array = record_of(part);
-    if (loans_ != 0) loops_.check_not_borrowed(array, part.where());
+    if (loans_ != 0) loops_.check_not_borrowed(array);
     if (slices[i].must_be_contiguous && !part.where().is_contiguous_in(array.whole)) {
       throw make_error(array.describe(part.where()),
                        " has gaps between its rows, and so cannot fill a std::span. Take a ferry::tile");
