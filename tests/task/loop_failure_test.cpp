@@ -25,6 +25,14 @@ TEST_F(graph_loops, fail_names_the_lowest_index_of_all_parts) {
   EXPECT_NO_THROW(graph.wait());
 }
 
+TEST_F(graph_loops, a_borrow_that_meets_poison_leaves_the_other_elements_whole) {
+  ferry::graph graph(loop_targets());
+  const auto values = array_of(graph, "values", {1, 1, 4, 6});
+  EXPECT_THROW(graph.parallel_for(2, fn<halve_even>, values).get(), ferry::error);
+  EXPECT_THROW(static_cast<void>(graph.borrow(values)), ferry::error);
+  EXPECT_EQ(graph.read(values.slice(2, 2)), (numbers{4, 6}));
+}
+
 TEST_F(graph_loops, a_late_run_that_fails_is_reported_by_wait) {
   ferry::graph graph(loop_targets());
   numbers start(many, 1 << 20);

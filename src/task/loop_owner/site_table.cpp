@@ -27,7 +27,10 @@ void site_table::make_key(const outgoing_loop& given) {
                    (each.is_periodic ? 1U : 0U) << 16U | each.widths.size() << 24U | each.indices << 32U);
     add_axes(each.part.axes);
     for (const std::size_t width : each.widths) key_.push_back(width);
-    if (each.cover != nullptr) key_.push_back(reinterpret_cast<std::uintptr_t>(each.cover));
+    if (each.cover == nullptr) continue;
+    key_.push_back(reinterpret_cast<std::uintptr_t>(each.cover));
+    const bytes_view state = given.covers.view().subspan(each.cover_state.begin, each.cover_state.size());
+    if (!given.indices.empty()) add_axes(each.cover(state, given.indices).axes());  // It may read a global.
   }
   for (const std::byte each : given.covers.view()) key_.push_back(static_cast<std::uint64_t>(each));
 }

@@ -253,15 +253,18 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
 shared_handle graph_state::borrow(const array_part& part, placed_view& lent) {
   array_record& array = record_of(part);
   const shared_array known = loops_.array_for(array);
-  completion granted;
-  step& access = ask_for_access(part, part.where().size(), use_mode::inout, granted);
-  if (!granted.is_done()) await(granted);
-  if (granted.error) rethrow_collected(granted.error);
+  // A read comes first, since a write that meets poison would spread that over all of the part.
+  for (const use_mode mode : {use_mode::in, use_mode::inout}) {
+    completion granted;
+    step& access = ask_for_access(part, part.where().size(), mode, granted);
+    if (!granted.is_done()) await(granted);
+    if (granted.error) rethrow_collected(granted.error);
+    use_at_home(access, [](std::byte* /*memory*/, const strided_layout& /*slice*/) {});
+  }
   const resource& own = storages_.at(array.id).by_space[index(machine_.home)];
   pinned_region memory = owner_->buffers.cpu().pin({own.slot, own.generation});
   ++known->loans;
   ++loans_;
-  use_at_home(access, [](std::byte* /*memory*/, const strided_layout& /*slice*/) {});
   lent = place_slice(part.where(), array.whole);
   lent.data = memory.bytes.data() + array.offset;
   return shared_handle(new loan(shared_from_this(), known, std::move(memory)));
