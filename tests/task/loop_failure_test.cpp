@@ -27,7 +27,7 @@ TEST_F(graph_loops, fail_names_the_lowest_index_of_all_parts) {
 
 TEST_F(graph_loops, a_borrow_that_meets_poison_leaves_the_other_elements_whole) {
   ferry::graph graph(loop_targets());
-  const auto values = array_of(graph, "values", {1, 1, 4, 6});
+  const auto values = array_of(graph, "values", numbers{1, 1, 4, 6});
   EXPECT_THROW(graph.parallel_for(2, fn<halve_even>, values).get(), ferry::error);
   EXPECT_THROW(static_cast<void>(graph.borrow(values)), ferry::error);
   EXPECT_EQ(graph.read(values.slice(2, 2)), (numbers{4, 6}));

@@ -11,7 +11,7 @@ namespace {
 /// What lies within `width` of `own` along an axis of that extent.
 std::vector<index_interval> intervals_around(index_interval own, std::size_t width, std::size_t extent,
                                              bool is_periodic) {
-  width = std::min(width, extent);
+  if (is_periodic) width = std::min(width, extent);
   std::vector<index_interval> found{{own.begin - std::min(own.begin, width), std::min(own.end + width, extent)}};
   if (is_periodic && width > own.begin) found.push_back({extent - (width - own.begin), extent});
   if (is_periodic && own.end + width > extent) found.push_back({0, own.end + width - extent});

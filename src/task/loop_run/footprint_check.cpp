@@ -35,7 +35,7 @@ footprint_check::footprint_check(const member_plan& plan, const footprint& check
   if (used.kind != footprint_kind::own && used.kind != footprint_kind::around) return;
   centre_ = index;
   for (std::size_t axis = 0; axis < plan.part.rank(); ++axis) {
-    below_[axis] = std::min(used.widths[axis], used.slice.extent(axis));
+    below_[axis] = used.widths[axis];
     count_[axis] = 2 * below_[axis] + 1;
   }
 }

@@ -122,12 +122,10 @@ void* part_check::note_touch(view_check& view, const std::size_t* element, std::
 
   const footprint& used = view.footprint.used;
   const std::size_t size = view.footprint.block.shape->element_size;
-  std::byte* given = view.footprint.block.data + position * size;
+  std::byte* const given = view.footprint.block.data + position * size;
   if (!used.writes()) return given;
   const bool may_change = used.kind != footprint_kind::around || view.footprint.is_own(element);
-  const std::byte* const before = copy_of(given, size);
-  if (!may_change) given = copy_of(before, size);
-  watched_.push_back({&view, position, given, before, may_change});
+  watched_.push_back({&view, position, given, copy_of(given, size), may_change});
   return given;
 }
 
@@ -139,6 +137,7 @@ void part_check::note_conflict(const view_check& view, std::size_t position, std
 
 void part_check::note_change(const watched_element& changed) {
   const footprint_check& checked = changed.view->footprint;
+  if (!changed.may_change) std::memcpy(changed.given, changed.before, checked.block.shape->element_size);
   if (!changed.may_change && !conflict_) {
     const std::string& name = checked.block.shape->name;
     conflict_ = std::make_exception_ptr(

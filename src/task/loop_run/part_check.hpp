@@ -47,7 +47,7 @@ class part_check final : public run_checker {
   struct watched_element {
     view_check* view;
     std::size_t position;     ///< In the block.
-    const std::byte* given;   ///< To the kernel.
+    std::byte* given;         ///< To the kernel.
     const std::byte* before;  ///< Its value then.
     bool may_change;
   };
