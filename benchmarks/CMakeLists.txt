@@ -46,8 +46,9 @@ endif()
 
 ferry_add_benchmark(graph_loops_with_ferry SOURCES graph_loops/with_ferry.cpp LIBRARIES serial_parts ferry::ferry)
 target_compile_options(graph_loops_with_ferry PRIVATE -march=native)
-ferry_add_benchmark(graph_loop_counts SOURCES graph_loops/counts.cpp LIBRARIES ferry::ferry)
-target_include_directories(graph_loop_counts PRIVATE ${PROJECT_SOURCE_DIR}/src) # It looks into the rings.
+# It looks into the rings, as only a test may.
+ferry_add_benchmark(graph_loop_counts SOURCES ../tests/task/loop_counts.cpp LIBRARIES ferry::ferry)
+target_include_directories(graph_loop_counts PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 if(OpenMP_CXX_FOUND)
   ferry_add_benchmark(graph_loops_with_openmp SOURCES graph_loops/with_openmp.cpp LIBRARIES serial_parts OpenMP::OpenMP_CXX)
   target_compile_options(graph_loops_with_openmp PRIVATE -march=native)

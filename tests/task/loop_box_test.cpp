@@ -258,4 +258,29 @@ TEST_F(graph_loops, random_sequences_in_two_dimensions) { run_sequences<random_b
 TEST_F(graph_loops, random_sequences_in_three_dimensions) { run_sequences<random_box_loops<3>>(2); }
 TEST_F(graph_loops, random_sequences_in_five_dimensions) { run_sequences<random_box_loops<5>>(1); }
 
+FERRY_KERNEL inline void add_row_above(size_t i, view<number, 2> rows) {
+  if (i % 2 == 0) return;
+  const number* const above = &rows(i - 1, 0);
+  for (size_t j = 0; j < rows.extent(1); ++j) rows(i, j) += above[j];
+}
+
+TEST_F(graph_loops, a_checked_run_points_to_a_neighbours_real_row) {
+  ferry::graph graph(loop_targets());
+  const auto rows = graph.array<number>(4, 2);
+  graph.write(rows, {1, 2, 10, 20, 3, 4, 30, 40});
+  graph.parallel_for(4, fn<add_row_above>, ferry::around(rows, 1));
+  EXPECT_EQ(graph.read(rows), (numbers{1, 2, 11, 22, 3, 4, 33, 44}));
+}
+
+FERRY_KERNEL inline void sum_last_nine(size_t i, view<const number> from, view<number> to) {
+  for (size_t k = i < 8 ? 0 : i - 8; k <= i && k < from.size(); ++k) to[i] += from[k];
+}
+
+TEST_F(graph_loops, a_halo_may_be_wider_than_its_array) {
+  ferry::graph graph(loop_targets());
+  const auto to = graph.array<number>(10);
+  graph.parallel_for(10, fn<sum_last_nine>, ferry::around(array_of(graph, "from", numbers{1, 2}), 8), to);
+  EXPECT_EQ(graph.read(to), (numbers{1, 3, 3, 3, 3, 3, 3, 3, 3, 2}));
+}
+
 }  // namespace loop_test

@@ -1,7 +1,7 @@
 // What a graph's loops cost in messages and in memory. Its answers are counts, not seconds. Neither relies on ferry's
 // own bookkeeping: messages are found in the rings that carry them, and memory is what the kernel has backed.
-#include "../ferry_calls.hpp"
-#include "loops.hpp"
+#include "ferry_calls.hpp"
+#include "graph_loops/loops.hpp"
 #include "runtime/context.hpp"
 
 #include <sys/mman.h>
