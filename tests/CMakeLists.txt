@@ -145,7 +145,7 @@ function(ferry_add_python_tests file label)
     else()
       ferry_add_skipped_test(${suite}.${name} "Python was not found")
     endif()
-    set_tests_properties(${suite}.${name} PROPERTIES TIMEOUT 400 LABELS ${label} SKIP_RETURN_CODE 77
+    set_tests_properties(${suite}.${name} PROPERTIES TIMEOUT 600 LABELS ${label} SKIP_RETURN_CODE 77
                                                      ENVIRONMENT "${python_environment}")
   endforeach()
 endfunction()

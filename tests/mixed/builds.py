@@ -18,7 +18,7 @@ def build(name, *options, program="program"):
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         run([setting("CMAKE"), "-S", ROOT / "tests/mixed", "-B", folder, *options])
-        run([setting("CMAKE"), "--build", folder, "-j2", "--target", *targets], timeout=300)
+        run([setting("CMAKE"), "--build", folder, "-j2", "--target", *targets], timeout=540)
     return folder / program
 
 

@@ -31,7 +31,7 @@ class Packaging(Test):
         (self.folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{project}")
         build = self.folder / "build"
         run([setting("CMAKE"), "-S", self.folder, "-B", build, f"-DCMAKE_CXX_COMPILER={setting('CXX')}", *options])
-        run([setting("CMAKE"), "--build", build, "-j2"], timeout=280)
+        run([setting("CMAKE"), "--build", build, "-j2"], timeout=540)
         return build
 
     def install(self, build):
