@@ -132,8 +132,8 @@ using emulated_sparse_memory = sparse_limits;
 TEST_F(emulated_sparse_memory, a_kernel_may_touch_more_separate_pages_than_a_process_can_have_mappings) {
   constexpr std::size_t count = 35'000;
   if (capacity() < 2 * count) GTEST_SKIP() << "the device has too few pages";
-  std::vector<index_interval> every_other;
-  for (std::size_t i = 0; i < count; ++i) every_other.push_back({2 * i, 2 * i + 1});
+  std::vector<index_interval> every_other(count);
+  for (std::size_t i = 0; i < count; ++i) every_other[i] = {2 * i, 2 * i + 1};
   const block memory = take(one_, 2 * count, every_other);
   const std::span<const number> all = pages_of(memory, 0, 2 * count);
   const std::size_t stride = all.size() / count;
