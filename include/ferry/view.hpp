@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/atomic_ref.hpp>
+#include <ferry/detail/task/loop/accumulation.hpp>
 #include <ferry/detail/task/loop/element_access.hpp>
 #include <ferry/kernel.hpp>
 

@@ -21,8 +21,7 @@ void add_footprint(demand& to, const loop_description& loop, const footprint& us
   const index_set elements = loop.elements_of(used, part, rows);
   to.touched |= elements;
   if (used.access != loop_access::overwrite && used.access != loop_access::accumulate) to.reads |= elements;
-  const bool writes_only_own = used.kind == footprint_kind::around && used.access == loop_access::write;
-  if (used.writes()) to.writes |= writes_only_own ? loop.own_elements_of(used, part) : elements;
+  if (used.writes()) to.writes |= used.writes_only_own() ? loop.own_elements_of(used, part) : elements;
 }
 
 /// What several members touch.

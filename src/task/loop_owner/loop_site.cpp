@@ -146,8 +146,7 @@ index_set loop_site::touched_by(const footprint& used) const {
 
 index_set loop_site::written_by(const footprint& used) const {
   if (!used.writes()) return {};
-  const bool writes_only_own = used.kind == footprint_kind::around && used.access == loop_access::write;
-  return writes_only_own ? loop.own_elements_of(used, loop.indices) : touched_by(used);
+  return used.writes_only_own() ? loop.own_elements_of(used, loop.indices) : touched_by(used);
 }
 
 }  // namespace ferry::detail

@@ -110,14 +110,14 @@ void part_runner::prepare() {
   auto view = views_.begin();
   for (const footprint& used : plan_.loop.footprints) {
     if (used.access == loop_access::accumulate && device_ == nullptr) contributions_.redirect(used, *view);
-    if (used.access != loop_access::index) ++view;
+    if (used.has_view()) ++view;
   }
 }
 
 std::vector<placed_view> part_runner::views_of(std::span<const array_block> blocks) const {
   std::vector<placed_view> views;
   for (const footprint& used : plan_.loop.footprints) {
-    if (used.access == loop_access::index) continue;
+    if (!used.has_view()) continue;
     const array_block& block = blocks[used.array];
     placed_view& added = views.emplace_back(place_slice(used.slice, block.bounds));
     added.data = block.data;

@@ -38,6 +38,7 @@ class part_runner {
   /// Throws only `stream_aborted`. It reports all other errors itself.
   void execute(const received_command& command);
 
+  [[nodiscard]] const member_plan& plan() const noexcept { return plan_; }
   [[nodiscard]] const local_function* function() const noexcept { return function_; }
 
   duration last_took = duration::max() / 2;

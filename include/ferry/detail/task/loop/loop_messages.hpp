@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/device/kernel_site.hpp>
+#include <ferry/detail/task/loop/accumulation.hpp>
 #include <ferry/detail/task/loop/element_access.hpp>
 #include <ferry/detail/task/task_messages.hpp>
 #include <ferry/range.hpp>
