@@ -3,6 +3,7 @@
 
 #include "task/loop/index_set.hpp"
 
+#include <ferry/detail/task/loop/incoming_loop.hpp>
 #include <ferry/detail/task/loop/loop_messages.hpp>
 
 #include <array>

@@ -4,6 +4,8 @@
 #include "task/loop_run/messages.hpp"
 #include "task/run/marked_slice.hpp"
 
+#include <ferry/detail/task/loop/checked_run.hpp>
+
 #include <deque>
 #include <exception>
 #include <optional>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ferry/detail/call/callables.hpp>
+#include <ferry/detail/task/loop/incoming_loop.hpp>
 #include <ferry/detail/task/loop/loop_messages.hpp>
 #include <ferry/footprints.hpp>
 

@@ -1,6 +1,8 @@
 // Runs one part of a graph's loop, on a CPU or a device.
 #pragma once
 
+#include <ferry/detail/task/loop/checked_run.hpp>
+#include <ferry/detail/task/loop/incoming_loop.hpp>
 #include <ferry/detail/task/loop/kernel_caller.hpp>
 #include <ferry/detail/task/loop/loop_messages.hpp>
 #include <ferry/parallel.hpp>
@@ -64,28 +66,6 @@ void copy_elements_on_device(const element_copy& wanted) {
   const std::size_t words = wanted.element_size % 4 == 0 ? wanted.element_size / 4 : wanted.element_size;
   Launcher::launch({"the packing of a loop's data", "", 0}, shape<1>(wanted.count * words), word_copy{wanted, words});
 }
-
-/// Tells the checker of each index. It is not inlined, since its speed does not repay the time to compile it.
-template <class Kernel>
-struct checked_kernel {
-  template <class... Indices>
-  [[gnu::noinline]] auto operator()(Indices... indices) const {
-    std::size_t axis = 0;
-    ((checker.index[axis++] = indices), ...);
-    if (checker.follows_indices) checker.begin_index();
-    if constexpr (std::is_void_v<decltype(kernel(indices...))>) {
-      kernel(indices...);
-      if (checker.follows_indices) checker.end_index();
-    } else {
-      auto value = kernel(indices...);
-      if (checker.follows_indices) checker.end_index();
-      return value;
-    }
-  }
-
-  const Kernel& kernel;
-  run_checker& checker;
-};
 
 /// Has `body(part)` called for the items, on the target's cores unless the loop is serial.
 template <class Body>
