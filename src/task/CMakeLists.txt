@@ -3,12 +3,15 @@ target_sources(
   PRIVATE
   graph.cpp
   loop/balance.cpp
+  loop/balance_table.cpp
   loop/cut.cpp
   loop/distribution.cpp
   loop/footprint.cpp
   loop/index_set.cpp
+  loop/layers.cpp
   loop/loop_planner.cpp
   loop/partial_tree.cpp
+  loop/strips.cpp
   loop_owner/device_room.cpp
   loop_owner/leases.cpp
   loop_owner/loop_array.cpp
@@ -28,6 +31,7 @@ target_sources(
   loop_run/part_memory.cpp
   loop_run/part_runner.cpp
   loop_run/stream_member.cpp
+  loop_run/strip_additions.cpp
   owner/arrays.cpp
   owner/describe_machine.cpp
   owner/dot.cpp

@@ -1,8 +1,9 @@
 // The pure parts of graph loops: sets, cuts, balance, the tree of a reduction, and plans.
-#include "task/loop/balance.hpp"
+#include "task/loop/balance_table.hpp"
 #include "task/loop/cut.hpp"
 #include "task/loop/loop_planner.hpp"
 #include "task/loop/partial_tree.hpp"
+#include "task/loop/strips.hpp"
 
 #include <gtest/gtest.h>
 
@@ -109,6 +110,19 @@ TEST(loop_balance, keeps_a_small_loop_on_few_targets) {
   EXPECT_EQ(shares.weights().size(), 16U);
 }
 
+TEST(loop_balance, is_one_for_domains_that_are_tied) {
+  balance_table table;
+  const balance guess({1, 1}, 1e-6);
+  const std::shared_ptr<balance> of_nodes = table.find_or_add(1, guess);
+  const std::uint32_t generation = of_nodes->generation();
+  table.tie(2, of_nodes);
+  const std::shared_ptr<balance> of_cells = table.find_or_add(3, guess);
+  table.tie(1, of_cells);
+  EXPECT_TRUE(table.find_or_add(1, guess) == of_cells && table.find_or_add(2, guess) == of_cells);
+  EXPECT_NE(of_nodes->generation(), generation);
+  EXPECT_NE(table.find_or_add(4, guess), of_cells);
+}
+
 /// It is not associative, so it shows the shape of the tree.
 void combine_unevenly(const void* /*operation*/, std::byte* left, const std::byte* right) {
   const std::uint64_t both = 3 * from_bytes<std::uint64_t>(left) + 5 * from_bytes<std::uint64_t>(right) + 1;
@@ -141,9 +155,7 @@ TEST(loop_reductions, have_one_tree_for_any_cut) {
 
 /// Nodes with one member each, and a loop over one array of `size` elements, all of which the first has.
 struct plan_of_nodes {
-  static constexpr std::size_t size = 400;
-
-  plan_of_nodes(int nodes, footprint_kind kind, loop_access access) {
+  plan_of_nodes(int nodes, footprint_kind kind, loop_access access, std::size_t size = 400) {
     for (int node = 0; node < nodes; ++node) {
       described.spaces.push_back({ferry::device::cpu, node, node, {node}});
       members.push_back({node, node, node});
@@ -189,21 +201,72 @@ TEST(loop_plans, move_only_the_rims_of_a_repeated_stencil_and_run_the_inside_fir
 TEST(loop_plans, give_each_scattered_element_to_its_first_part_with_one_message_for_each_pair) {
   std::mt19937 random(4);
   plan_of_nodes job(5, footprint_kind::through, loop_access::accumulate);
-  auto rows = std::make_shared<std::vector<index_set>>(5);
-  for (index_set& each : *rows) each = random_set(random, plan_of_nodes::size);
+  auto rows = std::make_shared<std::vector<named_rows>>(5);
+  for (named_rows& each : *rows) each.all = random_set(random, job.loop.indices.size());
   const loop_plan plan = job.next({rows});
   index_set earlier;
   for (std::size_t member = 0; member < 5; ++member) {
     const member_plan& own = plan.members[member];
-    EXPECT_TRUE(own.arrays[0].owned == (*rows)[member] - earlier);
+    EXPECT_TRUE(own.arrays[0].owned == (*rows)[member].all - earlier);
     index_set contributed;
     for (const parcel_plan& parcel : own.contributes) {
       EXPECT_EQ(std::ranges::count(own.contributes, parcel.peer, &parcel_plan::peer), 1);
       contributed |= parcel.items.at(0).elements & plan.members[parcel.peer].arrays[0].owned;
     }
-    EXPECT_TRUE(contributed == ((*rows)[member] & earlier));
-    earlier |= (*rows)[member];
+    EXPECT_TRUE(contributed == ((*rows)[member].all & earlier));
+    earlier |= (*rows)[member].all;
   }
+}
+
+/// Each index names the rows within `width` of it.
+row_table rows_of_band(const plan_of_nodes& job, std::size_t width) {
+  const auto rows = std::make_shared<std::vector<named_rows>>();
+  for (const box& part : job.parts) {
+    named_rows& named = rows->emplace_back();
+    for (std::size_t layer = 0; layer < layer_count(part); ++layer) {
+      const index_interval own = indices_of_layers(part, {layer, layer + 1})[0];
+      named.by_layer.push_back(
+          {own.begin - std::min(own.begin, width), std::min(own.end + width, job.loop.indices.size())});
+      named.all.append(named.by_layer.back());
+    }
+  }
+  return {rows};
+}
+
+TEST(loop_plans, run_the_inside_of_a_mesh_first) {
+  plan_of_nodes job(3, footprint_kind::through, loop_access::read, 3 * 2560);
+  for (std::size_t node = 0; node < 3; ++node) job.where.valid[node] = index_set(job.parts[node][0]);
+  const loop_plan plan = job.next(rows_of_band(job, 300));
+  EXPECT_TRUE(plan.members[0].inside == box({{0, 2560 - 512}}));
+  EXPECT_TRUE(plan.members[1].inside == box({{2560 + 512, 2 * 2560 - 512}}));
+}
+
+TEST(loop_strips, add_in_place_only_to_what_no_earlier_index_touches) {
+  std::mt19937 random(5);
+  for (int round = 0; round < 50; ++round) {
+    plan_of_nodes job(1 + round % 3, footprint_kind::through, loop_access::accumulate, 1000 + below(random, 100'000));
+    const std::size_t width = below(random, std::size_t{2} << below(random, 14));
+    for (const member_plan& own : job.next(rows_of_band(job, width)).members) {
+      std::size_t next = own.part[0].begin;
+      for (const strip& each : cut_into_strips(own, 1 + below(random, 16))) {
+        const index_interval in_place = each.in_place[0];
+        const index_interval inside = each.inside[0];
+        ASSERT_EQ(each.indices[0].begin, next);
+        ASSERT_TRUE(in_place.size() == 0 || next == 0 || in_place.begin >= next + width) << round;
+        ASSERT_TRUE(inside.size() == 0 || inside.begin == 0 ||
+                    inside.begin >= in_place.begin + std::min(width, inside.begin))
+            << round;
+        next = each.indices[0].end;
+      }
+      ASSERT_EQ(next, own.part[0].end);
+    }
+  }
+}
+
+TEST(loop_strips, use_all_cores_for_a_mesh_in_a_fair_order_and_one_for_a_mesh_in_none) {
+  plan_of_nodes job(1, footprint_kind::through, loop_access::accumulate, 1'000'000);
+  EXPECT_EQ(cut_into_strips(job.next(rows_of_band(job, 100)).members[0], 8).size(), 8U);
+  EXPECT_EQ(cut_into_strips(job.next(rows_of_band(job, 1'000'000)).members[0], 8).size(), 1U);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ class mapping;
 /// Sets how many cores are this process's own, and ends the threads of earlier loops. With 0, as before a runtime
 /// starts, loops use all that are usable.
 void set_core_share(int cores);
+std::size_t own_cores();
 
 // A machine has one table in shared memory, in which each target says how many cores it is using. Those with the same
 // affinity mask are neighbours, and borrow what the others leave. No entry waits for another, so any may die.

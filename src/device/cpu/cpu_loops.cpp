@@ -32,12 +32,6 @@ bool try_take_loop_threads() noexcept {
 
 void return_loop_threads() noexcept { loop_threads_are_taken.store(false, std::memory_order_release); }
 
-std::size_t cores_for_loops() {
-  int cores = core_share.load(std::memory_order_relaxed);
-  if (cores == 0) core_share = cores = usable_cores();
-  return index(cores);
-}
-
 void forget_loop_threads_after_fork() {
   own_loop_threads = nullptr;
   loop_threads_are_taken = false;
@@ -87,7 +81,7 @@ void run_alone(const kernel_site& site, loop_size size, loop_runner run, const v
 
 [[gnu::noinline]] void run_on_threads(const kernel_site& site, loop_size size, loop_history& history, loop_runner run,
                                       const void* body) {
-  const std::size_t share = cores_for_loops();
+  const std::size_t share = own_cores();
   const bool is_nested = this_thread_context().kernel_failure != nullptr;
   if (is_nested || !try_take_loop_threads()) return run_alone(site, size, run, body);
   const scope_exit turn([] { return_loop_threads(); });
@@ -103,6 +97,12 @@ void run_alone(const kernel_site& site, loop_size size, loop_runner run, const v
 }
 
 }  // namespace
+
+std::size_t own_cores() {
+  int cores = core_share.load(std::memory_order_relaxed);
+  if (cores == 0) core_share = cores = usable_cores();
+  return index(cores);
+}
 
 void set_core_share(int cores) {
   core_share = cores;

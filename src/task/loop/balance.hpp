@@ -26,6 +26,9 @@ class balance {
   /// Goes back to all targets with the same weight, for good. Returns whether that is a change.
   bool spread_evenly();
 
+  /// Has the cuts that follow it made anew, since another takes its place.
+  void retire() noexcept { ++generation_; }
+
  private:
   bool try_another_count();
   bool try_other_weights();

@@ -46,12 +46,16 @@ bool try_to_extend(box& earlier, const box& later) noexcept {
 
 }  // namespace
 
+index_interval hull_of(index_interval one, index_interval other) noexcept {
+  if (one.size() == 0) return other;
+  if (other.size() == 0) return one;
+  return {std::min(one.begin, other.begin), std::max(one.end, other.end)};
+}
+
 box hull_of(const box& one, const box& other) noexcept {
   if (one.empty()) return other;
   box both = one;
-  for (std::size_t axis = 0; axis < one.rank() && !other.empty(); ++axis) {
-    both[axis] = {std::min(one[axis].begin, other[axis].begin), std::max(one[axis].end, other[axis].end)};
-  }
+  for (std::size_t axis = 0; axis < one.rank() && !other.empty(); ++axis) both[axis] = hull_of(one[axis], other[axis]);
   return both;
 }
 
@@ -94,9 +98,9 @@ std::size_t index_set::size() const noexcept {
   return count;
 }
 
-bool index_set::contains(std::size_t number) const noexcept {
-  const auto holder = std::ranges::upper_bound(runs_, number, {}, &index_interval::end);
-  return holder != runs_.end() && holder->begin <= number;
+bool index_set::overlaps(index_interval run) const noexcept {
+  const auto next = std::ranges::upper_bound(runs_, run.begin, {}, &index_interval::end);
+  return run.size() != 0 && next != runs_.end() && next->begin < run.end;
 }
 
 /// The rows of a few boxes that lie side by side take turns, so each is tried on the last few boxes.

@@ -28,7 +28,8 @@ class index_set {
   [[nodiscard]] std::span<const index_interval> runs() const noexcept { return runs_; }
   [[nodiscard]] bool empty() const noexcept { return runs_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept;
-  [[nodiscard]] bool contains(std::size_t number) const noexcept;
+  [[nodiscard]] bool contains(std::size_t number) const noexcept { return overlaps({number, number + 1}); }
+  [[nodiscard]] bool overlaps(index_interval run) const noexcept;
 
   /// From its first number to its last.
   [[nodiscard]] index_interval bounds() const noexcept {
@@ -54,5 +55,6 @@ class index_set {
 
 /// The smallest box that holds both. Either may be empty.
 box hull_of(const box& one, const box& other) noexcept;
+index_interval hull_of(index_interval one, index_interval other) noexcept;
 
 }  // namespace ferry::detail

@@ -16,12 +16,29 @@ void add_to_parcel(std::vector<parcel_plan>& parcels, std::size_t peer, std::siz
   place->items.push_back({array, elements});
 }
 
+bool needs_layers(const loop_description& loop, std::size_t array) noexcept {
+  return std::ranges::any_of(loop.footprints, [array](const footprint& each) {
+    return each.array == array && (each.is_scattered() || each.access == loop_access::accumulate);
+  });
+}
+
 void add_footprint(demand& to, const loop_description& loop, const footprint& used, const box& part,
-                   const index_set& rows) {
-  const index_set elements = loop.elements_of(used, part, rows);
+                   const named_rows& rows) {
+  const index_set elements = loop.elements_of(used, part, rows.all);
   to.touched |= elements;
   if (used.access != loop_access::overwrite && used.access != loop_access::accumulate) to.reads |= elements;
   if (used.writes()) to.writes |= used.writes_only_own() ? loop.own_elements_of(used, part) : elements;
+  if (!needs_layers(loop, used.array)) return;
+  const std::vector<index_interval> reach = reach_by_layer(loop, used, part, rows);
+  to.reach.resize(reach.size());
+  for (std::size_t layer = 0; layer < reach.size(); ++layer) to.reach[layer] = hull_of(to.reach[layer], reach[layer]);
+}
+
+void note_accumulation(array_plan& to, const demand& wanted) {
+  const index_set undisturbed = index_set(wanted.owned.bounds()) - (wanted.writes - wanted.owned);
+  to.owned = wanted.owned;
+  if (!undisturbed.empty()) to.in_place = std::ranges::max(undisturbed.runs(), {}, &index_interval::size);
+  to.reach = wanted.reach;
 }
 
 /// What several members touch.
@@ -85,7 +102,7 @@ demand_table loop_planner::no_demands(std::size_t arrays) const {
 
 demand_table loop_planner::demands_of(const loop_description& loop, std::span<const box> parts,
                                       const row_table& rows) const {
-  const index_set no_rows;
+  const named_rows no_rows;
   demand_table demands = no_demands(loop.arrays.size());
   for (std::size_t number = 0; number < loop.footprints.size(); ++number) {
     const footprint& used = loop.footprints[number];
@@ -188,7 +205,7 @@ void loop_planner::add_run(loop_plan& plan, const loop_description& loop, std::s
   for (std::size_t member = 0; member < members_.size(); ++member) {
     plan.members[member].aim = member_plan::purpose::run;
     plan.members[member].part = parts[member];
-    find_inside(plan, loop, member);
+    find_inside(plan, loop, demands[member], member);
   }
 }
 
@@ -198,7 +215,7 @@ void loop_planner::add_contributions(loop_plan& plan, const loop_description& lo
   const bool accumulates = loop.accumulates(array);
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const demand& wanted = demands[member][array];
-    if (accumulates) plan.members[member].arrays[array].owned = wanted.owned;
+    if (accumulates) note_accumulation(plan.members[member].arrays[array], wanted);
     const index_set of_others = wanted.writes - wanted.owned;
     for (std::size_t owner = 0; owner < member && !of_others.empty(); ++owner) {
       const index_set elements = of_others & demands[owner][array].owned;
@@ -214,8 +231,10 @@ void loop_planner::add_contributions(loop_plan& plan, const loop_description& lo
   }
 }
 
-/// It shrinks the part by the widest halo, and then gives back each side that no stale element lies beyond.
-void loop_planner::find_inside(loop_plan& plan, const loop_description& loop, std::size_t member) const {
+/// It shrinks the part by the widest halo, and then gives back each side that no stale element lies beyond. Of that it
+/// keeps the layers whose scattered footprints reach none.
+void loop_planner::find_inside(loop_plan& plan, const loop_description& loop, std::span<const demand> wanted,
+                               std::size_t member) const {
   member_plan& own = plan.members[member];
   const bool runs_in_one_piece = loop.result_size != 0 || loop.accumulates() || own.meets_after_kernel;
   if (own.part.empty() || runs_in_one_piece || (own.receives.empty() && !own.meets_before_kernel)) return;
@@ -229,7 +248,7 @@ void loop_planner::find_inside(loop_plan& plan, const loop_description& loop, st
   const auto is_clear = [&](const box& indices) {
     return std::ranges::all_of(loop.footprints, [&](const footprint& used) {
       const index_set& stale = received[used.array];
-      return stale.empty() || (!used.is_scattered() && (loop.elements_of(used, indices, {}) & stale).empty());
+      return stale.empty() || used.is_scattered() || (loop.elements_of(used, indices, {}) & stale).empty();
     });
   };
 
@@ -247,7 +266,14 @@ void loop_planner::find_inside(loop_plan& plan, const loop_description& loop, st
       if (is_clear(grown)) inside = grown;
     }
   }
-  own.inside = inside;
+
+  const auto is_clear_layer = [&](std::size_t layer) {
+    return std::ranges::none_of(loop.footprints, [&](const footprint& used) {
+      return used.is_scattered() && received[used.array].overlaps(wanted[used.array].reach[layer]);
+    });
+  };
+  const box layers = indices_of_layers(own.part, longest_run_of({0, layer_count(own.part)}, is_clear_layer));
+  if (inside.overlaps(layers)) own.inside = inside.intersection_with(layers);
 }
 
 }  // namespace ferry::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "task/loop/distribution.hpp"
+#include "task/loop/layers.hpp"
 #include "task/loop/member_plan.hpp"
 
 #include <span>
@@ -14,13 +15,14 @@ struct demand {
   index_set writes;   ///< It may change them.
   index_set owned;    ///< Those of them that no earlier part may change. It ends up with their only valid copy.
   index_set touched;  ///< They need memory.
+  std::vector<index_interval> reach;  ///< By layer. Only for an array that is scattered or added to.
 };
 
 /// By member, then by array.
 using demand_table = std::vector<std::vector<demand>>;
 
 /// By footprint, then by member. Null for one that is not scattered, or has not been inspected.
-using row_table = std::vector<std::shared_ptr<const std::vector<index_set>>>;
+using row_table = std::vector<std::shared_ptr<const std::vector<named_rows>>>;
 
 struct loop_plan {
   std::vector<member_plan> members;
@@ -56,7 +58,8 @@ class loop_planner {
   [[nodiscard]] std::vector<int> sources_for(int space) const;
   void add_contributions(loop_plan& plan, const loop_description& loop, const demand_table& demands,
                          std::size_t array) const;
-  void find_inside(loop_plan& plan, const loop_description& loop, std::size_t member) const;
+  void find_inside(loop_plan& plan, const loop_description& loop, std::span<const demand> wanted,
+                   std::size_t member) const;
   [[nodiscard]] bool is_device(std::size_t member) const noexcept { return members_[member].kind != device::cpu; }
 
   const machine& machine_;

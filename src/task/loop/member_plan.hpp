@@ -36,14 +36,18 @@ struct array_plan {
   bool frees = false;       ///< The same, last of all.
   index_set pages;          ///< Those of a `block_layout`.
   index_set touched;        ///< Only for a device, which copies them to the CPU for a checked run.
-  index_set owned;          ///< Only for an accumulator: what the member adds to in place.
   index_set shared;         ///< What a checked run reports, since other parts touch it too.
+
+  // Only for an accumulator.
+  index_set owned;                    ///< What no earlier part adds to.
+  index_interval in_place{};          ///< The longest run in which it adds to nothing else.
+  std::vector<index_interval> reach;  ///< By layer.
 };
 
 /// Finds the rows of a scattered footprint.
 struct inspection_plan {
   std::size_t footprint;
-  index_set entries;  ///< The elements of its index array that belong to the part.
+  std::vector<index_set> entries;  ///< From `entries_by_layer`.
 };
 
 struct member_plan {

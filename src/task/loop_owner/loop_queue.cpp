@@ -149,11 +149,16 @@ bool loop_queue::try_to_plan(loop_operation& loop) {
   return false;
 }
 
+bool loop_queue::is_short_on_a_device(const loop_site& site) const noexcept {
+  return site.least_seconds < 200e-6 && stream_.members()[site.cut->members.back()].kind != device::cpu;
+}
+
 void loop_queue::choose_checks(loop_operation& loop) const {
   constexpr std::size_t first_timed_runs = 13;
-  constexpr double long_run = 2e-3;            // Timing costs it nothing, even on a GPU.
-  constexpr std::size_t runs_per_timing = 17;  // A prime, so that it falls on each site of a cycle in turn.
+  constexpr double long_run = 2e-3;  // Timing costs it nothing, even on a GPU.
   loop_site& site = *loop.site;
+  // Primes, so that they fall on each site of a cycle in turn. To time a short loop, a device must drain its queue.
+  const std::size_t runs_per_timing = is_short_on_a_device(site) ? 1021 : 17;
   site.awaits_first_check = std::exchange(site.needs_check, false);
   const bool is_checked = site.awaits_first_check || checks_all_ || site.kernel->is_sample_due();
   const bool is_timed =
@@ -262,8 +267,10 @@ void loop_queue::learn_from(loop_operation& loop) const {
     return;
   }
   site.least_seconds = std::min(site.least_seconds, total);
-  if (site.checked_seconds != 0)
-    site.kernel->cost_of_a_check = site.checked_seconds / std::max(site.least_seconds, 1e-6);
+  if (site.checked_seconds != 0) {
+    const double share_of_work = is_short_on_a_device(site) ? 0.25 : 1;  // The rest is the latency of one launch.
+    site.kernel->cost_of_a_check = site.checked_seconds / std::max(share_of_work * site.least_seconds, 1e-6);
+  }
 
   // A target that has lost its core for a moment is not slow, so only the least of a few runs counts.
   constexpr std::size_t runs_per_sample = 3;

@@ -136,6 +136,7 @@ class loop_queue {
   bool try_to_issue_next();
   bool try_to_issue_loop(loop_operation& loop);
   bool try_to_plan(loop_operation& loop);
+  [[nodiscard]] bool is_short_on_a_device(const loop_site& site) const noexcept;
   void choose_checks(loop_operation& loop) const;
   void send(loop_operation& operation);
   bool needs_meeting(loop_operation& operation);

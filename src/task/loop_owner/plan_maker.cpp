@@ -60,20 +60,23 @@ void check_covered_parts(const loop_description& loop, std::span<const box> part
 
 }  // namespace
 
-std::shared_ptr<balance> plan_maker::balance_for(const box& domain, const std::vector<std::size_t>& members) {
-  constexpr std::size_t most_kept = 4096;
-  if (balances_.size() > most_kept)
-    std::erase_if(balances_, [](const auto& each) { return each.second.use_count() == 1; });
-  std::uint64_t key = hash_of_box(stream_.number(), domain);
+/// A short list, such as that of a boundary, is not tied to the array that it points into.
+std::shared_ptr<balance> plan_maker::balance_for(const loop_description& loop, const box& domain,
+                                                 const std::vector<std::size_t>& members, bool shares_memory) {
+  constexpr std::size_t most_ratio = 8;
+  std::uint64_t of_members = stream_.number();
   std::vector<double> speeds;
-  bool shares_memory = true;
   for (const std::size_t each : members) {
-    key = mix(key, each);
+    of_members = mix(of_members, each);
     speeds.push_back(stream_.members()[each].speed);
-    shares_memory = shares_memory && stream_.members()[each].space == stream_.members()[members.front()].space;
   }
-  std::shared_ptr<balance>& shares = balances_[key];
-  if (!shares) shares = std::make_shared<balance>(std::move(speeds), shares_memory ? 1.5e-6 : 20e-6);
+  const double least_seconds = shares_memory ? 1.5e-6 : 20e-6;
+  auto shares = balances_.find_or_add(hash_of_box(of_members, domain), {std::move(speeds), least_seconds});
+  for (const footprint& used : loop.footprints) {
+    const box rows{{0, used.slice.extent(0)}};
+    const bool is_alike = rows.size() / most_ratio <= domain.size() && domain.size() / most_ratio <= rows.size();
+    if (used.kind == footprint_kind::through && is_alike) balances_.tie(hash_of_box(of_members, rows), shares);
+  }
   return shares;
 }
 
@@ -89,7 +92,7 @@ void plan_maker::cut_anew(loop_site& site) {
   const bool shares_memory = members[cut->members.front()].space == members[cut->members.back()].space;
   const box domain = domain_of(loop, shares_memory);
   cut->stream = stream_.number();
-  cut->shares = balance_for(domain, cut->members);
+  cut->shares = balance_for(loop, domain, cut->members, shares_memory);
   cut->generation = cut->shares->generation();
   cut->is_thin = loop.indices.size() < domain.size() / 2;
   cut_request wanted{loop.indices, domain, cut->shares->weights(), false, loop.result_size != 0, shares_memory};
@@ -143,7 +146,7 @@ void plan_maker::note_rows(const loop_site& site, inspection_state& found) {
   std::erase_if(rows_, [](const auto& each) { return each.second.expired(); });
   for (std::size_t which = 0; which < found.footprints.size(); ++which) {
     const std::size_t number = found.footprints[which];
-    const auto rows = std::make_shared<const std::vector<index_set>>(std::move(found.rows[which]));
+    const auto rows = std::make_shared<const std::vector<named_rows>>(std::move(found.rows[which]));
     rows_[mix(site.index_keys[number], found.cut->hash)] = found.cut->rows[number] = rows;
     if (recent_rows_.size() == most_recent) recent_rows_.pop_back();
     recent_rows_.push_front(rows);
@@ -159,12 +162,12 @@ plan_maker::next_step plan_maker::plan_inspection(loop_site& site, std::vector<s
     const std::size_t source = loop.footprints[number].indices;
     for (std::size_t member = 0; member < cut.parts.size(); ++member) {
       if (cut.parts[member].empty()) continue;
-      const index_set no_rows;
-      index_set entries = loop.elements_of(loop.footprints[source], cut.parts[member],
-                                           cut.rows[source] ? (*cut.rows[source])[member] : no_rows);
-      demand& wanted = demands[member][loop.footprints[source].array];
-      wanted.touched = wanted.reads |= entries;
-      inspections[member].push_back({number, std::move(entries)});
+      const footprint& indices = loop.footprints[source];
+      const named_rows no_rows;
+      const named_rows& rows = cut.rows[source] ? (*cut.rows[source])[member] : no_rows;
+      demand& wanted = demands[member][indices.array];
+      wanted.touched = wanted.reads |= loop.elements_of(indices, cut.parts[member], rows.all);
+      inspections[member].push_back({number, entries_by_layer(loop, indices, cut.parts[member], rows)});
     }
   }
 
@@ -178,7 +181,7 @@ plan_maker::next_step plan_maker::plan_inspection(loop_site& site, std::vector<s
     plan.members[member].part = cut.parts[member];
     plan.members[member].inspections = std::move(inspections[member]);
   }
-  std::vector<std::vector<index_set>> rows(footprints.size(), std::vector<index_set>(cut.parts.size()));
+  std::vector<std::vector<named_rows>> rows(footprints.size(), std::vector<named_rows>(cut.parts.size()));
   return {next_step::sort::inspection,
           {send(std::move(plan), site.arrays, std::nullopt), {}},
           std::make_unique<inspection_state>(inspection_state{site.cut, std::move(footprints), std::move(rows), {}})};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "task/loop/balance_table.hpp"
 #include "task/loop_owner/loop_site.hpp"
 
 #include <deque>
@@ -20,7 +21,7 @@ struct bound_plan {
 struct inspection_state {
   std::shared_ptr<site_cut> cut;
   std::vector<std::size_t> footprints;
-  std::vector<std::vector<index_set>> rows;  ///< For each of them, by member.
+  std::vector<std::vector<named_rows>> rows;  ///< For each of them, by member.
   std::string flaw;
 };
 
@@ -67,7 +68,8 @@ class plan_maker {
 
   // plan_maker.cpp
   void cut_anew(loop_site& site);
-  std::shared_ptr<balance> balance_for(const box& domain, const std::vector<std::size_t>& members);
+  std::shared_ptr<balance> balance_for(const loop_description& loop, const box& domain,
+                                       const std::vector<std::size_t>& members, bool shares_memory);
   std::vector<std::size_t> find_uninspected(const loop_site& site);
   next_step plan_inspection(loop_site& site, std::vector<std::size_t> footprints);
   next_step plan_run(loop_site& site);
@@ -90,11 +92,11 @@ class plan_maker {
   const machine& machine_;
   loop_stream& stream_;
   const std::map<std::uint64_t, shared_array>& arrays_;
-  std::map<std::uint64_t, std::shared_ptr<balance>> balances_;  ///< By a hash of stream, domain and kinds of device.
+  balance_table balances_;
 
   /// By a hash of index key and cut. The last few stay though no site has them, for loops over temporary arrays.
-  std::map<std::uint64_t, std::weak_ptr<const std::vector<index_set>>> rows_;
-  std::deque<std::shared_ptr<const std::vector<index_set>>> recent_rows_;
+  std::map<std::uint64_t, std::weak_ptr<const std::vector<named_rows>>> rows_;
+  std::deque<std::shared_ptr<const std::vector<named_rows>>> recent_rows_;
 };
 
 }  // namespace ferry::detail

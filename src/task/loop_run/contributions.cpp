@@ -12,24 +12,34 @@ namespace {
 
 using element_position = std::uint64_t;
 
-/// Changes an element by an entry's value, which need not be aligned.
-using entry_applier = void (*)(std::byte* element, const std::byte* value, std::size_t size);
+// These change an element by an entry's value, which need not be aligned.
 
 template <class Number>
-void add_numbers(std::byte* element, const std::byte* value, std::size_t size) noexcept {
-  for (std::size_t part = 0; part < size; part += sizeof(Number)) {
-    const Number sum = from_bytes<Number>(element + part) + from_bytes<Number>(value + part);
-    std::memcpy(element + part, &sum, sizeof sum);
+struct add_numbers {
+  void operator()(std::byte* element, const std::byte* value, std::size_t size) const noexcept {
+    for (std::size_t part = 0; part < size; part += sizeof(Number)) {
+      const Number sum = from_bytes<Number>(element + part) + from_bytes<Number>(value + part);
+      std::memcpy(element + part, &sum, sizeof sum);
+    }
   }
+};
+
+struct replace_bytes {
+  void operator()(std::byte* element, const std::byte* value, std::size_t size) const noexcept {
+    std::memcpy(element, value, size);
+  }
+};
+
+number_format numbers_of(const loop_description& loop, std::size_t array) noexcept {
+  return std::ranges::find(loop.footprints, array, &footprint::array)->numbers;
 }
 
-entry_applier applier_for(const loop_description& loop, std::size_t array) noexcept {
-  const number_format format = std::ranges::find(loop.footprints, array, &footprint::array)->numbers;
-  if (!loop.accumulates(array)) {
-    return [](std::byte* element, const std::byte* value, std::size_t size) { std::memcpy(element, value, size); };
+template <class Visitor>
+void with_addition(number_format format, Visitor visit) {
+  if (format.kind == number_format::sort::floating) {
+    return format.size == 4 ? visit(add_numbers<float>()) : visit(add_numbers<double>());
   }
-  if (format.kind == number_format::sort::floating) return format.size == 4 ? add_numbers<float> : add_numbers<double>;
-  return format.size == 4 ? add_numbers<std::uint32_t> : add_numbers<std::uint64_t>;
+  return format.size == 4 ? visit(add_numbers<std::uint32_t>()) : visit(add_numbers<std::uint64_t>());
 }
 
 inline void write_entry(writer& out, element_position element, const void* value, std::size_t size) {
@@ -62,55 +72,56 @@ class packed_positions {
 
 }  // namespace
 
+accumulation_rules rules_for(const array_block& block, index_interval in_place, contribution_sink& others) noexcept {
+  const std::size_t size = block.shape->element_size;
+  return {reinterpret_cast<std::uintptr_t>(block.data + in_place.begin * size), in_place.size() * size, &others};
+}
+
 /// Takes a CPU's additions to one array. A table tells for each element where they go.
 class contributions::array_sink final : public contribution_sink {
  public:
   array_sink(const member_plan& plan, const array_block& block, std::size_t array)
       : block_(block),
         element_size_(block.shape->element_size),
-        add_(applier_for(plan.loop, array)),
+        numbers_(numbers_of(plan.loop, array)),
         keeps_order_(plan.loop.accumulates_in_order(array)),
         owned_(plan.arrays[array].owned),
+        in_place_(plan.arrays[array].in_place),
         bounds_(owned_.bounds()) {
     for (const parcel_plan& parcel : plan.contributes) {
       for (const parcel_plan::item& item : parcel.items) {
         if (item.array != array) continue;
         logs_.emplace_back().item = &item;
-        bounds_ = hull_of({bounds_}, {item.elements.bounds()})[0];
+        bounds_ = hull_of(bounds_, item.elements.bounds());
       }
     }
     routes_ = map_zeroes(bounds_.size() * sizeof(route));
-    set_route(owned_, in_place);
+    set_route(owned_ - index_set(in_place_), in_place);
     for (std::size_t log = 0; log < logs_.size(); ++log) set_route(logs_[log].item->elements, first_log + log);
     if (!keeps_order_) sums_ = map_zeroes(bounds_.size() * element_size_);
   }
 
   void redirect(const footprint& used, placed_view& placed) noexcept {
-    if (used.kind == footprint_kind::whole && owned_.empty() &&
-        !keeps_order_) {  // As in a histogram: all goes straight to the sums.
-      placed.data = sums_.data();
+    if (used.kind == footprint_kind::whole && owned_.empty() && !keeps_order_) {
+      placed.data = sums_.data();  // As in a histogram: all goes straight to the sums.
       placed.offset -= static_cast<std::ptrdiff_t>(bounds_.begin);
-      return;
+    } else {
+      placed.rules = rules_for(block_, in_place_, *this);
     }
-    const index_interval longest =
-        owned_.empty() ? index_interval{} : std::ranges::max(owned_.runs(), {}, &index_interval::size);
-    placed.rules = {reinterpret_cast<std::uintptr_t>(block_.data + longest.begin * element_size_),
-                    longest.size() * element_size_, this};
   }
 
   void add(void* element, const void* amount) override {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(element) - reinterpret_cast<std::uintptr_t>(block_.data);
     const std::size_t position = offset >> static_cast<unsigned>(std::countr_zero(element_size_));
-    const std::size_t in_bounds = position - bounds_.begin;
-    const route way = in_bounds < bounds_.size() ? routes_.as<route>()[in_bounds] : nowhere;
+    const route way = route_of(position);
     if (way == nowhere) {
       has_strayed = true;
     } else if (way != in_place && keeps_order_) {
       write_entry(logs_[way - first_log].entries, position, amount, element_size_);
     } else {
       std::byte* const sum = way == in_place ? static_cast<std::byte*>(element) : sum_at(position);
-      add_(sum, static_cast<const std::byte*>(amount), element_size_);
+      with_addition(numbers_, [&](auto add) { add(sum, static_cast<const std::byte*>(amount), element_size_); });
     }
   }
 
@@ -153,15 +164,21 @@ class contributions::array_sink final : public contribution_sink {
     }
   }
 
+  [[nodiscard]] route route_of(std::size_t element) const noexcept {
+    if (element - in_place_.begin < in_place_.size()) return in_place;
+    return element - bounds_.begin < bounds_.size() ? routes_.as<route>()[element - bounds_.begin] : nowhere;
+  }
+
   [[nodiscard]] std::byte* sum_at(std::size_t element) const noexcept {
     return sums_.data() + (element - bounds_.begin) * element_size_;
   }
 
   const array_block& block_;
   std::size_t element_size_;  ///< A power of two.
-  entry_applier add_;
+  number_format numbers_;
   bool keeps_order_;
   const index_set& owned_;
+  index_interval in_place_;
   index_interval bounds_;
   mapping routes_;  ///< For each element within the bounds, like the next.
   mapping sums_;
@@ -179,9 +196,14 @@ void contributions::redirect(const footprint& used, placed_view& placed) {
     return std::ranges::find(parcel.items, array, &parcel_plan::item::array) != parcel.items.end();
   };
   if (std::ranges::none_of(plan_.contributes, is_shared)) return;
+  sink_for(array);
+  sinks_[array]->redirect(used, placed);
+}
+
+contribution_sink& contributions::sink_for(std::size_t array) {
   std::unique_ptr<array_sink>& sink = sinks_[array];
   if (!sink) sink = std::make_unique<array_sink>(plan_, memory_.blocks()[array], array);
-  sink->redirect(used, placed);
+  return *sink;
 }
 
 byte_buffer contributions::packed(const parcel_plan::item& item) {
@@ -253,11 +275,15 @@ void contributions::apply(const parcel_plan& parcel, bytes_view entries) {
 void contributions::apply_item(const parcel_plan::item& item, bytes_view entries) {
   const array_block& block = memory_.blocks()[item.array];
   const std::size_t size = block.shape->element_size;
-  const auto apply_all = [&, change = applier_for(plan_.loop, item.array)](const auto& address_of) {
-    for (reader in(entries); in.remaining() != 0;) {
-      std::byte* const element = address_of(read_value<element_position>(in));
-      change(element, in.take(size), size);
-    }
+  const auto apply_all = [&](const auto& address_of) {
+    const auto change_each = [entries, size, address_of](auto change) {
+      for (reader in(entries); in.remaining() != 0;) {
+        const std::byte* const entry = in.take(sizeof(element_position) + size);
+        change(address_of(from_bytes<element_position>(entry)), entry + sizeof(element_position), size);
+      }
+    };
+    if (!plan_.loop.accumulates(item.array)) return change_each(replace_bytes());
+    with_addition(numbers_of(plan_.loop, item.array), change_each);
   };
   if (is_on_device_) {
     const byte_buffer copy = packed(item);
@@ -266,9 +292,9 @@ void contributions::apply_item(const parcel_plan::item& item, bytes_view entries
     });
     return memory_.unpack(item.array, item.elements, {copy.data()});
   }
-  apply_all([&, end = item.elements.bounds().end](std::size_t element) {
+  apply_all([data = block.data, size, end = item.elements.bounds().end](std::size_t element) {
     if (element >= end) throw_corrupt("it contributes to an element that is not shared");
-    return block.data + element * size;
+    return data + element * size;
   });
 }
 

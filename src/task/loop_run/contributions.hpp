@@ -7,6 +7,9 @@
 
 namespace ferry::detail {
 
+/// For an array in the memory of a node.
+accumulation_rules rules_for(const array_block& block, index_interval in_place, contribution_sink& others) noexcept;
+
 /// The changes that a part makes to elements that an earlier part owns, and the other way round.
 ///
 /// They travel as entries: an element's position, and an amount to add to it or, for a view, its new value. A CPU logs
@@ -19,6 +22,9 @@ class contributions {
 
   /// For a kernel on the CPU, once the memory is prepared: has a view of an accumulator bring its additions here.
   void redirect(const footprint& used, placed_view& placed);
+
+  /// Takes any of the part's additions to that array.
+  contribution_sink& sink_for(std::size_t array);
 
   /// Before the kernel, once all that it reads is there.
   void begin();

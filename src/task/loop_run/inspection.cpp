@@ -31,42 +31,59 @@ index_set runs_of_bits(const std::uint64_t* words, index_interval used_words) {
   return found;
 }
 
-index_set rows_through(const array_block& block, const index_set& entries, number_format format, std::size_t rows) {
+named_rows rows_through(const array_block& block, const inspection_plan& wanted, number_format format,
+                        std::size_t rows) {
   const mapping marks = map_zeroes((rows / word_bits + 1) * sizeof(std::uint64_t));
   auto* const words = marks.as<std::uint64_t>();
-  index_interval named{rows, 0};
-  for_each_entry(block, entries, format, [&named, words, rows](std::size_t row) {
-    if (row >= rows) return;
-    const std::uint64_t bit = std::uint64_t{1} << (row % word_bits);
-    if ((words[row / word_bits] & bit) != 0) return;
-    words[row / word_bits] |= bit;
-    named = {std::min(named.begin, row), std::max(named.end, row)};
-  });
-  return runs_of_bits(words, {named.begin / word_bits, named.end / word_bits + 1});
+  named_rows found;
+  index_interval all{};
+  for (const index_set& entries : wanted.entries) {
+    std::size_t lowest = rows;
+    std::size_t highest = 0;
+    for_each_entry(block, entries, format, [&lowest, &highest, words, rows](std::size_t row) {
+      if (row >= rows) return;
+      lowest = std::min(lowest, row);
+      highest = std::max(highest, row);
+      const std::uint64_t bit = std::uint64_t{1} << (row % word_bits);
+      if ((words[row / word_bits] & bit) == 0) words[row / word_bits] |= bit;
+    });
+    found.by_layer.push_back(lowest < rows ? index_interval{lowest, highest + 1} : index_interval{});
+    all = hull_of(all, found.by_layer.back());
+  }
+  found.all = runs_of_bits(words, {all.begin / word_bits, all.end / word_bits + 1});
+  return found;
 }
 
 /// Sets `flaw` if the starts go down, or lie outside the array.
-index_set rows_between(const member_plan& plan, const inspection_plan& wanted, const array_block& block,
-                       std::string& flaw) {
+named_rows rows_between(const member_plan& plan, const inspection_plan& wanted, const array_block& block,
+                        std::string& flaw) {
   const loop_description& loop = plan.loop;
   const footprint& used = loop.footprints[wanted.footprint];
   const footprint& starts = loop.footprints[used.indices];
   const std::size_t rows = used.slice.extent(0);
+  named_rows found;
   std::size_t index = plan.part[0].begin;
-  index_interval all{};
-  for_each_entry(block, wanted.entries, starts.numbers, [&](std::size_t start) {
-    if (flaw.empty() && (start > rows || start < all.end)) {
-      flaw = concat("the footprint ", loop.spell(used), " of the loop ", loop.name,
-                    " is wrong: ", describe_element(block.shape->name, {&index, 1}), " is ",
-                    static_cast<std::ptrdiff_t>(start),
-                    start > rows ? concat(", and ", loop.arrays[used.array].name, " has an extent of ", rows)
-                                 : concat(", after ", all.end),
-                    ". The starts must not go down, and must lie between 0 and that array's extent");
-    }
-    if (index++ == plan.part[0].begin) all.begin = start;
-    all.end = start;
-  });
-  return flaw.empty() ? index_set(all) : index_set();
+  for (const index_set& entries : wanted.entries) {
+    const std::size_t first = index;
+    index_interval named{};
+    for_each_entry(block, entries, starts.numbers, [&](std::size_t start) {
+      if (flaw.empty() && (start > rows || start < named.end)) {
+        flaw = concat("the footprint ", loop.spell(used), " of the loop ", loop.name,
+                      " is wrong: ", describe_element(block.shape->name, {&index, 1}), " is ",
+                      static_cast<std::ptrdiff_t>(start),
+                      start > rows ? concat(", and ", loop.arrays[used.array].name, " has an extent of ", rows)
+                                   : concat(", after ", named.end),
+                      ". The starts must not go down, and must lie between 0 and that array's extent");
+      }
+      if (index++ == first) named.begin = start;
+      named.end = start;
+    });
+    if (!flaw.empty()) return {};
+    --index;  // A layer's last start is the next one's first.
+    found.by_layer.push_back(named);
+    found.all.append(named);
+  }
+  return found;
 }
 
 }  // namespace
@@ -79,8 +96,9 @@ inspection_result inspect(const member_plan& plan, std::span<const array_block> 
     if (used.kind == footprint_kind::between) {
       found.rows.push_back(rows_between(plan, each, blocks[indices.array], found.flaw));
     } else {
-      found.rows.push_back(rows_through(blocks[indices.array], each.entries, indices.numbers, used.slice.extent(0)));
+      found.rows.push_back(rows_through(blocks[indices.array], each, indices.numbers, used.slice.extent(0)));
     }
+    if (each.entries.size() != layer_count(plan.part)) found.rows.back().by_layer.clear();
   }
   return found;
 }

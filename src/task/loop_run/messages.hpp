@@ -2,6 +2,7 @@
 // The owner starts another stream when it has lost a member.
 #pragma once
 
+#include "task/loop/layers.hpp"
 #include "task/loop/member_plan.hpp"
 #include "task/run/messages.hpp"
 
@@ -137,8 +138,8 @@ struct loop_note {
 };
 
 struct inspection_result {
-  std::vector<index_set> rows;  ///< For each inspection of the plan.
-  std::string flaw;             ///< Why the loop cannot run, if it cannot.
+  std::vector<named_rows> rows;  ///< For each inspection of the plan.
+  std::string flaw;              ///< Why the loop cannot run, if it cannot.
 };
 
 /// In a checked run: an element that other parts may touch too.

@@ -2,6 +2,7 @@
 
 #include "base/scope_exit.hpp"
 #include "call/preconditions.hpp"
+#include "device/cpu/core_share.hpp"
 #include "runtime/trace/loop_run.hpp"
 #include "task/loop_run/inspection.hpp"
 #include "task/loop_run/part_check.hpp"
@@ -64,6 +65,13 @@ void part_runner::execute(const received_command& command) {
   trace_loop(trace, {trace_name_, owner, member_.place.target_id, trace_id_of(owner, command.serial), start, now(),
                      kernel_time_, channel_.time_waited, bytes_received_, plan_.bytes_used,
                      command.has(loop_command::is_checked), plan_.is_scattered});
+}
+
+void part_runner::launch(const received_command& command) {
+  command_ = &command;
+  memory_.prepare();
+  views_ = views_of(memory_.blocks());
+  invoke(incoming_loop::request::run_on_device, plan_.part, views_.data());
 }
 
 /// Every step that another member waits for is taken, whether or not the kernel runs.
@@ -192,7 +200,21 @@ void part_runner::attempt(Work work) {
   } catch (...) {
     error = std::current_exception();
   }
-  if (error) channel_.fail(command_->number, error);
+  if (!error) return;
+  strip_additions_.clear();  // They may hold some of this run's.
+  channel_.fail(command_->number, error);
+}
+
+/// Calls `work(values)` once this process has the globals and the environment that the loop needs.
+template <class Work>
+void part_runner::with_values(Work work) {
+  if (callable_.entry == nullptr) callable_ = resolve(function_->identity);
+  bytes_view values = command_->values.view();
+  const bool has_preconditions = command_->has(loop_command::has_preconditions);
+  if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return work(values);
+  preconditions_check(member_.parts.messages, member_.place.target_id, values, has_preconditions, 0).run([&] {
+    work(values);
+  });
 }
 
 void part_runner::run_kernel(const box& indices) {
@@ -205,6 +227,8 @@ void part_runner::run_kernel(const box& indices) {
     if (device_ != nullptr) {
       invoke(incoming_loop::request::run_on_device, indices, views_.data());
       if (is_timed_ || !plan_.contributes.empty() || !plan_.collects.empty()) device_->wait_for_kernels();
+    } else if (!is_checked && is_serial_ && !tree_) {
+      run_strips();
     } else if (!is_checked) {
       invoke(incoming_loop::request::run, indices, views_.data());
     }
@@ -230,6 +254,35 @@ void part_runner::run_checked() {
     channel_.add_note(command_->number, loop_note::sort::touches, std::as_bytes(std::span(touches)));
 }
 
+void part_runner::run_strips() {
+  if (strips_.empty()) strips_ = cut_into_strips(plan_, own_cores());
+  if (strips_.size() == 1)
+    return with_values([this](bytes_view values) { run_strip(strips_[0], views_.data(), values); });
+
+  for (std::size_t each = strip_additions_.size(); each < strips_.size(); ++each) {
+    strip_additions_.emplace_back(plan_, strips_[each], memory_.blocks(), views_of(memory_.blocks()));
+  }
+  with_values([this](bytes_view values) {
+    run_parts(site_, {strips_.size(), plan_.part.size()}, strip_history_, [this, values](loop_part some) {
+      for (std::size_t each = some.begin; each != some.end; ++each) {
+        run_strip(strips_[each], strip_additions_[each].views.data(), values);
+      }
+    });
+  });
+  for (strip_additions& each : strip_additions_) each.pass_on(contributions_);
+}
+
+void part_runner::run_strip(const strip& own, placed_view* views, bytes_view values) {
+  const auto run = [&](incoming_loop::request wanted, index_interval along) {
+    box indices = own.indices;
+    indices[0] = along;
+    if (!indices.empty()) call_typed_code(wanted, indices, views, values);
+  };
+  run(incoming_loop::request::run, {own.indices[0].begin, own.inside[0].begin});
+  run(incoming_loop::request::run_in_place, own.inside[0]);
+  run(incoming_loop::request::run, {own.inside[0].end, own.indices[0].end});
+}
+
 void part_runner::find_reduced_values() {
   reduced_values_.clear();
   for (const received_command::input& input : command_->inputs) {
@@ -242,22 +295,20 @@ void part_runner::find_reduced_values() {
 }
 
 void part_runner::invoke(incoming_loop::request wanted, const box& indices, placed_view* views, run_checker* checker) {
-  if (callable_.entry == nullptr) callable_ = resolve(function_->identity);
-  bytes_view values = command_->values.view();
-  const auto call = [&] {
-    incoming_loop loop(wanted, values, site_);
-    loop.indices = &indices;
-    loop.is_serial = is_serial_ || checker != nullptr;
-    loop.views = views;
-    loop.reduced_values = reduced_values_.data();
-    loop.checker = checker;
-    loop.tree = tree_ ? &*tree_ : nullptr;
-    callable_.entry->run(loop);
-    if (loop.copier != nullptr) member_.place.copier = loop.copier;
-  };
-  const bool has_preconditions = command_->has(loop_command::has_preconditions);
-  if (!has_preconditions && adopted_environment.load(std::memory_order_relaxed) == 0) return call();
-  preconditions_check(member_.parts.messages, member_.place.target_id, values, has_preconditions, 0).run(call);
+  with_values([&](bytes_view values) { call_typed_code(wanted, indices, views, values, checker); });
+}
+
+void part_runner::call_typed_code(incoming_loop::request wanted, const box& indices, placed_view* views,
+                                  bytes_view values, run_checker* checker) {
+  incoming_loop loop(wanted, values, site_);
+  loop.indices = &indices;
+  loop.is_serial = is_serial_ || checker != nullptr;
+  loop.views = views;
+  loop.reduced_values = reduced_values_.data();
+  loop.checker = checker;
+  loop.tree = tree_ ? &*tree_ : nullptr;
+  callable_.entry->run(loop);
+  if (loop.copier != nullptr) member_.place.copier = loop.copier;
 }
 
 void part_runner::exchange_contributions() {

@@ -59,10 +59,15 @@ using loop_runner = void (*)(const void* body, loop_part part);
 void run_parts(const kernel_site& site, loop_size size, loop_history& history, loop_runner run, const void* body);
 
 template <class Body>
-void run_parts(const kernel_site& site, loop_size size, const Body& body) {
-  static loop_history history{};
+void run_parts(const kernel_site& site, loop_size size, loop_history& history, const Body& body) {
   const auto run = [](const void* erased, loop_part part) { (*static_cast<const Body*>(erased))(part); };
   run_parts(site, size, history, run, &body);
+}
+
+template <class Body>
+void run_parts(const kernel_site& site, loop_size size, const Body& body) {
+  static loop_history history{};
+  run_parts(site, size, history, body);
 }
 
 /// Whether a trace is being recorded.

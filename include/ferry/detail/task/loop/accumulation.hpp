@@ -20,7 +20,7 @@ class contribution_sink {
 
 struct accumulation_rules {
   [[nodiscard]] FERRY_INLINE bool owns(const void* element) const noexcept {
-    return reinterpret_cast<std::uintptr_t>(element) - first_owned < owned_bytes;
+    return owns_all || reinterpret_cast<std::uintptr_t>(element) - first_owned < owned_bytes;
   }
 
   FERRY_INLINE void contribute([[maybe_unused]] void* element, [[maybe_unused]] const void* amount) const {
@@ -32,7 +32,10 @@ struct accumulation_rules {
   std::uintptr_t first_owned = 0;
   std::size_t owned_bytes = ~std::size_t{0};
   contribution_sink* sink = nullptr;
+
+  // These are literals in a kernel, so that the compiler drops the other ways.
   bool is_atomic = false;
+  bool owns_all = false;
 };
 
 /// The type of a number, or of the parts of a complex one.

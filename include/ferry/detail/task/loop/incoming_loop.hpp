@@ -60,6 +60,7 @@ class incoming_loop : public incoming_call {
  public:
   enum class request : std::uint8_t {
     run,
+    run_in_place,  ///< Its accumulators need not ask whose an element is. Not for a reduction.
     run_checked,
     run_on_device,
     fold,      ///< Only the values that are in the tree.

@@ -15,7 +15,12 @@
 
 namespace ferry::detail {
 
-enum class run_mode : unsigned char { unchecked, checked, on_device };
+enum class run_mode : unsigned char {
+  unchecked,
+  in_place,  ///< The same, for indices that are known to add only to elements of their own part.
+  checked,
+  on_device,
+};
 
 template <class T, std::size_t Rank>
 inline constexpr bool is_task_view<view<T, Rank>> = true;
@@ -107,7 +112,8 @@ class accumulator_binding : public array_binding<T, Rank, loop_access::accumulat
 
   template <run_mode Mode>
   [[nodiscard]] FERRY_INLINE accumulator<T, Rank> get() const noexcept {
-    const accumulation_rules rules{first_owned_, owned_bytes_, sink_, Mode == run_mode::on_device};
+    const accumulation_rules rules{first_owned_, owned_bytes_, sink_, Mode == run_mode::on_device,
+                                   Mode == run_mode::in_place};
     return view_access::make(elements::template get<Mode>(), rules);
   }
 

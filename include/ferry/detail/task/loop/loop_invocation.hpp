@@ -54,6 +54,11 @@ struct loop_invocation {
     switch (loop.wanted) {
       case incoming_loop::request::run:
         return work.template run<!accumulates<Bindings>>(loop, kernel<run_mode::unchecked>(loop));
+      case incoming_loop::request::run_in_place:
+        if constexpr (accumulates<Bindings> && std::is_void_v<typename Work::result>) {
+          work.template run<false>(loop, kernel<run_mode::in_place>(loop));
+        }
+        return;
       case incoming_loop::request::run_checked:
         return run_checked(work, loop);
       case incoming_loop::request::fold:
