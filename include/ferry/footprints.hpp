@@ -53,6 +53,25 @@ struct whole_footprint {
   array<T, Rank> part;
 };
 
+/// Only the second may be a union itself.
+template <class First, class Second>
+struct union_footprint {
+  First first;
+  Second second;
+};
+
+template <class Argument>
+inline constexpr bool is_union_footprint = false;
+
+template <class First, class Second>
+inline constexpr bool is_union_footprint<union_footprint<First, Second>> = true;
+
+template <class Argument>
+inline constexpr bool is_for_writing = false;
+
+template <class T, std::size_t Rank, use_mode Mode>
+inline constexpr bool is_for_writing<array_use<T, Rank, Mode>> = Mode != use_mode::in;
+
 /// The array of a footprint.
 template <class T, std::size_t Rank>
 const array<T, Rank>& array_in(const array<T, Rank>& itself) noexcept {
@@ -64,6 +83,11 @@ auto array_in(const Footprint& given) noexcept -> decltype(detail::array_in(give
   return given.part;
 }
 
+template <class First, class Second>
+const auto& array_in(const union_footprint<First, Second>& given) noexcept {
+  return detail::array_in(given.first);
+}
+
 template <class Argument>
 concept footprint_argument = requires(const Argument& given) { detail::array_in(given); };
 
@@ -72,6 +96,9 @@ using array_of_footprint = std::remove_cvref_t<decltype(detail::array_in(std::de
 
 template <class T>
 concept index_number = std::integral<T> && !std::same_as<T, bool>;
+
+template <class One, class Other>
+concept of_like_arrays = std::same_as<array_of_footprint<One>, array_of_footprint<Other>>;
 
 }  // namespace detail
 
@@ -104,6 +131,8 @@ detail::through_footprint<T, Rank, Indices> through(array<T, Rank> part, Indices
   static_assert(
       requires { requires detail::index_number<typename detail::array_of_footprint<Indices>::value_type>; },
       "ferry: through takes its indices from one of the graph's arrays of integers, or a footprint of one.");
+  static_assert(!detail::is_union_footprint<Indices>,
+                "ferry: through takes no union for its indices. Write union_of(through(a, x), through(a, y)).");
   return {std::move(part), std::move(indices)};
 }
 
@@ -126,6 +155,21 @@ detail::covering_footprint<T, Rank, Function> covering(array<T, Rank> part, Func
 template <class T, std::size_t Rank>
 detail::whole_footprint<T, Rank> whole(array<T, Rank> part) noexcept {
   return {std::move(part)};
+}
+
+/// What any of some footprints of one array or slice touches, to read: `union_of(a, through(a, neighbours))`.
+template <class First, class Second, class... Rest>
+auto union_of(First first, Second second, Rest... rest) {
+  static_assert(detail::of_like_arrays<First, Second>, "ferry: union_of takes footprints of one array.");
+  static_assert(!detail::is_for_writing<First> && !detail::is_for_writing<Second>,
+                "ferry: a union is only read, so it takes no ferry::out or the like. Pass the array itself.");
+  if constexpr (sizeof...(Rest) != 0) {
+    return ferry::union_of(std::move(first), ferry::union_of(std::move(second), std::move(rest)...));
+  } else if constexpr (detail::is_union_footprint<First>) {
+    return ferry::union_of(std::move(first.first), std::move(first.second), std::move(second));
+  } else {
+    return detail::union_footprint<First, Second>{std::move(first), std::move(second)};
+  }
 }
 
 }  // namespace ferry

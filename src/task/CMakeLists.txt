@@ -24,6 +24,7 @@ target_sources(
   loop_run/array_block.cpp
   loop_run/contributions.cpp
   loop_run/footprint_check.cpp
+  loop_run/index_entries.cpp
   loop_run/inspection.cpp
   loop_run/member_channel.cpp
   loop_run/member_table.cpp

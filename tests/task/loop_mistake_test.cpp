@@ -118,6 +118,44 @@ TEST_F(graph_loops, a_read_outside_a_covering_is_named) {
   }
 }
 
+TEST_F(graph_loops, a_read_outside_each_member_of_a_union_is_named) {
+  const char* const spelled = "ferry::union_of(ferry::around(density, 1), ferry::through(density, places), density)";
+  expect_mistake({"read_astray", "density[17005]", "17003", spelled}, [](ferry::graph& graph) {
+    const auto from = density(graph);
+    const auto near = ferry::union_of(around(from, 1), through(from, own_places(graph)), from);
+    return graph.parallel_for(many, fn<read_astray>, near, result(graph), culprit + 2);
+  });
+}
+
+FERRY_KERNEL inline void read_long_row(size_t i, view<const number, 2> places, view<const number> from,
+                                       view<number> to) {
+  for (size_t k = places.extent(1); k-- != 0;) to[i] += from[places(i, k)];
+  if (i == 7) to[i] += from[from.size() - 1];
+}
+
+TEST_F(graph_loops, an_index_may_read_thousands_of_its_entries_in_any_order_and_none_of_the_one_before) {
+  constexpr size_t width = many / 8;
+  expect_mistake({"index 7 of", "density[23999]", "through"}, [](ferry::graph& graph) {
+    numbers order = shuffled(many);
+    std::iter_swap(std::ranges::find(order, number{many - 1}), order.begin() + 7 * width - 1);
+    const auto places = graph.array<number>("places", 8, width);
+    graph.write(places, order);
+    return graph.parallel_for(8, fn<read_long_row>, places, through(density(graph), places), result(graph));
+  });
+}
+
+FERRY_KERNEL inline void follow_new_place(size_t i, view<number> places, view<const number> from, view<number> to) {
+  if (i == culprit) places[i] = 5;
+  to[i] = from[places[i]];
+}
+
+TEST_F(graph_loops, an_entry_that_the_kernel_has_just_written_allows_nothing) {
+  expect_mistake({"follow_new_place", "density[5]", "17003", "through"}, [](ferry::graph& graph) {
+    const auto places = own_places(graph);
+    return graph.parallel_for(many, fn<follow_new_place>, places, through(density(graph), places), result(graph));
+  });
+}
+
 TEST_F(graph_loops, a_write_beside_the_own_element_is_named_with_around_too) {
   expect_mistake({"write_astray", "density", "17003"}, [](ferry::graph& graph) {
     return graph.parallel_for(culprit + 1, fn<write_astray>, density(graph), culprit + 1);
@@ -192,6 +230,14 @@ TEST_F(graph_loops, a_dependence_through_two_arguments_of_one_array_is_named) {
     graph.write(places.slice(5, 1), {6});
     return graph.parallel_for(many, fn<gather_element>, places, through(values, places), values);
   });
+  expect_mistake({"gather_element", "density[5]", "depend"}, [](ferry::graph& graph) {
+    const auto values = density(graph);
+    const auto places = own_places(graph);
+    graph.write(places.slice(culprit, 1), {5});
+    graph.write(places.slice(5, 1), {6});
+    return graph.parallel_for(many, fn<gather_element>, places, ferry::union_of(values, through(values, places)),
+                              values);
+  });
   expect_mistake({"copy_element", "density"}, [](ferry::graph& graph) {
     const auto values = density(graph);
     return graph.parallel_for(many - 1, fn<copy_element>, values.slice(0, many - 1), values.slice(1, many - 1));
@@ -256,6 +302,16 @@ TEST_F(graph_loops, a_covering_beyond_its_array_is_refused) {
   expect_refusal({"copy_element", "result[0:24001]", "outside"}, [](ferry::graph& graph, const number_array& to) {
     const auto next = [](range<1> indices) { return range(indices.begin(0), indices.end(0) + 1); };
     graph.parallel_for(many, fn<copy_element>, covering(result(graph), next), to);
+  });
+}
+
+TEST_F(graph_loops, a_union_of_two_arrays_or_of_two_slices_is_refused) {
+  expect_refusal({"union_of", "result[0:24000] and places[0:24000]"}, [](ferry::graph& graph, const number_array& to) {
+    graph.parallel_for(many, fn<copy_element>, ferry::union_of(result(graph), own_places(graph)), to);
+  });
+  expect_refusal({"union_of", "result[0:10] and result[1:11]"}, [](ferry::graph& graph, const number_array& to) {
+    const auto from = result(graph);
+    graph.parallel_for(10, fn<copy_element>, ferry::union_of(from.slice(0, 10), from.slice(1, 10)), to);
   });
 }
 

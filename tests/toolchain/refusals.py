@@ -135,6 +135,9 @@ CASES = [
     (WRITER, "g.parallel_for(1, fn<k>, ferry::array<int, 2>());", "number of dimensions"),
     (WRITER, "g.parallel_for(1, fn<k>, ferry::through(a, ferry::array<double>()));", "arrays of integers"),
     (WRITER, "g.parallel_for(1, fn<k>, ferry::covering(a, [](size_t i) { return i; }));", "takes a ferry::range"),
+    (LOOP, "ferry::union_of(a, ferry::array<long>());", "footprints of one array"),
+    (LOOP, "ferry::union_of(a, a, ferry::out(a));", "takes no ferry::out"),
+    (LOOP, "ferry::through(a, ferry::union_of(a, a));", "no union for its indices"),
     (LOOP, "g.parallel_for(1, [](size_t, auto) {}, a);", "declares the types"),
     (LOOP + "void k(size_t, size_t, view<int>);", "g.parallel_for({1, 1}, fn<k>, a);", "fewer dimensions"),
     (LOOP + "void k(size_t, std::span<int>);", "g.parallel_for(1, fn<k>, a);", "Spans and tiles are for"),
@@ -143,6 +146,7 @@ CASES = [
 
 ONLY_NVCC_CASES = [
     ("", "ferry::graph().parallel_for(1, [] FERRY_KERNEL(std::size_t) {});", "as a kernel.*ferry::fn<f>"),
+    ("", "int x = 1; ferry::graph().parallel_reduce(1, 0, std::plus<>{}, [=](int) { return x; });", "ferry::fn<f>"),
     (
         "FERRY_KERNEL int index_of(int i) { return i; }",
         "ferry::graph().parallel_reduce(1, 0, [](int a, int b) { return a + b; }, ferry::fn<index_of>);",

@@ -29,13 +29,15 @@ struct footprint {
   [[nodiscard]] bool is_scattered() const noexcept {
     return kind == footprint_kind::through || kind == footprint_kind::between;
   }
-  [[nodiscard]] bool writes() const noexcept { return access != loop_access::read && access != loop_access::index; }
+  [[nodiscard]] bool writes() const noexcept { return has_view() && access != loop_access::read; }
   [[nodiscard]] bool writes_only_own() const noexcept {
     return kind == footprint_kind::around && access == loop_access::write;
   }
 
   /// Whether it fills a parameter of the kernel.
-  [[nodiscard]] bool has_view() const noexcept { return access != loop_access::index; }
+  [[nodiscard]] bool has_view() const noexcept {
+    return access != loop_access::index && access != loop_access::read_too;
+  }
 
   /// The slice as the kernel indexes it, and the way back to the array.
   [[nodiscard]] box extents() const noexcept;

@@ -14,18 +14,14 @@ bool are_alike(const footprint& one, const footprint& other) noexcept {
          one.cover == other.cover && one.cover_state == other.cover_state;
 }
 
-std::uint64_t hash_of(std::uint64_t state, const box& part) noexcept {
-  for (const index_interval& axis : part.axes()) state = mix(mix(state, axis.begin), axis.end);
-  return state;
-}
-
 /// Of the entries that an index array gives, and of the rows that a scattered footprint names.
 std::uint64_t key_of(const loop_site& site, const footprint& used) {
   std::uint64_t key = mix(static_cast<std::uint64_t>(used.kind), used.slice.extent(0));
   if (used.is_scattered()) {
     const footprint& source = site.loop.footprints[used.indices];
     const loop_array& array = *site.arrays[source.array];
-    key = hash_of(mix(mix(mix(key, key_of(site, source)), array.shape.id), array.version), source.slice);
+    key = mix(mix(mix(key, key_of(site, source)), array.shape.id), array.version);
+    key = hash_bytes(key, std::as_bytes(source.slice.axes()));
   }
   for (const std::size_t width : used.widths) key = mix(key, width);
   key = mix(mix(key, used.is_periodic ? 1 : 0), reinterpret_cast<std::uintptr_t>(used.cover));
@@ -92,11 +88,22 @@ std::size_t loop_site::add_footprint(footprint added) {
     if (known != loop.footprints.end()) return static_cast<std::size_t>(known - loop.footprints.begin());
     versions.emplace_back(added.array, arrays[added.array]->version);
   }
+  if (added.access == loop_access::read_too) check_union(added);
   if (!loop.indices.empty()) check_bounds(added);
   if (added.writes()) writes[added.array] = true;
   index_keys.push_back(added.is_scattered() ? key_of(*this, added) : 0);
   loop.footprints.push_back(std::move(added));
   return loop.footprints.size() - 1;
+}
+
+void loop_site::check_union(const footprint& member) const {
+  const footprint& first = *std::find_if(loop.footprints.rbegin(), loop.footprints.rend(),
+                                         [](const footprint& each) { return each.has_view(); });
+  if (first.array == member.array && first.slice == member.slice) return;
+  throw make_error("the loop ", loop.name, " takes a union of ",
+                   describe_box(loop.arrays[first.array].name, first.slice), " and ",
+                   describe_box(loop.arrays[member.array].name, member.slice),
+                   ", which cannot fill one view. Give ferry::union_of footprints of the same array and slice");
 }
 
 /// A halo that is only read may hang over the array, as that of the last face does over the cells.

@@ -86,6 +86,7 @@ struct loop_site {
 
  private:
   std::size_t add_footprint(footprint added);
+  void check_union(const footprint& member) const;
   void check_bounds(const footprint& used) const;
   void check_aliases();
 };

@@ -19,141 +19,54 @@ std::size_t wrapped_distance(std::size_t one, std::size_t other, std::size_t ext
 }  // namespace
 
 footprint_check::footprint_check(const member_plan& plan, const footprint& checked, const array_block& memory,
-                                 const std::size_t* index, footprint_check* source)
+                                 current_index index, index_entries* source)
     : used(checked),
       block(memory),
       plan_(plan),
       index_(index),
       source_(source),
       rank_(checked.slice.rank()),
-      place_(place_slice(checked.slice, memory.bounds)),
-      first_dense_axis_(rank_ - 1) {
-  while (first_dense_axis_ != 0 && used.slice[first_dense_axis_] == block.bounds[first_dense_axis_])
-    --first_dense_axis_;
+      place_(place_slice(checked.slice, memory.bounds)) {
   set_box(used.extents());
+  if (used.kind == footprint_kind::through) rows_ = &source->keep_rows(used.slice.extent(0));
   if (used.kind == footprint_kind::covering) covered_by_part_ = used.boxes_for(plan.part).front();
   if (used.kind != footprint_kind::own && used.kind != footprint_kind::around) return;
-  centre_ = index;
-  for (std::size_t axis = 0; axis < plan.part.rank(); ++axis) {
-    below_[axis] = used.widths[axis];
-    count_[axis] = 2 * below_[axis] + 1;
+  window_->centre = index.data();
+  for (std::size_t axis = 0; axis < index.size(); ++axis) {
+    window_->below[axis] = used.widths[axis];
+    window_->count[axis] = 2 * used.widths[axis] + 1;
   }
 }
 
-bool footprint_check::follows_indices() const noexcept {
-  return used.access == loop_access::index || used.kind == footprint_kind::between ||
-         used.kind == footprint_kind::covering;
-}
-
-void footprint_check::open_window(access_checker& of_view) noexcept {
+void footprint_check::open_window(access_window& of_view) noexcept {
+  if (rows_ != nullptr && of_view.rows == nullptr) of_view.rows = &rows_->table();
+  if (rows_ != nullptr || of_view.count[0] != 0) return;
+  own_window_.rows = of_view.rows;
+  of_view = own_window_;
   window_ = &of_view;
-  if (used.kind == footprint_kind::through) of_view.rows = &source_->entries_;
-  of_view.centre = centre_;
-  std::ranges::copy(below_, of_view.below);
-  std::ranges::copy(count_, of_view.count);
 }
 
 void footprint_check::set_box(const box& allowed) noexcept {
-  for (std::size_t axis = 0; axis < allowed.rank(); ++axis) {
-    corner_[axis] = allowed[axis].begin;
-    count_[axis] = allowed.extent(axis);
-    if (window_ != nullptr) window_->count[axis] = count_[axis];
-  }
+  for (std::size_t axis = 0; axis < allowed.rank(); ++axis) set_axis(axis, allowed[axis]);
 }
 
-box footprint_check::index_as_box() const noexcept {
-  box single = plan_.part;
-  for (std::size_t axis = 0; axis < single.rank(); ++axis) single[axis] = {index_[axis], index_[axis] + 1};
-  return single;
-}
-
-[[gnu::flatten]] void footprint_check::begin_index() {
-  if (used.kind == footprint_kind::between) {
-    corner_[0] = source_->entries_.first[0];
-    count_[0] = source_->entries_.first[1] - corner_[0];
-    if (window_ != nullptr) window_->count[0] = count_[0];
-  } else if (used.kind == footprint_kind::covering) {
-    const box covered = used.cover(used.cover_state, index_as_box());
-    set_box(covered.overlaps(covered_by_part_) ? covered.intersection_with(covered_by_part_) : box());
-  }
-  if (used.access == loop_access::index) load_entries();
-}
-
-void footprint_check::load_entries() {
-  if (used.kind == footprint_kind::whole && entries_.count != 0) return;
-  entries_.count = 0;
-  sorted_entries_.clear();
-  switch (used.kind) {
-    case footprint_kind::own:
-      return load_rows({index_, plan_.part.rank()}, 1);
-    case footprint_kind::own_and_next:
-      return load_rows({index_, 1}, 2);
-    case footprint_kind::between:
-      return load_rows({corner_.data(), 1}, count_[0]);
-    case footprint_kind::through:
-      for (const std::size_t& row : std::span(source_->entries_.first, source_->entries_.count)) {
-        if (row < used.slice.extent(0)) load_rows({&row, 1}, 1);
-      }
-      return;
-    default:
-      for (const box& each : used.boxes_for(index_as_box())) load_box(each);
-  }
-}
-
-/// All elements whose indices start with `first`, and with the `count - 1` that follow along its last axis.
-void footprint_check::load_rows(std::span<const std::size_t> first, std::size_t count) {
-  const std::size_t last = first.size() - 1;
-  if (last < first_dense_axis_) {
-    box elements = used.extents();
-    for (std::size_t axis = 0; axis <= last; ++axis)
-      elements[axis] = {first[axis], first[axis] + (axis == last ? count : 1)};
-    return load_box(elements);
-  }
-  auto position = static_cast<std::size_t>(place_.offset);
-  for (std::size_t axis = 0; axis <= last; ++axis) position += first[axis] * place_.layout.strides[axis];
-  load_run(position, count * place_.layout.strides[last]);
-}
-
-[[gnu::noinline]] void footprint_check::load_box(const box& elements) {
-  const box in_array = used.in_array(elements);
-  if (!block.bounds.contains(in_array)) return;
-  const std::size_t row = elements.extent(rank_ - 1);
-  for (std::size_t done = 0, size = elements.size(); done < size; done += row) {
-    load_run(in_array.element_at(done).position_in(block.bounds), row);
-  }
-}
-
-void footprint_check::load_run(std::size_t position, std::size_t count) {
-  if (entry_room_.size() < entries_.count + count) entry_room_.resize(2 * (entries_.count + count));
-  std::size_t* next = entry_room_.data() + entries_.count;
-  for_each_integer(block.data + position * used.numbers.size, count, used.numbers,
-                   [&next](std::size_t entry) { *next++ = entry; });
-  entries_ = {entry_room_.data(), entries_.count + count};
-}
-
-bool footprint_check::lists(std::size_t row) {
-  constexpr std::size_t few = 64;
-  const std::span entries(entries_.first, entries_.count);
-  if (entries.size() <= few) return std::ranges::find(entries, row) != entries.end();
-  if (sorted_entries_.empty()) {
-    sorted_entries_.assign(entries.begin(), entries.end());
-    std::ranges::sort(sorted_entries_);
-  }
-  return std::ranges::binary_search(sorted_entries_, row);
+void footprint_check::cover_index() {
+  const box covered = used.cover(used.cover_state, as_box(index_));
+  set_box(covered.overlaps(covered_by_part_) ? covered.intersection_with(covered_by_part_) : box());
 }
 
 bool footprint_check::is_in_box(const std::size_t* element) const noexcept {
   for (std::size_t axis = 0; axis < rank_; ++axis) {
-    if (element[axis] - centre_[axis] + below_[axis] < count_[axis]) continue;
-    if (!used.is_periodic || wrapped_distance(element[axis], centre_[axis], used.slice.extent(axis)) > below_[axis]) {
-      return false;
-    }
+    const std::size_t centre = window_->centre[axis];
+    const std::size_t below = window_->below[axis];
+    if (element[axis] - centre + below < window_->count[axis]) continue;
+    if (!used.is_periodic || wrapped_distance(element[axis], centre, used.slice.extent(axis)) > below) return false;
   }
   return true;
 }
 
 bool footprint_check::is_own(const std::size_t* element) const noexcept {
-  return std::equal(index_, index_ + plan_.part.rank(), element);
+  return std::equal(index_.begin(), index_.end(), element);
 }
 
 std::size_t footprint_check::nearest_position(const std::size_t* element) const noexcept {

@@ -1,26 +1,35 @@
 #pragma once
 
 #include "task/loop/member_plan.hpp"
-#include "task/loop_run/array_block.hpp"
+#include "task/loop_run/index_entries.hpp"
 
 #include <string>
-#include <vector>
 
 namespace ferry::detail {
 
 /// What one footprint allows the index at hand, in a checked run.
 class footprint_check {
  public:
-  /// `index` is where the run keeps the index at hand. `source` is the check of the footprint that gives the indices.
-  footprint_check(const member_plan& plan, const footprint& checked, const array_block& memory,
-                  const std::size_t* index, footprint_check* source);
+  /// `source` gives its indices, if it is scattered.
+  footprint_check(const member_plan& plan, const footprint& checked, const array_block& memory, current_index index,
+                  index_entries* source);
+  footprint_check(const footprint_check&) = delete;
+  footprint_check& operator=(const footprint_check&) = delete;
 
   /// Whether it needs `begin_index`.
-  [[nodiscard]] bool follows_indices() const noexcept;
-  void begin_index();
+  [[nodiscard]] bool follows_indices() const noexcept {
+    return used.kind == footprint_kind::between || used.kind == footprint_kind::covering;
+  }
 
-  /// Has a view let through what it can tell by itself to be allowed. The window changes with `begin_index`.
-  void open_window(access_checker& of_view) noexcept;
+  /// After that of its source.
+  void begin_index() {
+    if (used.kind == footprint_kind::covering) return cover_index();
+    set_axis(0, source_->interval());
+  }
+
+  /// Has a view let through what it can tell by itself to be allowed. Of the members of a union, its window takes
+  /// the first box and the first rows.
+  void open_window(access_window& of_view) noexcept;
 
   [[nodiscard]] bool is_in_array(const std::size_t* element) const noexcept {
     for (std::size_t axis = 0; axis < rank_; ++axis) {
@@ -30,8 +39,8 @@ class footprint_check {
   }
 
   /// For an element of the array.
-  [[nodiscard]] bool allows(const std::size_t* element) {
-    return used.kind == footprint_kind::through ? source_->lists(element[0]) : is_in_box(element);
+  [[nodiscard]] bool allows(const std::size_t* element) const noexcept {
+    return rows_ != nullptr ? rows_->contains(element[0]) : is_in_box(element);
   }
 
   [[nodiscard]] bool is_own(const std::size_t* element) const noexcept;
@@ -56,33 +65,25 @@ class footprint_check {
 
  private:
   [[nodiscard]] bool is_in_box(const std::size_t* element) const noexcept;
-  [[nodiscard]] box index_as_box() const noexcept;
-  [[nodiscard]] bool lists(std::size_t row);
+  void cover_index();
   void set_box(const box& allowed) noexcept;
-  void load_entries();
-  void load_rows(std::span<const std::size_t> first, std::size_t count);
-  void load_box(const box& elements);
-  void load_run(std::size_t position, std::size_t count);
+
+  void set_axis(std::size_t axis, index_interval allowed) noexcept {
+    window_->below[axis] = 0 - allowed.begin;
+    window_->count[axis] = allowed.size();
+  }
 
   const member_plan& plan_;
-  const std::size_t* index_;
-  footprint_check* source_;
+  current_index index_;
+  const index_entries* source_;
+  const row_set* rows_ = nullptr;  ///< What `through` allows.
   std::size_t rank_;
   placed_view place_;
-  std::size_t first_dense_axis_;  ///< From here on, the slice has no gaps in the block.
 
-  // The allowed box, in the terms of a window.
-  axis_numbers corner_{};
-  const std::size_t* centre_ = corner_.data();
-  axis_numbers below_{};
-  axis_numbers count_{};
+  // What the others allow.
+  access_window own_window_;
+  access_window* window_ = &own_window_;  ///< Or the view's.
   box covered_by_part_;
-  access_checker* window_ = nullptr;
-
-  // Of an index array: the entries of the index at hand.
-  entry_list entries_;
-  std::vector<std::size_t> entry_room_;
-  std::vector<std::size_t> sorted_entries_;  ///< Only once a long list has been searched.
 
   // How far from its index a stray access has been.
   axis_numbers furthest_{};

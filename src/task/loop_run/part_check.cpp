@@ -28,18 +28,34 @@ part_check::part_check(const member_plan& plan, std::span<const array_block> blo
     first_touches_[array] = map_zeroes(blocks[array].bounds.size() * sizeof(std::uint64_t));
     may_conflict_ = true;
   }
-  auto next_view = views.begin();
+  placed_view* next_view = views.data();
+  std::vector<index_entries*> sources;  // By footprint.
   for (const footprint& used : plan.loop.footprints) {
-    footprint_check* const source = used.is_scattered() ? &footprints_[used.indices] : nullptr;
-    footprint_check& added = footprints_.emplace_back(plan, used, blocks[used.array], index, source);
-    if (added.follows_indices()) following_.push_back(&added);
-    if (used.access == loop_access::index) continue;
+    index_entries* const source = used.is_scattered() ? sources[used.indices] : nullptr;
+    if (used.access == loop_access::index) {
+      sources.push_back(&entries_.emplace_back(used, blocks[used.array], index_at_hand(), source));
+    } else {
+      sources.push_back(nullptr);
+      add_footprint(used, source, next_view);
+    }
+  }
+  for (index_entries& each : entries_) {
+    if (each.follows_indices()) following_entries_.push_back(&each);
+  }
+  needs_begin_index = may_conflict_ || !following_entries_.empty() || !following_footprints_.empty();
+  needs_end_index = may_conflict_;
+}
+
+void part_check::add_footprint(const footprint& used, index_entries* source, placed_view*& next_view) {
+  footprint_check& added = footprints_.emplace_back(plan_, used, blocks_[used.array], index_at_hand(), source);
+  if (added.follows_indices()) following_footprints_.push_back(&added);
+  if (used.has_view()) {
     view_check& view = views_.emplace_back(*this, added, *next_view++, first_touches_[used.array].as<std::uint64_t>());
     view.view.layout.checker = &view;
-    view.centre = index;
-    if (view.touches == nullptr) added.open_window(view);
+  } else {
+    views_.back().members.push_back(&added);
   }
-  follows_indices = may_conflict_ || !following_.empty();
+  if (views_.back().touches == nullptr) added.open_window(views_.back());
 }
 
 void part_check::start() {
@@ -68,13 +84,15 @@ std::size_t part_check::index_position() const noexcept {
   return position;
 }
 
-void part_check::begin_index() {
+[[gnu::flatten]] void part_check::begin_index() {
   if (may_conflict_) position_ = index_position();
-  for (footprint_check* each : following_) each->begin_index();
+  for (index_entries* each : following_entries_) each->begin_index();
+  for (footprint_check* each : following_footprints_) each->begin_index();
 }
 
 void* part_check::view_check::examine(const std::size_t* element) {
-  if (!footprint.is_in_array(element) || !footprint.allows(element)) return run.note_stray(*this, element);
+  const auto allows = [element](const footprint_check* member) { return member->allows(element); };
+  if (!footprint.is_in_array(element) || std::ranges::none_of(members, allows)) return run.note_stray(*this, element);
   const std::size_t position = footprint.position_in_block(element);
   if (touches != nullptr) return run.note_touch(*this, element, position);
   return footprint.block.data + position * footprint.block.shape->element_size;
@@ -109,7 +127,7 @@ void* part_check::note_stray(view_check& view, const std::size_t* element) {
   }
   if (++strays_ > most_strays) std::rethrow_exception(stray_error());
   view.footprint.note_stray(element);
-  follows_indices = true;
+  needs_end_index = true;
   const bool has_values = block.data != nullptr && !block.bounds.empty();
   return copy_of(has_values ? block.data + view.footprint.nearest_position(element) * size : nullptr, size);
 }
@@ -141,7 +159,7 @@ void part_check::note_change(const watched_element& changed) {
   if (!changed.may_change && !conflict_) {
     const std::string& name = checked.block.shape->name;
     conflict_ = std::make_exception_ptr(
-        make_error("index ", describe_index({index, plan_.part.rank()}), " of the loop ", plan_.loop.name, " writes ",
+        make_error("index ", describe_index(index_at_hand()), " of the loop ", plan_.loop.name, " writes ",
                    describe_element(name, index_at(changed.position, checked.block.bounds)), ", but with ",
                    plan_.loop.spell(checked.used),
                    " it may write only its own element. Add to it through a ferry::accumulator, or say what each index "
@@ -155,7 +173,6 @@ void part_check::note_change(const watched_element& changed) {
 
 void part_check::end_index() {
   constexpr std::size_t enough_to_see_a_pattern = 4096;
-  if (!may_conflict_ && !first_stray_) return;
   for (const watched_element& each : watched_) {
     if (std::memcmp(each.given, each.before, each.view->footprint.block.shape->element_size) != 0) note_change(each);
   }
@@ -167,6 +184,17 @@ void part_check::end_index() {
   if (conflict_) std::rethrow_exception(conflict_);
 }
 
+/// The view's footprint, and a sentence on one that would fit.
+std::string part_check::describe_footprint(const view_check& view) const {
+  std::string spelled;
+  for (const footprint_check* each : view.members) {
+    spelled += concat(spelled.empty() ? "" : ", ", plan_.loop.spell(each->used));
+  }
+  if (view.members.size() == 1) return concat(spelled, ". ", view.footprint.describe_remedy());
+  return concat("ferry::union_of(", spelled, "). Add a footprint that has it to the union; or ferry::whole(",
+                view.footprint.block.shape->name, ") would fit");
+}
+
 std::exception_ptr part_check::stray_error() const {
   if (!first_stray_) return nullptr;
   const footprint_check& checked = first_stray_->view->footprint;
@@ -174,8 +202,8 @@ std::exception_ptr part_check::stray_error() const {
       concat("index ", describe_index(first_stray_->index), " of the loop ", plan_.loop.name, " ",
              verb_for(checked.used.access), " ", describe_element(checked.block.shape->name, first_stray_->element));
   if (checked.is_in_array(first_stray_->element.data())) {
-    return std::make_exception_ptr(make_error(access, ", outside its footprint, ", plan_.loop.spell(checked.used), ". ",
-                                              checked.describe_remedy()));
+    return std::make_exception_ptr(
+        make_error(access, ", outside its footprint, ", describe_footprint(*first_stray_->view)));
   }
   return std::make_exception_ptr(
       make_error(access, ", outside ", describe_box(checked.block.shape->name, checked.used.extents()),

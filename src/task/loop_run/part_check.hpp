@@ -41,6 +41,7 @@ class part_check final : public run_checker {
 
     part_check& run;
     footprint_check& footprint;
+    std::vector<const footprint_check*> members{&footprint};  ///< More than that one, for a union.
     placed_view& view;
     std::uint64_t* touches;  ///< Null unless indices may conflict in its array.
   };
@@ -66,17 +67,22 @@ class part_check final : public run_checker {
     std::optional<marked_slice> marks;
   };
 
+  void add_footprint(const footprint& used, index_entries* source, placed_view*& next_view);
+  [[nodiscard]] std::string describe_footprint(const view_check& view) const;
   void* note_stray(view_check& view, const std::size_t* element);
   void* note_touch(view_check& view, const std::size_t* element, std::size_t position);
   void note_change(const watched_element& changed);
   void note_conflict(const view_check& view, std::size_t position, std::size_t writer, std::size_t other);
   std::byte* copy_of(const std::byte* element, std::size_t size);
+  [[nodiscard]] current_index index_at_hand() const noexcept { return {index, plan_.part.rank()}; }
   [[nodiscard]] std::size_t index_position() const noexcept;
 
   const member_plan& plan_;
   std::span<const array_block> blocks_;
+  std::deque<index_entries> entries_;
   std::deque<footprint_check> footprints_;
-  std::vector<footprint_check*> following_;
+  std::vector<index_entries*> following_entries_;
+  std::vector<footprint_check*> following_footprints_;
   std::deque<view_check> views_;
 
   /// By array, for each element of its block: 0, or twice one more than the first index to touch it, plus 1 if that has

@@ -10,38 +10,38 @@ namespace ferry::detail {
 
 struct view_access;
 
-/// The entries of an index array that belong to the index at hand.
-struct entry_list {
-  const std::size_t* first = nullptr;
-  std::size_t count = 0;
+/// The slots of a hash table of rows. A slot has a row plus `base`, and is free if it has less than `base`.
+struct row_slots {
+  [[nodiscard, gnu::always_inline]] std::size_t first_slot_of(std::size_t row) const noexcept {
+    constexpr std::size_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+    return row * golden_ratio >> shift;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool has_in_first_slot(std::size_t row) const noexcept {
+    return slots[first_slot_of(row)] == row + base;
+  }
+
+  std::size_t* slots = nullptr;
+  std::size_t base = 1;
+  std::size_t shift = 0;
+};
+
+/// Elements that the index at hand may touch, if they lie in the array: a box, and some rows.
+struct access_window {
+  static constexpr std::size_t origin[box::max_rank]{};
+
+  // Along each axis, the box has `count` indices, and starts `below` before `centre`.
+  const std::size_t* centre = origin;
+  std::size_t below[box::max_rank]{};
+  std::size_t count[box::max_rank]{};
+  const row_slots* rows = nullptr;
 };
 
 /// Watches one view in a checked run. An access within its window needs no closer look.
-class access_checker {
+class access_checker : public access_window {
  public:
   /// Returns the element, or a copy of one if the access must not reach the array.
   virtual void* examine(const std::size_t* index) = 0;
-
-  // Along each axis, the window has `count` indices, and starts `below` before `centre`.
-  const std::size_t* centre = nullptr;
-  std::size_t below[box::max_rank]{};
-  std::size_t count[box::max_rank]{};
-  const entry_list* rows = nullptr;  ///< If set, the window has only those along its first axis.
-  std::size_t last_found = 0;        ///< Among them.
-
-  /// A kernel mostly goes through its entries in their order, so it looks only a little way on.
-  bool finds_row(std::size_t row) noexcept {
-    constexpr std::size_t few = 8;
-    const auto [entries, entry_count] = *rows;
-    std::size_t next = last_found;
-    for (std::size_t left = entry_count < few ? entry_count : few; left != 0; --left, ++next) {
-      if (next >= entry_count) next = 0;
-      if (entries[next] != row) continue;
-      last_found = next;
-      return true;
-    }
-    return false;
-  }
 
  protected:
   ~access_checker() = default;
@@ -52,7 +52,9 @@ struct view_layout {
   template <class T, class... Indices>
   FERRY_INLINE T* find(T* origin, Indices... indices) const {
 #if !defined(__CUDA_ARCH__)
-    if (checker != nullptr && !is_in_window(indices...)) return static_cast<T*>(examine(checker, indices...));
+    if (checker != nullptr && !is_in_window(indices...)) [[unlikely]] {
+      return static_cast<T*>(examine(checker, indices...));
+    }
 #endif
     std::size_t axis = 0;
     std::size_t position = 0;
@@ -60,20 +62,21 @@ struct view_layout {
     return origin + static_cast<std::ptrdiff_t>(position);
   }
 
-  template <class... Indices>
-  [[nodiscard, gnu::always_inline]] bool is_in_window(Indices... indices) const noexcept {
-    std::size_t axis = 0;
-    bool is_in = true;
-    ((is_in = is_in && indices < extents[axis] &&
-              indices - checker->centre[axis] + checker->below[axis] < checker->count[axis],
-      ++axis),
-     ...);
-    const std::size_t index[] = {indices...};
-    return is_in && (checker->rows == nullptr || checker->finds_row(index[0]));
+  template <class... Inner>
+  [[nodiscard, gnu::always_inline]] bool is_in_window(std::size_t row, Inner... inner) const noexcept {
+    [[maybe_unused]] std::size_t axis = 0;
+    if (!((row < extents[0]) && ... && (inner < extents[++axis]))) return false;
+    axis = 0;
+    if ((is_in_box(0, row) && ... && is_in_box(++axis, inner))) return true;
+    return checker->rows != nullptr && checker->rows->has_in_first_slot(row);
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_in_box(std::size_t axis, std::size_t index) const noexcept {
+    return index - checker->centre[axis] + checker->below[axis] < checker->count[axis];
   }
 
   template <class... Indices>
-  [[gnu::always_inline]] static void* examine(access_checker* by, Indices... indices) {
+  [[gnu::noinline, gnu::cold]] static void* examine(access_checker* by, Indices... indices) {
     const std::size_t index[] = {indices...};
     return by->examine(index);
   }

@@ -21,6 +21,10 @@ inline constexpr std::size_t footprints_in<through_footprint<T, Rank, Indices>> 
 template <class T, std::size_t Rank, class Start>
 inline constexpr std::size_t footprints_in<between_footprint<T, Rank, Start>> = 2;
 
+template <class First, class Second>
+inline constexpr std::size_t footprints_in<union_footprint<First, Second>> =
+    footprints_in<First> + footprints_in<Second>;
+
 template <class... Held>
 inline constexpr std::size_t footprints_in<field_pack<Held...>> =
     (std::size_t{0} + ... + footprints_in<std::remove_cvref_t<Held>>);
@@ -114,6 +118,13 @@ struct footprint_adder {
   template <class T, std::size_t Rank>
   static std::size_t add(outgoing_loop& loop, const whole_footprint<T, Rank>& given, loop_access access) {
     return loop.add(argument_for(given.part, footprint_kind::whole, access));
+  }
+
+  template <class First, class Second>
+  static std::size_t add(outgoing_loop& loop, const union_footprint<First, Second>& given, loop_access access) {
+    const std::size_t first = add(loop, given.first, access);
+    add(loop, given.second, loop_access::read_too);
+    return first;
   }
 };
 

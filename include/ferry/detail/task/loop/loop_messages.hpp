@@ -35,7 +35,8 @@ enum class loop_access : std::uint8_t {
   write,  ///< And read.
   overwrite,
   accumulate,
-  index,  ///< It gives another footprint its indices, and the kernel has no view of it.
+  index,     ///< It gives another footprint its indices, and the kernel has no view of it.
+  read_too,  ///< A later member of a union. The kernel reads it through the view of the first.
 };
 
 /// The numbers of an index array or an accumulator.
