@@ -34,16 +34,6 @@ void* place_for_huge_pages(std::size_t size) noexcept {
   return static_cast<std::byte*>(room) + (round_up(address, huge_page) - address);
 }
 
-/// Most systems give them unasked only to private memory. A collapse needs one small page in each to start from.
-void ask_for_huge_pages(const mapping& part) noexcept {
-  madvise(part.data(), part.size(), MADV_HUGEPAGE);
-  const std::size_t size = part.size() / huge_page * huge_page;
-  for (std::size_t offset = 0; offset < size; offset += huge_page) {
-    if (madvise(part.data() + offset, 1, madvise_populate_write) != 0) return;
-  }
-  madvise(part.data(), size, madvise_collapse);
-}
-
 std::uint64_t file_size_limit() noexcept {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
@@ -210,8 +200,20 @@ mapping shared_file::map(std::uint64_t offset, std::size_t size) const {
   return {data, size};
 }
 
+/// Most systems give them unasked only to private memory. A collapse needs one small page in each to start from.
+void shared_file::ask_for_huge_pages(std::span<std::byte> mapped) noexcept {
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(mapped.data())) % huge_page;
+  if (mapped.size() < skipped + huge_page) return;
+  const std::span whole_pages = mapped.subspan(skipped, (mapped.size() - skipped) / huge_page * huge_page);
+  for (std::size_t offset = 0; offset < whole_pages.size(); offset += huge_page) {
+    if (madvise(&whole_pages[offset], 1, madvise_populate_write) != 0) return;
+  }
+  madvise(whole_pages.data(), whole_pages.size(), madvise_collapse);
+}
+
 void shared_file::commit(std::uint64_t offset, const mapping& part) const {
-  ask_for_huge_pages(part);
+  madvise(part.data(), part.size(), MADV_HUGEPAGE);
+  ask_for_huge_pages({part.data(), part.size()});
   if (madvise(part.data(), part.size(), madvise_populate_write) == 0) return;
   if (const int failure = allocate(descriptor_, offset, part.size())) {
     throw make_error("cannot allocate ", describe_bytes(part.size()), ": ", describe_errno(failure));

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace ferry::detail {
@@ -57,6 +58,9 @@ class shared_file {
 
   /// Backs a mapped part with memory now, so that the node's free memory shows it.
   void commit(std::uint64_t offset, const mapping& part) const;
+
+  /// Backs the whole huge pages within some mapped bytes with such pages, if the system can. The content stays.
+  static void ask_for_huge_pages(std::span<std::byte> mapped) noexcept;
 
   /// Frees the memory of a part, in every process. It reads as zeros afterwards.
   void discard(std::uint64_t offset, std::size_t size) const noexcept;

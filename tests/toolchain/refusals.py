@@ -138,6 +138,7 @@ CASES = [
     (LOOP, "ferry::union_of(a, ferry::array<long>());", "footprints of one array"),
     (LOOP, "ferry::union_of(a, a, ferry::out(a));", "takes no ferry::out"),
     (LOOP, "ferry::through(a, ferry::union_of(a, a));", "no union for its indices"),
+    (WRITER, "g.parallel_for(1, fn<k>, ferry::union_of(a, a));", "fills a view of const"),
     (LOOP, "g.parallel_for(1, [](size_t, auto) {}, a);", "declares the types"),
     (LOOP + "void k(size_t, size_t, view<int>);", "g.parallel_for({1, 1}, fn<k>, a);", "fewer dimensions"),
     (LOOP + "void k(size_t, std::span<int>);", "g.parallel_for(1, fn<k>, a);", "Spans and tiles are for"),

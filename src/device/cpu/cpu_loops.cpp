@@ -59,6 +59,15 @@ bool may_be_long(loop_size size, loop_history& history) noexcept {
          size.indices > std::atomic_ref(history.short_up_to).load(std::memory_order_relaxed);
 }
 
+/// Whether the loop will be over so soon that it need not look for cores again.
+bool is_brief(loop_size size, loop_history& history) noexcept {
+  constexpr double brief_nanoseconds = 200e3;
+  const double expected = history.nanoseconds_per_index * static_cast<double>(size.indices);
+  return expected != 0 && expected < brief_nanoseconds &&
+         std::atomic_ref(history.epoch).load(std::memory_order_relaxed) ==
+             loop_timing_epoch.load(std::memory_order_relaxed);
+}
+
 /// One part for each core. Now and then it checks that the loop is still short.
 void run_evenly(const loop_work& work, loop_size size, loop_history& history, std::size_t share) {
   constexpr unsigned runs_per_timing = 64;
@@ -88,7 +97,8 @@ void run_alone(const kernel_site& site, loop_size size, loop_runner run, const v
   const loop_work work(run, body);
   const std::size_t cores =
       size.items > share && may_be_long(size, history) ? std::max(share, cores_within_reach()) : 1;
-  if (cores > 1) {
+  const bool stays_alone = cores > 1 && share == 1 && is_brief(size, history) && idle_cores() <= 0;
+  if (cores > 1 && !stays_alone) {
     run_balanced(work, size, history, share, threads_for(cores));
   } else {
     run_evenly(work, size, history, share);

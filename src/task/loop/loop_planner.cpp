@@ -192,6 +192,7 @@ void loop_planner::add_run(loop_plan& plan, const loop_description& loop, std::s
   for (std::size_t array = 0; array < loop.arrays.size(); ++array) {
     add_contributions(plan, loop, demands, array);
     note_sharing(plan, loop, demands, array);
+    note_density(plan, demands, array);
   }
   for (std::size_t array = 0; array < plan.after.size(); ++array) {
     distribution& after = plan.after[array];
@@ -206,6 +207,18 @@ void loop_planner::add_run(loop_plan& plan, const loop_description& loop, std::s
     plan.members[member].aim = member_plan::purpose::run;
     plan.members[member].part = parts[member];
     find_inside(plan, loop, demands[member], member);
+  }
+}
+
+void loop_planner::note_density(loop_plan& plan, const demand_table& demands, std::size_t array) const {
+  for (const std::vector<std::size_t>& of_space : members_by_space_) {
+    if (of_space.empty() || is_device(of_space.front())) continue;
+    index_set by_node;
+    for (const std::size_t member : of_space) by_node |= demands[member][array].touched;
+    if (2 * by_node.size() < by_node.bounds().size()) continue;
+    for (const std::size_t member : of_space) {
+      plan.members[member].arrays[array].dense = demands[member][array].touched.bounds();
+    }
   }
 }
 

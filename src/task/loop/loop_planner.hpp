@@ -58,6 +58,7 @@ class loop_planner {
   [[nodiscard]] std::vector<int> sources_for(int space) const;
   void add_contributions(loop_plan& plan, const loop_description& loop, const demand_table& demands,
                          std::size_t array) const;
+  void note_density(loop_plan& plan, const demand_table& demands, std::size_t array) const;
   void find_inside(loop_plan& plan, const loop_description& loop, std::span<const demand> wanted,
                    std::size_t member) const;
   [[nodiscard]] bool is_device(std::size_t member) const noexcept { return members_[member].kind != device::cpu; }

@@ -36,6 +36,7 @@ struct array_plan {
   bool frees = false;       ///< The same, last of all.
   index_set pages;          ///< Those of a `block_layout`.
   index_set touched;        ///< Only for a device, which copies them to the CPU for a checked run.
+  index_interval dense{};   ///< Only for a CPU: the bounds of what it touches, unless its node leaves wide gaps.
   index_set shared;         ///< What a checked run reports, since other parts touch it too.
 
   // Only for an accumulator.

@@ -2,6 +2,7 @@
 #include "task/loop_owner/loop_queue.hpp"
 
 #include "base/text.hpp"
+#include "base/thread_context.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -134,6 +135,8 @@ bool loop_queue::try_to_plan(loop_operation& loop) {
     loop.site->is_admitted = true;
     loop.plan = std::move(next.planned.plan);
     choose_checks(loop);
+    // If this thread now waits, spinning would only keep a member from its core.
+    if (loop.site->least_seconds > long_loop_seconds) this_thread_context().shares_core = true;
     send(loop);
     return true;
   }
@@ -150,7 +153,7 @@ bool loop_queue::try_to_plan(loop_operation& loop) {
 }
 
 bool loop_queue::is_short_on_a_device(const loop_site& site) const noexcept {
-  return site.least_seconds < 200e-6 && stream_.members()[site.cut->members.back()].kind != device::cpu;
+  return site.least_seconds < long_loop_seconds && stream_.members()[site.cut->members.back()].kind != device::cpu;
 }
 
 void loop_queue::choose_checks(loop_operation& loop) const {

@@ -13,6 +13,9 @@
 
 namespace ferry::detail {
 
+/// Beside a loop whose parts take this long together, a message or a launch costs little.
+inline constexpr double long_loop_seconds = 200e-6;
+
 /// The result of a reduction, for the later loops that take its future.
 struct reduced_value {
   std::uint32_t graph = 0;
@@ -101,6 +104,11 @@ class loop_queue {
   [[nodiscard]] std::size_t size() const noexcept { return waiting_.size() + running_.size(); }
   [[nodiscard]] const loop_site* oldest_running() const noexcept {
     return running_.empty() ? nullptr : running_.front().site.get();
+  }
+
+  /// Whether the members have enough to do that later loops may wait to share a message.
+  [[nodiscard]] bool keeps_members_busy() const noexcept {
+    return oldest_running() != nullptr && oldest_running()->least_seconds > long_loop_seconds;
   }
 
   /// Once it is idle.

@@ -1,8 +1,10 @@
 #include "task/loop_run/part_memory.hpp"
 
+#include "base/bits.hpp"
 #include "base/text.hpp"
 #include "runtime/sync/runtime_lock.hpp"
 #include "task/loop_run/messages.hpp"
+#include "transport/shared_file.hpp"
 
 #include <algorithm>
 
@@ -46,10 +48,31 @@ bool part_memory::prepare() {
     const std::size_t offset = place_.device != nullptr ? 0 : block.shape->offset;
     if (region.bytes.size() < offset + block.size()) throw_corrupt("a loop reaches past its array");
     block.data = region.bytes.data() + offset;
-    if (place_.device != nullptr) place_.in_use->push_back({.device_block = region.device_block});
+    if (place_.device != nullptr) {
+      place_.in_use->push_back({.device_block = region.device_block});
+    } else if (const std::span<std::byte> memory = region.bytes; memory.size() >= shared_file::huge_page) {
+      const unlocked while_asking(runtime_lock);
+      ask_for_huge_pages(array, memory);
+    }
   }
   is_prepared_ = true;
   return true;
+}
+
+/// An array takes memory only where it is touched, so it gets them only where a loop makes good use of them.
+void part_memory::ask_for_huge_pages(std::size_t array, std::span<std::byte> memory) {
+  constexpr std::size_t page = shared_file::huge_page;
+  constexpr std::size_t most_remembered = 4096;
+  const array_shape& shape = *blocks_[array].shape;
+  const index_interval dense = plan_.arrays[array].dense;
+  if (dense.size() * shape.element_size < page / 8) return;
+  const std::size_t begin = (shape.offset + dense.begin * shape.element_size) / page * page;
+  const std::size_t end = std::min(round_up(shape.offset + dense.end * shape.element_size, page), memory.size());
+  if (place_.huge_pages.size() > most_remembered) place_.huge_pages.clear();
+  index_set& asked = place_.huge_pages[shape.id];
+  const index_set added = index_set({begin, end}) - asked;
+  for (const index_interval& run : added.runs()) shared_file::ask_for_huge_pages(memory.subspan(run.begin, run.size()));
+  asked |= added;
 }
 
 void part_memory::release() {

@@ -16,8 +16,9 @@ struct member_place {
   accelerator* device = nullptr;
   unit_number unit = cpu_unit;
   int target_id = 0;
-  element_copier copier = nullptr;               ///< For a device. The first loop that it runs brings it.
-  std::vector<pinned_region>* in_use = nullptr;  ///< What its kernels may need until the operation is confirmed.
+  element_copier copier = nullptr;                  ///< For a device. The first loop that it runs brings it.
+  std::vector<pinned_region>* in_use = nullptr;     ///< What its kernels may need until the operation is confirmed.
+  std::map<std::uint64_t, index_set> huge_pages{};  ///< By array: the bytes for which it has asked.
 };
 
 /// Packed elements, on a device or, if that is null, in the CPU's memory.
@@ -67,6 +68,7 @@ class part_memory {
     std::size_t count = 0;
   };
 
+  void ask_for_huge_pages(std::size_t array, std::span<std::byte> memory);
   const selection& select(std::size_t array, const index_set& elements);
   void copy_on_device(std::size_t array, const index_set& elements, packed_place packed, bool gathers);
 

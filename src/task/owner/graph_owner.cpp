@@ -180,7 +180,13 @@ void graph_owner::send_or_keep(bool is_short, double present) {
   };
   const bool continues_burst = present - std::exchange(last_submission_, present) < burst_gap;
   const bool has_only_orders = finished_.empty() && unused_.empty();
-  if (!is_short || !continues_burst || !has_only_orders || !std::ranges::all_of(recipients_, can_wait)) return send();
+  if (!is_short || !continues_burst || !has_only_orders || !std::ranges::all_of(recipients_, can_wait)) {
+    const auto is_far = [this](int process) { return !messages.shares_memory_with(process); };
+    const bool takes_long = std::ranges::any_of(recipients_, is_far);
+    send();
+    if (takes_long) last_submission_ = graph_state::clock();  // It would break any burst.
+    return;
+  }
   keeps_orders_.store(true, std::memory_order_relaxed);
   messages.has_kept_back.store(true, std::memory_order_release);
 }

@@ -56,6 +56,10 @@ class array_binding {
       static_assert(never<Argument>,
                     "ferry: ferry::whole is not for a view that writes. Take a view<const T> to read, or an "
                     "accumulator to add, or say what an index writes with ferry::through or ferry::covering.");
+    } else if constexpr (is_union_footprint<Argument> && Access != loop_access::read) {
+      static_assert(never<Argument>,
+                    "ferry: ferry::union_of fills a view of const elements. To write or add, take another parameter "
+                    "with a footprint of its own.");
     } else if constexpr (has_use_mode<Argument, use_mode::out> && Access != loop_access::write) {
       static_assert(never<Argument>, "ferry: ferry::out fills a view that writes. Pass the array itself.");
     } else if constexpr (has_use_mode<Argument, use_mode::in> && Access != loop_access::read) {
@@ -71,22 +75,24 @@ class array_binding {
     footprint_adder<LoopRank>::add(loop, given, Access);
   }
 
-  array_binding(incoming_loop& loop) noexcept : array_binding(loop.next_view()) {}
+  array_binding(incoming_loop& loop) noexcept : array_binding(loop, loop.next_view()) {}
 
   template <run_mode Mode>
   [[nodiscard]] FERRY_INLINE view<T, Rank> get() const noexcept {
     view_layout<Rank> layout = layout_;
     if constexpr (Mode != run_mode::checked) layout.checker = nullptr;
-    return view_access::make(data_ + offset_, layout);
+    return view_access::make(Mode == run_mode::on_device ? data_ + offset_ : data_, layout);
   }
 
  protected:
-  explicit array_binding(const placed_view& placed) noexcept
-      : data_(reinterpret_cast<T*>(placed.data)), offset_(placed.offset), layout_(layout_in<Rank>(placed)) {}
+  array_binding(const incoming_loop& loop, const placed_view& placed) noexcept
+      : data_(reinterpret_cast<T*>(placed.data)), offset_(placed.offset), layout_(layout_in<Rank>(placed)) {
+    if (loop.wanted != incoming_loop::request::run_on_device) data_ += offset_;
+  }
 
  private:
   T* data_;
-  std::ptrdiff_t offset_;
+  std::ptrdiff_t offset_;  ///< Kept apart only for a device, whose kernels hold no address outside its memory.
   view_layout<Rank> layout_;
 };
 
@@ -94,7 +100,7 @@ template <class T, std::size_t Rank>
 class out_binding : public array_binding<T, Rank, loop_access::write> {
  public:
   out_binding(incoming_loop& loop) noexcept
-      : array_binding<T, Rank, loop_access::write>(with_fields(loop.next_view())) {}
+      : array_binding<T, Rank, loop_access::write>(loop, with_fields(loop.next_view())) {}
 
  private:
   static const placed_view& with_fields(placed_view& placed) noexcept {
@@ -108,7 +114,7 @@ class accumulator_binding : public array_binding<T, Rank, loop_access::accumulat
   using elements = array_binding<T, Rank, loop_access::accumulate>;
 
  public:
-  accumulator_binding(incoming_loop& loop) noexcept : accumulator_binding(loop.next_view()) {}
+  accumulator_binding(incoming_loop& loop) noexcept : accumulator_binding(loop, loop.next_view()) {}
 
   template <run_mode Mode>
   [[nodiscard]] FERRY_INLINE accumulator<T, Rank> get() const noexcept {
@@ -118,8 +124,8 @@ class accumulator_binding : public array_binding<T, Rank, loop_access::accumulat
   }
 
  private:
-  explicit accumulator_binding(const placed_view& placed) noexcept
-      : elements(placed),
+  accumulator_binding(const incoming_loop& loop, const placed_view& placed) noexcept
+      : elements(loop, placed),
         first_owned_(placed.rules.first_owned),
         owned_bytes_(placed.rules.owned_bytes),
         sink_(placed.rules.sink) {}

@@ -88,15 +88,7 @@ struct each_index {
   template <bool IsIndependent, class Kernel>
   void run(incoming_loop& loop, const Kernel& kernel) const {
     const range<Rank> indices = range_of<Rank>(*loop.indices);
-    share_out(loop, indices.size(), [&](loop_part part) {
-      for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
-        if constexpr (IsIndependent) {
-          run_row(kernel, begin, end, outer...);
-        } else {
-          run_row_in_order(kernel, begin, end, outer...);
-        }
-      });
-    });
+    share_out(loop, indices.size(), [&](loop_part part) { run_rows<IsIndependent>(kernel, indices, part); });
   }
 
   template <class Launcher, class Kernel>
@@ -105,11 +97,17 @@ struct each_index {
   }
 
  private:
-  template <class Kernel, class... Outer>
-  [[gnu::flatten]] static void run_row_in_order(const Kernel& shared, std::size_t begin, std::size_t end,
-                                                Outer... outer) {
+  /// All in one function, so that little is left to set up for each row.
+  template <bool IsIndependent, class Kernel>
+  [[gnu::flatten]] static void run_rows(const Kernel& shared, const range<Rank>& indices, loop_part part) {
     held_locally<Kernel> kernel = shared;
-    for (std::size_t i = begin; i < end; ++i) kernel(outer..., i);
+    for_each_row(indices, part, [&](std::size_t begin, std::size_t end, auto... outer) {
+      if constexpr (IsIndependent) {
+        run_row(kernel, begin, end, outer...);
+      } else {
+        for (std::size_t i = begin; i < end; ++i) kernel(outer..., i);
+      }
+    });
   }
 };
 
