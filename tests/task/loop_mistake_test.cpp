@@ -84,6 +84,29 @@ TEST_F(graph_loops, each_dimension_has_its_own_width) {
   });
 }
 
+FERRY_KERNEL inline void read_aside(size_t i, size_t j, view<const number, 2> from, view<number, 2> to, size_t at_i,
+                                    size_t at_j, int down, int right) {
+  const bool strays = i == at_i && j == at_j;
+  to(i, j) = strays ? from(i + static_cast<size_t>(down), j + static_cast<size_t>(right)) : from(i, j);
+}
+
+TEST_F(graph_loops, a_halo_ends_at_its_width_and_at_each_side_of_its_array) {
+  const auto expect = [](size_t i, size_t j, int down, int right, const char* text) {
+    expect_mistake({text}, [=](ferry::graph& graph) {
+      const auto plate = graph.array<number>("plate", 10, 10);
+      return graph.parallel_for({10, 10}, fn<read_aside>, around(plate, 2), graph.array<number>(10, 10), i, j, down,
+                                right);
+    });
+  };
+  expect(5, 1, 0, -2, "plate(5, -1), outside plate[");
+  expect(5, 8, 0, 2, "plate(5, 10), outside plate[");
+  expect(1, 5, -2, 0, "plate(-1, 5), outside plate[");
+  expect(8, 5, 2, 0, "plate(10, 5), outside plate[");
+  expect(5, 1, 0, 3, "plate(5, 4), outside its footprint");
+  expect(5, 5, 0, -3, "plate(5, 2), outside its footprint");
+  expect(5, 5, -3, 0, "plate(2, 5), outside its footprint");
+}
+
 TEST_F(graph_loops, a_read_of_what_only_another_index_names_is_named) {
   expect_mistake({"read_astray", "density", "17003", "through"}, [](ferry::graph& graph) {
     return graph.parallel_for(many, fn<read_astray>, through(density(graph), own_places(graph)), result(graph), 5);

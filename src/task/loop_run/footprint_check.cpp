@@ -30,24 +30,40 @@ footprint_check::footprint_check(const member_plan& plan, const footprint& check
   set_box(used.extents());
   if (used.kind == footprint_kind::through) rows_ = &source->keep_rows(used.slice.extent(0));
   if (used.kind == footprint_kind::covering) covered_by_part_ = used.boxes_for(plan.part).front();
-  if (used.kind != footprint_kind::own && used.kind != footprint_kind::around) return;
-  window_->centre = index.data();
-  for (std::size_t axis = 0; axis < index.size(); ++axis) {
-    window_->below[axis] = used.widths[axis];
-    window_->count[axis] = 2 * used.widths[axis] + 1;
-  }
+  own_window_.width = used.widths[index.size() - 1];
+}
+
+std::optional<index_step> footprint_check::step() noexcept {
+  if (used.kind == footprint_kind::between) return step_of<&footprint_check::follow_starts>(*this);
+  if (used.kind == footprint_kind::covering) return step_of<&footprint_check::cover_index>(*this);
+  return std::nullopt;
 }
 
 void footprint_check::open_window(access_window& of_view) noexcept {
-  if (rows_ != nullptr && of_view.rows == nullptr) of_view.rows = &rows_->table();
+  if (rows_ != nullptr && of_view.rows == &no_rows) of_view.rows = &rows_->table();
   if (rows_ != nullptr || of_view.count[0] != 0) return;
   own_window_.rows = of_view.rows;
   of_view = own_window_;
   window_ = &of_view;
 }
 
+index_interval footprint_check::place_window() noexcept {
+  for (std::size_t axis = 0; axis < index_.size(); ++axis) {
+    const std::size_t end = std::min(index_[axis] + used.widths[axis] + 1, place_.layout.extents[axis]);
+    set_axis(axis, {std::min(index_[axis] - std::min(index_[axis], used.widths[axis]), end), end});
+  }
+  const std::size_t extent = place_.layout.extents[index_.size() - 1];
+  const index_interval clear_of_ends{window_->width, extent - std::min(extent, window_->width)};
+  return index_.back() >= clear_of_ends.begin && index_.back() < clear_of_ends.end ? clear_of_ends : index_interval{};
+}
+
 void footprint_check::set_box(const box& allowed) noexcept {
   for (std::size_t axis = 0; axis < allowed.rank(); ++axis) set_axis(axis, allowed[axis]);
+}
+
+void footprint_check::follow_starts() noexcept {
+  const std::size_t end = std::min(source_->interval().end, place_.layout.extents[0]);
+  set_axis(0, {std::min(source_->interval().begin, end), end});
 }
 
 void footprint_check::cover_index() {
@@ -56,11 +72,15 @@ void footprint_check::cover_index() {
 }
 
 bool footprint_check::is_in_box(const std::size_t* element) const noexcept {
-  for (std::size_t axis = 0; axis < rank_; ++axis) {
-    const std::size_t centre = window_->centre[axis];
-    const std::size_t below = window_->below[axis];
-    if (element[axis] - centre + below < window_->count[axis]) continue;
-    if (!used.is_periodic || wrapped_distance(element[axis], centre, used.slice.extent(axis)) > below) return false;
+  const std::size_t near_axes = is_near_index() ? index_.size() : 0;
+  for (std::size_t axis = 0; axis < near_axes; ++axis) {
+    const std::size_t distance = used.is_periodic
+                                     ? wrapped_distance(element[axis], index_[axis], used.slice.extent(axis))
+                                     : distance_between(element[axis], index_[axis]);
+    if (distance > used.widths[axis]) return false;
+  }
+  for (std::size_t axis = near_axes; axis < rank_; ++axis) {
+    if (element[axis] - window_->first[axis] >= window_->count[axis]) return false;
   }
   return true;
 }

@@ -3,6 +3,7 @@
 #include "task/loop/member_plan.hpp"
 #include "task/loop_run/index_entries.hpp"
 
+#include <optional>
 #include <string>
 
 namespace ferry::detail {
@@ -16,20 +17,18 @@ class footprint_check {
   footprint_check(const footprint_check&) = delete;
   footprint_check& operator=(const footprint_check&) = delete;
 
-  /// Whether it needs `begin_index`.
-  [[nodiscard]] bool follows_indices() const noexcept {
-    return used.kind == footprint_kind::between || used.kind == footprint_kind::covering;
-  }
-
-  /// After that of its source.
-  void begin_index() {
-    if (used.kind == footprint_kind::covering) return cover_index();
-    set_axis(0, source_->interval());
-  }
+  /// What it needs before each index, after the step of its source.
+  std::optional<index_step> step() noexcept;
 
   /// Has a view let through what it can tell by itself to be allowed. Of the members of a union, its window takes
   /// the first box and the first rows.
   void open_window(access_window& of_view) noexcept;
+
+  /// Whether it has a view's window, which slides with the index.
+  [[nodiscard]] bool slides() const noexcept { return window_ != &own_window_ && is_near_index(); }
+
+  /// Puts that around the index at hand. Returns the indices along the last axis to which it may slide from there.
+  index_interval place_window() noexcept;
 
   [[nodiscard]] bool is_in_array(const std::size_t* element) const noexcept {
     for (std::size_t axis = 0; axis < rank_; ++axis) {
@@ -65,11 +64,15 @@ class footprint_check {
 
  private:
   [[nodiscard]] bool is_in_box(const std::size_t* element) const noexcept;
+  [[nodiscard]] bool is_near_index() const noexcept {
+    return used.kind == footprint_kind::own || used.kind == footprint_kind::around;
+  }
+  void follow_starts() noexcept;
   void cover_index();
   void set_box(const box& allowed) noexcept;
 
   void set_axis(std::size_t axis, index_interval allowed) noexcept {
-    window_->below[axis] = 0 - allowed.begin;
+    window_->first[axis] = allowed.begin;
     window_->count[axis] = allowed.size();
   }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace ferry::detail {
 namespace {
@@ -39,16 +40,20 @@ part_check::part_check(const member_plan& plan, std::span<const array_block> blo
       add_footprint(used, source, next_view);
     }
   }
-  for (index_entries& each : entries_) {
-    if (each.follows_indices()) following_entries_.push_back(&each);
-  }
-  needs_begin_index = may_conflict_ || !following_entries_.empty() || !following_footprints_.empty();
+  for (index_entries& each : entries_) add_step(each.step());
+  for (footprint_check& each : footprints_) add_step(each.step());
+  if (may_conflict_) add_step(step_of<&part_check::find_position>(*this));
   needs_end_index = may_conflict_;
+}
+
+void part_check::add_step(const std::optional<index_step>& step) {
+  if (!step) return;
+  const index_step*& link = steps_.empty() ? steps : steps_.back().next;
+  link = &steps_.emplace_back(*step);
 }
 
 void part_check::add_footprint(const footprint& used, index_entries* source, placed_view*& next_view) {
   footprint_check& added = footprints_.emplace_back(plan_, used, blocks_[used.array], index_at_hand(), source);
-  if (added.follows_indices()) following_footprints_.push_back(&added);
   if (used.has_view()) {
     view_check& view = views_.emplace_back(*this, added, *next_view++, first_touches_[used.array].as<std::uint64_t>());
     view.view.layout.checker = &view;
@@ -56,6 +61,9 @@ void part_check::add_footprint(const footprint& used, index_entries* source, pla
     views_.back().members.push_back(&added);
   }
   if (views_.back().touches == nullptr) added.open_window(views_.back());
+  if (!added.slides()) return;
+  sliding_footprints_.push_back(&added);
+  views_.back().next_sliding = std::exchange(sliding, &views_.back());
 }
 
 void part_check::start() {
@@ -76,18 +84,22 @@ void part_check::start() {
   }
 }
 
-std::size_t part_check::index_position() const noexcept {
+void part_check::find_position() noexcept {
   const box& all = plan_.loop.indices;
-  std::size_t position = 0;
-  for (std::size_t axis = 0; axis < all.rank(); ++axis)
-    position = position * all.extent(axis) + index[axis] - all[axis].begin;
-  return position;
+  position_ = 0;
+  for (std::size_t axis = 0; axis < all.rank(); ++axis) {
+    position_ = position_ * all.extent(axis) + index[axis] - all[axis].begin;
+  }
 }
 
-[[gnu::flatten]] void part_check::begin_index() {
-  if (may_conflict_) position_ = index_position();
-  for (index_entries* each : following_entries_) each->begin_index();
-  for (footprint_check* each : following_footprints_) each->begin_index();
+void part_check::place_windows() {
+  index_interval common{0, max_loop_size};
+  for (footprint_check* each : sliding_footprints_) {
+    const index_interval own = each->place_window();
+    common = {std::max(common.begin, own.begin), std::min(common.end, own.end)};
+  }
+  slide_begin = common.begin;
+  slide_count = common.end - std::min(common.begin, common.end);
 }
 
 void* part_check::view_check::examine(const std::size_t* element) {
@@ -108,7 +120,7 @@ std::byte* part_check::copy_of(const std::byte* element, std::size_t size) {
     }
     byte_buffer& piece = copies_[last_piece_];
     const std::size_t start =
-        piece.size() + (0 - reinterpret_cast<std::uintptr_t>(piece.data() + piece.size())) % alignment;
+        piece.size() + ((0 - reinterpret_cast<std::uintptr_t>(piece.data() + piece.size())) & (alignment - 1));
     if (start + size > piece.capacity()) continue;
     piece.resize_within_capacity(start + size);
     std::byte* const copy = piece.data() + start;

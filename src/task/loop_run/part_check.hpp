@@ -21,8 +21,6 @@ class part_check final : public run_checker {
   part_check(const member_plan& plan, std::span<const array_block> blocks, std::span<placed_view> views);
 
   void start() override;
-  void begin_index() override;
-  void end_index() override;
   void finish() override;
 
   /// The error that it has found, if any. It comes before whatever the kernel has thrown since.
@@ -67,7 +65,11 @@ class part_check final : public run_checker {
     std::optional<marked_slice> marks;
   };
 
+  void place_windows() override;
+  void end_index() override;
+
   void add_footprint(const footprint& used, index_entries* source, placed_view*& next_view);
+  void add_step(const std::optional<index_step>& step);
   [[nodiscard]] std::string describe_footprint(const view_check& view) const;
   void* note_stray(view_check& view, const std::size_t* element);
   void* note_touch(view_check& view, const std::size_t* element, std::size_t position);
@@ -75,14 +77,14 @@ class part_check final : public run_checker {
   void note_conflict(const view_check& view, std::size_t position, std::size_t writer, std::size_t other);
   std::byte* copy_of(const std::byte* element, std::size_t size);
   [[nodiscard]] current_index index_at_hand() const noexcept { return {index, plan_.part.rank()}; }
-  [[nodiscard]] std::size_t index_position() const noexcept;
+  void find_position() noexcept;
 
   const member_plan& plan_;
   std::span<const array_block> blocks_;
   std::deque<index_entries> entries_;
   std::deque<footprint_check> footprints_;
-  std::vector<index_entries*> following_entries_;
-  std::vector<footprint_check*> following_footprints_;
+  std::deque<index_step> steps_;
+  std::vector<footprint_check*> sliding_footprints_;
   std::deque<view_check> views_;
 
   /// By array, for each element of its block: 0, or twice one more than the first index to touch it, plus 1 if that has

@@ -21,20 +21,24 @@ struct row_slots {
     return slots[first_slot_of(row)] == row + base;
   }
 
-  std::size_t* slots = nullptr;
+  static constexpr std::size_t free_slots[2]{};
+
+  const std::size_t* slots = free_slots;
   std::size_t base = 1;
-  std::size_t shift = 0;
+  std::size_t shift = 63;
 };
 
-/// Elements that the index at hand may touch, if they lie in the array: a box, and some rows.
-struct access_window {
-  static constexpr std::size_t origin[box::max_rank]{};
+inline constexpr row_slots no_rows;
 
-  // Along each axis, the box has `count` indices, and starts `below` before `centre`.
-  const std::size_t* centre = origin;
-  std::size_t below[box::max_rank]{};
+/// Elements that the index at hand may touch: a box within the array, and some rows as far as they lie in it.
+struct access_window {
+  std::size_t first[box::max_rank]{};
   std::size_t count[box::max_rank]{};
-  const row_slots* rows = nullptr;
+  const row_slots* rows = &no_rows;
+
+  // For one that slides with the index, along the last axis of the loop.
+  std::size_t width = 0;  ///< On each side of the index.
+  access_window* next_sliding = nullptr;
 };
 
 /// Watches one view in a checked run. An access within its window needs no closer look.
@@ -65,14 +69,16 @@ struct view_layout {
   template <class... Inner>
   [[nodiscard, gnu::always_inline]] bool is_in_window(std::size_t row, Inner... inner) const noexcept {
     [[maybe_unused]] std::size_t axis = 0;
-    if (!((row < extents[0]) && ... && (inner < extents[++axis]))) return false;
+    if ((is_in_box(0, row) && ... && is_in_box(++axis, inner))) [[likely]] {
+      return true;
+    }
     axis = 0;
-    if ((is_in_box(0, row) && ... && is_in_box(++axis, inner))) return true;
-    return checker->rows != nullptr && checker->rows->has_in_first_slot(row);
+    const bool is_in_array = ((row < extents[0]) && ... && (inner < extents[++axis]));
+    return is_in_array && checker->rows->has_in_first_slot(row);
   }
 
   [[nodiscard, gnu::always_inline]] bool is_in_box(std::size_t axis, std::size_t index) const noexcept {
-    return index - checker->centre[axis] + checker->below[axis] < checker->count[axis];
+    return index - checker->first[axis] < checker->count[axis];
   }
 
   template <class... Indices>
