@@ -42,7 +42,7 @@ class row_set {
     const std::size_t rows = rows_;
     std::size_t* const slots = slots_.data();
     for (const Integer each : entries) {
-      const auto row = static_cast<std::size_t>(each);
+      const auto row = static_cast<std::size_t>(each);  // NOLINT(bugprone-signed-char-misuse)
       if (row >= rows) continue;
       std::size_t slot = table.first_slot_of(row);
       if (slots[slot] >= table.base) [[unlikely]] {
