@@ -283,6 +283,10 @@ const std::shared_ptr<kernel_errors>& accelerator::errors_of_call(const fiber* s
   return call.errors;
 }
 
+std::shared_ptr<kernel_errors> accelerator::detach_errors() noexcept {
+  return std::move(call_on(this_thread_context().running_fiber).errors);
+}
+
 accelerator::queued_work accelerator::end_call() {
   const fiber* const stack = this_thread_context().running_fiber;
   const scope_exit closed([this, stack] {

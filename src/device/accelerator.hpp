@@ -90,6 +90,9 @@ class accelerator final : public local_device {
   /// After that function, even if it or `begin_call` has thrown. Throws if the device is lost.
   queued_work end_call();
 
+  /// Those of the kernels that this call has started so far, or null. Its later kernels get others.
+  std::shared_ptr<kernel_errors> detach_errors() noexcept;
+
   /// Whether a continuation or a destructor has started a kernel. `end_call`, outside any call, then takes that work.
   [[nodiscard]] bool has_work_outside_calls() const noexcept { return outside_calls_.errors != nullptr; }
 

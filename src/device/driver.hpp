@@ -6,6 +6,7 @@
 
 #include <ferry/detail/base/box.hpp>
 #include <ferry/device.hpp>
+#include <ferry/error.hpp>
 #include <ferry/options.hpp>
 
 #include <cstddef>
@@ -86,6 +87,19 @@ class kernel_errors {
   virtual std::exception_ptr take() = 0;
 };
 
+/// Kernels with their arguments, which a device runs in order for the cost of one launch.
+class kernel_recording {
+ public:
+  kernel_recording() = default;
+  kernel_recording(const kernel_recording&) = delete;
+  kernel_recording& operator=(const kernel_recording&) = delete;
+  /// On any thread. Kernels that are queued still run.
+  virtual ~kernel_recording() = default;
+
+  /// Puts them on the kernel queue, or throws. Each reports to the `kernel_errors` that it was recorded with.
+  virtual void replay() = 0;
+};
+
 enum class memory_kind : std::uint8_t { pageable, page_locked, on_device };
 
 /// A range of addresses of which only some pages have memory. All numbers are bytes, and multiples of the page size.
@@ -140,6 +154,12 @@ class device_driver {
 
   /// Only a back end that asks `accelerator::errors_of_call` needs it.
   virtual std::shared_ptr<kernel_errors> make_kernel_errors() { return nullptr; }
+
+  /// Records the kernels that `launch_all` starts, and runs none. It may start only loops with no result, and must not
+  /// wait. For the thread of the kernel queue. Only a back end that runs loops needs it.
+  virtual std::unique_ptr<kernel_recording> record(const std::function<void()>& /*launch_all*/) {
+    throw error("a device of this kind cannot record kernels");
+  }
 
   /// Makes it the calling thread's device, for user code.
   virtual void make_current() {}

@@ -1,5 +1,5 @@
 # The driver has NVIDIA's file name, so a program that links it, or has its folder in LD_LIBRARY_PATH, gets it instead.
-add_library(simulated_driver SHARED driver.cpp machine.cpp virtual_memory.cpp)
+add_library(simulated_driver SHARED driver.cpp graphs.cpp machine.cpp virtual_memory.cpp)
 set_target_properties(simulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(simulated_driver SYSTEM PUBLIC ${ferry_cuda_include_dir})
 target_compile_features(simulated_driver PUBLIC cxx_std_20)

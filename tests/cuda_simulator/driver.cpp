@@ -85,6 +85,10 @@ CUresult free_after_all_work(void* memory) {
 
 }  // namespace
 
+CUresult enqueue_on(CUstream handle, std::function<void()> body) {
+  return in_stream(handle, [&](CUstream stream, held_lock&) { return enqueue(stream, std::move(body)); });
+}
+
 statistics& counts() {
   static statistics all;
   return all;
@@ -254,7 +258,7 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t size, 
 
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* argument) {
   ++counts().launches;
-  return in_stream(handle, [=](CUstream stream, held_lock&) { return enqueue(stream, [=] { function(argument); }); });
+  return enqueue_on(handle, [=] { function(argument); });
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {

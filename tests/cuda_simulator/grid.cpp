@@ -1,6 +1,7 @@
 #include "grid.hpp"
 
 #include "base/fiber/fiber.hpp"
+#include "machine.hpp"
 #include "simulator.hpp"
 
 #include <cuda.h>
@@ -9,7 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 namespace ferry::detail {
@@ -45,8 +48,10 @@ class grid_runner {
  public:
   void run(dim3 grid, dim3 block, const std::function<void()>& kernel) {
     kernel_ = &kernel;
+    blockDim = block;
+    gridDim = grid;
     block_size_ = std::size_t{block.x} * block.y * block.z;
-    for (std::size_t i = 0; i < std::size_t{grid.x} * grid.y * grid.z; ++i) run_block({{}, at(i, grid), block, grid});
+    for (std::size_t i = 0; i < std::size_t{grid.x} * grid.y * grid.z; ++i) run_block({{}, at(i, grid)});
   }
 
   std::span<const std::uint32_t> exchange(group among, std::uint32_t value) {
@@ -75,7 +80,7 @@ class grid_runner {
 
   void run_block(thread_place where) {
     for (std::size_t number = 0; number < block_size_; ++number) {
-      where.thread = at(number, where.block_size);
+      where.thread = at(number, blockDim);
       running = &waiting_.emplace_back(gpu_thread{where, number, take_stack()});
       const auto body = [](void* runner) noexcept { (*static_cast<grid_runner*>(runner)->kernel_)(); };
       running->stack->start(ferry::detail::this_thread_context(), body, this);
@@ -118,6 +123,16 @@ class grid_runner {
 
 thread_local grid_runner runner;
 
+struct kernel_registry {
+  std::mutex mutex;
+  std::map<void*, kernel_binder> binders;
+};
+
+kernel_registry& kernels() {
+  static auto* const only = new kernel_registry;  // Threads may launch during `exit`.
+  return *only;
+}
+
 bool is_within_limits(dim3 grid, dim3 block) {
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   const bool block_fits = threads != 0 && threads <= max_block_size && block.z <= 64;
@@ -139,6 +154,20 @@ int launch(dim3 grid, dim3 block, void* stream, std::function<void()> kernel) {
   const auto run_once = [](void* whole) { (*std::unique_ptr<queued>(static_cast<queued*>(whole)))(); };
   return cuLaunchHostFunc(static_cast<CUstream>(stream), run_once,
                           new queued([=, kernel = std::move(kernel)] { runner.run(grid, block, kernel); }));
+}
+
+void register_kernel(void* kernel, kernel_binder bind) {
+  const std::lock_guard lock(kernels().mutex);
+  kernels().binders.try_emplace(kernel, bind);
+}
+
+int add_kernel_node(CUgraphNode* added, CUgraph graph, std::span<const CUgraphNode> dependencies, dim3 grid, dim3 block,
+                    void* kernel, void** arguments) {
+  const std::lock_guard lock(kernels().mutex);
+  const auto found = kernels().binders.find(kernel);
+  if (found == kernels().binders.end() || !is_within_limits(grid, block)) return CUDA_ERROR_INVALID_VALUE;
+  return add_node(added, graph, dependencies,
+                  [=, bound = found->second(kernel, arguments)] { runner.run(grid, block, bound); });
 }
 
 }  // namespace simulator

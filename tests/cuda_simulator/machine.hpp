@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming): <cuda.h> has named these three.
@@ -106,5 +107,13 @@ class machine {
 
 /// The calling thread's stack of current contexts.
 std::vector<CUcontext>& current_contexts();
+
+// These two must not have the lock.
+
+/// Fails as a launch on that stream would.
+CUresult enqueue_on(CUstream handle, std::function<void()> body);
+
+CUresult add_node(CUgraphNode* added, CUgraph graph, std::span<const CUgraphNode> dependencies,
+                  std::function<void()> body);
 
 }  // namespace simulator

@@ -84,6 +84,10 @@ class cuda_driver final : public device_driver {
     return std::make_shared<cuda_kernel_errors>(failure_records_);
   }
 
+  std::unique_ptr<kernel_recording> record(const std::function<void()>& launch_all) override {
+    return launcher_.record(launch_all);
+  }
+
   void make_current() override { context_.check(context_.api.cuCtxSetCurrent(context_.handle), "become current"); }
   void push_current() noexcept override { context_.push(); }
   void pop_current() noexcept override { context_.pop(); }

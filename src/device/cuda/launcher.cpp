@@ -89,6 +89,7 @@ bool cuda_launcher::is_idle(CUstream stream) const { return context_.is_ready(co
 
 void cuda_launcher::run(const cuda_job& job, void* result, accelerator& owner) {
   const auto current = context_.enter();
+  if (chain_ != nullptr) return check_launch(job.launch(job.work, launch_on(nullptr)), job);
   const bool is_repeated = note_repetition(job);
   const bool has_result = job.result_size != 0;
   // A kernel replies just before it ends. Without this wait, each reduction would find the last still on the stream.
@@ -109,6 +110,46 @@ void cuda_launcher::run(const cuda_job& job, void* result, accelerator& owner) {
   if (is_traced && takes_short_cut) timer_.note(job.site, last_small_start_);
   if (has_result && !is_traced) has_unmarked_work_ = false;  // Its reply has said as much as a mark would.
   last_small_end_ = now();
+}
+
+class cuda_launcher::recording final : public kernel_recording {
+ public:
+  /// The context must be current.
+  recording(cuda_launcher& launcher, CUgraph graph) : launcher_(launcher), context_(launcher.context_) {
+    context_.check(context_.api.cuGraphInstantiateWithFlags(&executable_, graph, 0), "instantiate a CUDA graph");
+  }
+
+  ~recording() override {
+    const auto current = context_.enter();
+    context_.api.cuGraphExecDestroy(executable_);
+  }
+
+  void replay() override {
+    const auto current = context_.enter();
+    launcher_.end_residence();
+    launcher_.has_unmarked_work_ = true;
+    context_.check(context_.api.cuGraphLaunch(executable_, launcher_.main_.handle()), "launch a CUDA graph");
+  }
+
+ private:
+  cuda_launcher& launcher_;
+  const cuda_context& context_;
+  CUgraphExec executable_ = nullptr;
+};
+
+std::unique_ptr<kernel_recording> cuda_launcher::record(const std::function<void()>& launch_all) {
+  const auto current = context_.enter();
+  end_residence();  // To instantiate, the driver may wait for the device.
+  CUgraph graph = nullptr;
+  context_.check(context_.api.cuGraphCreate(&graph, 0), "create a CUDA graph");
+  cuda_kernel_chain chain{graph};
+  chain_ = &chain;
+  const scope_exit ended([&] {
+    chain_ = nullptr;
+    context_.api.cuGraphDestroy(graph);
+  });
+  launch_all();
+  return std::make_unique<recording>(*this, graph);
 }
 
 bool cuda_launcher::note_repetition(const cuda_job& job) {
@@ -176,6 +217,7 @@ void cuda_launcher::await_reply(const cuda_job& job, void* result, CUstream stre
 
 cuda_launch cuda_launcher::launch_on(CUstream stream) {
   return {stream,
+          chain_,
           mailbox_.on_device(),
           reinterpret_cast<cuda_reduction_scratch*>(scratch_.get()),
           number_,

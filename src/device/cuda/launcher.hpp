@@ -28,6 +28,10 @@ class cuda_launcher final : public device_queue {
 
   void run(const cuda_job& job, void* result, accelerator& owner);
 
+  /// Makes a CUDA graph of the jobs that `launch_all` runs, node by node. While a stream is captured instead, a
+  /// `cudaDeviceSynchronize` on any of the program's threads would fail.
+  std::unique_ptr<kernel_recording> record(const std::function<void()>& launch_all);
+
   /// From now on the user may queue work on it at any time.
   CUstream expose_stream();
 
@@ -36,6 +40,7 @@ class cuda_launcher final : public device_queue {
 
  private:
   using resident_launcher = decltype(cuda_job::launch_resident);
+  class recording;
 
   [[nodiscard]] bool is_quiet();
   [[nodiscard]] bool has_caught_up();
@@ -56,6 +61,7 @@ class cuda_launcher final : public device_queue {
   stream_queue side_;
   kernel_timer timer_;
   std::size_t most_shared_memory_ = 0;
+  cuda_kernel_chain* chain_ = nullptr;  ///< Takes the jobs while it records.
   bool has_unmarked_work_ = false;
   bool is_exposed_ = false;
   std::uint32_t number_ = 0;  ///< Of the last request.

@@ -16,7 +16,8 @@
   each(cuPointerGetAttributes) each(cuStreamCreate) each(cuStreamDestroy) each(cuStreamQuery) each(cuMemcpy2DAsync)   \
   each(cuStreamSynchronize) each(cuMemcpyPeerAsync) each(cuMemAddressFree) each(cuMemAddressReserve)                  \
   each(cuMemCreate) each(cuMemGetAllocationGranularity) each(cuMemMap) each(cuMemRelease) each(cuMemSetAccess)        \
-  each(cuMemUnmap)
+  each(cuMemUnmap) each(cuGraphCreate) each(cuGraphDestroy) each(cuGraphExecDestroy)                                  \
+  each(cuGraphInstantiateWithFlags) each(cuGraphLaunch)
 // clang-format on
 
 namespace ferry::detail {

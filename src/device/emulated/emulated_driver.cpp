@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/machine.hpp"
+#include "base/scope_exit.hpp"
 #include "base/text.hpp"
 #include "device/accelerator.hpp"
 #include "device/emulated/kernel_check.hpp"
@@ -89,7 +90,31 @@ void emulated_kernel_queue::launch(const emulated_job& job) {
   if (job.scratch_bytes > most_emulated_group_scratch) {
     throw_too_much_group_scratch(job.site, job.scratch_bytes, most_emulated_group_scratch);
   }
-  if (job.items != 0) add(std::move(kernel));
+  if (job.items == 0) return;
+  if (recorded_ != nullptr) return recorded_->push_back(std::move(kernel));
+  add(std::move(kernel));
+}
+
+class emulated_kernel_queue::recording final : public kernel_recording {
+ public:
+  recording(emulated_kernel_queue& queue, std::vector<queued_kernel> kernels)
+      : queue_(queue), kernels_(std::move(kernels)) {}
+
+  void replay() override {
+    for (const queued_kernel& each : kernels_) queue_.add(each);
+  }
+
+ private:
+  emulated_kernel_queue& queue_;
+  std::vector<queued_kernel> kernels_;
+};
+
+std::unique_ptr<kernel_recording> emulated_kernel_queue::record(const std::function<void()>& launch_all) {
+  std::vector<queued_kernel> kernels;
+  recorded_ = &kernels;
+  const scope_exit ended([this] { recorded_ = nullptr; });
+  launch_all();
+  return std::make_unique<recording>(*this, std::move(kernels));
 }
 
 void emulated_kernel_queue::mark_uninitialised(std::span<std::byte> memory) { add(memory); }

@@ -39,6 +39,7 @@ class emulated_kernel_queue final : public emulated_queue {
   void launch(const emulated_job& job);
   void mark_uninitialised(std::span<std::byte> memory) override;
   mark_number mark() override;
+  std::unique_ptr<kernel_recording> record(const std::function<void()>& launch_all);
 
   /// Makes an error of any touch outside a kernel since the last.
   void report_intrusion();
@@ -46,10 +47,11 @@ class emulated_kernel_queue final : public emulated_queue {
  private:
   struct queued_kernel {
     emulated_job job;
-    std::unique_ptr<const void, void (*)(const void*)> work;
+    std::shared_ptr<const void> work;
     std::shared_ptr<kernel_errors> errors;
   };
   using queued_work = std::variant<queued_kernel, std::span<std::byte>>;
+  class recording;
 
   void add(queued_work work);
   void run(const queued_kernel& kernel) noexcept;
@@ -59,6 +61,7 @@ class emulated_kernel_queue final : public emulated_queue {
   fault_watch watch_{memory_};
   kernel_threads threads_{memory_};
   std::deque<queued_work> queued_;
+  std::vector<queued_kernel>* recorded_ = nullptr;  ///< Takes the kernels while it records.
   std::uint64_t kernels_run_ = 0;
 };
 
@@ -79,6 +82,9 @@ class emulated_driver final : public device_driver {
   std::unique_ptr<device_queue> make_queue() override { return std::make_unique<emulated_queue>(memory_); }
   emulated_kernel_queue& kernel_queue() noexcept override { return kernels_; }
   std::shared_ptr<kernel_errors> make_kernel_errors() override;
+  std::unique_ptr<kernel_recording> record(const std::function<void()>& launch_all) override {
+    return kernels_.record(launch_all);
+  }
   void make_current() override;
   [[nodiscard]] duration eager_time() const noexcept override { return 0ns; }
 

@@ -25,11 +25,15 @@
 #define FERRY_DETAIL_ON_CUDA simulator::is_in_kernel()
 #define threadIdx simulator::place().thread
 #define blockIdx simulator::place().block
-#define blockDim simulator::place().block_size
-#define gridDim simulator::place().grid_size
+
+// No macros, since `cudaKernelNodeParams` has members of these names.
+using simulator::blockDim;
+using simulator::gridDim;
 
 using cudaError_t = int;
 using cudaStream_t = CUstream;
+using cudaGraph_t = CUgraph;
+using cudaGraphNode_t = CUgraphNode;
 inline constexpr cudaError_t cudaSuccess = 0;
 
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -62,10 +66,34 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel) {
 }
 
 template <class... Ps>
+std::function<void()> bind_simulated_kernel(void* kernel, void** addresses) {
+  const std::tuple<Ps...> arguments{*static_cast<Ps*>(*addresses++)...};
+  return [kernel, arguments] { std::apply(reinterpret_cast<void (*)(Ps...)>(kernel), arguments); };
+}
+
+template <class... Ps>
 cudaError_t cudaLaunchKernel(void (*kernel)(Ps...), dim3 grid, dim3 block, void** addresses, std::size_t,
                              cudaStream_t stream) {
-  const std::tuple<Ps...> arguments{*static_cast<Ps*>(*addresses++)...};
-  return simulator::launch(grid, block, stream, [kernel, arguments] { std::apply(kernel, arguments); });
+  void* const erased = reinterpret_cast<void*>(kernel);
+  simulator::register_kernel(erased, bind_simulated_kernel<Ps...>);
+  return simulator::launch(grid, block, stream, bind_simulated_kernel<Ps...>(erased, addresses));
+}
+
+struct cudaKernelNodeParams {
+  void* func;
+  dim3 gridDim;
+  dim3 blockDim;
+  unsigned sharedMemBytes;
+  void** kernelParams;
+  void** extra;
+};
+
+/// Only for a kernel that has been launched, since its address does not tell its parameters.
+inline cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* added, cudaGraph_t graph,
+                                          const cudaGraphNode_t* dependencies, std::size_t count,
+                                          const cudaKernelNodeParams* node) {
+  return simulator::add_kernel_node(added, graph, {dependencies, count}, node->gridDim, node->blockDim, node->func,
+                                    node->kernelParams);
 }
 
 inline constexpr int cudaMemcpyDeviceToDevice = 3;

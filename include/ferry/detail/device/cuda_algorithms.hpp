@@ -102,7 +102,7 @@ __global__ void reply_kernel(const Compute compute, cuda_mailbox* mailbox, std::
 template <class Compute>
 auto reply_step(const Compute& compute) {
   return [compute](const cuda_launch& where) {
-    return launch_kernel(reply_kernel<Compute>, {1, 1}, where.stream, compute, where.mailbox, where.number);
+    return launch_kernel(reply_kernel<Compute>, {1, 1}, where, compute, where.mailbox, where.number);
   };
 }
 

@@ -89,7 +89,7 @@ struct cuda_groups_launch {
     for (std::size_t first = 0; first < self.count && status == 0; first += most_blocks) {
       const cuda_grid grid{blocks_along(self.count - first, 1, most_blocks), cuda_block_size,
                            with_slack(self.groups.scratch_bytes)};
-      status = launch_kernel(groups_kernel<Group, Kernel>, grid, where.stream, self.groups, first);
+      status = launch_kernel(groups_kernel<Group, Kernel>, grid, where, self.groups, first);
     }
     return status;
   }

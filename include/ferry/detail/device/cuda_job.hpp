@@ -53,9 +53,16 @@ struct cuda_failure_route {
   std::uint32_t site;
 };
 
+/// A CUDA graph that is being built, in which each kernel follows the last.
+struct cuda_kernel_chain {
+  void* graph;
+  void* last_node = nullptr;
+};
+
 struct cuda_launch {
   void* stream;
-  cuda_mailbox* mailbox;  ///< As the device addresses it.
+  cuda_kernel_chain* chain;  ///< Unless it is null, the kernel is added to it, and not launched.
+  cuda_mailbox* mailbox;     ///< As the device addresses it.
   cuda_reduction_scratch* scratch;
   std::uint32_t number;  ///< Of the reply; for a resident kernel, of its first request.
   std::uint64_t term;

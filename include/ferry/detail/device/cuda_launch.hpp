@@ -97,12 +97,31 @@ struct cuda_grid {
   std::size_t shared_bytes = 0;
 };
 
+inline cudaError_t add_to_chain(cuda_kernel_chain& chain, void* kernel, cuda_grid grid, void** arguments) {
+  cudaKernelNodeParams parameters{};
+  parameters.func = kernel;
+  parameters.gridDim = grid.blocks;
+  parameters.blockDim = grid.threads;
+  parameters.sharedMemBytes = static_cast<unsigned>(grid.shared_bytes);
+  parameters.kernelParams = arguments;
+  auto* const last = static_cast<cudaGraphNode_t>(chain.last_node);
+  const bool is_first = last == nullptr;
+  cudaGraphNode_t added = nullptr;
+  const cudaError_t status = cudaGraphAddKernelNode(&added, static_cast<cudaGraph_t>(chain.graph),
+                                                    is_first ? nullptr : &last, is_first ? 0 : 1, &parameters);
+  chain.last_node = added;
+  return status;
+}
+
 /// The arguments go by address, since nvcc allocates for each copy of a lambda.
 template <class... Ps>
-int launch_kernel(void (*kernel)(Ps...), cuda_grid grid, void* stream, const std::type_identity_t<Ps>&... arguments) {
+int launch_kernel(void (*kernel)(Ps...), cuda_grid grid, const cuda_launch& where,
+                  const std::type_identity_t<Ps>&... arguments) {
   void* addresses[] = {const_cast<Ps*>(&arguments)...};
-  const cudaError_t status = cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
-                                              static_cast<cudaStream_t>(stream));
+  const cudaError_t status = where.chain != nullptr
+                                 ? add_to_chain(*where.chain, reinterpret_cast<void*>(kernel), grid, addresses)
+                                 : cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
+                                                    static_cast<cudaStream_t>(where.stream));
   if (status != cudaSuccess) cudaGetLastError();  // It is reported as an exception, and not to the user's next check.
   return static_cast<int>(status);
 }
@@ -136,7 +155,7 @@ int launch_loop(const void* work, const cuda_launch& where) {
       for (std::size_t x = 0; x < width; x += max_x * block.x) {
         const dim3 grid(blocks_along(width - x, block.x, max_x), blocks_along(height - y, block.y, max_y_or_z),
                         blocks_along(depth - z, block.z, max_y_or_z));
-        const int status = launch_kernel(loop_kernel<Indices, Kernel>, {grid, block}, where.stream, loop, {x, y, z});
+        const int status = launch_kernel(loop_kernel<Indices, Kernel>, {grid, block}, where, loop, {x, y, z});
         if (status != 0) return status;
       }
     }
@@ -160,7 +179,7 @@ int launch_reduction(const void* work, const cuda_launch& where) {
     blocks = blocks_along(reduction.indices.size(), Reduction::least_per_block,
                           room < cuda_max_reduction_blocks ? room : cuda_max_reduction_blocks);
   }
-  return launch_kernel(reduction_kernel<Reduction>, {blocks, cuda_block_size}, where.stream, reduction, where.scratch,
+  return launch_kernel(reduction_kernel<Reduction>, {blocks, cuda_block_size}, where, reduction, where.scratch,
                        where.mailbox, where.number);
 }
 
@@ -178,8 +197,7 @@ bool may_reside() {
 
 template <class Work>
 int launch_resident(const cuda_launch& where) {
-  return launch_kernel(resident_kernel<Work>, {1, cuda_block_size}, where.stream, where.mailbox, where.term,
-                       where.number);
+  return launch_kernel(resident_kernel<Work>, {1, cuda_block_size}, where, where.mailbox, where.term, where.number);
 }
 
 using cuda_launch_function = decltype(cuda_job::launch);
