@@ -23,6 +23,7 @@ target_sources(
   loop_owner/site_table.cpp
   loop_run/array_block.cpp
   loop_run/contributions.cpp
+  loop_run/device_turns.cpp
   loop_run/footprint_check.cpp
   loop_run/index_entries.cpp
   loop_run/inspection.cpp
@@ -31,6 +32,7 @@ target_sources(
   loop_run/part_check.cpp
   loop_run/part_memory.cpp
   loop_run/part_runner.cpp
+  loop_run/replay_cache.cpp
   loop_run/stream_member.cpp
   loop_run/strip_additions.cpp
   owner/arrays.cpp

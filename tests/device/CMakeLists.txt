@@ -44,10 +44,10 @@ if(ferry_cuda_include_dir AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
 endif()
 
 ferry_add_device_program(device_tests ${device_sources} emulated_test.cpp ${simulated_sources})
-ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_algorithms.*:cpu_loops.*:random_stream.*:complex.*)
+ferry_add_device_test(cpu_loops device_tests ${kernel_suites}:cpu_algorithms.*:cpu_loops.*:random_stream.*:complex.*:replay_choices.*)
 
 # These use the library's own headers, so nvcc is spared them.
-set(inner_sources ../memory/transfer_test.cpp sparse_memory_test.cpp)
+set(inner_sources ../memory/transfer_test.cpp replay_cache_test.cpp sparse_memory_test.cpp)
 target_sources(device_tests PRIVATE ${inner_sources})
 set_source_files_properties(${inner_sources} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src SKIP_UNITY_BUILD_INCLUSION ON)
 ferry_add_device_test(transfers device_tests transfers.* ALL_LAUNCHES)
@@ -88,6 +88,7 @@ if(simulated_sources)
   target_include_directories(device_tests SYSTEM BEFORE PRIVATE ../cuda_simulator/include)
   target_compile_options(device_tests PRIVATE -includecuda_runtime.h) # As nvcc does with the real one.
   ferry_add_cuda_tests(simulated_cuda device_tests cuda.*:simulated_cuda.*)
+  ferry_add_device_test(simulated_cuda.replay_fault device_tests replay_fault.* ENVIRONMENT TEST_DEVICE=cuda)
   ferry_add_device_test(simulated_cuda.sparse device_tests sparse_*.* ENVIRONMENT TEST_DEVICE=cuda)
   foreach(feature peer_access virtual_memory)
     ferry_add_device_test(simulated_cuda.no_${feature} device_tests sparse_memory.*

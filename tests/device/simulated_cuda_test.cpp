@@ -1,5 +1,6 @@
 // What ferry asks of the driver, as only the simulated one can tell.
 #include "device/devices.hpp"
+#include "device/repeated_steps.hpp"
 
 #include <ferry/cuda.hpp>
 
@@ -106,6 +107,57 @@ TEST_F(simulated_cuda, no_thread_waits_for_a_call_whose_kernel_is_running) {
   EXPECT_FALSE(first.ready());
   release.raise();
   first.get();
+}
+
+TEST_F(simulated_cuda, a_repeated_step_is_replayed_as_a_cuda_graph_which_ends_with_its_owner) {
+  constexpr counter live_graphs = &simulator::statistics::live_graphs;
+  {
+    repeated_steps::stirring loops;
+    loops.run_steps(80);
+    EXPECT_GT(growth_of<&simulator::statistics::replayed_kernels>(gpu(), [&] { loops.run_steps(200); }), 500U);
+    EXPECT_GT(ferry::call(gpu(), read_counter<live_graphs>), 0U);
+    loops.check();
+  }
+  for (int tries = 0; tries < 1000 && ferry::call(gpu(), read_counter<live_graphs>) != 0; ++tries)
+    std::this_thread::sleep_for(10ms);
+  EXPECT_EQ(ferry::call(gpu(), read_counter<live_graphs>), 0U);
+}
+
+TEST_F(simulated_cuda, each_failure_in_a_cuda_graph_has_its_own_loop) {
+  const auto run = repeated_steps::check_that_each_failure_has_its_loop;
+  EXPECT_GT(growth_of<&simulator::statistics::replayed_kernels>(gpu(), run), 0U);
+}
+
+TEST_F(simulated_cuda, loops_are_launched_for_good_once_any_call_for_a_cuda_graph_has_failed) {
+  using enum simulator::graph_call;
+  const auto refuse = [](simulator::graph_call call, std::size_t after) { simulator::refuse(call, after); };
+  for (const simulator::graph_call call : {create, add_node, instantiate, launch}) {
+    repeated_steps::stirring loops;
+    ferry::call(gpu(), refuse, call, call == add_node || call == launch ? 2U : 0U);
+    EXPECT_EQ(growth_of<&simulator::statistics::refusals>(gpu(), [&] { loops.run_steps(120); }), 1U);
+    ferry::call(gpu(), refuse, none, 0U);
+    EXPECT_EQ(growth_of<&simulator::statistics::replayed_kernels>(gpu(), [&] { loops.run_steps(40); }), 0U);
+    EXPECT_EQ(ferry::call(gpu(), read_counter<&simulator::statistics::live_graphs>), 0U);
+    loops.check();
+  }
+}
+
+class replay_fault : public needs_device {};
+
+void trap_late(std::size_t i, ferry::view<number> clock) {
+  if (++clock[i] > 300 && simulator::is_in_kernel()) __trap();
+}
+
+TEST_F(replay_fault, loses_the_target_and_names_the_loop) {
+  ferry::graph graph({gpu()});
+  const auto clock = graph.array<number>("clock", 4);
+  const auto step = [&](int /*number*/) {
+    for (int i = 0; i < 5; ++i) graph.parallel_for(clock.size(), ferry::fn<trap_late>, clock);
+  };
+  const std::string message = message_of<ferry::target_lost>([&] { repeated_steps::take_steps(graph, 80, step); });
+  EXPECT_CONTAINS(message, "had a kernel fault");
+  EXPECT_CONTAINS(message, "trap_late");
+  EXPECT_GT(simulator::counts().replayed_kernels, 0U);
 }
 
 class older_gpu : public needs_device {};

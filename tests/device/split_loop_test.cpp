@@ -1,5 +1,6 @@
 // The loops of a graph, as kernels of each kind of device, and as nvcc compiles them.
 #include "device/devices.hpp"
+#include "device/repeated_steps.hpp"
 
 #include <utility>
 
@@ -80,6 +81,32 @@ TEST_F(split_loops, a_footprint_that_is_too_narrow_is_named) {
   const auto to = graph.array<number>(100);
   const auto run = [&] { graph.parallel_for(98, ferry::fn<shift>, ferry::around(from, 1), to).get(); };
   EXPECT_CONTAINS(message_of(run), "density");
+}
+
+TEST_F(split_loops, repeated_steps_equal_their_serial_reading) {
+  repeated_steps::stirring loops;
+  loops.run_steps(60);
+  loops.check();
+  repeated_steps::take_steps(loops.graph, 60, [&](int step) {
+    for (const number addend : {1, 2, 3, 2, 5, step / 10}) loops.run(addend);
+  });
+  loops.check();
+}
+
+TEST_F(split_loops, repeated_steps_follow_their_arrays_to_other_memory) {
+  repeated_steps::stirring loops;
+  std::vector<ferry::buffer<number>> in_their_place;
+  for (int round = 0; round < 3; ++round) {
+    loops.run_steps(42);
+    loops.run_as_task();
+    in_their_place.emplace_back(gpu(), repeated_steps::size);
+  }
+  loops.check();
+  for (const auto& each : in_their_place) EXPECT_EQ(contents(each), std::vector<number>(each.size()));
+}
+
+TEST_F(split_loops, each_failure_in_repeated_steps_has_its_own_loop) {
+  repeated_steps::check_that_each_failure_has_its_loop();
 }
 
 }  // namespace split_loop_test

@@ -1,6 +1,5 @@
 #include "task/loop_run/stream_member.hpp"
 
-#include "base/scope_exit.hpp"
 #include "gpu/device_server.hpp"
 
 namespace ferry::detail {
@@ -31,8 +30,7 @@ void stream_member::follow(loop_order::sort order, bytes_view details) {
       plans_[read_whole<std::uint64_t>(details)].sent.assign(details.subspan(sizeof(std::uint64_t)));
       return channel.wake();
     case loop_order::sort::forget:
-      plans_.erase(read_whole<std::uint64_t>(details));
-      return;
+      return forget(read_whole<std::uint64_t>(details));
     case loop_order::sort::command:
       return add_command(details);
     case loop_order::sort::verdict:
@@ -59,6 +57,10 @@ void stream_member::open(bytes_view details) {
     place.unit = peers.unit_of(peers.target_with_id(place.target_id));
     device_ = &parts_.server_of(place.unit);
     place.device = &device_->hardware;
+    turns_ = std::make_unique<device_turns>(*device_, static_cast<function_job&>(*this), context_, [this] {
+      channel.report_progress();
+      end_if_due();
+    });
   }
   for (const byte_buffer& each : std::exchange(early_commands_, {})) add_command(each.view());
 }
@@ -85,6 +87,11 @@ void stream_member::add_command(bytes_view details) {
   if (!is_active_) activate();
 }
 
+void stream_member::forget(std::uint64_t plan) {
+  plans_.erase(plan);
+  if (turns_) turns_->forget(plan);
+}
+
 void stream_member::activate() {
   is_active_ = true;
   if (!thread_) return (device_ != nullptr ? device_->jobs : parts_.cpu_jobs).enqueue(*this);
@@ -97,14 +104,15 @@ void stream_member::activate() {
   });
 }
 
-/// A device takes a turn for each operation, since only between turns does it learn which are done.
+/// A device goes back to its queue after each turn, since only there does it learn which operations are done.
 void stream_member::run() noexcept {
   const runtime_guard lock(runtime_lock);
   clock_ = last_report_ = now();
   try {
+    if (turns_) return run_on_device(*turns_);
     do {
       run_next();
-    } while (!commands_.empty() && !is_closed_ && device_ == nullptr && (thread_ || parts_.cpu_jobs.queued() == 0));
+    } while (!commands_.empty() && !is_closed_ && (thread_ || parts_.cpu_jobs.queued() == 0));
   } catch (const stream_aborted&) {  // NOLINT(bugprone-empty-catch): it ends when it retires.
   } catch (const error& flaw) {
     parts_.messages.on_corrupt_message(channel.address().owner, flaw.what());
@@ -115,7 +123,7 @@ void stream_member::run() noexcept {
 void stream_member::retire() noexcept {
   is_active_ = false;
   if (device_ == nullptr) channel.report_progress();
-  if (!commands_.empty() && !is_closed_) return activate();
+  if (has_commands() && !is_closed_) return activate();
   end_if_due();
 }
 
@@ -124,6 +132,7 @@ void stream_member::end_if_due() {
   if (channel.is_aborted()) channel.report(loop_report::sort::stopped, 0, {});
   parts_.messages.net().flush();
   if (thread_) table_.spare_threads_.push_back(std::move(thread_));
+  if (turns_) turns_->close();
   plans_.clear();
   table_.remove(channel.address());
 }
@@ -166,8 +175,6 @@ void stream_member::run_next() {
   const received_command command = std::move(commands_.front());
   commands_.pop_front();
   part_runner& runner = runner_for(command.plan);
-  if (device_ != nullptr) return run_on_device(runner, command);
-
   report_if_due(command.has(loop_command::is_checked) ? duration::max() / 2 : runner.last_took);
   {
     const unlocked while_running(runtime_lock);
@@ -181,29 +188,17 @@ void stream_member::run_next() {
   parts_.progress.poll_arrivals();
 }
 
-void stream_member::run_on_device(part_runner& runner, const received_command& command) {
-  static const callable_identity no_function;
-  const unlocked while_running(runtime_lock);
-  const scope_exit follow_work([&] {
-    {
-      const runtime_guard lock(runtime_lock);
-      channel.note_unconfirmed();
-    }
-    device_->follow_work(*this, nullptr, clock_,
-                         [this, number = command.number](const device_server::finished_work& work) {
-                           channel.confirm(number, work.error);
-                           channel.report_progress();
-                           end_if_due();
-                         });
-  });
-  std::exception_ptr loss;
-  try {
-    device_->hardware.begin_call(runner.function() != nullptr ? runner.function()->identity : no_function);
-  } catch (...) {
-    loss = std::current_exception();
+void stream_member::run_on_device(device_turns& turns) {
+  while (!is_closed_ && !commands_.empty() && !turns.is_full()) {
+    part_runner& runner = runner_for(commands_.front().plan);
+    const bool is_plain = turns.is_plain(runner, commands_.front());
+    if (!is_plain && turns.has_plain()) break;
+    received_command command = std::move(commands_.front());
+    commands_.pop_front();
+    if (!is_plain) return turns.run_alone(runner, command);
+    turns.add_plain(runner, std::move(command));
   }
-  if (loss) channel.give_up(command.number, loss);
-  runner.execute(command);
+  if (!is_closed_) turns.run_plain();
 }
 
 }  // namespace ferry::detail

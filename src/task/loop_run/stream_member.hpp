@@ -1,5 +1,6 @@
 #pragma once
 
+#include "task/loop_run/device_turns.hpp"
 #include "task/loop_run/member_table.hpp"
 #include "task/loop_run/part_runner.hpp"
 
@@ -34,6 +35,8 @@ class stream_member final : private function_job {
 
   void open(bytes_view details);
   void add_command(bytes_view details);
+  void forget(std::uint64_t plan);
+  [[nodiscard]] bool has_commands() const noexcept { return !commands_.empty() || (turns_ && turns_->has_plain()); }
   void activate();
   void end_if_due();
 
@@ -44,13 +47,14 @@ class stream_member final : private function_job {
 
   part_runner& runner_for(std::uint64_t plan);
   void run_next();
-  void run_on_device(part_runner& runner, const received_command& command);
+  void run_on_device(device_turns& turns);
   void report_if_due(duration next_takes);
 
   member_table& table_;
   const executor_parts& parts_;
   member_context context_;
   device_server* device_ = nullptr;
+  std::unique_ptr<device_turns> turns_;  ///< For a device.
   std::unique_ptr<work_queue> thread_;
 
   std::unordered_map<std::uint64_t, known_plan> plans_;
