@@ -29,6 +29,15 @@ struct array_loader {
   static_assert(never<Array>, "ferry: graph.load needs <ferry/files.hpp>. Include that, or <ferry/ferry.hpp>.");
 };
 
+/// The type of the elements of a contiguous range.
+template <class Values>
+using value_of = typename decltype(std::span(std::declval<const Values&>()))::value_type;
+
+/// A contiguous range of `T`s, or of anything if that is void.
+template <class Values, class T>
+concept values_of_type =
+    requires { typename value_of<Values>; } && (std::is_void_v<T> || std::same_as<T, value_of<Values>>);
+
 }  // namespace detail
 
 /// Settings of a graph.
@@ -81,6 +90,7 @@ class graph {
   ~graph() { detail::close_graph(holder_); }
 
   /// A zeroed array with 1 to 6 extents, the last of which is contiguous. The name is for errors and traces.
+  /// One that is made anew in each step of a program, for loops, gets the memory and the plans of the last.
   /// Throws `ferry::error` if the graph's nodes could not hold it.
   template <class T, std::integral... Extents>
   ferry::array<T, sizeof...(Extents)> array(std::string_view name, Extents... extents) {
@@ -110,6 +120,21 @@ class graph {
   template <class T, std::size_t Rank>
   ferry::array<T, Rank> array(const detail::any_integer (&extents)[Rank]) {
     return array<T>(std::string_view(), extents);
+  }
+
+  /// An array of one dimension with a copy of a contiguous range, such as a `std::vector`. `T` need not be given.
+  template <class T = void, detail::values_of_type<T> Values>
+  ferry::array<detail::value_of<Values>> array(std::string_view name, const Values& values) {
+    const std::span<const detail::value_of<Values>> elements(values);
+    auto made = array<detail::value_of<Values>>(name, elements.size());
+    write(made, elements);
+    return made;
+  }
+
+  template <class T = void, detail::values_of_type<T> Values>
+    requires(!std::convertible_to<const Values&, std::string_view>)
+  ferry::array<detail::value_of<Values>> array(const Values& values) {
+    return array(std::string_view(), values);
   }
 
   /// A new array with the extents and elements of a .npy file, read after the tasks and loops so far. The file must

@@ -3,6 +3,7 @@
 
 #include <ferry/range.hpp>
 
+#include <type_traits>
 #include <utility>
 
 #if defined(__NVCC__) && defined(__CUDACC__)
@@ -28,9 +29,39 @@
 #endif
 
 namespace ferry {
+namespace detail {
+
+template <class T>
+FERRY_KERNEL constexpr bool is_nan(const T& value) noexcept {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value != value;  // NOLINT(misc-redundant-expression): <cmath> is slow to compile.
+  } else {
+    return false;
+  }
+}
+
+}  // namespace detail
+
+/// An operator that gives the smaller of two values, or a NaN if either is one, so that a reduction never hides that.
+struct minimum {
+  template <class T>
+  FERRY_KERNEL constexpr T operator()(const T& left, const T& right) const {
+    const T smaller = right < left ? right : left;
+    return detail::is_nan(right) ? right : smaller;
+  }
+};
+
+/// The same for the larger.
+struct maximum {
+  template <class T>
+  FERRY_KERNEL constexpr T operator()(const T& left, const T& right) const {
+    const T larger = left < right ? right : left;
+    return detail::is_nan(right) ? right : larger;
+  }
+};
 
 /// Promises that the order of an operator's operands does not matter, so that `parallel_reduce` can vectorise it.
-/// The standard operators on numbers, such as `std::plus`, need no such promise.
+/// The standard operators on numbers, such as `std::plus`, and `minimum` and `maximum` need no such promise.
 template <class Operator>
 struct commutative {
   Operator operation;  ///< The operator itself.

@@ -105,6 +105,7 @@ TEST_F(loops, cover_a_shape_that_takes_several_grids) {
 struct summary {
   std::int64_t total;
   number largest;
+  number smallest;
   bool all_positive;
   std::uint8_t low_bits;
 };
@@ -114,6 +115,7 @@ summary summarise(std::span<const number> x) {
   const auto larger = [] FERRY_KERNEL(number one, number other) { return one < other ? other : one; };
   return {ferry::parallel_reduce(x.size(), std::int64_t{0}, std::plus<>{}, at),
           ferry::parallel_reduce(x.size(), std::numeric_limits<number>::min(), ferry::commutative{larger}, at),
+          ferry::parallel_reduce(x.size(), std::numeric_limits<number>::max(), ferry::minimum{}, at),
           ferry::parallel_reduce(x.size(), true, std::logical_and<>{},
                                  [=] FERRY_KERNEL(std::size_t i) { return x[i] > 0; }),
           ferry::parallel_reduce(x.size(), std::uint8_t{0}, std::bit_xor<>{},
@@ -125,15 +127,15 @@ TEST_F(loops, commutative_reductions_match_a_serial_loop) {
   for (const ferry::target where : places()) {
     for (const std::size_t count : counts) {
       std::vector<number> x(count);
-      summary expected{0, std::numeric_limits<number>::min(), true, 0};
+      summary expected{0, std::numeric_limits<number>::min(), std::numeric_limits<number>::max(), true, 0};
       for (number& each : x) {
         each = static_cast<number>(random() % 100'000) - 3;
-        expected = {expected.total + each, std::max(expected.largest, each), expected.all_positive && each > 0,
-                    static_cast<std::uint8_t>(expected.low_bits ^ each)};
+        expected = {expected.total + each, std::max(expected.largest, each), std::min(expected.smallest, each),
+                    expected.all_positive && each > 0, static_cast<std::uint8_t>(expected.low_bits ^ each)};
       }
       const summary found = ferry::call(where, summarise, x);
-      EXPECT_EQ(std::tie(found.total, found.largest, found.all_positive, found.low_bits),
-                std::tie(expected.total, expected.largest, expected.all_positive, expected.low_bits))
+      EXPECT_EQ(std::tie(found.total, found.largest, found.smallest, found.all_positive, found.low_bits),
+                std::tie(expected.total, expected.largest, expected.smallest, expected.all_positive, expected.low_bits))
           << count;
     }
   }

@@ -78,6 +78,31 @@ TEST_F(graph_loops, a_reduction_has_the_same_bits_on_any_number_of_targets_of_a_
   for (; targets.size() > 1; targets.pop_back()) EXPECT_EQ(uneven_sums(targets), on_one);
 }
 
+TEST_F(graph_loops, minimum_and_maximum_find_the_extremes_and_never_hide_a_nan) {
+  static_assert(ferry::detail::commutes<ferry::maximum, double> && ferry::detail::commutes<ferry::minimum, int>);
+  ferry::graph graph(loop_targets());
+  const auto values = graph.array(tabulated(many, [](size_t i) { return static_cast<double>((i + 900) % many); }));
+  const auto least = [&] { return graph.parallel_reduce(many, 1e9F, ferry::minimum{}, fn<float_of>, values).get(); };
+  const auto most = [&] { return graph.parallel_reduce(many, -1.0F, ferry::maximum{}, fn<float_of>, values).get(); };
+  EXPECT_EQ(least(), 0);
+  EXPECT_EQ(most(), many - 1);
+  graph.write(values.slice(many / 3, 1), {std::nan("")});
+  EXPECT_TRUE(std::isnan(least()));
+  EXPECT_TRUE(std::isnan(most()));
+}
+
+TEST_F(graph_loops, an_array_is_made_from_any_contiguous_range) {
+  ferry::graph graph(loop_targets());
+  const number plain[] = {4, 5, 6};
+  EXPECT_EQ(graph.read(graph.array(plain)), counting(3, 4));
+  EXPECT_EQ(graph.read(graph.array<number>("span", std::span(plain).first(2))), counting(2, 4));
+  EXPECT_EQ(graph.array("none", numbers()).size(), 0U);
+  EXPECT_CONTAINS(message_of([&] { graph.write(graph.array("named", plain), {1}); }), "named");
+
+  using pair = std::array<size_t, 2>;  // Braces are still extents.
+  static_assert(std::is_same_v<decltype(graph.array<pair>("pairs", {3, 4})), ferry::array<pair, 2>>);
+}
+
 template <class Ends, class Terms, class Sum>
 FERRY_KERNEL inline void exchange(size_t edge, Ends ends, Terms terms, Sum gains, Sum losses) {
   gains(ends(edge, 0)) += terms[edge];

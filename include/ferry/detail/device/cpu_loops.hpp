@@ -16,9 +16,11 @@
 #if defined(__clang__)
 #define FERRY_DETAIL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #define FERRY_DETAIL_UNROLL_LANES
+#define FERRY_DETAIL_UNROLL_VECTORS
 #else
 #define FERRY_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
 #define FERRY_DETAIL_UNROLL_LANES _Pragma("GCC unroll 16")
+#define FERRY_DETAIL_UNROLL_VECTORS _Pragma("GCC unroll 8")
 #endif
 
 #if defined(__clang__)
@@ -195,9 +197,17 @@ template <class T, class Operator, class Kernel, class... Outer>
     FERRY_DETAIL_UNROLL_LANES
     for (std::size_t lane = 0; lane < lanes; ++lane) totals[lane] = identity;
     for (; end - begin >= lanes; begin += lanes) {
-      FERRY_DETAIL_UNROLL_LANES
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        totals[lane] = static_cast<T>(combine(totals[lane], static_cast<T>(kernel(outer..., begin + lane))));
+      if constexpr (std::is_same_v<Operator, minimum> || std::is_same_v<Operator, maximum>) {
+        // g++ vectorises a comparison only in a loop that it has not yet unrolled in full.
+        FERRY_DETAIL_UNROLL_VECTORS
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+          totals[lane] = combine(totals[lane], static_cast<T>(kernel(outer..., begin + lane)));
+        }
+      } else {
+        FERRY_DETAIL_UNROLL_LANES
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+          totals[lane] = static_cast<T>(combine(totals[lane], static_cast<T>(kernel(outer..., begin + lane))));
+        }
       }
     }
     total = static_cast<T>(combine(total, fold_lanes<lanes>(totals, combine)));
@@ -338,3 +348,4 @@ T reduce_on_cpu(const kernel_site& site, const Indices& indices, const T& identi
 #endif
 #undef FERRY_DETAIL_INDEPENDENT
 #undef FERRY_DETAIL_UNROLL_LANES
+#undef FERRY_DETAIL_UNROLL_VECTORS

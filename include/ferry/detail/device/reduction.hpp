@@ -22,6 +22,10 @@ inline constexpr bool commutes =
                                          std::logical_and, std::logical_or>::value;
 template <class Operator, class T>
 inline constexpr bool commutes<commutative<Operator>, T> = true;
+template <class T>
+inline constexpr bool commutes<minimum, T> = std::is_arithmetic_v<T>;
+template <class T>
+inline constexpr bool commutes<maximum, T> = std::is_arithmetic_v<T>;
 
 template <class Operator>
 constexpr const Operator& operation_in(const Operator& operation) noexcept {
