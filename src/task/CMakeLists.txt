@@ -35,6 +35,7 @@ target_sources(
   loop_run/replay_cache.cpp
   loop_run/stream_member.cpp
   loop_run/strip_additions.cpp
+  loop_run/zero_fill.cpp
   owner/arrays.cpp
   owner/describe_machine.cpp
   owner/dot.cpp
@@ -46,6 +47,7 @@ target_sources(
   owner/step_orders.cpp
   owner/submission.cpp
   owner/task_types.cpp
+  owner/temporaries.cpp
   plan/coherence.cpp
   plan/dependencies.cpp
   plan/leases.cpp
@@ -53,6 +55,7 @@ target_sources(
   plan/planner.cpp
   plan/residency.cpp
   plan/retirement.cpp
+  plan/spare_arrays.cpp
   plan/step_table.cpp
   plan/workload.cpp
   run/device_copies.cpp

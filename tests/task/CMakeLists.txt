@@ -1,7 +1,7 @@
 # A graph's loops: the same tests on CPU targets, on emulated GPUs, and on both together.
 ferry_add_test_program(loop_tests ../support/job_main.cpp loop_box_test.cpp loop_failure_test.cpp
                        loop_footprint_test.cpp loop_mesh_test.cpp loop_mistake_test.cpp loop_strip_test.cpp
-                       loop_use_test.cpp)
+                       loop_temporary_test.cpp loop_use_test.cpp)
 target_link_libraries(loop_tests PRIVATE GTest::gtest)
 target_compile_options(loop_tests PRIVATE -ffp-contract=off) # They compare bits.
 

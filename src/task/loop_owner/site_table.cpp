@@ -11,7 +11,7 @@ std::size_t site_table::key_hash::operator()(const key& words) const noexcept {
 }
 
 /// The kernel's handler stands for all that its types say.
-void site_table::make_key(const outgoing_loop& given) {
+void site_table::make_key(const outgoing_loop& given, std::span<const std::uint64_t> arrays) {
   const auto add_axes = [this](std::span<const index_interval> axes) {
     for (const index_interval& axis : axes) {
       key_.push_back(axis.begin);
@@ -21,8 +21,8 @@ void site_table::make_key(const outgoing_loop& given) {
   key_.clear();
   key_.push_back(reinterpret_cast<std::uintptr_t>(given.callable.entry));
   add_axes(given.indices.axes());
+  key_.insert(key_.end(), arrays.begin(), arrays.end());
   for (const loop_argument& each : std::span(given.arguments, given.argument_count)) {
-    key_.push_back(reinterpret_cast<std::uintptr_t>(each.part.array));
     key_.push_back(static_cast<std::uint64_t>(each.kind) | static_cast<std::uint64_t>(each.access) << 8U |
                    (each.is_periodic ? 1U : 0U) << 16U | each.widths.size() << 24U | each.indices << 32U);
     add_axes(each.part.axes);
@@ -35,8 +35,8 @@ void site_table::make_key(const outgoing_loop& given) {
   for (const std::byte each : given.covers.view()) key_.push_back(static_cast<std::uint64_t>(each));
 }
 
-std::shared_ptr<loop_site> site_table::find(const outgoing_loop& given) {
-  make_key(given);
+std::shared_ptr<loop_site> site_table::find(const outgoing_loop& given, std::span<const std::uint64_t> arrays) {
+  make_key(given, arrays);
   const auto found = sites_.find(key_);
   if (found == sites_.end() || !found->second->is_current()) return nullptr;
   found->second->last_used = ++uses_;

@@ -12,8 +12,8 @@ namespace ferry::detail {
 /// Recognises a loop that has run before.
 class site_table {
  public:
-  /// Null if it is new, or its index arrays have changed.
-  std::shared_ptr<loop_site> find(const outgoing_loop& given);
+  /// Null if it is new, or its index arrays have changed. `arrays` has the ID of each argument's array.
+  std::shared_ptr<loop_site> find(const outgoing_loop& given, std::span<const std::uint64_t> arrays);
 
   /// For the loop that `find` has just been asked for.
   void add(const std::shared_ptr<loop_site>& site);
@@ -29,7 +29,7 @@ class site_table {
     std::size_t operator()(const key& words) const noexcept;
   };
 
-  void make_key(const outgoing_loop& given);
+  void make_key(const outgoing_loop& given, std::span<const std::uint64_t> arrays);
 
   key key_;
   std::unordered_map<key, std::shared_ptr<loop_site>, key_hash> sites_;

@@ -54,7 +54,7 @@ class loan final : public shared_state {
 
 }  // namespace
 
-array_state::~array_state() { graph_lock(*graph)->drop(record); }
+array_state::~array_state() { graph_lock(*graph)->release_array(*this); }
 
 shared_handle graph_state::make_array(std::string_view name, const box& whole, std::size_t element_size,
                                       bool isa_dependent) {
@@ -62,16 +62,40 @@ shared_handle graph_state::make_array(std::string_view name, const box& whole, s
     throw make_error(
         "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
   }
-  const std::size_t bytes = bytes_in(whole, element_size);
-  const std::string called = name.empty() ? concat("array", ++arrays_made_) : std::string(name);
-  if (bytes > memory_left_) {
-    throw make_error("cannot make the array ", called, " of ", describe_bytes(bytes), ": the nodes of its graph have ",
-                     describe_bytes(memory_left_), " left. Drop other arrays, or use more nodes");
+  spare_arrays::description described{std::string(name), whole, element_size};
+  array_record* const spare = spares_.take(described);
+  const bool recurs = spare != nullptr || spares_.was_dropped(described);
+  if (name.empty()) ++arrays_made_;
+  array_record& record = spare != nullptr
+                             ? *spare
+                             : allocate_array(name.empty() ? concat("array", arrays_made_) : described.name, described);
+  trim_spares(clock());
+
+  auto* const made = new array_state(shared_from_this(), record, std::move(described));
+  made->has_old_values = made->is_known_to_loops = spare != nullptr;
+  made->recurs = recurs;
+  return shared_handle(made);
+}
+
+/// It is refused only once there are no spares.
+array_record& graph_state::allocate_array(const std::string& name, const spare_arrays::description& described) {
+  const std::size_t bytes = bytes_in(described.whole, described.element_size);
+  while (true) {
+    try {
+      if (bytes > memory_left_) {
+        throw make_error("cannot make the array ", name, " of ", describe_bytes(bytes),
+                         ": the nodes of its graph have ", describe_bytes(memory_left_),
+                         " left. Drop other arrays, or use more nodes");
+      }
+      array_record& record = add_array(name, described.whole, described.element_size, bytes);
+      storages_.at(record.id).bytes = bytes;
+      memory_left_ -= std::min(bytes, memory_left_);
+      return record;
+    } catch (const error&) {
+      if (owner_ == nullptr || spares_.bytes() == 0) throw;
+    }
+    free_spares();
   }
-  array_record& record = add_array(called, whole, element_size, bytes);
-  storages_.at(record.id).bytes = bytes;
-  memory_left_ -= std::min(bytes, memory_left_);
-  return shared_handle(new array_state(shared_from_this(), record));
 }
 
 array_record& graph_state::add_array(const std::string& name, const box& whole, std::size_t element_size,
@@ -146,6 +170,10 @@ void graph_state::drop_one(array_record& array) {
   plan().drop_array(array);
 }
 
+void graph_state::release_array(array_state& array) noexcept {
+  if (owner_ != nullptr && !is_closed_ && !keep_as_spare(array)) drop(array.record);
+}
+
 void graph_state::drop(array_record* array) noexcept {
   if (owner_ == nullptr || is_closed_) return;
   auto each = scratches_.lower_bound({array->id, 0});
@@ -175,13 +203,17 @@ void graph_state::retire(const array_record& unused) {
 
 step& graph_state::ask_for_access(const array_part& part, std::size_t count, use_mode mode, completion& granted) {
   const bool writes = mode != use_mode::in;
-  array_record& array = record_of(part);
   const box where = part.where();
   if (count != where.size()) {
-    throw make_error("cannot ", writes ? "write " : "read ", array.describe(where), ": it has ", where.size(),
+    throw make_error("cannot ", writes ? "write " : "read ", record_of(part).describe(where), ": it has ", where.size(),
                      " elements, and the range ", count, ". Use slice or a std::span to make them equal");
   }
   if (writes) wait_for_room();
+  const array_state& state = state_of(part);
+  if (mode == use_mode::out && where == state.record->whole && loops_.idle()) state.has_old_values = false;
+  renew(part);
+
+  array_record& array = *state.record;
   step& access = draft(step_kind::host_access);
   access.priority = std::numeric_limits<int>::max();
   step_table::add_use(access, {&array, where, mode != use_mode::out, writes});
@@ -251,6 +283,7 @@ void graph_state::read(const array_part& part, std::span<std::byte> values, std:
 
 /// As far as the planner knows, the owner reads and writes the part at once. Loops and tasks are refused it meanwhile.
 shared_handle graph_state::borrow(const array_part& part, placed_view& lent) {
+  renew(part);
   array_record& array = record_of(part);
   const shared_array known = loops_.array_for(array);
   // A read comes first, since a write that meets poison would spread that over all of the part.

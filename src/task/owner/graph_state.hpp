@@ -4,6 +4,7 @@
 #include "task/owner/error_log.hpp"
 #include "task/owner/graph_owner.hpp"
 #include "task/plan/planner.hpp"
+#include "task/plan/spare_arrays.hpp"
 
 #include <ferry/graph.hpp>
 
@@ -20,11 +21,18 @@ struct graph_holder {
 /// An array, for as long as it has handles. They may outlive its graph.
 class array_state final : public shared_state {
  public:
-  array_state(std::shared_ptr<graph_state> of, array_record& planned) : graph(std::move(of)), record(&planned) {}
+  array_state(std::shared_ptr<graph_state> of, array_record& planned, spare_arrays::description made)
+      : graph(std::move(of)), record(&planned), described(std::move(made)) {}
   ~array_state() override;
 
   const std::shared_ptr<graph_state> graph;
-  array_record* const record;  ///< Valid while the graph is open.
+  mutable array_record* record;  ///< Valid while the graph is open. It can change while it has old values.
+
+  /// It was a spare, and nothing has used it since. Its first use must zero or overwrite it.
+  mutable bool has_old_values = false;
+  mutable bool is_known_to_loops = false;
+  bool recurs = false;  ///< One like it had been dropped when it was made.
+  spare_arrays::description described;
 };
 
 /// The state behind a task's future.
@@ -87,7 +95,7 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
 
   // arrays.cpp
   shared_handle make_array(std::string_view name, const box& whole, std::size_t element_size, bool isa_dependent);
-  void drop(array_record* array) noexcept;
+  void release_array(array_state& array) noexcept;
   void write(const array_part& part, bytes_view values, std::size_t count);
   void read(const array_part& part, std::span<std::byte> values, std::size_t count);
 
@@ -183,7 +191,8 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   [[nodiscard]] std::string name_of(const step& task) const override;
 
   // submission.cpp
-  [[nodiscard]] array_record& record_of(const array_part& part) const;
+  [[nodiscard]] const array_state& state_of(const array_part& part) const;
+  [[nodiscard]] array_record& record_of(const array_part& part) const { return *state_of(part).record; }
   void check_slices(const outgoing_task& task) const;
   [[nodiscard]] int worker_for(target wanted) const;
   void check_fit(const step& task);
@@ -195,15 +204,29 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   use take_scratch(const array_part& destination);
 
   // arrays.cpp
+  array_record& allocate_array(const std::string& name, const spare_arrays::description& described);
   array_record& add_array(const std::string& name, const box& whole, std::size_t element_size, std::size_t reserved);
   std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
+  void drop(array_record* array) noexcept;
   void drop_one(array_record& array);
   step& ask_for_access(const array_part& part, std::size_t count, use_mode mode, completion& granted);
   void use_at_home(step& access, const home_copy& copy);
   void grant(step& access) override;
   void retire(const array_record& unused) override;
 
+  // temporaries.cpp
+  bool keep_as_spare(array_state& dropped);
+  void trim_spares(double present);
+
+  // These may release the lock.
+  void free_spares();
+  void renew(const array_part& part);
+  void zero_old_values(const outgoing_loop& loop);
+
   // loops.cpp
+  [[nodiscard]] device_set kinds_for_loops() const noexcept;
+  task_type_table::lookup make_ready_for(const outgoing_loop& loop);
+  completion* enter(const outgoing_loop& loop, const task_type_table::lookup& found);
   std::shared_ptr<loop_site> make_site(const outgoing_loop& loop, std::uint32_t type);
   [[nodiscard]] std::shared_ptr<reduced_value> reduction_behind(completion& future) const;
   [[nodiscard]] bool may_be_refused(const loop_site& site) const;
@@ -244,12 +267,14 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   std::vector<step*> drafts_;  ///< Of the submission at hand: its task, then those that combine its contributions.
   std::unordered_map<std::uint64_t, storage> storages_;
   std::size_t arrays_made_ = 0;
+  spare_arrays spares_{machine_.capacity(cpus_only)};
   std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;
   std::map<std::uint64_t, task_history> history_;  ///< By serial, if it is kept.
 
   std::map<std::uint64_t, lease_history> lease_histories_;  ///< The same, or if a trace is.
 
+  std::vector<std::uint64_t> loop_arrays_;  ///< The IDs for the arguments of the loop at hand.
   std::size_t pending_tasks_ = 0;
   std::size_t pending_bytes_ = 0;
   std::size_t submitted_ = 0;

@@ -8,13 +8,17 @@
 #include <set>
 
 namespace ferry::detail {
-namespace {
 
-bool can_run_on(const memory_space& space, device_set kinds) noexcept {
-  return includes(kinds, space.kind) && (!space.is_device() || back_end_of(space.kind).runs_loops);
+/// Those of its targets that run loops.
+device_set graph_state::kinds_for_loops() const noexcept {
+  device_set kinds = 0;
+  for (const worker_description& each : machine_.workers) {
+    const device kind = machine_.space(each.space).kind;
+    if (kind == device::cpu || back_end_of(kind).runs_loops)
+      kinds |= static_cast<device_set>(1U << static_cast<unsigned>(kind));
+  }
+  return kinds;
 }
-
-}  // namespace
 
 std::shared_ptr<loop_site> graph_state::make_site(const outgoing_loop& loop, std::uint32_t type) {
   std::vector<shared_array> arrays;
@@ -22,10 +26,7 @@ std::shared_ptr<loop_site> graph_state::make_site(const outgoing_loop& loop, std
     arrays.push_back(loops_.array_for(record_of(each.part)));
   }
   auto site = std::make_shared<loop_site>(loop, arrays, owner_->types[type].name);
-  const auto can_run_it = [&](const worker_description& each) {
-    return can_run_on(machine_.space(each.space), loop.kinds);
-  };
-  if (std::ranges::none_of(machine_.workers, can_run_it)) {
+  if ((kinds_for_loops() & loop.kinds) == 0) {
     throw make_error(
         "the loop ", site->loop.name,
         " can run on none of its graph's targets. A GPU takes only arguments that are trivially copyable, CUDA "
@@ -56,18 +57,35 @@ bool graph_state::may_be_refused(const loop_site& site) const {
 
 bool graph_state::is_short_of_device_memory() const { return memory_ - memory_left_ > smallest_device_ / 2; }
 
-completion* graph_state::submit(const outgoing_loop& loop) {
-  // All that may release the lock comes first.
+/// Does all that may release the lock.
+task_type_table::lookup graph_state::make_ready_for(const outgoing_loop& loop) {
   task_functions functions;
   functions.fill({loop.callable});
-  const task_type_table::lookup found = owner_->types.look_up(functions, loop.values.codes, planning_lock);
+  task_type_table::lookup found = owner_->types.look_up(functions, loop.values.codes, planning_lock);
   check_open();
   constexpr std::size_t loops_per_poll = 256;
   if (++submitted_ % loops_per_poll == 0) owner_->poll();
   wait_for_room();
+  return found;
+}
+
+completion* graph_state::submit(const outgoing_loop& loop) {
+  zero_old_values(loop);
+  return enter(loop, make_ready_for(loop));
+}
+
+completion* graph_state::enter(const outgoing_loop& loop, const task_type_table::lookup& found) {
+  loop_arrays_.clear();
+  std::vector<const array_state*> overwritten;  // Those with old values.
+  for (const loop_argument& each : std::span(loop.arguments, loop.argument_count)) {
+    const array_state& array = state_of(each.part);
+    loop_arrays_.push_back(array.record->id);
+    array.is_known_to_loops = true;
+    if (array.has_old_values) overwritten.push_back(&array);
+  }
 
   loop_operation added;
-  added.site = loops_.sites().find(loop);
+  added.site = loops_.sites().find(loop, loop_arrays_);
   if (!added.site) added.site = make_site(loop, found.type);
   for (const loop_argument& each : std::span(loop.arguments, loans_ != 0 ? loop.argument_count : 0)) {
     loops_.check_not_borrowed(record_of(each.part));
@@ -95,12 +113,15 @@ completion* graph_state::submit(const outgoing_loop& loop) {
   owner_->note_submission();
   const loop_operation& entered = loops_.submit(std::move(added));
   if (plan().keeps_history()) note_history(entered);
+  for (const array_state* each : overwritten) each->has_old_values = false;
   const double present = clock();
+  if (spares_.is_due(present)) trim_spares(present);
   advance(present);
   owner_->send_or_keep(is_short && admission.is_decided, present);
 
   if (!admission.is_decided) wait_until([&admission](std::size_t /*earlier_tasks*/) { return admission.is_decided; });
   if (!admission.refusal) return result;
+  for (const array_state* each : overwritten) each->has_old_values = true;
   result->abandon();
   std::rethrow_exception(admission.refusal);
 }

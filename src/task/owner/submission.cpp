@@ -39,8 +39,8 @@ graph_state& graph_state::of(const array_part& part) {
   return *array->graph;
 }
 
-array_record& graph_state::record_of(const array_part& part) const {
-  if (&of(part) == this) return *static_cast<const array_state*>(part.array)->record;
+const array_state& graph_state::state_of(const array_part& part) const {
+  if (&of(part) == this) return *static_cast<const array_state*>(part.array);
   throw make_error(
       "an array was given to another graph than the one that made it. Copy its values with read and write");
 }
@@ -172,6 +172,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   const int pinned_to = worker_for(settings.target);
 
   // All that may release the lock comes first.
+  for (const task_slice& slice : slices_of(task)) renew(slice.part);
   const task_type_table::lookup found = owner_->types.look_up(task.functions, task.message.codes, planning_lock);
   check_open();
   std::vector<task_type_table::lookup> combiners;
@@ -225,6 +226,7 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
   for (step* each : drafts_) enter(*each);
   const double present = clock();
   const step_ref submitted = drafted.ref();
+  if (spares_.is_due(present)) trim_spares(present);
   advance(present);
   const step* const planned = submitted.get();
   const bool is_short =

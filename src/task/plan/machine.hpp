@@ -9,6 +9,15 @@
 
 namespace ferry::detail {
 
+/// A set of kinds of device.
+using device_set = std::uint8_t;
+inline constexpr device_set any_device = (1U << device_kinds) - 1;
+inline constexpr device_set cpus_only = 1U << static_cast<unsigned>(device::cpu);
+
+constexpr bool includes(device_set kinds, device kind) noexcept {
+  return (kinds & (1U << static_cast<unsigned>(kind))) != 0;
+}
+
 struct link_speed {
   [[nodiscard]] double seconds_for(std::size_t bytes) const noexcept {
     return bytes == 0 ? 0 : latency + static_cast<double>(bytes) / bytes_per_second;
@@ -43,19 +52,18 @@ struct machine {
   [[nodiscard]] const memory_space& space(int number) const { return spaces[static_cast<std::size_t>(number)]; }
   [[nodiscard]] const worker_description& worker(int number) const { return workers[static_cast<std::size_t>(number)]; }
 
+  /// The bytes that the graph may use in all spaces of those kinds.
+  [[nodiscard]] std::size_t capacity(device_set kinds) const noexcept {
+    std::size_t bytes = 0;
+    for (const memory_space& each : spaces) bytes += includes(kinds, each.kind) ? each.capacity : 0;
+    return bytes;
+  }
+
   std::vector<memory_space> spaces;
   std::vector<worker_description> workers;  ///< Those of a space are next to each other.
   int home = 0;                             ///< The node of the graph's owner.
   int owner = 0;                            ///< That process.
   bool mixes_isas = false;
 };
-
-/// A set of kinds of device.
-using device_set = std::uint8_t;
-inline constexpr device_set any_device = (1U << device_kinds) - 1;
-
-constexpr bool includes(device_set kinds, device kind) noexcept {
-  return (kinds & (1U << static_cast<unsigned>(kind))) != 0;
-}
 
 }  // namespace ferry::detail
