@@ -102,13 +102,13 @@ demand_table loop_planner::no_demands(std::size_t arrays) const {
 
 demand_table loop_planner::demands_of(const loop_description& loop, std::span<const box> parts,
                                       const row_table& rows) const {
-  const named_rows no_rows;
+  const named_rows none_named;
   demand_table demands = no_demands(loop.arrays.size());
   for (std::size_t number = 0; number < loop.footprints.size(); ++number) {
     const footprint& used = loop.footprints[number];
     for (std::size_t member = 0; member < parts.size(); ++member) {
       add_footprint(demands[member][used.array], loop, used, parts[member],
-                    rows[number] ? (*rows[number])[member] : no_rows);
+                    rows[number] ? (*rows[number])[member] : none_named);
     }
   }
   for (std::size_t array = 0; array < loop.arrays.size(); ++array) {

@@ -163,8 +163,8 @@ plan_maker::next_step plan_maker::plan_inspection(loop_site& site, std::vector<s
     for (std::size_t member = 0; member < cut.parts.size(); ++member) {
       if (cut.parts[member].empty()) continue;
       const footprint& indices = loop.footprints[source];
-      const named_rows no_rows;
-      const named_rows& rows = cut.rows[source] ? (*cut.rows[source])[member] : no_rows;
+      const named_rows none_named;
+      const named_rows& rows = cut.rows[source] ? (*cut.rows[source])[member] : none_named;
       demand& wanted = demands[member][indices.array];
       wanted.touched = wanted.reads |= loop.elements_of(indices, cut.parts[member], rows.all);
       inspections[member].push_back({number, entries_by_layer(loop, indices, cut.parts[member], rows)});
