@@ -100,7 +100,7 @@ void graph_state::wait_for_room() {
 /// cache.
 void graph_state::throttle() {
   constexpr double patience = 20e-3;
-  const std::size_t ample_tasks = 256 * machine_.workers.size();
+  const std::size_t ample_tasks = 128 * machine_.workers.size();
   if (pending_tasks_ < ample_tasks || !short_tasks_flow_ || !plan().keeps_all_busy()) return;
   const double last_burst = clock() - burst_start_;
   const auto have_moved_on = [=, this](std::size_t /*earlier_tasks*/) {
@@ -109,9 +109,8 @@ void graph_state::throttle() {
   short_tasks_flow_ = wait_until(have_moved_on, patience);
   burst_start_ = clock();
 
-  // The other targets can run ahead of a stopped one for a while, so counting half of a burst does best.
   constexpr double longest_burst = 2e-3;
-  if (short_tasks_flow_ && last_burst < longest_burst) plan().lend_core(sched_getcpu(), last_burst / 2);
+  if (short_tasks_flow_ && last_burst < longest_burst) plan().lend_core(sched_getcpu(), last_burst);
 }
 
 void graph_state::await_tasks() {

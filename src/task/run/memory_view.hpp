@@ -38,8 +38,8 @@ struct memory_view {
   }
 
   void write(writer& out) const {
-    const sent_head head{memory << axis_count_bits | axis_count, offset, width};
-    out.put(&head, sizeof head);
+    // In place, since to copy a head that has just been made would stall the processor.
+    ::new (out.extend(sizeof(sent_head))) sent_head{memory << axis_count_bits | axis_count, offset, width};
     for (const view_axis& axis : axes()) out.put(&axis, sizeof axis);
   }
 
@@ -62,7 +62,7 @@ struct memory_view {
  private:
   static constexpr unsigned axis_count_bits = 3;
 
-  struct sent_head {
+  struct [[gnu::packed]] sent_head {
     std::uint64_t memory_and_axis_count;
     std::uint64_t offset;
     std::uint64_t width;
