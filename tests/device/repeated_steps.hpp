@@ -61,7 +61,6 @@ class stirring {
     });
   }
 
-  /// For a task, the device gives up the blocks that it has for loops.
   void run_as_task() {
     graph.submit(scale_and_add, 0, ferry::inout(to_), ferry::in(from_)).get();
     std::swap(from_, to_);

@@ -93,16 +93,16 @@ TEST_F(split_loops, repeated_steps_equal_their_serial_reading) {
   loops.check();
 }
 
-TEST_F(split_loops, repeated_steps_follow_their_arrays_to_other_memory) {
+TEST_F(split_loops, repeated_steps_mix_with_tasks_and_spare_other_buffers) {
   repeated_steps::stirring loops;
-  std::vector<ferry::buffer<number>> in_their_place;
+  std::vector<ferry::buffer<number>> others;
   for (int round = 0; round < 3; ++round) {
     loops.run_steps(42);
     loops.run_as_task();
-    in_their_place.emplace_back(gpu(), repeated_steps::size);
+    others.emplace_back(gpu(), repeated_steps::size);
   }
   loops.check();
-  for (const auto& each : in_their_place) EXPECT_EQ(contents(each), std::vector<number>(each.size()));
+  for (const auto& each : others) EXPECT_EQ(contents(each), std::vector<number>(each.size()));
 }
 
 TEST_F(split_loops, each_failure_in_repeated_steps_has_its_own_loop) {
