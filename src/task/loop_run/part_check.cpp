@@ -232,10 +232,9 @@ void part_check::finish() {
       found->elements[axis].end += plan_.part[axis].begin;
     }
     const std::string& name = plan_.loop.arrays[output.used->array].name;
-    const std::string field = found->field ? concat("the field at byte ", *found->field, " of the elements of ") : "";
-    throw make_error("the loop ", plan_.loop.name, " did not write ", field, describe_box(name, found->elements),
-                     ". With ferry::out(", name, ") the elements start indeterminate: assign all of them, or pass ",
-                     name, " itself");
+    throw make_error("the loop ", plan_.loop.name, " did not write ", found->describe_field(),
+                     describe_box(name, found->elements), ". With ferry::out(", name,
+                     ") the elements start indeterminate: assign all of them, or pass ", name, " itself");
   }
 }
 

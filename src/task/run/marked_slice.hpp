@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/text.hpp"
+
 #include <ferry/detail/task/task_messages.hpp>
 
 #include <algorithm>
@@ -7,11 +9,17 @@
 #include <cstring>
 #include <optional>
 #include <random>
+#include <string>
 #include <vector>
 
 namespace ferry::detail {
 
 struct unwritten_part {
+  /// What comes before the elements in an error's text.
+  [[nodiscard]] std::string describe_field() const {
+    return field ? concat("the field at byte ", *field, " of the elements of ") : "";
+  }
+
   box elements;                      ///< Counted from the start of the slice.
   std::optional<std::size_t> field;  ///< Its offset, if other fields of those elements were written.
 };

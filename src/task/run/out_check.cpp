@@ -55,9 +55,9 @@ void out_check::verify() {
     if (is_on_device_) fetch_view(views_[each.label->view], each.copy.data());
     const std::optional<unwritten_part> found = each.marks.find_unwritten();
     if (!found) continue;
-    const std::string field = found->field ? concat("the field at byte ", *found->field, " of the elements of ") : "";
-    throw make_error("the task ", order_.task, " did not write ", field, describe_part_of(*each.label, found->elements),
-                     ", in its out slice ", describe_part_of(*each.label, each.marks.elements()),
+    throw make_error("the task ", order_.task, " did not write ", found->describe_field(),
+                     describe_part_of(*each.label, found->elements), ", in its out slice ",
+                     describe_part_of(*each.label, each.marks.elements()),
                      ". Such a slice starts indeterminate: assign all of it, or pass it as ferry::inout");
   }
   time_taken_ += std::chrono::steady_clock::now() - start;
