@@ -25,7 +25,8 @@ set_target_properties(ferry PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Switching stacks does not keep a shadow stack, so the object must not claim that it does.
-set_source_files_properties(base/fiber/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto")
+set_source_files_properties(base/fiber/stack_switch.cpp PROPERTIES COMPILE_OPTIONS "-fcf-protection=none;-fno-lto"
+                                                                   SKIP_PRECOMPILE_HEADERS ON)
 
 # Only MPI's headers are used here: its library is loaded at run time.
 if(ferry_mpi_library)

@@ -82,6 +82,7 @@ ferry_add_test_program(
   process/stack_scenarios.cpp
   task/graph_scenarios.cpp
   task/loop_scenarios.cpp)
+ferry_precompile_headers(scenarios)
 target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(scenarios PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(scenarios PRIVATE LINKER:--wrap=_Znwm LINKER:--wrap=realloc)

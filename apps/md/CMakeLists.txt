@@ -63,6 +63,7 @@ target_link_libraries(md_core PUBLIC md_chem PRIVATE ferry_page Eigen3::Eigen ZL
 target_include_directories(md_core PRIVATE ${PROJECT_SOURCE_DIR}/src) # Only for base/file_replacement.hpp.
 target_compile_options(md_core PRIVATE ${ferry_quick_light_optimisation})
 target_compile_options(md_chem PRIVATE ${ferry_quick_light_optimisation})
+ferry_precompile_headers(md_core fmt/format.h)
 # In a unity build, g++ takes the frames of coroutines for classes of a header.
 target_compile_options(md_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
