@@ -14,13 +14,6 @@ using ferry::fn;
 using ferry::view;
 using std::size_t;
 
-template <class T>
-ferry::array<T> array_of(ferry::graph& graph, const std::vector<T>& values) {
-  const ferry::array<T> made = graph.array<T>(values.size());
-  graph.write(made, values);
-  return made;
-}
-
 FERRY_KERNEL inline void relax(size_t i, size_t j, view<const double, 2> u, view<double, 2> next) {
   next(i, j) = 0.25 * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1));
 }
@@ -28,10 +21,6 @@ FERRY_KERNEL inline void relax(size_t i, size_t j, view<const double, 2> u, view
 FERRY_KERNEL inline double change_at(size_t i, size_t j, view<const double, 2> before, view<const double, 2> after) {
   return std::abs(after(i, j) - before(i, j));
 }
-
-struct larger {
-  FERRY_KERNEL double operator()(double x, double y) const { return x < y ? y : x; }
-};
 
 /// Two grids of `side` x `side` cells.
 struct grids {
@@ -46,7 +35,7 @@ struct grids {
     std::swap(u, next);
   }
 
-  double largest_change() { return graph.parallel_reduce(inside, 0.0, larger{}, fn<change_at>, next, u).get(); }
+  double largest_change() { return graph.parallel_reduce(inside, 0.0, ferry::maximum{}, fn<change_at>, next, u).get(); }
 
   ferry::graph& graph;
   ferry::array<double, 2> u;
@@ -91,7 +80,7 @@ class forces {
   ferry::graph& graph_;
   mesh mesh_;
   ferry::array<int, 2> nodes_of_ = graph_.array<int>(mesh_.elements(), mesh_.corners);
-  ferry::array<double> x_ = array_of(graph_, start_values(mesh_.nodes));
+  ferry::array<double> x_ = graph_.array(start_values(mesh_.nodes));
   ferry::array<double> force_ = graph_.array<double>(mesh_.nodes);
 };
 

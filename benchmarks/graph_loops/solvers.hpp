@@ -64,10 +64,10 @@ class cg_solver {
  private:
   cg_solver(const csr_problem& problem, ferry::graph& graph)
       : graph_(graph),
-        starts_(array_of(graph, problem.starts)),
-        columns_(array_of(graph, problem.columns)),
-        values_(array_of(graph, problem.values)),
-        b_(array_of(graph, problem.b)) {}
+        starts_(graph.array(problem.starts)),
+        columns_(graph.array(problem.columns)),
+        values_(graph.array(problem.values)),
+        b_(graph.array(problem.b)) {}
 
   ferry::future<double> dot(const ferry::array<double>& x, const ferry::array<double>& y) {
     return graph_.parallel_reduce(rows_, 0.0, std::plus<>{}, fn<product_at>, x, y);
