@@ -1,4 +1,6 @@
 // Keeps the states of finished futures for reuse, so that a small call allocates nothing.
+#include "runtime/sync/completion_pool.hpp"
+
 #include "base/scope_exit.hpp"
 
 #include <ferry/detail/runtime/request.hpp>
@@ -12,7 +14,7 @@ extern "C" [[gnu::weak]] void __asan_init();
 namespace ferry::detail {
 namespace {
 
-constexpr std::size_t block_size = 128;
+constexpr std::size_t block_size = pooled_completion_size;
 constexpr std::size_t max_spare_blocks = 4096;
 static_assert(sizeof(request) <= block_size);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/sync/completion_pool.hpp"
 #include "task/loop_owner/loop_queue.hpp"
 #include "task/owner/error_log.hpp"
 #include "task/owner/graph_owner.hpp"
@@ -36,7 +37,7 @@ class array_state final : public shared_state {
 };
 
 /// The state behind a task's future.
-class task_result final : public completion {
+class task_result : public completion {
  public:
   task_result(graph_owner& owner, std::uint32_t graph, step_ref task) : owner_(owner), graph_(graph), task_(task) {}
 
@@ -48,7 +49,6 @@ class task_result final : public completion {
   byte_buffer value;
   shared_failure why;
   std::weak_ptr<graph_state> failed_in;
-  std::shared_ptr<reduced_value> reduced;  ///< If it is the result of a loop that reduces.
 
  private:
   void on_error_dropped() noexcept override { why = nullptr; }  // The graph reports it.
@@ -56,6 +56,17 @@ class task_result final : public completion {
   graph_owner& owner_;  ///< Valid until it is done.
   std::uint32_t graph_;
   step_ref task_;
+};
+
+static_assert(sizeof(task_result) <= pooled_completion_size, "or each task would cost a call of malloc");
+
+/// That of a loop that reduces.
+class reduction_result final : public task_result {
+ public:
+  reduction_result(graph_owner& owner, const std::shared_ptr<reduced_value>& shared)
+      : task_result(owner, shared->graph, {nullptr, shared->serial}), reduced(shared) {}
+
+  const std::shared_ptr<reduced_value> reduced;
 };
 
 /// A graph, in the process that made it. It feeds its planner with tasks and reports, and turns the steps that come

@@ -38,8 +38,8 @@ std::shared_ptr<loop_site> graph_state::make_site(const outgoing_loop& loop, std
 }
 
 std::shared_ptr<reduced_value> graph_state::reduction_behind(completion& future) const {
-  const auto* const result = dynamic_cast<const task_result*>(&future);
-  if (result != nullptr && result->reduced && result->reduced->graph == number) return result->reduced;
+  const auto* const result = dynamic_cast<const reduction_result*>(&future);
+  if (result != nullptr && result->reduced->graph == number) return result->reduced;
   throw make_error(
       "a loop was given a future that is not that of a parallel_reduce of its own graph. Pass the value, from get()");
 }
@@ -95,18 +95,19 @@ completion* graph_state::enter(const outgoing_loop& loop, const task_type_table:
   if (append_task_preconditions(added.values, found.preconditions)) added.flags = loop_command::has_preconditions;
 
   added.serial = ++owner_->counters.last_serial;
-  auto* const result = new task_result(*owner_, number, {nullptr, added.serial});
-  added.result = result;
   if (!loop.identity.empty()) {
-    result->reduced = added.reduced = std::make_shared<reduced_value>();
+    added.reduced = std::make_shared<reduced_value>();
     added.reduced->graph = number;
     added.reduced->serial = added.serial;
     added.reduced->bytes.assign(loop.identity);
   }
+  task_result* const result = added.reduced ? new reduction_result(*owner_, added.reduced)
+                                            : new task_result(*owner_, number, {nullptr, added.serial});
+  added.result = result;
   order_copies_after(*result, loop.values.global_uses);
   loop_admission admission{.is_decided = added.site->is_admitted || !may_be_refused(*added.site), .refusal = nullptr};
   if (!admission.is_decided) added.more().admission = &admission;
-  const bool is_short = added.site->least_seconds < short_task_seconds;
+  const bool is_short = added.site->least_seconds < short_task_seconds || loops_.keeps_members_busy();
 
   ++pending_tasks_;
   pending_bytes_ += added.weight = added.values.size();

@@ -194,10 +194,9 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
     drafted.pinned_to = pinned_to;
     if (!settings.name.empty()) payload_of(drafted).name = settings.name;
     for (const task_slice& slice : slices_of(task)) {
-      const use used{&record_of(slice.part), slice.part.where(), slice.mode != use_mode::out,
-                     slice.mode != use_mode::in};
+      array_record& array = record_of(slice.part);
       if (slice.mode != use_mode::reduction) {
-        step_table::add_use(drafted, used);
+        step_table::add_use(drafted, array, slice.part.axes, slice.mode != use_mode::out, slice.mode != use_mode::in);
         continue;
       }
       step_table::add_use(drafted, take_scratch(slice.part));
@@ -205,8 +204,8 @@ completion* graph_state::submit(const task_options& settings, const outgoing_tas
       const combining_task& given = task.combiners[which];
       step& combiner =
           draft_task(combiners[which], on_every_device(given.callable), given.state.view(), settings.priority);
-      payload_of(combiner).name = concat("reduction into ", used.array->name);
-      step_table::add_use(combiner, used);
+      payload_of(combiner).name = concat("reduction into ", array.name);
+      step_table::add_use(combiner, array, slice.part.axes, true, true);
       step_table::add_use(combiner, {drafted.uses.back().array, drafted.uses.back().where, true, false});
       check_fit(combiner);
     }

@@ -62,12 +62,19 @@ struct place {
 };
 
 struct use {
+  use(array_record* of, const box& elements, bool is_read, bool is_written, place copy = {}) noexcept
+      : array(of), where(elements), reads(is_read), writes(is_written), at(copy) {}
+
+  /// So that a task's uses can be made where they stay. To copy a box that has just been made stalls the processor.
+  use(array_record& of, std::span<const index_interval> axes, bool is_read, bool is_written) noexcept
+      : array(&of), where(axes), reads(is_read), writes(is_written) {}
+
   [[nodiscard]] bool is_out_slice() const noexcept { return writes && !reads && !where.empty(); }
 
-  array_record* array = nullptr;
+  array_record* array;
   box where;
-  bool reads = false;
-  bool writes = false;
+  bool reads;
+  bool writes;
   place at{};  ///< Set when its step is issued, and valid only then.
 };
 

@@ -22,10 +22,10 @@ class step_table {
   step& make(step_kind kind);
   void recycle(step& retired);
 
-  static void add_use(step& user, const use& added) {
-    user.uses.push_back(added);
-    ++added.array->pending_uses;
-    added.array->pending_writes += added.writes ? 1U : 0U;
+  static void add_use(step& user, const use& added) { count_use(user.uses.emplace_back(added)); }
+
+  static void add_use(step& user, array_record& array, std::span<const index_interval> axes, bool reads, bool writes) {
+    count_use(user.uses.emplace_back(array, axes, reads, writes));
   }
 
   static void end_use(const use& over) noexcept {
@@ -69,6 +69,11 @@ class step_table {
   [[nodiscard]] std::size_t size() const noexcept { return steps_.size() - spare_.size(); }
 
  private:
+  static void count_use(const use& added) noexcept {
+    ++added.array->pending_uses;
+    added.array->pending_writes += added.writes ? 1U : 0U;
+  }
+
   plan_sink& sink_;
   step_counters& counters_;
   std::deque<step> steps_;
