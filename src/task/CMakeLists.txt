@@ -55,7 +55,7 @@ target_sources(
   plan/planner.cpp
   plan/residency.cpp
   plan/retirement.cpp
-  plan/spare_arrays.cpp
+  plan/array_pool.cpp
   plan/step_table.cpp
   plan/workload.cpp
   run/device_copies.cpp

@@ -279,7 +279,7 @@ FERRY_KERNEL inline void sum_last_nine(size_t i, view<const number> from, view<n
 TEST_F(graph_loops, a_halo_may_be_wider_than_its_array) {
   ferry::graph graph(loop_targets());
   const auto to = graph.array<number>(10);
-  graph.parallel_for(10, fn<sum_last_nine>, ferry::around(array_of(graph, "from", numbers{1, 2}), 8), to);
+  graph.parallel_for(10, fn<sum_last_nine>, ferry::around(graph.array("from", numbers{1, 2}), 8), to);
   EXPECT_EQ(graph.read(to), (numbers{1, 3, 3, 3, 3, 3, 3, 3, 3, 2}));
 }
 

@@ -15,7 +15,7 @@ FERRY_KERNEL inline void halve_even(size_t i, view<number> values) {
 ferry::array<number> nearly_even(ferry::graph& graph) {
   numbers values(many, 2);
   values[9'001] = values[23'000] = 1;
-  return array_of(graph, "values", values);
+  return graph.array("values", values);
 }
 
 TEST_F(graph_loops, fail_names_the_lowest_index_of_all_parts) {
@@ -27,7 +27,7 @@ TEST_F(graph_loops, fail_names_the_lowest_index_of_all_parts) {
 
 TEST_F(graph_loops, a_borrow_that_meets_poison_leaves_the_other_elements_whole) {
   ferry::graph graph(loop_targets());
-  const auto values = array_of(graph, "values", numbers{1, 1, 4, 6});
+  const auto values = graph.array("values", numbers{1, 1, 4, 6});
   EXPECT_THROW(graph.parallel_for(2, fn<halve_even>, values).get(), ferry::error);
   EXPECT_THROW(static_cast<void>(graph.borrow(values)), ferry::error);
   EXPECT_EQ(graph.read(values.slice(2, 2)), (numbers{4, 6}));
@@ -37,7 +37,7 @@ TEST_F(graph_loops, a_late_run_that_fails_is_reported_by_wait) {
   ferry::graph graph(loop_targets());
   numbers start(many, 1 << 20);
   start[15'000] = 1 << 9;
-  const auto values = array_of(graph, "values", start);
+  const auto values = graph.array("values", start);
   for (int step = 0; step < 15; ++step) graph.parallel_for(many, fn<halve_even>, values);
   EXPECT_CONTAINS(message_of([&] { graph.wait(); }), "15000");
   EXPECT_NO_THROW(graph.wait());
@@ -85,7 +85,7 @@ TEST_F(graph_loops, out_and_write_replace_poisoned_data) {
 
 TEST_F(graph_loops, a_failed_task_poisons_only_the_loops_that_reach_its_slice) {
   ferry::graph graph(loop_targets());
-  const auto values = array_of(graph, "values", counting(2 * many));
+  const auto values = graph.array("values", counting(2 * many));
   const auto to = graph.array<number>(many);
   graph.submit([](std::span<number> /*last*/) { throw std::domain_error("diverged"); }, out(values.slice(many, 1)));
   graph.parallel_for(many, fn<copy_element>, values, to);
@@ -97,7 +97,7 @@ TEST_F(graph_loops, a_failed_task_poisons_only_the_loops_that_reach_its_slice) {
 
 TEST_F(cpu_graph_loops, an_exception_of_a_kernel_keeps_its_type_and_poisons) {
   ferry::graph graph;
-  const auto keys = array_of(graph, "keys", shuffled(many));
+  const auto keys = graph.array("keys", shuffled(many));
   const auto counts = graph.array<number>(many);
   const auto count_until = [](size_t i, view<const number> places, accumulator<number> to, size_t bad) {
     if (i == bad) throw std::domain_error("diverged");
@@ -125,7 +125,7 @@ class full_gpus : public needs_device {
 TEST_F(full_gpus, arrays_of_three_times_the_memory_take_turns) {
   constexpr size_t count = 12;
   ferry::graph graph({gpu(), last_gpu()}, {.device_memory = count / 3 * many / 2 * sizeof(number)});
-  std::vector<ferry::array<number>> arrays{array_of(graph, "first", counting(many))};
+  std::vector<ferry::array<number>> arrays{graph.array("first", counting(many))};
   while (arrays.size() < count) arrays.push_back(graph.array<number>(many));
   for (size_t k = 1; k < count; ++k) graph.parallel_for(many, fn<copy_element>, around(arrays[k - 1], 1), arrays[k]);
   for (const auto& each : arrays) graph.parallel_for(many, fn<add_index>, each);
@@ -135,7 +135,7 @@ TEST_F(full_gpus, arrays_of_three_times_the_memory_take_turns) {
 
 TEST_F(full_gpus, scattered_arrays_and_tasks_take_turns_too) {
   ferry::graph graph({gpu(), last_gpu()}, {.device_memory = 4 * many * sizeof(number)});
-  const auto keys = array_of(graph, "keys", shuffled(many));
+  const auto keys = graph.array("keys", shuffled(many));
   std::vector<ferry::array<number>> arrays(8);
   for (auto& each : arrays) each = graph.array<number>(many);
   for (int round = 0; round < 2; ++round) {
@@ -161,7 +161,7 @@ TEST_F(full_gpus, a_mesh_fits_four_that_each_have_a_third_of_its_size) {
   const auto ends = graph.array<number>("ends", nodes, 2);
   graph.write(ends,
               tabulated(2 * nodes, [](size_t k) { return static_cast<number>((k / 2 + k % 2 * reach) % nodes); }));
-  const auto x = array_of(graph, "x", tabulated(nodes, [](size_t i) { return static_cast<long>(i); }));
+  const auto x = graph.array("x", tabulated(nodes, [](size_t i) { return static_cast<long>(i); }));
   const auto force = graph.array<long>("force", nodes);
   graph.parallel_for(nodes, fn<pull_ends>, ends, through(x, ends), through(force, ends));
 
@@ -177,7 +177,7 @@ TEST_F(full_gpus, a_loop_that_cannot_fit_says_so) {
   const auto to = graph.array<number>("to", 10);
   const std::string message = message_of([&] { graph.parallel_for(10, fn<copy_element>, whole(table), to).get(); });
   for (const char* part : {"copy_element", "cannot fit", "device_memory"}) EXPECT_CONTAINS(message, part);
-  EXPECT_EQ(sum_of(graph, array_of(graph, "small", counting(10))).get(), 45);
+  EXPECT_EQ(sum_of(graph, graph.array("small", counting(10))).get(), 45);
 }
 
 void die_on(size_t i, view<number> values, ferry::target doomed) {
@@ -188,8 +188,8 @@ void die_on(size_t i, view<number> values, ferry::target doomed) {
 /// It needs a job of its own.
 TEST(graph_loop_loss, a_killed_target_is_named_and_later_loops_go_to_the_others) {
   ferry::graph graph;
-  const auto values = array_of(graph, "values", counting(many));
-  const auto keys = array_of(graph, "keys", shuffled(many));
+  const auto values = graph.array("values", counting(many));
+  const auto keys = graph.array("keys", shuffled(many));
   const auto counts = graph.array<number>("counts", many);
   graph.parallel_for(many, fn<count_key>, keys, through(counts, keys));
   graph.parallel_for(many, fn<die_on>, values, ferry::host()).get();

@@ -18,10 +18,10 @@ FERRY_KERNEL inline void add_neighbours(size_t i, neighbourhood of, view<number>
 TEST_F(graph_loops, a_union_fills_one_view_with_an_own_element_and_its_neighbours) {
   ferry::graph graph(loop_targets());
   const numbers lefts = shuffled(many, 1);
-  const auto left = array_of(graph, "left", lefts);
+  const auto left = graph.array("left", lefts);
   const auto right = graph.array<number>("right", many);
   numbers expected = counting(many);
-  auto now = array_of(graph, "now", expected);
+  auto now = graph.array("now", expected);
   auto next = graph.array<number>("next", many);
   for (const unsigned seed : {2U, 3U}) {
     const numbers rights = shuffled(many, seed);
@@ -43,9 +43,9 @@ FERRY_KERNEL inline void add_far_ones(size_t i, view<const number> from, view<nu
 
 TEST_F(graph_loops, a_union_takes_boxes_of_each_kind_and_other_unions_of_a_slice) {
   ferry::graph graph(loop_targets());
-  const auto from = array_of(graph, "from", counting(many + 100)).slice(100, many);
+  const auto from = graph.array("from", counting(many + 100)).slice(100, many);
   const auto halves = tabulated(many + 1, [](size_t i) { return static_cast<number>(i / 2); });
-  const auto half = array_of(graph, "half", halves);
+  const auto half = graph.array("half", halves);
   const auto to = graph.array<number>("to", many);
   const auto mirrored = [](range<1> at) { return range(many - at.end(0), many - at.begin(0)); };
   const auto boxes = union_of(covering(from, mirrored), around(from, 1, ferry::periodic));

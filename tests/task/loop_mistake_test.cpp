@@ -17,14 +17,14 @@ void expect_mistake(std::initializer_list<const char*> parts, Loop loop) {
     ferry::graph graph(targets);
     const std::string message = message_of([&] { loop(graph).get(); });
     for (const char* part : parts) EXPECT_CONTAINS(message, part);
-    EXPECT_EQ(sum_of(graph, array_of(graph, "later", numbers(many, 1))).get(), many);
+    EXPECT_EQ(sum_of(graph, graph.array("later", numbers(many, 1))).get(), many);
     EXPECT_NO_THROW(graph.wait());
   }
 }
 
-ferry::array<number> density(ferry::graph& graph) { return array_of(graph, "density", counting(many, 1)); }
+ferry::array<number> density(ferry::graph& graph) { return graph.array("density", counting(many, 1)); }
 ferry::array<number> result(ferry::graph& graph) { return graph.array<number>("result", many); }
-ferry::array<number> own_places(ferry::graph& graph) { return array_of(graph, "places", counting(many)); }
+ferry::array<number> own_places(ferry::graph& graph) { return graph.array("places", counting(many)); }
 
 FERRY_KERNEL inline void read_astray(size_t i, view<const number> from, view<number> to, size_t place) {
   to[i] = from[i == culprit ? place : i];
@@ -127,7 +127,7 @@ TEST_F(graph_loops, an_entry_of_minus_one_that_the_kernel_follows_is_named) {
 
 TEST_F(graph_loops, a_read_of_the_next_row_of_a_matrix_is_named) {
   expect_mistake({"read_astray", "density", "17003", "between"}, [](ferry::graph& graph) {
-    const auto rows = between(density(graph), array_of(graph, "starts", counting(many + 1)));
+    const auto rows = between(density(graph), graph.array("starts", counting(many + 1)));
     return graph.parallel_for(many, fn<read_astray>, rows, result(graph), culprit + 1);
   });
 }
@@ -351,7 +351,7 @@ TEST_F(graph_loops, starts_that_fall_or_leave_their_array_are_named) {
   for (const number start : {3, -1, 30'000}) {
     SCOPED_TRACE(start);
     expect_mistake({"starts"}, [start](ferry::graph& graph) {
-      const auto starts = array_of(graph, "starts", counting(many + 1));
+      const auto starts = graph.array("starts", counting(many + 1));
       graph.write(starts.slice(many, 1), {start});
       return graph.parallel_for(many, fn<copy_element>, between(density(graph), starts), result(graph));
     });

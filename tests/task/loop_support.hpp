@@ -51,13 +51,6 @@ class cpu_graph_loops : public testing::Test {
   }
 };
 
-template <class T>
-ferry::array<T> array_of(ferry::graph& graph, std::string_view name, const std::vector<T>& values) {
-  const ferry::array<T> made = graph.array<T>(name, values.size());
-  graph.write(made, values);
-  return made;
-}
-
 /// The numbers below `count`, in a random order.
 inline numbers shuffled(size_t count, unsigned seed = 1) {
   numbers order = counting(count);

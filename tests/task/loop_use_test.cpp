@@ -26,7 +26,7 @@ TEST_F(graph_loops, ranges_that_are_empty_or_smaller_than_the_number_of_targets)
 
   for (size_t count = 0; count <= 4; ++count) {
     SCOPED_TRACE(count);
-    const auto keys = array_of(graph, "keys", numbers{3, 3, 0, 3, 1});
+    const auto keys = graph.array("keys", numbers{3, 3, 0, 3, 1});
     const auto counts = graph.array<number>(4);
     graph.parallel_for(range(1, 1 + count), fn<count_key>, keys, through(counts, keys));
     graph.parallel_for(range(4 - count, 4), fn<add_index>, counts);
@@ -42,7 +42,7 @@ FERRY_KERNEL inline void wrap_far(size_t i, view<const number> from, view<number
 
 TEST_F(graph_loops, a_footprint_may_be_wider_than_its_array) {
   ferry::graph graph(loop_targets());
-  const auto from = array_of(graph, "from", counting(3));
+  const auto from = graph.array("from", counting(3));
   const auto to = graph.array<number>(3);
   graph.parallel_for(3, fn<wrap_far>, around(from, 7, ferry::periodic), to);
   EXPECT_EQ(graph.read(to), (numbers{1, 2, 0}));
@@ -58,7 +58,7 @@ FERRY_KERNEL inline float float_of(size_t i, view<const double> from) { return s
 
 std::vector<double> uneven_sums(const std::vector<ferry::target>& targets) {
   ferry::graph graph(targets);
-  const auto line = array_of(graph, "line", tabulated(3 * many + 1, uneven));
+  const auto line = graph.array("line", tabulated(3 * many + 1, uneven));
   const auto square = graph.array<double>(2 * side, side);
   graph.write(square, tabulated(square.size(), uneven));
   std::vector<double> sums;
@@ -123,7 +123,7 @@ TEST_F(cpu_graph_loops, accumulators_through_a_mesh_in_any_order_add_as_the_seri
   const std::vector<double> serial_terms = tabulated(many, uneven);
   for (const auto& targets : {std::vector{b()}, std::vector{ferry::host(), c()}, ferry::targets()}) {
     ferry::graph graph(targets);
-    const auto terms = array_of(graph, "terms", serial_terms);
+    const auto terms = graph.array("terms", serial_terms);
     const auto ends = graph.array<number>("ends", many, 2);
     const auto sums = graph.array<double>("sums", nodes);
     std::vector<double> serial_sums(nodes);
@@ -145,8 +145,8 @@ TEST_F(cpu_graph_loops, accumulators_through_a_mesh_in_any_order_add_as_the_seri
 TEST_F(graph_loops, a_mesh_in_no_order_is_gathered_and_scattered) {
   ferry::graph graph(loop_targets());
   const numbers order = shuffled(many);
-  const auto places = array_of(graph, "places", order);
-  auto now = array_of(graph, "now", counting(many));
+  const auto places = graph.array("places", order);
+  auto now = graph.array("now", counting(many));
   auto next = graph.array<number>("next", many);
   numbers expected = counting(many);
   for (int step = 0; step < 4; ++step) {
@@ -172,8 +172,8 @@ FERRY_KERNEL inline void add_to_each(size_t i, view<const number> keys, totals t
 
 TEST_F(graph_loops, accumulators_hold_numbers_of_each_kind) {
   ferry::graph graph(loop_targets());
-  const auto keys = array_of(graph, "keys", tabulated(many, [](size_t i) { return static_cast<number>(i % 3); }));
-  const auto floats = array_of(graph, "floats", std::vector<float>(3, 1));
+  const auto keys = graph.array("keys", tabulated(many, [](size_t i) { return static_cast<number>(i % 3); }));
+  const auto floats = graph.array("floats", std::vector<float>(3, 1));
   const auto longs = graph.array<long>(3);
   const auto complexes = graph.array<ferry::complex<double>>(3);
   graph.parallel_for(many, fn<add_to_each>, keys, ferry::fields(whole(floats), through(longs, keys), whole(complexes)));
@@ -196,7 +196,7 @@ struct coarsen {
 TEST_F(graph_loops, a_function_object_reads_a_flat_array_of_another_rank_through_covering) {
   constexpr size_t width = 2 * side;
   ferry::graph graph(loop_targets());
-  const auto fine = array_of(graph, "fine", counting(width * width));
+  const auto fine = graph.array("fine", counting(width * width));
   const auto coarse = graph.array<number>("coarse", side, side);
   const auto rows = [](range<2> cells) { return range(2 * cells.begin(0) * width, 2 * cells.end(0) * width); };
   graph.parallel_for({side, side}, coarsen{width}, covering(fine, rows), out(coarse));
@@ -226,14 +226,14 @@ TEST_F(graph_loops, a_repeated_loop_follows_the_state_of_its_kernel_and_of_its_c
 
 TEST_F(graph_loops, slices_of_one_array_that_do_not_overlap_are_separate_arguments) {
   ferry::graph graph(loop_targets());
-  const auto both = array_of(graph, "both", counting(2 * many));
+  const auto both = graph.array("both", counting(2 * many));
   graph.parallel_for(many, fn<copy_element>, both.slice(many, many), out(both.slice(0, many)));
   EXPECT_ELEMENTS(graph.read(both), tabulated(2 * many, [](size_t i) { return static_cast<number>(many + i % many); }));
 }
 
 TEST_F(graph_loops, an_index_may_reach_its_own_element_through_two_arguments) {
   ferry::graph graph(loop_targets());
-  const auto values = array_of(graph, "values", counting(many));
+  const auto values = graph.array("values", counting(many));
   graph.parallel_for(many, fn<copy_element>, values, values);
   EXPECT_ELEMENTS(graph.read(values), counting(many));
 }
@@ -255,7 +255,7 @@ FERRY_KERNEL inline long subtract_mean(size_t i, nested_line all) {
 
 TEST_F(graph_loops, a_reduction_stands_for_its_value_before_and_after_it_is_ready) {
   ferry::graph graph(loop_targets());
-  const auto values = array_of(graph, "values", numbers(many, 64));
+  const auto values = graph.array("values", numbers(many, 64));
   ferry::future<long> first = sum_of(graph, values);
   const auto subtract = [&](const ferry::future<long>& sum, long divisor) {
     const auto all = ferry::fields(ferry::fields(values, sum), divisor);
@@ -311,7 +311,7 @@ TEST_F(cpu_graph_loops, a_long_stream_of_steps_stays_right_while_one_target_is_s
     to[i] = from[(i + many - 1) % many] + 1;
   };
   ferry::graph graph;
-  auto now = array_of(graph, "now", counting(many));
+  auto now = graph.array("now", counting(many));
   auto next = graph.array<number>("next", many);
   for (number step = 0; step < steps; ++step) {
     graph.parallel_for(many, add_left, around(now, 1, ferry::periodic), out(next));

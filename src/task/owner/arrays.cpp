@@ -62,7 +62,7 @@ shared_handle graph_state::make_array(std::string_view name, const box& whole, s
     throw make_error(
         "a long double has another layout on some of this graph's targets, and arrays move as bytes. Use double");
   }
-  spare_arrays::description described{std::string(name), whole, element_size};
+  array_pool::description described{std::string(name), whole, element_size};
   array_record* const spare = spares_.take(described);
   const bool recurs = spare != nullptr || spares_.was_dropped(described);
   if (name.empty()) ++arrays_made_;
@@ -78,7 +78,7 @@ shared_handle graph_state::make_array(std::string_view name, const box& whole, s
 }
 
 /// It is refused only once there are no spares.
-array_record& graph_state::allocate_array(const std::string& name, const spare_arrays::description& described) {
+array_record& graph_state::allocate_array(const std::string& name, const array_pool::description& described) {
   const std::size_t bytes = bytes_in(described.whole, described.element_size);
   while (true) {
     try {

@@ -4,8 +4,8 @@
 #include "task/loop_owner/loop_queue.hpp"
 #include "task/owner/error_log.hpp"
 #include "task/owner/graph_owner.hpp"
+#include "task/plan/array_pool.hpp"
 #include "task/plan/planner.hpp"
-#include "task/plan/spare_arrays.hpp"
 
 #include <ferry/graph.hpp>
 
@@ -22,7 +22,7 @@ struct graph_holder {
 /// An array, for as long as it has handles. They may outlive its graph.
 class array_state final : public shared_state {
  public:
-  array_state(std::shared_ptr<graph_state> of, array_record& planned, spare_arrays::description made)
+  array_state(std::shared_ptr<graph_state> of, array_record& planned, array_pool::description made)
       : graph(std::move(of)), record(&planned), described(std::move(made)) {}
   ~array_state() override;
 
@@ -33,7 +33,7 @@ class array_state final : public shared_state {
   mutable bool has_old_values = false;
   mutable bool is_known_to_loops = false;
   bool recurs = false;  ///< One like it had been dropped when it was made.
-  spare_arrays::description described;
+  array_pool::description described;
 };
 
 /// The state behind a task's future.
@@ -215,7 +215,7 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   use take_scratch(const array_part& destination);
 
   // arrays.cpp
-  array_record& allocate_array(const std::string& name, const spare_arrays::description& described);
+  array_record& allocate_array(const std::string& name, const array_pool::description& described);
   array_record& add_array(const std::string& name, const box& whole, std::size_t element_size, std::size_t reserved);
   std::vector<resource> allocate_on_nodes(std::size_t bytes, std::size_t reserved);
   void drop(array_record* array) noexcept;
@@ -278,7 +278,7 @@ class graph_state final : private plan_sink, private loop_sink, public std::enab
   std::vector<step*> drafts_;  ///< Of the submission at hand: its task, then those that combine its contributions.
   std::unordered_map<std::uint64_t, storage> storages_;
   std::size_t arrays_made_ = 0;
-  spare_arrays spares_{machine_.capacity(cpus_only)};
+  array_pool spares_{machine_.capacity(cpus_only)};
   std::map<std::pair<std::uint64_t, std::size_t>, scratch> scratches_;  ///< By array and size of slot.
   error_log errors_;
   std::map<std::uint64_t, task_history> history_;  ///< By serial, if it is kept.

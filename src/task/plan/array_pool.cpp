@@ -1,4 +1,4 @@
-#include "task/plan/spare_arrays.hpp"
+#include "task/plan/array_pool.hpp"
 
 #include "base/bits.hpp"
 
@@ -11,13 +11,13 @@ std::size_t bytes_of(const array_record& array) noexcept { return array.bytes_of
 
 }  // namespace
 
-std::size_t spare_arrays::description_hash::operator()(const description& described) const noexcept {
+std::size_t array_pool::description_hash::operator()(const description& described) const noexcept {
   return mix(mix(std::hash<std::string>()(described.name), described.whole.size()), described.element_size);
 }
 
-bool spare_arrays::was_dropped(const description& made) const { return spares_.contains(made); }
+bool array_pool::was_dropped(const description& made) const { return spares_.contains(made); }
 
-array_record* spare_arrays::take(const description& wanted) {
+array_record* array_pool::take(const description& wanted) {
   const auto found = spares_.find(wanted);
   if (found == spares_.end() || found->second.empty()) return nullptr;
   std::vector<spare>& alike = found->second;
@@ -31,7 +31,7 @@ array_record* spare_arrays::take(const description& wanted) {
 
 /// A new array is refused rather than an old one given up, since a step that makes more than there is room for would
 /// otherwise find none of its own.
-bool spare_arrays::keep(array_record& dropped, description described, bool recurs, double now) {
+bool array_pool::keep(array_record& dropped, description described, bool recurs, double now) {
   constexpr std::size_t most_descriptions = 8192;
   if (spares_.size() >= most_descriptions) std::erase_if(spares_, [](const auto& each) { return each.second.empty(); });
   std::vector<spare>& alike = spares_[std::move(described)];
@@ -46,7 +46,7 @@ bool spare_arrays::keep(array_record& dropped, description described, bool recur
   return true;
 }
 
-std::vector<array_record*> spare_arrays::trim(std::size_t bytes, double now) {
+std::vector<array_record*> array_pool::trim(std::size_t bytes, double now) {
   if (bytes_ <= bytes && !is_due(now)) return {};
   std::vector<std::pair<spare, std::vector<spare>*>> by_age;
   for (auto& [described, alike] : spares_) {

@@ -1,5 +1,5 @@
 // Which dropped arrays a graph keeps, and for how long.
-#include "task/plan/spare_arrays.hpp"
+#include "task/plan/array_pool.hpp"
 
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@ using records = std::vector<array_record*>;
 
 class spare_array_list : public testing::Test {
  protected:
-  static spare_arrays::description of(std::size_t bytes) { return {"a", {{0, bytes}}, 1}; }
+  static array_pool::description of(std::size_t bytes) { return {"a", {{0, bytes}}, 1}; }
 
   array_record* make(std::size_t bytes) { return &all.emplace_back(all.size(), "a", of(bytes).whole, 1); }
 
@@ -22,7 +22,7 @@ class spare_array_list : public testing::Test {
   }
 
   std::deque<array_record> all;
-  spare_arrays spares{6400};
+  array_pool spares{6400};
 };
 
 TEST_F(spare_array_list, hands_out_the_oldest_array_that_is_alike_in_every_way) {
@@ -48,11 +48,11 @@ TEST_F(spare_array_list, has_a_quarter_of_the_memory_for_arrays_that_recur_and_l
 TEST_F(spare_array_list, gives_up_those_that_have_waited_longest) {
   const records made{make(10), make(20), make(30)};
   for (std::size_t each = 0; each < made.size(); ++each) keep(made[each], true, static_cast<double>(each));
-  EXPECT_EQ(spares.trim(60, spare_arrays::longest_wait), records());
-  EXPECT_TRUE(spares.is_due(spare_arrays::longest_wait + 0.5));
-  EXPECT_EQ(spares.trim(60, spare_arrays::longest_wait + 0.5), records{made[0]});
-  EXPECT_FALSE(spares.is_due(spare_arrays::longest_wait + 0.5));
-  EXPECT_EQ(spares.trim(49, spare_arrays::longest_wait + 0.5), records{made[1]});
+  EXPECT_EQ(spares.trim(60, array_pool::longest_wait), records());
+  EXPECT_TRUE(spares.is_due(array_pool::longest_wait + 0.5));
+  EXPECT_EQ(spares.trim(60, array_pool::longest_wait + 0.5), records{made[0]});
+  EXPECT_FALSE(spares.is_due(array_pool::longest_wait + 0.5));
+  EXPECT_EQ(spares.trim(49, array_pool::longest_wait + 0.5), records{made[1]});
   EXPECT_EQ(spares.take(of(20)), nullptr);
   EXPECT_EQ(spares.take(of(30)), made[2]);
 }

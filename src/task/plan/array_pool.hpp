@@ -10,7 +10,7 @@ namespace ferry::detail {
 
 /// Arrays that have been dropped, and are kept for the next that are made alike. The caller frees those that it gets
 /// back, and those that are not kept.
-class spare_arrays {
+class array_pool {
  public:
   /// What makes arrays alike: the name that the program gave, which may be empty, the extents and the element size.
   struct description {
@@ -24,7 +24,7 @@ class spare_arrays {
   static constexpr double longest_wait = 10;  ///< In seconds.
 
   /// For a graph whose nodes have so many bytes.
-  explicit spare_arrays(std::size_t memory) noexcept : memory_(memory) {}
+  explicit array_pool(std::size_t memory) noexcept : memory_(memory) {}
 
   /// Whether one like it has been dropped, which shows that the program makes such arrays again and again.
   [[nodiscard]] bool was_dropped(const description& made) const;
