@@ -17,7 +17,7 @@ struct thread_context {
   bool serves_calls = false;       ///< This is the thread that a CPU target's calls share.
   bool runs_no_cpu_calls = false;  ///< It serves a GPU, or works behind the program's back.
   bool passes_errors_on = false;   ///< It is ferry's, and what is thrown in it ends in a future or a reply.
-  bool shares_core = false;        ///< Its last yield ran another thread.
+  bool shares_core = false;        ///< Its last yield ran another thread, or the next is sure to.
   bool expects_long_wait = false;
   bool is_waiting = false;                 ///< In ferry, and not in a job.
   std::atomic<int> id{0};                  ///< The kernel's; 0 until it has run a fiber.

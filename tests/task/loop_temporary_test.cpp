@@ -1,6 +1,7 @@
 // Arrays that are made anew in each step.
 #include "task/loop_support.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -170,6 +171,32 @@ TEST_F(cpu_graph_loops, spare_temporaries_give_way_to_other_arrays) {
     graph.wait();
   }
   EXPECT_EQ(count_that_fits(), at_first);
+
+  // A spare that gets new memory needs no room for both.
+  graph.parallel_for(1, fn<add_index>, graph.array<number>("temporary", size));
+  const auto temporary = graph.array<number>("temporary", size);
+  std::vector<ferry::array<number>> rest;
+  const auto fill_memory = [&] {
+    while (true) rest.push_back(graph.array<number>("other", size));
+  };
+  EXPECT_THROW(fill_memory(), ferry::error);
+  EXPECT_ELEMENTS(graph.read(temporary.slice(0, 2)), numbers(2));
+}
+
+TEST_F(cpu_graph_loops, a_large_temporary_takes_memory_only_where_a_loop_touches_it) {
+  constexpr size_t size = size_t{1} << 22U;
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  ferry::graph graph({ferry::host()});
+  for (int step = 0; step < 3; ++step) {
+    const auto temporary = graph.array<number>("temporary", size);
+    graph.parallel_for(10, fn<add_index>, temporary);
+    const ferry::borrowed<number> lent = graph.borrow(temporary);
+    EXPECT_EQ(lent[9], 9);
+    auto* const middle = reinterpret_cast<std::byte*>(&lent[size / 2]);
+    unsigned char has_memory = 1;
+    ASSERT_EQ(mincore(middle - reinterpret_cast<std::uintptr_t>(middle) % page, 1, &has_memory), 0);
+    EXPECT_EQ(has_memory & 1U, 0U) << step;
+  }
 }
 
 }  // namespace loop_test

@@ -115,7 +115,7 @@ class radix_sorter {
 
   void sort() const {
     if (count_ <= longest_insertion_sort) return finish_by_insertion(given_, {0, count_});
-    const array_pool<untyped_key<Bits>, ValueSize> spare(count_);
+    const spare_arrays<untyped_key<Bits>, ValueSize> spare(count_);
     if (count_ <= longest_serial_) return sort_serially(given_, spare.get(), {0, count_});
     sort_in_parallel(given_, spare.get(), {0, count_});
   }

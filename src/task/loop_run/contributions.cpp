@@ -132,10 +132,7 @@ class contributions::array_sink final : public contribution_sink {
     if (keeps_order_) return;
     for (const index_interval& run : item.elements.runs()) {
       for (std::size_t element = run.begin; element != run.end; ++element) {
-        const std::span sum(sum_at(element), element_size_);
-        if (std::ranges::all_of(sum, [](std::byte each) { return each == std::byte{}; })) continue;
-        write_entry(out, element, sum.data(), element_size_);
-        std::ranges::fill(sum, std::byte{});
+        take_sum({sum_at(element), element_size_}, [&] { write_entry(out, element, sum_at(element), element_size_); });
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include "task/loop_run/part_memory.hpp"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -9,6 +10,24 @@ namespace ferry::detail {
 
 /// For an array in the memory of a node.
 accumulation_rules rules_for(const array_block& block, index_interval in_place, contribution_sink& others) noexcept;
+
+/// Calls `visit(footprint, view)` for each of a loop's accumulators.
+template <class Visitor>
+void for_each_accumulator(const loop_description& loop, std::span<placed_view> views, Visitor visit) {
+  auto view = views.begin();
+  for (const footprint& used : loop.footprints) {
+    if (used.access == loop_access::accumulate) visit(used, *view);
+    if (used.has_view()) ++view;
+  }
+}
+
+/// Calls `take()` unless the sum is zero, and leaves it zero.
+template <class Taker>
+void take_sum(std::span<std::byte> sum, Taker take) {
+  if (std::ranges::all_of(sum, [](std::byte each) { return each == std::byte{}; })) return;
+  take();
+  std::ranges::fill(sum, std::byte{});
+}
 
 /// The changes that a part makes to elements that an earlier part owns, and the other way round.
 ///

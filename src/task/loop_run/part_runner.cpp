@@ -8,6 +8,7 @@
 #include "task/loop_run/part_check.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 #include <set>
 
@@ -115,11 +116,8 @@ void part_runner::prepare() {
   }
   if (!memory_.prepare() || plan_.aim != member_plan::purpose::run) return;
   views_ = views_of(memory_.blocks());
-  auto view = views_.begin();
-  for (const footprint& used : plan_.loop.footprints) {
-    if (used.access == loop_access::accumulate && device_ == nullptr) contributions_.redirect(used, *view);
-    if (used.has_view()) ++view;
-  }
+  if (device_ != nullptr) return;
+  for_each_accumulator(plan_.loop, views_, std::bind_front(&contributions::redirect, &contributions_));
 }
 
 std::vector<placed_view> part_runner::views_of(std::span<const array_block> blocks) const {

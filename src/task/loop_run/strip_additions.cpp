@@ -11,13 +11,9 @@ strip_additions::strip_additions(const member_plan& plan, const strip& own, std:
   for (std::size_t array = 0; array < blocks.size(); ++array) {
     if (plan.loop.accumulates(array)) kept_.emplace_back(plan, array, blocks[array]);
   }
-  auto view = views.begin();
-  for (const footprint& used : plan.loop.footprints) {
-    if (used.access == loop_access::accumulate) {
-      std::ranges::find(kept_, used.array, &kept_additions::array)->redirect(*view, own.in_place[used.array]);
-    }
-    if (used.has_view()) ++view;
-  }
+  for_each_accumulator(plan.loop, views, [&](const footprint& used, placed_view& view) {
+    std::ranges::find(kept_, used.array, &kept_additions::array)->redirect(view, own.in_place[used.array]);
+  });
 }
 
 void strip_additions::pass_on(contributions& to) {
@@ -55,9 +51,7 @@ void strip_additions::kept_additions::pass_on(contribution_sink& to) {
   log_.clear();
   for (std::size_t element = 0; element < table_bounds_.size(); ++element) {
     const std::span sum(table_.data() + element * size, size);
-    if (std::ranges::all_of(sum, [](std::byte each) { return each == std::byte{}; })) continue;
-    to.add(block_.data + (table_bounds_.begin + element) * size, sum.data());
-    std::ranges::fill(sum, std::byte{});
+    take_sum(sum, [&] { to.add(block_.data + (table_bounds_.begin + element) * size, sum.data()); });
   }
 }
 

@@ -119,6 +119,7 @@ void graph_state::await_tasks() {
 
 void graph_state::wait() {
   await_tasks();
+  if (owner_ != nullptr && spares_.is_due(clock())) trim_spares(clock());
   if (const std::exception_ptr first = errors_.collect_first(plan().last_serial())) rethrow_collected(first);
 }
 

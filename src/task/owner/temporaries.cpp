@@ -20,6 +20,14 @@ bool overwrites(const outgoing_loop& loop, const array_state& array) {
   });
 }
 
+/// To zero all of a large array would give it memory where the loop never comes.
+bool touches_little_of(const array_state& array, const outgoing_loop& loop) {
+  constexpr std::size_t large = std::size_t{1} << 20U;
+  constexpr std::size_t most_per_index = 32;
+  const box& whole = array.described.whole;
+  return array.record->bytes_of(whole) > large && whole.size() / most_per_index > loop.indices.size();
+}
+
 }  // namespace
 
 /// One that a task may still be using would make the next array's loops wait for that task. A history would show
@@ -55,12 +63,21 @@ void graph_state::free_spares() {
   check_open();
 }
 
-/// New memory is zero, and has no loops to wait for.
+/// New memory is zero, and has no loops to wait for. If there is no room for both, it takes over the old one's share.
 void graph_state::renew(const array_part& part) {
   const array_state& array = state_of(part);
   if (!array.has_old_values) return;
-  array_record* unwanted = &allocate_array(std::string(array.record->name), array.described);
+  const std::string name = array.record->name;
+  array_record* unwanted = nullptr;
+  try {
+    unwanted = &allocate_array(name, array.described);
+  } catch (const error&) {
+    if (owner_ == nullptr) throw;
+  }
+  if (unwanted == nullptr) unwanted = &add_array(name, array.described.whole, array.described.element_size, 0);
   if (array.has_old_values) {  // Unless another thread has used it meanwhile.
+    std::size_t& share = storages_.at(unwanted->id).bytes;
+    if (share == 0) std::swap(share, storages_.at(array.record->id).bytes);
     std::swap(array.record, unwanted);
     array.has_old_values = array.is_known_to_loops = false;
   }
@@ -72,7 +89,7 @@ void graph_state::zero_old_values(const outgoing_loop& loop) {
   for (const loop_argument& each : arguments_of(loop)) {
     const array_state& array = state_of(each.part);
     if (!array.has_old_values || overwrites(loop, array)) continue;
-    if ((kinds_for_loops() & loop.kinds) != cpus_only) {
+    if ((kinds_for_loops() & loop.kinds) != cpus_only || touches_little_of(array, loop)) {
       renew(each.part);
       continue;
     }
