@@ -234,7 +234,7 @@ row_table rows_of_band(const plan_of_nodes& job, std::size_t width) {
 }
 
 TEST(loop_plans, run_the_inside_of_a_mesh_first) {
-  plan_of_nodes job(3, footprint_kind::through, loop_access::read, 3 * 2560);
+  plan_of_nodes job(3, footprint_kind::through, loop_access::read, std::size_t{3} * 2560);
   for (std::size_t node = 0; node < 3; ++node) job.where.valid[node] = index_set(job.parts[node][0]);
   const loop_plan plan = job.next(rows_of_band(job, 300));
   EXPECT_TRUE(plan.members[0].inside == box({{0, 2560 - 512}}));

@@ -35,7 +35,7 @@ number_format numbers_of(const loop_description& loop, std::size_t array) noexce
 }
 
 template <class Visitor>
-void with_addition(number_format format, Visitor visit) {
+void with_addition(number_format format, const Visitor& visit) {
   if (format.kind == number_format::sort::floating) {
     return format.size == 4 ? visit(add_numbers<float>()) : visit(add_numbers<double>());
   }
