@@ -58,7 +58,7 @@ class array_binding {
                     "accumulator to add, or say what an index writes with ferry::through or ferry::covering.");
     } else if constexpr (is_union_footprint<Argument> && Access != loop_access::read) {
       static_assert(never<Argument>,
-                    "ferry: ferry::union_of fills a view of const elements. To write or add, take another parameter "
+                    "ferry: ferry::union_of fills a view of const elements. To write, take another parameter "
                     "with a footprint of its own.");
     } else if constexpr (has_use_mode<Argument, use_mode::out> && Access != loop_access::write) {
       static_assert(never<Argument>, "ferry: ferry::out fills a view that writes. Pass the array itself.");
